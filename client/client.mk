@@ -2,7 +2,7 @@
 # statically, so one binary serves every supported version.
 
 CLIENT = build/isolate
-CLIENT_SOURCES = $(wildcard client/*.c client/*/*.c)
+CLIENT_SOURCES = $(wildcard client/*.c client/*/*.c client/engine/*/*.c)
 CLIENT_OBJS = $(CLIENT_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/client/library_files.o \
 	$(BUILD)/client/manual_files.o $(BUILD)/client/bundles.o
 LIBRARY_FILES = $(sort $(wildcard scenarios/*/*.sql scenarios/*/*.yaml))

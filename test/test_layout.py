@@ -9,29 +9,34 @@ from harness import ROOT
 
 # A folder may include from those of earlier layers alone.
 LAYERS = {
-    "client": ["scenario server", "run", "explore record", "report store", "ops", "mcp", "web",
-               "cli"],
-    "extension": ["log", "analysis capture", "inspect", "pattern", "search sieve", "api"],
+    "client": ["sql", "scenario engine", "run", "replay record", "search", "spec shrink fix compare",
+               "report store", "ops", "tools", "mcp", "web", "cli"],
+    "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern", "search sieve",
+                  "api"],
 }
 
 
+def top(file):
+    return file.relative_to(ROOT).parts[1]
+
+
 def sources(part):
-    return {file: file.read_text() for pattern in ("*.[ch]", "*/*.[ch]")
+    return {file: file.read_text() for pattern in ("*.[ch]", "*/*.[ch]", "engine/*/*.[ch]")
             for file in (ROOT / part).glob(pattern)}
 
 
 @pytest.mark.parametrize("part", LAYERS)
 def test_includes_point_one_way(part):
     depth = {folder: i for i, layer in enumerate(LAYERS[part]) for folder in layer.split()}
-    pairs = {(file.parent.name, folder) for file, text in sources(part).items()
+    pairs = {(top(file), folder) for file, text in sources(part).items()
              for folder, name in re.findall(r'^#include "(\w+)/(.+)"', text, re.M)
-             if file.parent.name not in (part, folder) and (ROOT / part / folder / name).exists()}
+             if top(file) not in (file.name, folder) and (ROOT / part / folder / name).exists()}
     assert pairs and not {pair for pair in pairs if depth[pair[0]] <= depth[pair[1]]}
 
 
-def test_only_the_server_folder_speaks_libpq():
+def test_only_the_engine_speaks_libpq():
     assert {file.parent.name for file, text in sources("client").items()
-            if "libpq-fe.h" in text} == {"server"}
+            if "libpq-fe.h" in text} == {"postgres"}
 
 
 def test_every_function_in_a_clients_header_is_used():

@@ -2,8 +2,8 @@
  * cli.h
  *    What the commands of the command line share: options, and where the report goes.
  */
-#ifndef ISOLATE_CLI_H
-#define ISOLATE_CLI_H
+#ifndef ISOLATE_CLI_CLI_H
+#define ISOLATE_CLI_CLI_H
 
 #include <stdio.h>
 

@@ -4,7 +4,7 @@
  */
 #include "cli/cli.h"
 
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 /* The report's file is opened only now, as it may be one of those compared. */
 static gboolean

@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 
 #include "report/search.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 static gboolean
 parse_jobs(const char *option, const char *value, gpointer invocation, GError **error)

@@ -8,7 +8,7 @@
 
 #include "ops/fix.h"
 #include "report/search.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 /* Characters, so that the line fits a terminal. */
 #define PROGRESS_TITLE 22

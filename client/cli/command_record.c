@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 static gboolean
 parse_unit(const char *option G_GNUC_UNUSED, const char *value, gpointer invocation, GError **error)

@@ -4,7 +4,7 @@
  */
 #include "cli/cli.h"
 
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 void
 extras_add_options(GArray *options, Invocation *invocation)

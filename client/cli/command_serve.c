@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "report/html.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 #include "web/web.h"
 
 #define IDLE_SECONDS 600

@@ -6,7 +6,7 @@
 
 #include "ops/shrink.h"
 #include "report/shrink.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 void
 shrink_add_options(GArray *options, Invocation *invocation)

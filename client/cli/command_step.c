@@ -12,7 +12,7 @@
 #include "ops/stepper.h"
 #include "report/locks.h"
 #include "scenario/load.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 #define HELP_COLUMN 18
 

@@ -7,7 +7,7 @@
 #include <locale.h>
 
 #include "scenario/suggest.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 #define SCENARIOS (USES_SERVER | RUNS_SCENARIOS)
 

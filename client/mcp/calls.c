@@ -1,7 +1,7 @@
 /* The mutex guards the list, and keeps a message from being sent once its call is cancelled. */
 #include "mcp/calls.h"
 
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 struct Calls
 {

@@ -7,7 +7,7 @@
 #define ISOLATE_MCP_CALLS_H
 
 #include "mcp/message.h"
-#include "mcp/tools.h"
+#include "tools/tools.h"
 
 #define CALLS_MAX 64
 

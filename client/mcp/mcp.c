@@ -4,7 +4,7 @@
 
 #include "mcp/message.h"
 #include "mcp/resources.h"
-#include "mcp/tools.h"
+#include "tools/tools.h"
 
 #define ENCODED_START "=?base64?"
 #define ENCODED_END "?="

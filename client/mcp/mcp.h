@@ -6,8 +6,8 @@
  * gets that revision's rules, and any other those of the revisions that begin with
  * "initialize".  Any thread may call.
  */
-#ifndef ISOLATE_MCP_H
-#define ISOLATE_MCP_H
+#ifndef ISOLATE_MCP_MCP_H
+#define ISOLATE_MCP_MCP_H
 
 #include "mcp/calls.h"
 

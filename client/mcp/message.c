@@ -1,6 +1,6 @@
 #include "mcp/message.h"
 
-#include "mcp/fit.h"
+#include "tools/fit.h"
 
 json_t *
 message_server_info(void)

@@ -7,7 +7,7 @@
 
 #include "mcp/mcp.h"
 #include "scenario/load.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 #define BLOCK_BYTES 65536
 #define TIDY_MILLISECONDS 100

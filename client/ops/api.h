@@ -3,10 +3,10 @@
  *    The operations as one table, JSON in and JSON out, for the front doors that
  *    speak JSON.  docs/workbench.md lists them.  Any thread may call.
  */
-#ifndef ISOLATE_API_H
-#define ISOLATE_API_H
+#ifndef ISOLATE_OPS_API_H
+#define ISOLATE_OPS_API_H
 
-#include "explore/diff.h"
+#include "compare/diff.h"
 #include "ops/workspace.h"
 
 typedef struct ApiArgument

@@ -2,8 +2,8 @@
  * api_handlers.h
  *    The handlers in api.c's table, and what they share.
  */
-#ifndef ISOLATE_API_HANDLERS_H
-#define ISOLATE_API_HANDLERS_H
+#ifndef ISOLATE_OPS_API_HANDLERS_H
+#define ISOLATE_OPS_API_HANDLERS_H
 
 #include "ops/api.h"
 

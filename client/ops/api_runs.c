@@ -4,7 +4,7 @@
  */
 #include "ops/api_handlers.h"
 
-#include "explore/serial.h"
+#include "replay/serial.h"
 #include "ops/compare.h"
 #include "report/diff.h"
 #include "report/html.h"

@@ -7,10 +7,10 @@
  * only then can no run tell that there are others.  Any thread may call, but it must
  * outlive the berths: the kernel stops a cluster when the thread that started it ends.
  */
-#ifndef ISOLATE_BERTHS_H
-#define ISOLATE_BERTHS_H
+#ifndef ISOLATE_OPS_BERTHS_H
+#define ISOLATE_OPS_BERTHS_H
 
-#include "server/scratch.h"
+#include "engine/postgres/scratch.h"
 
 #define BERTHS_MAX 32
 

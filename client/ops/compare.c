@@ -4,7 +4,7 @@
 
 #include "report/json.h"
 #include "scenario/load.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 #define SAVED_FORMAT 1
 

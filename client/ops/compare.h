@@ -4,10 +4,10 @@
  *    Each returns a new array of Comparison.  A run that goes wrong, or a server
  *    that cannot be had, is a side with an error, and the rest go on.
  */
-#ifndef ISOLATE_COMPARE_H
-#define ISOLATE_COMPARE_H
+#ifndef ISOLATE_OPS_COMPARE_H
+#define ISOLATE_OPS_COMPARE_H
 
-#include "explore/diff.h"
+#include "compare/diff.h"
 #include "ops/ops.h"
 
 #define COMPARE_MAX_SAVED_BYTES (128 << 20)

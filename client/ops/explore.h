@@ -5,7 +5,7 @@
 #ifndef ISOLATE_OPS_EXPLORE_H
 #define ISOLATE_OPS_EXPLORE_H
 
-#include "explore/search.h"
+#include "search/search.h"
 #include "ops/ops.h"
 
 /* The caller owns the search, which borrows the scenario. */

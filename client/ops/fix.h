@@ -5,7 +5,7 @@
 #ifndef ISOLATE_OPS_FIX_H
 #define ISOLATE_OPS_FIX_H
 
-#include "explore/fix.h"
+#include "fix/fix.h"
 #include "ops/ops.h"
 
 /* The caller owns the result, which borrows the scenario.  See fix_run() for the options. */

@@ -2,8 +2,8 @@
  * jobs.h
  *    Searches that go on after the call that starts them, with progress, and can be stopped.
  */
-#ifndef ISOLATE_JOBS_H
-#define ISOLATE_JOBS_H
+#ifndef ISOLATE_OPS_JOBS_H
+#define ISOLATE_OPS_JOBS_H
 
 #include "ops/api_handlers.h"
 

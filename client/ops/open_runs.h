@@ -2,8 +2,8 @@
  * open_runs.h
  *    Runs that stay open between calls, each a stepper with a server of its own.
  */
-#ifndef ISOLATE_OPEN_RUNS_H
-#define ISOLATE_OPEN_RUNS_H
+#ifndef ISOLATE_OPS_OPEN_RUNS_H
+#define ISOLATE_OPS_OPEN_RUNS_H
 
 #include "ops/api_handlers.h"
 

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#include "explore/draft.h"
-#include "explore/serial.h"
-#include "explore/series.h"
+#include "search/draft.h"
+#include "replay/serial.h"
+#include "spec/series.h"
 #include "run/verdict.h"
 #include "scenario/lint.h"
 #include "scenario/load.h"
 #include "scenario/spec.h"
 #include "scenario/suggest.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 #include "store/library.h"
 
 typedef struct Loader

@@ -3,10 +3,10 @@
  *    What isolate can do, for any front door to call.  An operation prints
  *    nothing, and leaves no server, database or file behind.
  */
-#ifndef ISOLATE_OPS_H
-#define ISOLATE_OPS_H
+#ifndef ISOLATE_OPS_OPS_H
+#define ISOLATE_OPS_OPS_H
 
-#include "explore/matrix.h"
+#include "compare/matrix.h"
 
 #define OPS_DEFAULT_TIMEOUT 10
 

@@ -1,12 +1,12 @@
 #include "ops/record_export.h"
 
-#include "explore/replay.h"
+#include "search/counterexample.h"
 #include "record/export.h"
 #include "report/stage.h"
 #include "scenario/load.h"
 #include "scenario/yaml_writer.h"
-#include "server/installation.h"
-#include "server/interrupt.h"
+#include "engine/postgres/installation.h"
+#include "engine/interrupt.h"
 
 /* What the exports share.  Where one of them could not be had, its error says why. */
 typedef struct Exporter

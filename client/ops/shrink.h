@@ -5,7 +5,7 @@
 #ifndef ISOLATE_OPS_SHRINK_H
 #define ISOLATE_OPS_SHRINK_H
 
-#include "explore/shrink.h"
+#include "shrink/shrink.h"
 #include "ops/ops.h"
 
 /* The caller owns the result, which borrows the scenario. */

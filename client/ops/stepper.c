@@ -1,6 +1,6 @@
 #include "ops/stepper.h"
 
-#include "explore/serial.h"
+#include "replay/serial.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
 

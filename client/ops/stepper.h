@@ -7,8 +7,8 @@
  * A call that fails has made no move.  A step that goes wrong is no failure
  * of the call: the trace tells of it, and going back gets past it.
  */
-#ifndef ISOLATE_STEPPER_H
-#define ISOLATE_STEPPER_H
+#ifndef ISOLATE_OPS_STEPPER_H
+#define ISOLATE_OPS_STEPPER_H
 
 #include "ops/ops.h"
 #include "run/guess.h"

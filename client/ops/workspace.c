@@ -4,7 +4,7 @@
 
 #include "ops/jobs.h"
 #include "ops/open_runs.h"
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 
 /* So that every berth and every job can be busy at once. */
 #define THREADS (BERTHS_MAX + JOBS_MAX_RUNNING)

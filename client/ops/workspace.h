@@ -3,8 +3,8 @@
  *    What lasts from one call of api.h to the next: warm scratch databases, the
  *    store, open runs and jobs.  Any thread may call.
  */
-#ifndef ISOLATE_WORKSPACE_H
-#define ISOLATE_WORKSPACE_H
+#ifndef ISOLATE_OPS_WORKSPACE_H
+#define ISOLATE_OPS_WORKSPACE_H
 
 #include "ops/berths.h"
 #include "ops/ops.h"

@@ -3,8 +3,8 @@
  *    The file of accepted findings.  A line is blank, or a # comment, or starts
  *    with a pattern's fingerprint; the rest of such a line is for people.
  */
-#ifndef ISOLATE_ACCEPTED_H
-#define ISOLATE_ACCEPTED_H
+#ifndef ISOLATE_RECORD_ACCEPTED_H
+#define ISOLATE_RECORD_ACCEPTED_H
 
 #include "record/findings.h"
 

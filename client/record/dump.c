@@ -3,8 +3,8 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "scenario/split.h"
-#include "server/conninfo.h"
+#include "sql/split.h"
+#include "engine/postgres/conninfo.h"
 #include "status.h"
 
 /* In the archive's list: "ID; CATALOG OID DESCRIPTION ...", and what that depends on. */

@@ -3,11 +3,11 @@
  *    A database's schema as pg_dump writes it, from which chosen objects can be taken as SQL.
  *    Owners, privileges and comments are left out.
  */
-#ifndef ISOLATE_DUMP_H
-#define ISOLATE_DUMP_H
+#ifndef ISOLATE_RECORD_DUMP_H
+#define ISOLATE_RECORD_DUMP_H
 
 #include "scenario/scenario.h"
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 
 typedef struct Dump Dump;
 

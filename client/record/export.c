@@ -1,7 +1,7 @@
 #include "record/export.h"
 
 #include "record/setup.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 
 #define ENDS_TRANSACTION "^(COMMIT|END|ABORT|ROLLBACK(?!(\\s+(WORK|TRANSACTION))?\\s+TO\\b))\\b"
 

@@ -3,8 +3,8 @@
  *    From a pattern's example to a scenario.  It declares no anomaly, so that
  *    "run" fails on it, "explore" finds it, and "fix" has something to remove.
  */
-#ifndef ISOLATE_EXPORT_H
-#define ISOLATE_EXPORT_H
+#ifndef ISOLATE_RECORD_EXPORT_H
+#define ISOLATE_RECORD_EXPORT_H
 
 #include "record/dump.h"
 #include "record/findings.h"

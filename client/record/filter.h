@@ -3,8 +3,8 @@
  *    Leaves patterns out of the findings, by table and by role.  Analysis still
  *    covers everything, since a cycle may pass through what is left out.
  */
-#ifndef ISOLATE_FILTER_H
-#define ISOLATE_FILTER_H
+#ifndef ISOLATE_RECORD_FILTER_H
+#define ISOLATE_RECORD_FILTER_H
 
 #include "record/findings.h"
 

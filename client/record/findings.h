@@ -5,12 +5,12 @@
  *
  * Findings own all that they point to.  Lists hold strings unless they say otherwise.
  */
-#ifndef ISOLATE_FINDINGS_H
-#define ISOLATE_FINDINGS_H
+#ifndef ISOLATE_RECORD_FINDINGS_H
+#define ISOLATE_RECORD_FINDINGS_H
 
 #include <jansson.h>
 
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 #include "status.h"
 
 typedef enum PatternKind

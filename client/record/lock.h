@@ -6,7 +6,7 @@
 #ifndef ISOLATE_RECORD_LOCK_H
 #define ISOLATE_RECORD_LOCK_H
 
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 
 /* Fails if another recorder still has it after a few seconds. */
 extern gboolean lock_take(Connection *observer, GError **error);

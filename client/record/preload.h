@@ -6,10 +6,10 @@
  * setting isolate_record.preload.  Restoring therefore needs neither the process that made
  * the change, nor the extension, nor the library.  Only a superuser can write that setting.
  */
-#ifndef ISOLATE_PRELOAD_H
-#define ISOLATE_PRELOAD_H
+#ifndef ISOLATE_RECORD_PRELOAD_H
+#define ISOLATE_RECORD_PRELOAD_H
 
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 
 extern gboolean preload_add(Connection *observer, GError **error);
 

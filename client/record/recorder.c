@@ -2,9 +2,9 @@
 
 #include "record/lock.h"
 #include "record/preload.h"
-#include "server/conninfo.h"
-#include "server/installation.h"
-#include "server/observer.h"
+#include "engine/postgres/conninfo.h"
+#include "engine/postgres/installation.h"
+#include "engine/postgres/observer.h"
 
 #define EXIT_WAIT_MS "5000"
 

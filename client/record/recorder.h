@@ -5,8 +5,8 @@
  * The lock of lock.h, held by the recorder's connection, guards the database's preload list.
  * A copy of the list that is found under that lock was left by a recorder that died.
  */
-#ifndef ISOLATE_RECORDER_H
-#define ISOLATE_RECORDER_H
+#ifndef ISOLATE_RECORD_RECORDER_H
+#define ISOLATE_RECORD_RECORDER_H
 
 #include "record/findings.h"
 #include "scenario/vocabulary.h"

@@ -3,8 +3,8 @@
  *    The set-up of an exported scenario: the part of the schema that its steps
  *    need, and the rows that they met, as they were before them.
  */
-#ifndef ISOLATE_SETUP_H
-#define ISOLATE_SETUP_H
+#ifndef ISOLATE_RECORD_SETUP_H
+#define ISOLATE_RECORD_SETUP_H
 
 #include "record/dump.h"
 

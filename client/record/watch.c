@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "server/interrupt.h"
+#include "engine/interrupt.h"
 #include "status.h"
 
 #define POLL_MICROSECONDS 10000

@@ -3,10 +3,10 @@
  *    Waits while the application works: for a command to end, or for an interrupt.
  *    Here an interrupt is the user's way to end the recording, and is no failure.
  */
-#ifndef ISOLATE_WATCH_H
-#define ISOLATE_WATCH_H
+#ifndef ISOLATE_RECORD_WATCH_H
+#define ISOLATE_RECORD_WATCH_H
 
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 
 /*
  * Runs the command on this process's standard streams; if quiet, with its output on

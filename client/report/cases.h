@@ -3,8 +3,8 @@
  *    A trace as the test cases that CI systems count: one for each step, one for each
  *    invariant, and one for the rest of the verdict.  One that was cut short is one case.
  */
-#ifndef ISOLATE_CASES_H
-#define ISOLATE_CASES_H
+#ifndef ISOLATE_REPORT_CASES_H
+#define ISOLATE_REPORT_CASES_H
 
 #include "run/trace.h"
 

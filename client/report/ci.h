@@ -2,8 +2,8 @@
  * ci.h
  *    The formats that CI systems read, JUnit XML and TAP, as parts of a ReportFormat.
  */
-#ifndef ISOLATE_CI_H
-#define ISOLATE_CI_H
+#ifndef ISOLATE_REPORT_CI_H
+#define ISOLATE_REPORT_CI_H
 
 #include "report/cases.h"
 #include "report/report.h"

@@ -5,7 +5,7 @@
 #ifndef ISOLATE_REPORT_DIFF_H
 #define ISOLATE_REPORT_DIFF_H
 
-#include "explore/diff.h"
+#include "compare/diff.h"
 #include "report/page.h"
 
 extern void diff_report_text(Page *page, const GPtrArray *comparisons);

@@ -2,8 +2,8 @@
  * dot.h
  *    A run's dependency graph, for Graphviz.
  */
-#ifndef ISOLATE_DOT_H
-#define ISOLATE_DOT_H
+#ifndef ISOLATE_REPORT_DOT_H
+#define ISOLATE_REPORT_DOT_H
 
 #include "run/trace.h"
 

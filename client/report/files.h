@@ -2,8 +2,8 @@
  * files.h
  *    Reports on scenarios that were read but not run: a list of them, and their lints.
  */
-#ifndef ISOLATE_FILES_H
-#define ISOLATE_FILES_H
+#ifndef ISOLATE_REPORT_FILES_H
+#define ISOLATE_REPORT_FILES_H
 
 #include "report/page.h"
 

@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "explore/fix.h"
+#include "fix/fix.h"
 #include "report/page.h"
 
 extern void fix_report_text(Page *page, const Fix *fix);

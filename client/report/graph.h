@@ -3,8 +3,8 @@
  *    The dependency graph as reports draw it: one arrow for all the edges that
  *    differ only in their rows and steps.
  */
-#ifndef ISOLATE_GRAPH_H
-#define ISOLATE_GRAPH_H
+#ifndef ISOLATE_REPORT_GRAPH_H
+#define ISOLATE_REPORT_GRAPH_H
 
 #include "run/trace.h"
 

@@ -2,8 +2,8 @@
  * html.h
  *    A page in one file: a style sheet, a JSON document, and the script that draws it.
  */
-#ifndef ISOLATE_HTML_H
-#define ISOLATE_HTML_H
+#ifndef ISOLATE_REPORT_HTML_H
+#define ISOLATE_REPORT_HTML_H
 
 #include <glib.h>
 

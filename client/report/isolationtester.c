@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "report/page.h"
-#include "run/transcript.h"
+#include "spec/transcript.h"
 #include "scenario/spec.h"
-#include "server/aligned.h"
+#include "engine/postgres/aligned.h"
 
 static int
 compare_names(gconstpointer a, gconstpointer b)

@@ -3,8 +3,8 @@
  *    A permutation of a spec as PostgreSQL's isolationtester prints it, with its
  *    standard error mixed in, as in the expected files of an isolation suite.
  */
-#ifndef ISOLATE_ISOLATIONTESTER_H
-#define ISOLATE_ISOLATIONTESTER_H
+#ifndef ISOLATE_REPORT_ISOLATIONTESTER_H
+#define ISOLATE_REPORT_ISOLATIONTESTER_H
 
 #include "run/trace.h"
 

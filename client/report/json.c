@@ -1,8 +1,8 @@
 #include "report/json.h"
 
-#include "explore/stamps.h"
+#include "replay/stamps.h"
 #include "report/locks.h"
-#include "run/transcript.h"
+#include "spec/transcript.h"
 
 #define FORMAT 1
 

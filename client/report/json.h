@@ -3,12 +3,12 @@
  *    Traces and matrices as JSON, described in docs/json.md.  Each function
  *    appends to the text.
  */
-#ifndef ISOLATE_JSON_H
-#define ISOLATE_JSON_H
+#ifndef ISOLATE_REPORT_JSON_H
+#define ISOLATE_REPORT_JSON_H
 
 #include <jansson.h>
 
-#include "explore/matrix.h"
+#include "compare/matrix.h"
 
 /* A document is written a scenario at a time, so that only one trace need be in memory. */
 extern void json_report_begin(GString *text);

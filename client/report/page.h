@@ -3,8 +3,8 @@
  *    Text for a terminal.  All that is put on a page is first made harmless, so
  *    a scenario's text cannot move the cursor, and is wrapped to the page's width.
  */
-#ifndef ISOLATE_PAGE_H
-#define ISOLATE_PAGE_H
+#ifndef ISOLATE_REPORT_PAGE_H
+#define ISOLATE_REPORT_PAGE_H
 
 #include <glib.h>
 

@@ -2,12 +2,12 @@
  * report.h
  *    The formats, and a report in one of them that grows as the runs end.
  */
-#ifndef ISOLATE_REPORT_H
-#define ISOLATE_REPORT_H
+#ifndef ISOLATE_REPORT_REPORT_H
+#define ISOLATE_REPORT_REPORT_H
 
-#include "explore/fix.h"
-#include "explore/matrix.h"
-#include "explore/shrink.h"
+#include "fix/fix.h"
+#include "compare/matrix.h"
+#include "shrink/shrink.h"
 #include "record/findings.h"
 #include "report/text.h"
 

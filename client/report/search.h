@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "explore/search.h"
+#include "search/search.h"
 #include "report/page.h"
 
 extern void search_report_text(Page *page, const Search *search);

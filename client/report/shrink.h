@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "explore/shrink.h"
+#include "shrink/shrink.h"
 #include "report/page.h"
 
 extern void shrink_report_text(Page *page, const Shrinkage *shrinkage);

@@ -3,8 +3,8 @@
  *    A trace as the page is given it.  The page knows nothing of databases, so
  *    what it needs to draw any one moment of the run is worked out here.
  */
-#ifndef ISOLATE_STAGE_H
-#define ISOLATE_STAGE_H
+#ifndef ISOLATE_REPORT_STAGE_H
+#define ISOLATE_REPORT_STAGE_H
 
 #include <jansson.h>
 

@@ -2,10 +2,10 @@
  * text.h
  *    The report for people, and the sections that it is made of.
  */
-#ifndef ISOLATE_TEXT_H
-#define ISOLATE_TEXT_H
+#ifndef ISOLATE_REPORT_TEXT_H
+#define ISOLATE_REPORT_TEXT_H
 
-#include "explore/matrix.h"
+#include "compare/matrix.h"
 #include "report/page.h"
 
 /* Where the text starts after "ok", "FAILED" and their kin. */

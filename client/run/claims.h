@@ -2,8 +2,8 @@
  * claims.h
  *    Holds what a step did against what its author claims of it.
  */
-#ifndef ISOLATE_CLAIMS_H
-#define ISOLATE_CLAIMS_H
+#ifndef ISOLATE_RUN_CLAIMS_H
+#define ISOLATE_RUN_CLAIMS_H
 
 #include "run/trace.h"
 

@@ -4,7 +4,7 @@
 
 #include "run/owner.h"
 #include "run/send.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 
 #define BEGIN_SQL "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL lock_timeout = 1"
 

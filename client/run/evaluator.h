@@ -6,8 +6,8 @@
  * in a READ ONLY, READ COMMITTED transaction that gives up rather than wait for a
  * lock.  So they see what has been committed, and no session can tell that they ran.
  */
-#ifndef ISOLATE_EVALUATOR_H
-#define ISOLATE_EVALUATOR_H
+#ifndef ISOLATE_RUN_EVALUATOR_H
+#define ISOLATE_RUN_EVALUATOR_H
 
 #include "run/trace.h"
 

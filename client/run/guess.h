@@ -3,8 +3,8 @@
  *    What a learner expects of a step: "ok", "waits", "deadlock", "error",
  *    "error 40001", or "= 100" for the first value that it returns.
  */
-#ifndef ISOLATE_GUESS_H
-#define ISOLATE_GUESS_H
+#ifndef ISOLATE_RUN_GUESS_H
+#define ISOLATE_RUN_GUESS_H
 
 #include "run/trace.h"
 

@@ -3,8 +3,8 @@
  *    What a report leaves out, because it differs from one run to the next, and a
  *    live page shows: xids, pids, snapshots' bounds and the server's log.
  */
-#ifndef ISOLATE_IDENTITIES_H
-#define ISOLATE_IDENTITIES_H
+#ifndef ISOLATE_RUN_IDENTITIES_H
+#define ISOLATE_RUN_IDENTITIES_H
 
 #include <jansson.h>
 

@@ -6,8 +6,8 @@
  * An inspection belongs to its trace, and owns everything in it.  A lock is one
  * object for as long as it is held, and the states point to it.
  */
-#ifndef ISOLATE_INSPECTION_H
-#define ISOLATE_INSPECTION_H
+#ifndef ISOLATE_RUN_INSPECTION_H
+#define ISOLATE_RUN_INSPECTION_H
 
 #include "run/settle.h"
 

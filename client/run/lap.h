@@ -3,8 +3,8 @@
  *    The observer's part in a search, where one run's sessions go through the
  *    scenario again and again.  See extension/api/search.c.
  */
-#ifndef ISOLATE_LAP_H
-#define ISOLATE_LAP_H
+#ifndef ISOLATE_RUN_LAP_H
+#define ISOLATE_RUN_LAP_H
 
 #include "run/settle.h"
 

@@ -1,7 +1,7 @@
 #include "run/owner.h"
 
 #include "run/send.h"
-#include "run/transcript.h"
+#include "spec/transcript.h"
 #include "scenario/spec.h"
 
 /*

@@ -4,8 +4,8 @@
  *    database's owner.  The scenario's code may run here, and only with the
  *    rights that its steps have.  Failures are left in the trace.
  */
-#ifndef ISOLATE_OWNER_H
-#define ISOLATE_OWNER_H
+#ifndef ISOLATE_RUN_OWNER_H
+#define ISOLATE_RUN_OWNER_H
 
 #include "run/trace.h"
 

@@ -4,8 +4,8 @@
  *    the extension runs no deadlock timer, and where a step releases several
  *    waiters they go on one at a time, in an order that the search chooses.
  */
-#ifndef ISOLATE_PACE_H
-#define ISOLATE_PACE_H
+#ifndef ISOLATE_RUN_PACE_H
+#define ISOLATE_RUN_PACE_H
 
 #include "run/settle.h"
 

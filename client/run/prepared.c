@@ -15,8 +15,8 @@
 #include "run/prepared.h"
 
 #include "run/send.h"
-#include "scenario/rewrite.h"
-#include "scenario/split.h"
+#include "sql/rewrite.h"
+#include "sql/split.h"
 
 #define QUERY_SQL "(select|insert|update|delete|merge|with|table|values)\\b"
 #define BEGIN_SQL "(begin|start)\\b"

@@ -3,8 +3,8 @@
  *    Sending a search's steps as prepared statements, where that cannot be told
  *    from sending their text.  Parsing and planning are a fifth of a lap.
  */
-#ifndef ISOLATE_PREPARED_H
-#define ISOLATE_PREPARED_H
+#ifndef ISOLATE_RUN_PREPARED_H
+#define ISOLATE_RUN_PREPARED_H
 
 #include "run/settle.h"
 

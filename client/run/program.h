@@ -13,8 +13,8 @@
  * are not theirs.  The written steps keep their numbers; a repeat, and the
  * ROLLBACK before it, get the next free ones.  Failures are left in the trace.
  */
-#ifndef ISOLATE_PROGRAM_H
-#define ISOLATE_PROGRAM_H
+#ifndef ISOLATE_RUN_PROGRAM_H
+#define ISOLATE_RUN_PROGRAM_H
 
 #include "run/evaluator.h"
 

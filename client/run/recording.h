@@ -6,10 +6,10 @@
  * Columns that hold an xid, a pid or a tid are left on the server, so that no
  * report can differ from one run to the next on their account.
  */
-#ifndef ISOLATE_RECORDING_H
-#define ISOLATE_RECORDING_H
+#ifndef ISOLATE_RUN_RECORDING_H
+#define ISOLATE_RUN_RECORDING_H
 
-#include "server/connection.h"
+#include "engine/postgres/connection.h"
 
 /* A null int or gboolean.  Null text is NULL, and a null list is empty. */
 #define NONE (-1)

@@ -5,14 +5,14 @@
  * Between calls the sessions are at rest: each is free or blocked.  A failure
  * is left in the trace, and makes every later call but run_end() do nothing.
  */
-#ifndef ISOLATE_RUN_H
-#define ISOLATE_RUN_H
+#ifndef ISOLATE_RUN_RUN_H
+#define ISOLATE_RUN_RUN_H
 
 #include "run/lap.h"
 #include "run/pace.h"
 #include "run/program.h"
 #include "run/settle.h"
-#include "server/scratch.h"
+#include "engine/postgres/scratch.h"
 
 typedef struct RunOptions
 {

@@ -4,8 +4,8 @@
 #include "run/inspection.h"
 #include "run/owner.h"
 #include "run/run_private.h"
-#include "run/transcript.h"
-#include "server/conninfo.h"
+#include "spec/transcript.h"
+#include "engine/postgres/conninfo.h"
 
 /*
  * A run takes its backends from the one before, reset by DISCARD ALL.  That is not

@@ -3,7 +3,7 @@
  */
 #include "run/owner.h"
 #include "run/run_private.h"
-#include "server/observer.h"
+#include "engine/postgres/observer.h"
 
 /* A search that is over sooner would not repay it. */
 #define LAPS_BEFORE_PREPARING 8

@@ -2,8 +2,8 @@
  * run_private.h
  *    What the three parts of run.h share: run_begin.c, run.c and run_end.c.
  */
-#ifndef ISOLATE_RUN_PRIVATE_H
-#define ISOLATE_RUN_PRIVATE_H
+#ifndef ISOLATE_RUN_RUN_PRIVATE_H
+#define ISOLATE_RUN_RUN_PRIVATE_H
 
 #include "run/prepared.h"
 #include "run/run.h"

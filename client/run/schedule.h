@@ -4,8 +4,8 @@
  *    steps queue behind it: the lowest-numbered step whose session is free runs next.
  *    A retry stands where the step that it repeats does.
  */
-#ifndef ISOLATE_SCHEDULE_H
-#define ISOLATE_SCHEDULE_H
+#ifndef ISOLATE_RUN_SCHEDULE_H
+#define ISOLATE_RUN_SCHEDULE_H
 
 #include "run/run.h"
 

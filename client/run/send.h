@@ -2,8 +2,8 @@
  * send.h
  *    Sends a scenario's SQL together with its values.
  */
-#ifndef ISOLATE_SEND_H
-#define ISOLATE_SEND_H
+#ifndef ISOLATE_RUN_SEND_H
+#define ISOLATE_RUN_SEND_H
 
 #include "run/trace.h"
 

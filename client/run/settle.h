@@ -2,8 +2,8 @@
  * settle.h
  *    Waits until nothing more can happen in a run's sessions without another step.
  */
-#ifndef ISOLATE_SETTLE_H
-#define ISOLATE_SETTLE_H
+#ifndef ISOLATE_RUN_SETTLE_H
+#define ISOLATE_RUN_SETTLE_H
 
 #include "run/trace.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "run/inspection.h"
-#include "run/transcript.h"
+#include "spec/transcript.h"
 #include "scenario/override.h"
 
 static void

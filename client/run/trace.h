@@ -4,8 +4,8 @@
  *
  * A trace owns everything in it except the scenario, which must outlive it.
  */
-#ifndef ISOLATE_TRACE_H
-#define ISOLATE_TRACE_H
+#ifndef ISOLATE_RUN_TRACE_H
+#define ISOLATE_RUN_TRACE_H
 
 #include "run/recording.h"
 #include "scenario/bind.h"

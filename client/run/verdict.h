@@ -2,8 +2,8 @@
  * verdict.h
  *    Holds a finished run against what its scenario claims and declares.
  */
-#ifndef ISOLATE_VERDICT_H
-#define ISOLATE_VERDICT_H
+#ifndef ISOLATE_RUN_VERDICT_H
+#define ISOLATE_RUN_VERDICT_H
 
 #include "run/trace.h"
 

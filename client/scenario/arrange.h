@@ -2,8 +2,8 @@
  * arrange.h
  *    Gives a scenario that has just been read another schedule.
  */
-#ifndef ISOLATE_ARRANGE_H
-#define ISOLATE_ARRANGE_H
+#ifndef ISOLATE_SCENARIO_ARRANGE_H
+#define ISOLATE_SCENARIO_ARRANGE_H
 
 #include "scenario/scenario.h"
 

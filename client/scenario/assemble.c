@@ -1,7 +1,7 @@
 #include "scenario/assemble.h"
 
 #include "scenario/scenario.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 #include "status.h"
 
 /* A new array of the script's statements, each with its semicolon. */

@@ -2,8 +2,8 @@
  * assemble.h
  *    Makes a scenario file of plain SQL, as it is pasted from an application's log or from psql.
  */
-#ifndef ISOLATE_ASSEMBLE_H
-#define ISOLATE_ASSEMBLE_H
+#ifndef ISOLATE_SCENARIO_ASSEMBLE_H
+#define ISOLATE_SCENARIO_ASSEMBLE_H
 
 #include <glib.h>
 

@@ -2,8 +2,8 @@
  * attribute.h
  *    Sets what a YAML key and a directive in a .sql file can both say, from its text.
  */
-#ifndef ISOLATE_ATTRIBUTE_H
-#define ISOLATE_ATTRIBUTE_H
+#ifndef ISOLATE_SCENARIO_ATTRIBUTE_H
+#define ISOLATE_SCENARIO_ATTRIBUTE_H
 
 #include "scenario/scenario.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "scenario/split.h"
+#include "sql/split.h"
 
 static gboolean
 is_name_character(char c)

@@ -2,8 +2,8 @@
  * bind.h
  *    Turns the ":name" in SQL into parameters.  No value is ever put in the text.
  */
-#ifndef ISOLATE_BIND_H
-#define ISOLATE_BIND_H
+#ifndef ISOLATE_SCENARIO_BIND_H
+#define ISOLATE_SCENARIO_BIND_H
 
 #include "scenario/scenario.h"
 

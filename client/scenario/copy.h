@@ -2,8 +2,8 @@
  * copy.h
  *    Making new scenarios from old ones.  The caller owns each copy.
  */
-#ifndef ISOLATE_COPY_H
-#define ISOLATE_COPY_H
+#ifndef ISOLATE_SCENARIO_COPY_H
+#define ISOLATE_SCENARIO_COPY_H
 
 #include "scenario/scenario.h"
 

@@ -3,8 +3,8 @@
  *    The comments of a .sql file that speak of the whole scenario, such as
  *    "@anomalies P4 at read committed".
  */
-#ifndef ISOLATE_DIRECTIVE_H
-#define ISOLATE_DIRECTIVE_H
+#ifndef ISOLATE_SCENARIO_DIRECTIVE_H
+#define ISOLATE_SCENARIO_DIRECTIVE_H
 
 #include "scenario/scenario.h"
 

@@ -5,8 +5,8 @@
  * However the text uses aliases, a walk over the whole tree meets a bounded number
  * of nodes and bytes.  A document owns its nodes.
  */
-#ifndef ISOLATE_DOCUMENT_H
-#define ISOLATE_DOCUMENT_H
+#ifndef ISOLATE_SCENARIO_DOCUMENT_H
+#define ISOLATE_SCENARIO_DOCUMENT_H
 
 #include <glib.h>
 

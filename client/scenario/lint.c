@@ -4,7 +4,7 @@
 #include "scenario/lint.h"
 
 #include "scenario/bind.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 
 #define OPENS                                                                                      \
     "^(begin|start\\s+transaction)\\b|^(commit|rollback|end|abort)\\b[\\w\\s]*\\band\\s+chain"

@@ -2,8 +2,8 @@
  * lint.h
  *    What can be seen to be wrong with a scenario that reads well, without running it.
  */
-#ifndef ISOLATE_LINT_H
-#define ISOLATE_LINT_H
+#ifndef ISOLATE_SCENARIO_LINT_H
+#define ISOLATE_SCENARIO_LINT_H
 
 #include "scenario/scenario.h"
 #include "status.h"

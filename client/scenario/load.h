@@ -3,8 +3,8 @@
  *    From files and bytes to scenarios.  The caller owns each scenario, and
  *    every error names its source and, where there is one, its line.
  */
-#ifndef ISOLATE_LOAD_H
-#define ISOLATE_LOAD_H
+#ifndef ISOLATE_SCENARIO_LOAD_H
+#define ISOLATE_SCENARIO_LOAD_H
 
 #include "scenario/scenario.h"
 

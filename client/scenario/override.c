@@ -1,7 +1,7 @@
 #include "scenario/override.h"
 
-#include "scenario/split.h"
-#include "scenario/token.h"
+#include "sql/split.h"
+#include "sql/token.h"
 
 /* Whether the tokens spell a level.  A misspelt one is left for the server to refuse. */
 static gboolean

@@ -2,8 +2,8 @@
  * override.h
  *    Changes the isolation levels that SQL text asks for.
  */
-#ifndef ISOLATE_OVERRIDE_H
-#define ISOLATE_OVERRIDE_H
+#ifndef ISOLATE_SCENARIO_OVERRIDE_H
+#define ISOLATE_SCENARIO_OVERRIDE_H
 
 #include "scenario/vocabulary.h"
 

@@ -5,8 +5,8 @@
  *
  * A scenario owns everything that it points to, and does not change once read.
  */
-#ifndef ISOLATE_SCENARIO_H
-#define ISOLATE_SCENARIO_H
+#ifndef ISOLATE_SCENARIO_SCENARIO_H
+#define ISOLATE_SCENARIO_SCENARIO_H
 
 #include "scenario/value.h"
 #include "scenario/vocabulary.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "scenario/bind.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 #include "scenario/suggest.h"
 #include "status.h"
 

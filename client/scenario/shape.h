@@ -2,8 +2,8 @@
  * shape.h
  *    Walks a YAML document that should have a given shape, and says where it has not.
  */
-#ifndef ISOLATE_SHAPE_H
-#define ISOLATE_SHAPE_H
+#ifndef ISOLATE_SCENARIO_SHAPE_H
+#define ISOLATE_SCENARIO_SHAPE_H
 
 #include "scenario/document.h"
 #include "scenario/scenario.h"

@@ -5,8 +5,8 @@
  *
  * A spec belongs to its scenario, and owns all but the steps that moves refer to.
  */
-#ifndef ISOLATE_SPEC_H
-#define ISOLATE_SPEC_H
+#ifndef ISOLATE_SCENARIO_SPEC_H
+#define ISOLATE_SCENARIO_SPEC_H
 
 #include "scenario/scenario.h"
 

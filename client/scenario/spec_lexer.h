@@ -2,8 +2,8 @@
  * spec_lexer.h
  *    Cuts the text of a .spec file into tokens.
  */
-#ifndef ISOLATE_SPEC_LEXER_H
-#define ISOLATE_SPEC_LEXER_H
+#ifndef ISOLATE_SCENARIO_SPEC_LEXER_H
+#define ISOLATE_SCENARIO_SPEC_LEXER_H
 
 #include <glib.h>
 

@@ -2,8 +2,8 @@
  * spec_reader.h
  *    Reads the format of PostgreSQL's own isolation tests; see docs/specs.md.
  */
-#ifndef ISOLATE_SPEC_READER_H
-#define ISOLATE_SPEC_READER_H
+#ifndef ISOLATE_SCENARIO_SPEC_READER_H
+#define ISOLATE_SCENARIO_SPEC_READER_H
 
 #include "scenario/scenario.h"
 

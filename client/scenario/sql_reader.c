@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "scenario/directive.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 #include "scenario/tag.h"
 #include "status.h"
 

@@ -2,8 +2,8 @@
  * sql_reader.h
  *    Reads the .sql format: plain SQL whose trailing comments name sessions.
  */
-#ifndef ISOLATE_SQL_READER_H
-#define ISOLATE_SQL_READER_H
+#ifndef ISOLATE_SCENARIO_SQL_READER_H
+#define ISOLATE_SCENARIO_SQL_READER_H
 
 #include "scenario/scenario.h"
 

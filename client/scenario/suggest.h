@@ -2,8 +2,8 @@
  * suggest.h
  *    What the author of a misspelt word probably meant.
  */
-#ifndef ISOLATE_SUGGEST_H
-#define ISOLATE_SUGGEST_H
+#ifndef ISOLATE_SCENARIO_SUGGEST_H
+#define ISOLATE_SCENARIO_SUGGEST_H
 
 #include <glib.h>
 

@@ -2,8 +2,8 @@
  * tag.h
  *    The comment that ends a step in a .sql file: "T2 blocks, error 40001. A note".
  */
-#ifndef ISOLATE_TAG_H
-#define ISOLATE_TAG_H
+#ifndef ISOLATE_SCENARIO_TAG_H
+#define ISOLATE_SCENARIO_TAG_H
 
 #include "scenario/scenario.h"
 

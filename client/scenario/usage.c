@@ -1,7 +1,7 @@
 #include "scenario/usage.h"
 
 #include "scenario/bind.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 #include "scenario/suggest.h"
 #include "status.h"
 

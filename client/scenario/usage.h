@@ -3,8 +3,8 @@
  *    Refuses SQL that uses variables in a way that no run could get right.
  *    On failure, each function sets *error_line.
  */
-#ifndef ISOLATE_USAGE_H
-#define ISOLATE_USAGE_H
+#ifndef ISOLATE_SCENARIO_USAGE_H
+#define ISOLATE_SCENARIO_USAGE_H
 
 #include "scenario/scenario.h"
 

@@ -3,8 +3,8 @@
  *    A named value that reaches the server as a bound parameter: a variable or
  *    an argument.  An array of values owns them.
  */
-#ifndef ISOLATE_VALUE_H
-#define ISOLATE_VALUE_H
+#ifndef ISOLATE_SCENARIO_VALUE_H
+#define ISOLATE_SCENARIO_VALUE_H
 
 #include <glib.h>
 

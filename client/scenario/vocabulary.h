@@ -3,8 +3,8 @@
  *    The isolation levels, units and anomaly codes that a scenario can name.
  *    Everything returned is static.
  */
-#ifndef ISOLATE_VOCABULARY_H
-#define ISOLATE_VOCABULARY_H
+#ifndef ISOLATE_SCENARIO_VOCABULARY_H
+#define ISOLATE_SCENARIO_VOCABULARY_H
 
 #include <glib.h>
 

@@ -2,8 +2,8 @@
  * yaml_claims.h
  *    The "expect" of a step in a .yaml file.
  */
-#ifndef ISOLATE_YAML_CLAIMS_H
-#define ISOLATE_YAML_CLAIMS_H
+#ifndef ISOLATE_SCENARIO_YAML_CLAIMS_H
+#define ISOLATE_SCENARIO_YAML_CLAIMS_H
 
 #include "scenario/shape.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "scenario/attribute.h"
-#include "scenario/split.h"
+#include "sql/split.h"
 #include "scenario/suggest.h"
 #include "scenario/usage.h"
 #include "scenario/yaml_claims.h"

@@ -2,8 +2,8 @@
  * yaml_reader.h
  *    Reads the .yaml format, which docs/scenarios.md describes.
  */
-#ifndef ISOLATE_YAML_READER_H
-#define ISOLATE_YAML_READER_H
+#ifndef ISOLATE_SCENARIO_YAML_READER_H
+#define ISOLATE_SCENARIO_YAML_READER_H
 
 #include "scenario/scenario.h"
 

@@ -5,8 +5,8 @@
  * Nothing is changed or kept, so a shallow copy of a scenario with other steps will do.
  * What only a spec has (see spec.h) is left out.
  */
-#ifndef ISOLATE_YAML_WRITER_H
-#define ISOLATE_YAML_WRITER_H
+#ifndef ISOLATE_SCENARIO_YAML_WRITER_H
+#define ISOLATE_SCENARIO_YAML_WRITER_H
 
 #include "scenario/scenario.h"
 

@@ -2,8 +2,8 @@
  * library.h
  *    The files of scenarios/, which are built into the client.
  */
-#ifndef ISOLATE_LIBRARY_H
-#define ISOLATE_LIBRARY_H
+#ifndef ISOLATE_STORE_LIBRARY_H
+#define ISOLATE_STORE_LIBRARY_H
 
 #include "scenario/scenario.h"
 

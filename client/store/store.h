@@ -6,8 +6,8 @@
  * Any thread may call.  A write is on disk when its call returns.  The caller
  * owns each result; rows are JSON objects, and times are seconds since 1970.
  */
-#ifndef ISOLATE_STORE_H
-#define ISOLATE_STORE_H
+#ifndef ISOLATE_STORE_STORE_H
+#define ISOLATE_STORE_STORE_H
 
 #include <glib.h>
 #include <jansson.h>

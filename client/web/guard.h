@@ -3,8 +3,8 @@
  *    Who may use the workbench.  It runs SQL, so neither another user of the machine
  *    nor another site in the user's browser may reach it.
  */
-#ifndef ISOLATE_GUARD_H
-#define ISOLATE_GUARD_H
+#ifndef ISOLATE_WEB_GUARD_H
+#define ISOLATE_WEB_GUARD_H
 
 #include <glib.h>
 #include <microhttpd.h>

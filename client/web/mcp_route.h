@@ -2,8 +2,8 @@
  * mcp_route.h
  *    MCP's Streamable HTTP transport.  The request has been admitted, and read to its end.
  */
-#ifndef ISOLATE_MCP_ROUTE_H
-#define ISOLATE_MCP_ROUTE_H
+#ifndef ISOLATE_WEB_MCP_ROUTE_H
+#define ISOLATE_WEB_MCP_ROUTE_H
 
 #include <microhttpd.h>
 

@@ -3,8 +3,8 @@
  *    The kinds of response.  Each has the headers that keep a browser from
  *    storing it, guessing its type or showing it inside another site.
  */
-#ifndef ISOLATE_RESPOND_H
-#define ISOLATE_RESPOND_H
+#ifndef ISOLATE_WEB_RESPOND_H
+#define ISOLATE_WEB_RESPOND_H
 
 #include <microhttpd.h>
 

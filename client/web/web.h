@@ -3,8 +3,8 @@
  *    The workbench's HTTP server, on the loopback address alone: the page, the
  *    operations of ops/api.h at /api/NAME, news of changes at /events, and MCP at /mcp.
  */
-#ifndef ISOLATE_WEB_H
-#define ISOLATE_WEB_H
+#ifndef ISOLATE_WEB_WEB_H
+#define ISOLATE_WEB_WEB_H
 
 #include "ops/workspace.h"
 

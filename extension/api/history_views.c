@@ -6,12 +6,12 @@
 
 #include "access/xact.h"
 
-#include "analysis/chains.h"
-#include "analysis/describe.h"
-#include "analysis/findings.h"
-#include "analysis/probe.h"
-#include "analysis/sight.h"
-#include "analysis/visibility.h"
+#include "history/chains.h"
+#include "explain/describe.h"
+#include "edges/findings.h"
+#include "edges/probe.h"
+#include "edges/sight.h"
+#include "explain/visibility.h"
 #include "api/result.h"
 #include "compat.h"
 #include "sieve/survey.h"

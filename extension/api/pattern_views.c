@@ -3,7 +3,7 @@
  */
 #include "postgres.h"
 
-#include "analysis/describe.h"
+#include "explain/describe.h"
 #include "api/result.h"
 #include "compat.h"
 #include "sieve/survey.h"

@@ -13,9 +13,9 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
-#include "analysis/analysis.h"
-#include "analysis/conflicts.h"
-#include "analysis/digest.h"
+#include "edges/analysis.h"
+#include "search/conflicts.h"
+#include "search/digest.h"
 #include "compat.h"
 #include "log/coverage.h"
 #include "log/recording.h"

@@ -4,11 +4,11 @@
  */
 #include "postgres.h"
 
-#include "analysis/analysis.h"
-#include "analysis/describe.h"
-#include "analysis/edges.h"
-#include "analysis/explain.h"
-#include "analysis/failure.h"
+#include "edges/analysis.h"
+#include "explain/describe.h"
+#include "edges/edges.h"
+#include "explain/explain.h"
+#include "explain/failure.h"
 #include "api/result.h"
 #include "compat.h"
 #include "sieve/survey.h"

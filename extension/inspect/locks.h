@@ -5,7 +5,7 @@
 #ifndef ISOLATE_INSPECT_LOCKS_H
 #define ISOLATE_INSPECT_LOCKS_H
 
-#include "analysis/locking.h"
+#include "history/locking.h"
 #include "inspect/scene.h"
 
 /* Of the other sessions.  Lists up to max_rows row locks of each, and any that are waited for. */

@@ -20,8 +20,8 @@
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
-#include "analysis/chains.h"
-#include "analysis/describe.h"
+#include "history/chains.h"
+#include "explain/describe.h"
 #include "compat.h"
 #include "inspect/relation.h"
 

@@ -6,7 +6,7 @@
 #ifndef ISOLATE_INSPECT_RELATION_H
 #define ISOLATE_INSPECT_RELATION_H
 
-#include "analysis/history.h"
+#include "history/history.h"
 
 typedef struct RelationFacts
 {

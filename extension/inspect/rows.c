@@ -12,7 +12,7 @@
 #include "storage/lockdefs.h"
 #include "utils/memutils.h"
 
-#include "analysis/chains.h"
+#include "history/chains.h"
 #include "inspect/rows.h"
 
 #define ROW_MODES (LockTupleExclusive + 1)

@@ -4,7 +4,7 @@
 #ifndef ISOLATE_INSPECT_ROWS_H
 #define ISOLATE_INSPECT_ROWS_H
 
-#include "analysis/locking.h"
+#include "history/locking.h"
 #include "inspect/scene.h"
 
 /* The party's last attempt on a row that another had touched, or NULL. */

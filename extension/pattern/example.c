@@ -1,6 +1,6 @@
 #include "postgres.h"
 
-#include "analysis/describe.h"
+#include "explain/describe.h"
 #include "pattern/example.h"
 #include "pattern/replay.h"
 

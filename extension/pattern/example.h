@@ -5,7 +5,7 @@
 #ifndef ISOLATE_PATTERN_EXAMPLE_H
 #define ISOLATE_PATTERN_EXAMPLE_H
 
-#include "analysis/explain.h"
+#include "explain/explain.h"
 #include "pattern/occurrence.h"
 
 typedef struct ExampleStep

@@ -8,11 +8,11 @@
  */
 #include "postgres.h"
 
-#include "analysis/describe.h"
-#include "analysis/edges.h"
-#include "analysis/explain.h"
-#include "analysis/normalise.h"
-#include "analysis/story.h"
+#include "explain/describe.h"
+#include "edges/edges.h"
+#include "explain/explain.h"
+#include "explain/normalise.h"
+#include "explain/story.h"
 #include "inspect/locks.h"
 #include "pattern/occurrence.h"
 

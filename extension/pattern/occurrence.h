@@ -5,8 +5,8 @@
 #ifndef ISOLATE_PATTERN_OCCURRENCE_H
 #define ISOLATE_PATTERN_OCCURRENCE_H
 
-#include "analysis/failure.h"
-#include "analysis/locking.h"
+#include "explain/failure.h"
+#include "history/locking.h"
 
 /* In the order that patterns are listed. */
 typedef enum PatternKind

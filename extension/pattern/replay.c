@@ -3,10 +3,10 @@
 #include "access/xact.h"
 #include "mb/pg_wchar.h"
 
-#include "analysis/chains.h"
-#include "analysis/describe.h"
-#include "analysis/findings.h"
-#include "analysis/sight.h"
+#include "history/chains.h"
+#include "explain/describe.h"
+#include "edges/findings.h"
+#include "edges/sight.h"
 #include "pattern/replay.h"
 
 #define MAX_EXAMPLE_ROWS 1000

@@ -1,7 +1,7 @@
 #include "postgres.h"
 
-#include "analysis/ingest.h"
-#include "analysis/shape.h"
+#include "history/ingest.h"
+#include "history/shape.h"
 #include "log/recording.h"
 #include "sieve/glossary.h"
 

@@ -5,7 +5,7 @@
 #ifndef ISOLATE_SIEVE_GLOSSARY_H
 #define ISOLATE_SIEVE_GLOSSARY_H
 
-#include "analysis/history.h"
+#include "history/history.h"
 #include "log/reader.h"
 
 typedef struct SievedTable

@@ -2,7 +2,7 @@
 
 #include "access/transam.h"
 
-#include "analysis/containers.h"
+#include "history/containers.h"
 #include "log/recording.h"
 #include "sieve/ledger.h"
 

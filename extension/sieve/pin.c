@@ -1,6 +1,6 @@
 #include "postgres.h"
 
-#include "analysis/shape.h"
+#include "history/shape.h"
 #include "sieve/pin.h"
 
 /* Stands for no row, or a null.  No pin admits it, so a row that really holds it is not known. */

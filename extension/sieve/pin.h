@@ -5,7 +5,7 @@
 #ifndef ISOLATE_SIEVE_PIN_H
 #define ISOLATE_SIEVE_PIN_H
 
-#include "analysis/range.h"
+#include "edges/range.h"
 #include "sieve/track.h"
 
 typedef struct Pin

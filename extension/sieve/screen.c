@@ -3,9 +3,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "analysis/predicate.h"
-#include "analysis/shape.h"
-#include "analysis/sight.h"
+#include "edges/predicate.h"
+#include "history/shape.h"
+#include "edges/sight.h"
 #include "sieve/pin.h"
 #include "sieve/screen.h"
 

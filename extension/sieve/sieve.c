@@ -8,9 +8,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "analysis/chains.h"
-#include "analysis/expression.h"
-#include "analysis/ingest.h"
+#include "history/chains.h"
+#include "edges/expression.h"
+#include "history/ingest.h"
 #include "log/locktable.h"
 #include "log/recording.h"
 #include "sieve/screen.h"

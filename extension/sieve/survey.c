@@ -2,7 +2,7 @@
 
 #include "utils/guc.h"
 
-#include "analysis/analysis.h"
+#include "edges/analysis.h"
 #include "log/recording.h"
 #include "sieve/plan.h"
 #include "sieve/sieve.h"

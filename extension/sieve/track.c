@@ -3,7 +3,7 @@
 #include "access/xact.h"
 #include "utils/memutils.h"
 
-#include "analysis/shape.h"
+#include "history/shape.h"
 #include "sieve/pin.h"
 
 #define MAX_QUESTION_BYTES ((Size) 4 * 1024 * 1024)

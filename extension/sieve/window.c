@@ -2,9 +2,9 @@
 
 #include "miscadmin.h"
 
-#include "analysis/analysis.h"
-#include "analysis/ingest.h"
-#include "analysis/locking.h"
+#include "edges/analysis.h"
+#include "history/ingest.h"
+#include "history/locking.h"
 #include "log/recording.h"
 #include "sieve/sieve.h"
 #include "sieve/window.h"

@@ -1,14 +1,14 @@
 /*
  * Cycles and their codes, on histories that a healthy server would never show too.
  */
-#include "analysis/plain.h"
+#include "edges/plain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
 
-#include "analysis/graph.h"
+#include "edges/graph.h"
 
 #define MAX_NODES 8
 

@@ -1,14 +1,14 @@
 /*
  * G1a, G1b and OTV, which no healthy server can be made to show.
  */
-#include "analysis/plain.h"
+#include "edges/plain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
 
-#include "analysis/observed.h"
+#include "edges/observed.h"
 
 #define FIND(history, code) observed_find(history, lengthof(history), code)
 

@@ -4,11 +4,11 @@
 # the client's flags; any other is built as a frontend program against the server's headers,
 # which suits the extension's plain C. test_NAME_FLAGS adds compiler or linker flags.
 
-test_graph_SOURCES = extension/analysis/graph.c extension/analysis/cycle.c
-test_observed_SOURCES = extension/analysis/observed.c
+test_graph_SOURCES = extension/edges/graph.c extension/edges/cycle.c
+test_observed_SOURCES = extension/edges/observed.c
 test_pack_SOURCES = extension/log/pack.c
 
-test_scenario_SOURCES = client/status.c $(wildcard client/scenario/*.c)
+test_scenario_SOURCES = client/status.c $(wildcard client/scenario/*.c client/sql/*.c)
 test_writer_SOURCES = $(test_scenario_SOURCES)
 
 UNIT_SOURCES = $(wildcard test/unit/test_*.c)

@@ -1,0 +1,363 @@
+/*
+ * diff_facts.c
+ *    Reduces a trace in JSON to the facts that are compared.  The JSON may come
+ *    from a file, so its shape is checked as it is read.
+ *
+ * A step is known by its session, its SQL, and how often the session has sent
+ * that SQL before.  Its number would not do: a retry or an added step shifts it.
+ */
+#include "compare/diff.h"
+
+#include <string.h>
+
+#include "compare/diff_stamps.h"
+#include "scenario/override.h"
+
+typedef struct Reader
+{
+    Side *side;
+    GHashTable *uses;   /* of each identity so far */
+    GHashTable *stamps; /* a set of the run's own times and uuids */
+    json_error_t misfit;
+} Reader;
+
+typedef gboolean (*ReadItem)(Reader *reader, json_t *item);
+
+/* Takes over the subject and the value. */
+static Fact *
+add_fact(Reader *reader, FactKind kind, const char *key, char *subject, json_t *value)
+{
+    Fact *fact = g_new0(Fact, 1);
+    char *stem = g_strdup_printf("%d %s", kind, key);
+    int uses = GPOINTER_TO_INT(g_hash_table_lookup(reader->uses, stem)) + 1;
+
+    fact->kind = kind;
+    fact->identity = g_strdup_printf("%d %s", uses, stem);
+    fact->subject = subject;
+    fact->position = (int) reader->side->facts->len;
+    fact->value = value;
+    g_hash_table_insert(reader->uses, stem, GINT_TO_POINTER(uses));
+    g_ptr_array_add(reader->side->facts, fact);
+    return fact;
+}
+
+static gboolean
+is_array(Reader *reader, json_t *value)
+{
+    return json_unpack_ex(value, &reader->misfit, 0, "[]") == 0;
+}
+
+static gboolean
+read_each(Reader *reader, json_t *array, ReadItem read_item)
+{
+    gboolean ok = is_array(reader, array);
+
+    for (gsize i = 0; ok && i < json_array_size(array); i++)
+        ok = read_item(reader, json_array_get(array, i));
+    return ok;
+}
+
+typedef struct Keyed
+{
+    char *key;
+    json_t *item;
+} Keyed;
+
+/* Shorter first, which puts 9 before 10. */
+static int
+compare_keys(gconstpointer a, gconstpointer b)
+{
+    const char *left = ((const Keyed *) a)->key;
+    const char *right = ((const Keyed *) b)->key;
+
+    return strlen(left) != strlen(right) ? (int) (strlen(left) - strlen(right))
+                                         : strcmp(left, right);
+}
+
+/* A new array, since the order in which rows or findings came does not count. */
+static json_t *
+sorted(json_t *array)
+{
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Keyed));
+    json_t *result = json_array();
+
+    for (gsize i = 0; i < json_array_size(array); i++)
+    {
+        json_t *item = json_array_get(array, i);
+        Keyed keyed = {json_dumps(item, JSON_ENCODE_ANY), item};
+
+        g_array_append_val(items, keyed);
+    }
+    g_array_sort(items, compare_keys);
+    for (guint i = 0; i < items->len; i++)
+    {
+        json_array_append(result, g_array_index(items, Keyed, i).item);
+        free(g_array_index(items, Keyed, i).key);
+    }
+    return result;
+}
+
+/* The rows of a result or a table.  Of many, a trace keeps only the first. */
+static json_t *
+rows_value(Reader *reader, const char *subject, json_t *rows, json_int_t count)
+{
+    g_autoptr(json_t) renamed = rows_without_stamps(rows, reader->stamps);
+
+    if (count > (json_int_t) json_array_size(rows))
+        g_ptr_array_add(reader->side->caveats,
+                        g_strdup_printf("%s has %" JSON_INTEGER_FORMAT
+                                        " rows, of which only the first %zu are compared",
+                                        subject, count, json_array_size(rows)));
+    return json_pack("{s:I, s:o}", "row_count", count, "rows", sorted(renamed));
+}
+
+static json_t *
+statement_value(Reader *reader, const char *subject, json_t *result)
+{
+    json_t *tag;
+    json_t *rows;
+    json_int_t count;
+
+    if (json_unpack_ex(result, &reader->misfit, 0, "{s:o, s:o, s:I}", "tag", &tag, "rows", &rows,
+                       "row_count", &count) != 0 ||
+        !is_array(reader, rows))
+        return NULL;
+
+    json_t *value = rows_value(reader, subject, rows, count);
+
+    json_object_set(value, "tag", tag);
+    return value;
+}
+
+/* Every statement's result, in order; an error leaves the last without a tag. */
+static json_t *
+step_results(Reader *reader, const char *subject, json_t *step)
+{
+    json_t *earlier = json_object_get(step, "earlier_results");
+    g_autoptr(json_t) results = json_array();
+
+    for (gsize i = 0; i <= json_array_size(earlier); i++)
+    {
+        json_t *result = i < json_array_size(earlier) ? json_array_get(earlier, i) : step;
+
+        if (json_array_append_new(results, statement_value(reader, subject, result)) != 0)
+            return NULL;
+    }
+    return g_steal_pointer(&results);
+}
+
+/* What is left of the SQL without its layout, letter case and isolation level; and its owner. */
+static char *
+sql_key(const char *owner, const char *sql)
+{
+    g_autofree char *levelled = override_level(sql, LEVEL_SERIALIZABLE);
+    GString *key = g_string_new(NULL);
+
+    for (const char *c = levelled; *c != '\0'; c++)
+        if (!g_ascii_isspace(*c) && *c != ';')
+            g_string_append_c(key, g_ascii_tolower(*c));
+    g_string_replace(key, "isolationlevelserializable", "", 0);
+    g_string_append_printf(key, " %s", owner);
+    return g_string_free(key, FALSE);
+}
+
+static gboolean
+read_step(Reader *reader, json_t *step)
+{
+    const char *session;
+    const char *sql;
+    const char *state;
+    int number;
+    int blocked;
+
+    if (json_unpack_ex(step, &reader->misfit, 0, "{s:i, s:s, s:s, s:s, s:b}", "number", &number,
+                       "session", &session, "sql", &sql, "state", &state, "blocked", &blocked) != 0)
+        return FALSE;
+
+    g_autofree char *subject = g_strdup_printf("step %d (%s)", number, session);
+    g_autofree char *key = sql_key(session, sql);
+    json_t *results = step_results(reader, subject, step);
+
+    if (results == NULL)
+        return FALSE;
+    if (json_is_true(json_object_get(step, "raced")))
+        g_ptr_array_add(reader->side->caveats,
+                        g_strdup_printf("%s was released along with other waiters, and any of "
+                                        "them might have gone first",
+                                        subject));
+
+    json_t *value =
+        json_pack("{s:s, s:b, s:s?, s:s?, s:o}", "state", state, "blocked", blocked, "sqlstate",
+                  json_string_value(json_object_get(step, "sqlstate")), "message",
+                  json_string_value(json_object_get(step, "message")), "results", results);
+    Fact *fact = add_fact(reader, FACT_STEP, key, g_steal_pointer(&subject), value);
+
+    fact->sql = g_strdup(sql);
+    fact->position = MAX(number, 0);
+    return TRUE;
+}
+
+static gboolean
+read_transaction(Reader *reader, json_t *transaction)
+{
+    const char *name;
+    const char *status;
+
+    if (json_unpack_ex(transaction, &reader->misfit, 0, "{s:s, s:s}", "name", &name, "status",
+                       &status) != 0)
+        return FALSE;
+    add_fact(reader, FACT_TRANSACTION, name, g_strconcat("transaction ", name, NULL),
+             json_string(status));
+    return TRUE;
+}
+
+static gboolean
+read_invariant(Reader *reader, json_t *invariant)
+{
+    const char *name = json_string_value(json_object_get(invariant, "name"));
+    const char *kind;
+    const char *sql;
+    int holds;
+
+    if (json_unpack_ex(invariant, &reader->misfit, 0, "{s:s, s:s, s:b}", "kind", &kind, "sql", &sql,
+                       "holds", &holds) != 0)
+        return FALSE;
+
+    g_autofree char *key = sql_key(kind, sql);
+    char *subject = g_strdup_printf("invariant (%s)", name != NULL ? name : kind);
+
+    if (holds && json_array_size(json_object_get(invariant, "unchecked")) > 0)
+        g_ptr_array_add(reader->side->caveats,
+                        g_strconcat(subject, " went unchecked where a lock was in its way", NULL));
+    add_fact(reader, FACT_INVARIANT, key, subject, json_string(holds ? "holds" : "broken"))->sql =
+        g_strdup(sql);
+    return TRUE;
+}
+
+static gboolean
+read_findings(Reader *reader, const char *subject, json_t *findings)
+{
+    g_autoptr(json_t) names = json_array();
+
+    for (gsize i = 0; i < json_array_size(findings); i++)
+    {
+        const char *name;
+        const char *code;
+
+        if (json_unpack_ex(json_array_get(findings, i), &reader->misfit, 0, "{s:s, s:s}", "name",
+                           &name, "code", &code) != 0)
+            return FALSE;
+        json_array_append_new(names, json_sprintf("%s (%s)", name, code));
+    }
+    if (json_array_size(names) == 0 && !reader->side->complete)
+        json_array_append_new(names, json_string("unknown"));
+    add_fact(reader, FACT_FINDINGS, subject, g_strdup(subject), sorted(names));
+    return is_array(reader, findings);
+}
+
+static gboolean
+read_tables(Reader *reader, json_t *tables, json_t *counts)
+{
+    const char *name;
+    json_t *rows;
+
+    json_object_foreach(tables, name, rows)
+    {
+        json_int_t count;
+
+        if (!is_array(reader, rows) ||
+            json_unpack_ex(counts, &reader->misfit, 0, "{s:I}", name, &count) != 0)
+            return FALSE;
+
+        char *subject = g_strconcat("table ", name, NULL);
+
+        add_fact(reader, FACT_TABLE, name, subject, rows_value(reader, subject, rows, count));
+    }
+    return TRUE;
+}
+
+static gboolean
+read_gap(Reader *reader, json_t *gap)
+{
+    const char *reason;
+
+    if (json_unpack_ex(gap, &reader->misfit, 0, "s", &reason) != 0)
+        return FALSE;
+    g_ptr_array_add(reader->side->caveats,
+                    g_strconcat("the recording is incomplete: ", reason, NULL));
+    return TRUE;
+}
+
+static void
+read_stamps(Reader *reader, json_t *stamps)
+{
+    for (gsize i = 0; i < json_array_size(stamps); i++)
+        if (json_is_string(json_array_get(stamps, i)))
+            g_hash_table_add(reader->stamps, (char *) json_string_value(json_array_get(stamps, i)));
+    if (g_hash_table_size(reader->stamps) > 0)
+        g_ptr_array_add(
+            reader->side->caveats,
+            g_strdup("new times are compared only by their order, and new uuids not at all"));
+}
+
+static char *
+name_permutation(json_t *trace)
+{
+    json_t *steps = json_object_get(json_object_get(trace, "permutation"), "steps");
+    GString *names = g_string_new("permutation");
+
+    for (gsize i = 0; i < json_array_size(steps); i++)
+        if (json_is_string(json_array_get(steps, i)))
+            g_string_append_printf(names, " %s", json_string_value(json_array_get(steps, i)));
+    return g_string_free(names, steps == NULL);
+}
+
+static gboolean
+read_trace(Reader *reader, json_t *trace)
+{
+    Side *side = reader->side;
+    const char *failure = json_string_value(json_object_get(trace, "error"));
+    const char *level = json_string_value(json_object_get(trace, "isolation"));
+    json_t *invariants = json_object_get(trace, "invariants");
+    const char *name;
+    const char *source;
+    int status;
+    json_t *steps, *transactions, *anomalies, *notes, *tables, *counts, *gaps;
+
+    if (json_unpack_ex(trace, &reader->misfit, 0,
+                       "{s:s, s:s, s:i, s:i, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
+                       &name, "source", &source, "postgresql", &side->major, "status", &status,
+                       "complete", &side->complete, "steps", &steps, "transactions", &transactions,
+                       "anomalies", &anomalies, "notes", &notes, "tables", &tables, "row_counts",
+                       &counts, "gaps", &gaps) != 0)
+        return FALSE;
+    side->name = g_strdup(name);
+    side->source = g_strdup(source);
+    side->permutation = name_permutation(trace);
+    if (failure != NULL)
+    {
+        status_fail(&side->error, status == STATUS_BAD_INPUT ? STATUS_BAD_INPUT : STATUS_NO_VERDICT,
+                    "%s", failure);
+        return TRUE;
+    }
+    side->about = g_strdup_printf("%s, on PostgreSQL %d%s%s", source, side->major,
+                                  level != NULL ? " at " : "", level != NULL ? level : "");
+    read_stamps(reader, json_object_get(trace, "stamps"));
+    return read_each(reader, gaps, read_gap) && read_findings(reader, "anomalies", anomalies) &&
+           read_findings(reader, "notes", notes) && read_each(reader, steps, read_step) &&
+           (invariants == NULL || read_each(reader, invariants, read_invariant)) &&
+           read_each(reader, transactions, read_transaction) && read_tables(reader, tables, counts);
+}
+
+gboolean
+side_read(Side *side, json_t *trace, GError **error)
+{
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stamps = g_hash_table_new(g_str_hash, g_str_equal);
+    Reader reader = {.side = side, .uses = uses, .stamps = stamps};
+
+    return read_trace(&reader, trace) ||
+           status_fail(error, STATUS_BAD_INPUT,
+                       "this is not what \"isolate run --format json\" writes: %s",
+                       reader.misfit.text);
+}

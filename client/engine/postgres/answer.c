@@ -1,0 +1,169 @@
+/*
+ * Turning libpq's results and notices into a Reply.
+ */
+#include <string.h>
+
+#include "engine/postgres/connection_private.h"
+
+#define MAX_NOTICES 100
+
+static void
+note_lock_news(LockNews *news, const char *message)
+{
+    if (!g_str_has_prefix(message, "process "))
+        return;
+    news->count++;
+    news->checked = strstr(message, " still waiting for ") != NULL;
+    news->deadlocked |= strstr(message, " deadlock ") != NULL;
+    news->grants += strstr(message, " acquired ") != NULL;
+}
+
+static void
+note_log(Connection *connection, const char *message)
+{
+    Reply *reply = connection->reply;
+
+    note_lock_news(&connection->news, message);
+    if (reply->log->len < MAX_NOTICES)
+        g_ptr_array_add(reply->log, copy_text(message));
+    if (connection->news.checked && reply->log_until_wait == 0)
+        reply->log_until_wait = reply->log->len;
+}
+
+void
+answer_take_notice(void *data, const PGresult *notice)
+{
+    Connection *connection = data;
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
+
+    if (connection->reply == NULL || severity == NULL || message == NULL)
+        return;
+    if (connection->listener != NULL)
+    {
+        g_autofree char *text = copy_text(PQresultErrorMessage(notice));
+        const Reply *reply = connection->reply;
+
+        connection->listener(connection->listener_data, text,
+                             reply->results->len + (reply->sqlstate != NULL));
+    }
+    if (strcmp(severity, "LOG") == 0)
+        note_log(connection, message);
+    else if (strcmp(severity, "DEBUG") != 0 && connection->reply->notices->len < MAX_NOTICES)
+    {
+        g_autofree char *line = g_strdup_printf("%s: %s", severity, message);
+
+        g_ptr_array_add(connection->reply->notices, copy_text(line));
+    }
+}
+
+static Result *
+current_result(Connection *connection)
+{
+    if (connection->result == NULL)
+        connection->result = result_new();
+    return connection->result;
+}
+
+static void
+take_rows(Connection *connection, const PGresult *answer)
+{
+    Result *result = current_result(connection);
+    int width = PQnfields(answer);
+
+    for (int column = (int) result->columns->len; column < width; column++)
+    {
+        guint type = PQftype(answer, column);
+
+        g_ptr_array_add(result->columns, copy_text(PQfname(answer, column)));
+        g_array_append_val(result->types, type);
+    }
+    for (int i = 0; i < PQntuples(answer); i++)
+    {
+        GPtrArray *row = g_ptr_array_new_full(width, g_free);
+
+        for (int column = 0; column < width; column++)
+            g_ptr_array_add(row, PQgetisnull(answer, i, column)
+                                     ? NULL
+                                     : copy_text(PQgetvalue(answer, i, column)));
+        result_add_row(result, row, connection->row_limit);
+    }
+}
+
+/* Each line of COPY TO STDOUT becomes a row.  Returns whether the last has come. */
+static gboolean
+take_copy_lines(Connection *connection)
+{
+    Result *result = current_result(connection);
+    char *line;
+    int length;
+
+    if (result->columns->len == 0)
+        g_ptr_array_add(result->columns, g_strdup("line"));
+    g_array_set_size(result->types, 1);
+    while ((length = PQgetCopyData(connection->pq, &line, TRUE)) > 0)
+    {
+        GPtrArray *row = g_ptr_array_new_full(1, g_free);
+
+        g_ptr_array_add(row, g_utf8_make_valid(line, length - (line[length - 1] == '\n')));
+        result_add_row(result, row, connection->row_limit);
+        PQfreemem(line);
+    }
+    return length == -1;
+}
+
+static void
+take_error(Connection *connection, const PGresult *answer)
+{
+    Reply *reply = connection->reply;
+    const char *sqlstate = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
+    const char *position = PQresultErrorField(answer, PG_DIAG_STATEMENT_POSITION);
+
+    g_clear_pointer(&connection->result, result_free);
+    if (reply->sqlstate != NULL)
+        return;
+
+    /* An error of libpq's own has no SQLSTATE; connection_exception is the nearest. */
+    reply->sqlstate = copy_text(sqlstate != NULL ? sqlstate : "08000");
+    reply->message =
+        g_strchomp(copy_text(sqlstate != NULL ? PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY)
+                                              : PQresultErrorMessage(answer)));
+    reply->severity = copy_text(PQresultErrorField(answer, PG_DIAG_SEVERITY));
+    reply->hint = copy_text(PQresultErrorField(answer, PG_DIAG_MESSAGE_HINT));
+    reply->full_error = copy_text(PQresultErrorMessage(answer));
+    reply->position = position != NULL ? (int) g_ascii_strtoll(position, NULL, 10) : 0;
+
+    /* The details of deadlocks and serialization failures hold pids and xids. */
+    if (!g_str_has_prefix(reply->sqlstate, "40"))
+        reply->detail = copy_text(PQresultErrorField(answer, PG_DIAG_MESSAGE_DETAIL));
+}
+
+gboolean
+answer_take(Connection *connection, PGresult *answer)
+{
+    switch (PQresultStatus(answer))
+    {
+        case PGRES_SINGLE_TUPLE:
+            take_rows(connection, answer);
+            return TRUE;
+        case PGRES_TUPLES_OK:
+        case PGRES_COMMAND_OK:
+        case PGRES_EMPTY_QUERY:
+            take_rows(connection, answer);
+            connection->result->tag = copy_text(PQcmdStatus(answer));
+            g_ptr_array_add(connection->reply->results, g_steal_pointer(&connection->result));
+            return TRUE;
+        case PGRES_PIPELINE_ABORTED:
+            return TRUE;
+        case PGRES_PIPELINE_SYNC:
+            return PQexitPipelineMode(connection->pq);
+        case PGRES_COPY_OUT:
+            return take_copy_lines(connection);
+        case PGRES_COPY_IN:
+            connection->reply->wanted_input = TRUE;
+            return PQputCopyEnd(connection->pq, "a scenario has no data to send") > 0;
+        default:
+            take_error(connection, answer);
+            return TRUE;
+    }
+}

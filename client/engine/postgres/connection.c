@@ -1,0 +1,232 @@
+/*
+ * Opening and closing connections, and waiting on their sockets.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "engine/postgres/connection_private.h"
+#include "engine/postgres/conninfo.h"
+#include "engine/interrupt.h"
+#include "status.h"
+
+#define CONNECT_SECONDS 10
+
+/* A signal that arrives just before poll() is noticed this much later. */
+#define POLL_SLICE_MS 100
+
+gboolean
+connection_fail(const Connection *connection, const char *what, GError **error)
+{
+    const Reply *reply = connection->reply;
+    g_autofree char *cause = copy_text(
+        reply != NULL && reply->message != NULL ? reply->message : PQerrorMessage(connection->pq));
+
+    return status_fail(error, STATUS_NO_VERDICT, "%s: %s", what, g_strchomp(cause));
+}
+
+Connection *
+connection_dial(const char *conninfo)
+{
+    Connection *connection = g_new0(Connection, 1);
+
+    connection->conninfo = g_strdup(conninfo);
+    connection->pq = PQconnectStart(conninfo);
+    connection->farewell = -1;
+    connection->prepared = g_ptr_array_new();
+    connection->stage =
+        PQstatus(connection->pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    PQsetNoticeReceiver(connection->pq, answer_take_notice, connection);
+
+    /* The backend starts work only when it has the start-up packet. */
+    if (PQstatus(connection->pq) == CONNECTION_MADE)
+        connection->stage = PQconnectPoll(connection->pq);
+    return connection;
+}
+
+/* One round of waiting, which may end early.  Fills in each socket's revents. */
+static gboolean
+poll_sockets(Connection *const *connections, struct pollfd *sockets, guint count, gint64 deadline,
+             GError **error)
+{
+    gint64 left = deadline - g_get_monotonic_time();
+    struct timespec wait = {.tv_nsec =
+                                CLAMP(left, 0, POLL_SLICE_MS * G_TIME_SPAN_MILLISECOND) * 1000};
+
+    for (guint i = 0; i < count; i++)
+    {
+        const Connection *connection = connections[i];
+
+        sockets[i] = (struct pollfd){
+            .fd = connection->pq != NULL ? PQsocket(connection->pq) : connection->farewell,
+            .events = connection->stage == PGRES_POLLING_WRITING ? POLLOUT : POLLIN};
+    }
+    if (ppoll(sockets, count, &wait, NULL) < 0 && errno != EINTR)
+        return status_fail(error, STATUS_NO_VERDICT, "poll failed: %s", g_strerror(errno));
+    return (count > 0 && connections[0]->uninterruptible) || interrupt_check(error);
+}
+
+gboolean
+connections_poll(Connection *const *connections, guint count, gint64 deadline, GError **error)
+{
+    return poll_sockets(connections, g_newa(struct pollfd, count), count, deadline, error);
+}
+
+gboolean
+connections_establish(Connection *const *connections, guint count, GError **error)
+{
+    g_autofree struct pollfd *sockets = g_new(struct pollfd, count);
+    gint64 deadline = seconds_from_now(CONNECT_SECONDS);
+
+    for (;;)
+    {
+        guint ready = 0;
+
+        for (guint i = 0; i < count; i++)
+        {
+            if (connections[i]->stage == PGRES_POLLING_FAILED)
+                return connection_fail(connections[i], "could not connect", error);
+            ready += connections[i]->stage == PGRES_POLLING_OK;
+        }
+        if (ready == count)
+            return TRUE;
+        if (g_get_monotonic_time() > deadline)
+            return status_fail(error, STATUS_NO_VERDICT,
+                               "could not connect: the server did not answer in %d s",
+                               CONNECT_SECONDS);
+        if (!poll_sockets(connections, sockets, count, deadline, error))
+            return FALSE;
+        for (guint i = 0; i < count; i++)
+            if (sockets[i].revents != 0 && connections[i]->stage != PGRES_POLLING_OK)
+                connections[i]->stage = PQconnectPoll(connections[i]->pq);
+    }
+}
+
+static Connection *
+open_one(const char *conninfo, gboolean uninterruptible, GError **error)
+{
+    g_autoptr(Connection) connection = connection_dial(conninfo);
+
+    connection->uninterruptible = uninterruptible;
+    return connections_establish(&connection, 1, error) ? g_steal_pointer(&connection) : NULL;
+}
+
+Connection *
+connection_open(const char *conninfo, GError **error)
+{
+    return open_one(conninfo, FALSE, error);
+}
+
+Connection *
+connection_open_uninterruptible(const char *conninfo, GError **error)
+{
+    return open_one(conninfo, TRUE, error);
+}
+
+/* A backend leaves its socket open until it exits, for just this purpose. */
+void
+connection_hang_up(Connection *connection)
+{
+    if (connection->pq == NULL)
+        return;
+    if (PQstatus(connection->pq) == CONNECTION_OK)
+        connection->farewell = fcntl(PQsocket(connection->pq), F_DUPFD_CLOEXEC, 0);
+    g_clear_pointer(&connection->pq, PQfinish);
+    connection->busy = FALSE;
+}
+
+gboolean
+connection_await_exit(Connection *connection, GError **error)
+{
+    gint64 deadline = seconds_from_now(CONNECT_SECONDS);
+
+    connection_hang_up(connection);
+    while (connection->farewell >= 0)
+    {
+        char ignored[8192];
+        ssize_t length = read(connection->farewell, ignored, sizeof(ignored));
+
+        if (length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR))
+            break;
+        if (g_get_monotonic_time() > deadline)
+            return status_fail(error, STATUS_NO_VERDICT, "a backend did not exit in %d s",
+                               CONNECT_SECONDS);
+        if (!connections_poll(&connection, 1, deadline, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void
+connection_free(Connection *connection)
+{
+    if (connection == NULL)
+        return;
+    g_clear_pointer(&connection->pq, PQfinish);
+    if (connection->farewell >= 0)
+        close(connection->farewell);
+    g_clear_pointer(&connection->reply, reply_free);
+    g_clear_pointer(&connection->result, result_free);
+    g_free(connection->conninfo);
+    g_ptr_array_unref(connection->prepared);
+    g_clear_pointer(&connection->wire, wire_free);
+    g_free(connection);
+}
+
+const char *
+connection_conninfo(const Connection *connection)
+{
+    return connection->conninfo;
+}
+
+int
+connection_pid(const Connection *connection)
+{
+    return PQbackendPID(connection->pq);
+}
+
+int
+connection_server_major(const Connection *connection)
+{
+    return PQserverVersion(connection->pq) / 10000;
+}
+
+gboolean
+connection_is_open(const Connection *connection)
+{
+    return connection->pq != NULL;
+}
+
+/* The first read may find only the server's last words. */
+gboolean
+connection_is_lost(Connection *connection)
+{
+    for (int i = 0; i < 2; i++)
+        if (!PQconsumeInput(connection->pq))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean
+connection_in_transaction(const Connection *connection)
+{
+    PGTransactionStatusType status = PQtransactionStatus(connection->pq);
+
+    return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
+}
+
+LockNews
+connection_lock_news(const Connection *connection)
+{
+    return connection->news;
+}
+
+void
+connection_pin(const Connection *connection, GString *conninfo)
+{
+    conninfo_set(conninfo, "host", PQhost(connection->pq));
+    conninfo_set(conninfo, "hostaddr", PQhostaddr(connection->pq));
+    conninfo_set(conninfo, "port", PQport(connection->pq));
+    conninfo_set(conninfo, "password", PQpass(connection->pq));
+}

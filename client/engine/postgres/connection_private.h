@@ -1,0 +1,52 @@
+/*
+ * connection_private.h
+ *    What the three parts of connection.h share: connection.c, exchange.c and answer.c.
+ */
+#ifndef ISOLATE_ENGINE_POSTGRES_CONNECTION_PRIVATE_H
+#define ISOLATE_ENGINE_POSTGRES_CONNECTION_PRIVATE_H
+
+#include <libpq-fe.h>
+
+#include "engine/postgres/connection.h"
+#include "engine/postgres/wire.h"
+
+struct Connection
+{
+    char *conninfo;
+    PGconn *pq;                      /* NULL once hung up */
+    int farewell;                    /* after that, a copy of its socket; or -1 */
+    PostgresPollingStatusType stage; /* of connecting */
+    gboolean uninterruptible;
+    gboolean busy;
+    guint row_limit;
+    Reply *reply;
+    Result *result;      /* the one whose rows are arriving */
+    GPtrArray *prepared; /* the SQL of each statement, whose name is its index */
+    LockNews news;
+    Wire *wire; /* while its messages are traced */
+    Listener listener;
+    gpointer listener_data;
+};
+
+static inline gint64
+seconds_from_now(int seconds)
+{
+    return g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
+}
+
+static inline char *
+copy_text(const char *text)
+{
+    return text != NULL ? g_utf8_make_valid(text, -1) : NULL;
+}
+
+/* Fails with the server's last error, or else with libpq's. */
+extern gboolean connection_fail(const Connection *connection, const char *what, GError **error);
+
+/* Adds to the connection's reply.  Returns whether another result can follow without more input. */
+extern gboolean answer_take(Connection *connection, PGresult *answer);
+
+/* libpq's notice receiver, whose data is the connection. */
+extern void answer_take_notice(void *data, const PGresult *notice);
+
+#endif

@@ -1,0 +1,22 @@
+/*
+ * conninfo.h
+ *    Builds libpq connection strings.  In one, a later value of a keyword
+ *    replaces an earlier one.
+ */
+#ifndef ISOLATE_ENGINE_POSTGRES_CONNINFO_H
+#define ISOLATE_ENGINE_POSTGRES_CONNINFO_H
+
+#include <glib.h>
+
+/* A new connection string from what psql's -d takes: a name, a string or a URI. */
+extern GString *conninfo_from_dbname(const char *dbname, GError **error);
+
+extern void conninfo_set(GString *conninfo, const char *keyword, const char *value);
+
+/* Takes the password out, for a string that goes on a command line.  Returns it, new, or NULL. */
+extern char *conninfo_take_password(GString *conninfo);
+
+/* Adds a server setting to those that the string, or else PGOPTIONS, holds. */
+extern void conninfo_add_setting(GString *conninfo, const char *name, const char *value);
+
+#endif

@@ -1,0 +1,152 @@
+#include "engine/postgres/reply.h"
+
+#include <string.h>
+
+Result *
+result_new(void)
+{
+    Result *result = g_new0(Result, 1);
+
+    result->columns = g_ptr_array_new_with_free_func(g_free);
+    result->types = g_array_new(FALSE, TRUE, sizeof(guint));
+    result->rows = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
+    return result;
+}
+
+void
+result_free(Result *result)
+{
+    g_free(result->tag);
+    g_ptr_array_unref(result->columns);
+    g_array_unref(result->types);
+    g_ptr_array_unref(result->rows);
+    g_free(result);
+}
+
+/* The finalizer of SplitMix64, so that sums of digests do not cancel. */
+guint64
+digest_mix(guint64 digest, guint64 value)
+{
+    guint64 mixed = digest * G_GUINT64_CONSTANT(0x9E3779B97F4A7C15) + value + 1;
+
+    mixed = (mixed ^ (mixed >> 30)) * G_GUINT64_CONSTANT(0xBF58476D1CE4E5B9);
+    mixed = (mixed ^ (mixed >> 27)) * G_GUINT64_CONSTANT(0x94D049BB133111EB);
+    return mixed ^ (mixed >> 31);
+}
+
+guint64
+digest_text(guint64 digest, const char *text)
+{
+    gsize length = text != NULL ? strlen(text) : 0;
+
+    for (gsize at = 0; at < length; at += sizeof(guint64))
+    {
+        guint64 word = 0;
+
+        memcpy(&word, text + at, MIN(sizeof(word), length - at));
+        digest = digest_mix(digest, word);
+    }
+    return digest_mix(digest, text != NULL ? length : G_MAXUINT64);
+}
+
+static guint64
+row_digest(const GPtrArray *row)
+{
+    guint64 digest = 0;
+
+    for (guint i = 0; i < row->len; i++)
+        digest = digest_text(digest, row->pdata[i]);
+    return digest;
+}
+
+void
+result_add_row(Result *result, GPtrArray *row, guint limit)
+{
+    result->row_count++;
+    if (result->rows->len < limit)
+    {
+        g_ptr_array_add(result->rows, row);
+        return;
+    }
+    result->digest += row_digest(row);
+    g_ptr_array_unref(row);
+}
+
+const char *
+result_value(const Result *result, guint row, guint column)
+{
+    return ((GPtrArray *) result->rows->pdata[row])->pdata[column];
+}
+
+guint64
+result_count(const Result *result)
+{
+    const char *last_word = strrchr(result->tag, ' ');
+
+    return last_word != NULL && g_ascii_isdigit(last_word[1])
+               ? g_ascii_strtoull(last_word + 1, NULL, 10)
+               : result->row_count;
+}
+
+guint64
+result_digest(const Result *result)
+{
+    guint64 digest = result->digest;
+
+    for (guint i = 0; i < result->rows->len; i++)
+        digest += row_digest(result->rows->pdata[i]);
+    return digest;
+}
+
+gboolean
+result_equal(const Result *a, const Result *b)
+{
+    return g_strcmp0(a->tag, b->tag) == 0 && a->row_count == b->row_count &&
+           result_digest(a) == result_digest(b);
+}
+
+Reply *
+reply_new(void)
+{
+    Reply *reply = g_new0(Reply, 1);
+
+    reply->results = g_ptr_array_new_with_free_func((GDestroyNotify) result_free);
+    reply->log = g_ptr_array_new_with_free_func(g_free);
+    reply->notices = g_ptr_array_new_with_free_func(g_free);
+    return reply;
+}
+
+void
+reply_free(Reply *reply)
+{
+    g_ptr_array_unref(reply->results);
+    g_ptr_array_unref(reply->log);
+    g_ptr_array_unref(reply->notices);
+    g_free(reply->sqlstate);
+    g_free(reply->severity);
+    g_free(reply->message);
+    g_free(reply->full_error);
+    g_free(reply->loss);
+    g_free(reply->detail);
+    g_free(reply->hint);
+    g_free(reply);
+}
+
+const Result *
+reply_result(const Reply *reply)
+{
+    if (reply->sqlstate != NULL || reply->results->len == 0)
+        return NULL;
+    return reply->results->pdata[reply->results->len - 1];
+}
+
+gboolean
+reply_equal(const Reply *a, const Reply *b)
+{
+    if (g_strcmp0(a->sqlstate, b->sqlstate) != 0 || a->results->len != b->results->len)
+        return FALSE;
+    for (guint i = 0; i < a->results->len; i++)
+        if (!result_equal(a->results->pdata[i], b->results->pdata[i]))
+            return FALSE;
+    return TRUE;
+}

@@ -1,0 +1,69 @@
+/*
+ * reply.h
+ *    What the server answered to one message, free of libpq.  A reply owns its
+ *    results, and all their text is valid UTF-8.
+ */
+#ifndef ISOLATE_ENGINE_POSTGRES_REPLY_H
+#define ISOLATE_ENGINE_POSTGRES_REPLY_H
+
+#include <glib.h>
+
+/* The outcome of one statement that succeeded. */
+typedef struct Result
+{
+    char *tag;          /* "UPDATE 1" */
+    GPtrArray *columns; /* names */
+    GArray *types;      /* their oids, as guint */
+    GPtrArray *rows;    /* each a GPtrArray of text or NULL; the first ones, if there is a limit */
+    guint64 row_count;  /* of all rows, kept or not */
+    guint64 digest;     /* of those not kept, whatever their order */
+} Result;
+
+typedef struct Reply
+{
+    GPtrArray *results; /* Result */
+    GPtrArray *notices; /* "WARNING: ..." */
+    GPtrArray *log; /* the LOG messages that the backend sent meanwhile; they hold pids and times */
+    guint log_until_wait; /* how many had come when it first settled down to wait for a lock */
+    char *sqlstate;       /* of the error that ended it, or NULL */
+    char *severity;       /* "ERROR" or "FATAL" */
+    char *message;
+    char *full_error; /* all of it, as libpq words it */
+    char *loss;       /* what libpq said if the connection was then lost; see connection_listen() */
+    char *detail;     /* may be NULL */
+    char *hint;       /* may be NULL */
+    int position;     /* of the error in the SQL, in characters from 1; or 0 */
+    gboolean wanted_input; /* it ran COPY FROM STDIN, which was refused */
+} Reply;
+
+extern Result *result_new(void);
+extern void result_free(Result *result);
+
+/* Takes over the row, and keeps it if there are fewer than limit. */
+extern void result_add_row(Result *result, GPtrArray *row, guint limit);
+extern const char *result_value(const Result *result, guint row, guint column);
+
+/* The rows that it returned or changed. */
+extern guint64 result_count(const Result *result);
+
+/* Fold a number, or text that may be NULL, into a digest. */
+extern guint64 digest_mix(guint64 digest, guint64 value);
+extern guint64 digest_text(guint64 digest, const char *text);
+
+/* Of all its rows, whatever their order. */
+extern guint64 result_digest(const Result *result);
+
+/* The same tag and the same rows, in any order. */
+extern gboolean result_equal(const Result *a, const Result *b);
+
+extern Reply *reply_new(void);
+extern void reply_free(Reply *reply);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reply, reply_free)
+
+/* The last statement's result, or NULL after an error. */
+extern const Result *reply_result(const Reply *reply);
+
+/* The same error and equal results. */
+extern gboolean reply_equal(const Reply *a, const Reply *b);
+
+#endif

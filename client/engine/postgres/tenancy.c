@@ -1,0 +1,274 @@
+#include "engine/postgres/tenancy.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "engine/postgres/conninfo.h"
+#include "engine/postgres/installation.h"
+#include "engine/postgres/observer.h"
+#include "status.h"
+
+#define PREFIX "isolate_scratch_"
+#define RANDOM_BYTES 16
+#define SHA256_BYTES 32
+
+static char *
+random_hex(void)
+{
+    guint8 bytes[RANDOM_BYTES];
+    GString *hex = g_string_new(NULL);
+
+    if (getentropy(bytes, sizeof(bytes)) != 0)
+        g_error("getentropy failed: %s", g_strerror(errno));
+    for (gsize i = 0; i < sizeof(bytes); i++)
+        g_string_append_printf(hex, "%02x", bytes[i]);
+    return g_string_free(hex, FALSE);
+}
+
+static void
+hmac(const void *key, gsize key_length, const char *text, gssize length, guint8 *digest)
+{
+    g_autoptr(GHmac) state = g_hmac_new(G_CHECKSUM_SHA256, key, key_length);
+    gsize size = SHA256_BYTES;
+
+    g_hmac_update(state, (const guchar *) text, length);
+    g_hmac_get_digest(state, digest, &size);
+}
+
+/*
+ * The SCRAM secret (RFC 5803) for a password, with one iteration.  A random
+ * password gains nothing from the usual 4096, which would take longer at each
+ * login than a whole scenario does.
+ */
+static char *
+scram_secret(const char *password)
+{
+    static const char salt_and_block[] = "isolate\0\0\0\1";
+    guint8 salted[SHA256_BYTES];
+    guint8 client_key[SHA256_BYTES];
+    guint8 stored_key[SHA256_BYTES];
+    guint8 server_key[SHA256_BYTES];
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    gsize size = SHA256_BYTES;
+
+    hmac(password, strlen(password), salt_and_block, sizeof(salt_and_block) - 1, salted);
+    hmac(salted, size, "Client Key", -1, client_key);
+    hmac(salted, size, "Server Key", -1, server_key);
+    g_checksum_update(checksum, client_key, SHA256_BYTES);
+    g_checksum_get_digest(checksum, stored_key, &size);
+
+    g_autofree char *salt =
+        g_base64_encode((const guchar *) salt_and_block, strlen(salt_and_block));
+    g_autofree char *stored = g_base64_encode(stored_key, size);
+    g_autofree char *server = g_base64_encode(server_key, size);
+
+    return g_strdup_printf("SCRAM-SHA-256$1:%s$%s:%s", salt, stored, server);
+}
+
+/* Ends all that would keep the database from being dropped, and frees its recording. */
+static gboolean
+vacate(const Tenancy *tenancy, const char *name, GError **error)
+{
+    g_autoptr(GString) conninfo = g_string_new(tenancy->conninfo->str);
+
+    conninfo_set(conninfo, "dbname", name);
+    if (!connection_execute(tenancy->landlord, error,
+                            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+                            " WHERE datname = '%s' AND backend_type = 'client backend'",
+                            name) ||
+        !connection_execute(tenancy->landlord, error,
+                            "ALTER DATABASE %s RESET ALL;"
+                            "ALTER DATABASE %s ALLOW_CONNECTIONS true IS_TEMPLATE false",
+                            name, name))
+        return FALSE;
+
+    g_autoptr(Connection) observer = connection_open_uninterruptible(conninfo->str, error);
+
+    if (observer == NULL || !observer_roll_back_prepared(observer, NULL, error))
+        return FALSE;
+
+    /* This fails if the run ended before it had created the extension. */
+    connection_execute(observer, NULL, "SELECT isolate.reset()");
+    return connection_await_exit(observer, error);
+}
+
+static gboolean
+drop(const Tenancy *tenancy, const char *name, GError **error)
+{
+    /* If the database is not there, or cannot be vacated, dropping it says all that matters. */
+    vacate(tenancy, name, NULL);
+    if (!connection_execute(tenancy->landlord, error, "DROP DATABASE IF EXISTS %s (FORCE)", name))
+        return FALSE;
+
+    g_autoptr(Reply) roles =
+        connection_query(tenancy->landlord, error,
+                         "SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles"
+                         " WHERE '%s' IN (rolname, shobj_description(oid, 'pg_authid'))",
+                         name);
+
+    if (roles == NULL)
+        return FALSE;
+
+    const char *list = result_value(reply_result(roles), 0, 0);
+
+    return list == NULL || connection_execute(tenancy->landlord, error, "DROP ROLE %s", list);
+}
+
+/* The role is made first and dropped last, so the roles alone tell what is left. */
+static void
+drop_abandoned(const Tenancy *tenancy)
+{
+    g_autoptr(Reply) names = connection_query(
+        tenancy->landlord, NULL,
+        "SELECT rolname FROM pg_roles WHERE rolname ~ '^" PREFIX "[0-9a-f]{%d}$'"
+        " AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = rolname)",
+        2 * RANDOM_BYTES);
+
+    /* Another run may be dropping them too, so a failure is no news. */
+    for (guint i = 0; names != NULL && i < reply_result(names)->rows->len; i++)
+        drop(tenancy, result_value(reply_result(names), i, 0), NULL);
+}
+
+/* Checks that the server will do, and learns about it. */
+static gboolean
+inspect(Tenancy *tenancy, gboolean *on_loopback, GError **error)
+{
+    g_autoptr(Reply) fitness = connection_query(
+        tenancy->landlord, error,
+        "SELECT current_setting('is_superuser')::bool,"
+        " (SELECT default_version FROM pg_available_extensions WHERE name = 'isolate')");
+
+    if (fitness == NULL)
+        return FALSE;
+    if (*result_value(reply_result(fitness), 0, 0) != 't')
+        return status_fail(error, STATUS_NO_VERDICT,
+                           "-d must connect as a superuser, to create a scratch database and "
+                           "record in it");
+
+    const char *version = result_value(reply_result(fitness), 0, 1);
+
+    if (version == NULL)
+        return status_fail(error, STATUS_NO_VERDICT,
+                           "the server lacks the extension \"isolate\"; run \"make install\" for "
+                           "it, or leave out -d to use a private cluster");
+    if (!installation_check_version(version, "the server", error))
+        return FALSE;
+
+    g_autoptr(Reply) facts = connection_query(
+        tenancy->landlord, error,
+        "SELECT current_setting('session_preload_libraries'), array_agg(oid),"
+        " inet_client_addr() IS NULL AND"
+        " current_setting('listen_addresses') ~ 'localhost|\\*|127\\.0\\.0\\.1|0\\.0\\.0\\.0'"
+        " FROM pg_roles");
+
+    if (facts == NULL)
+        return FALSE;
+    tenancy->preloaded = g_strdup(result_value(reply_result(facts), 0, 0));
+    tenancy->older_roles = g_strdup(result_value(reply_result(facts), 0, 1));
+    *on_loopback = *result_value(reply_result(facts), 0, 2) == 't';
+    return TRUE;
+}
+
+static gboolean
+can_log_in(const Tenancy *tenancy, GError **error)
+{
+    g_autoptr(Connection) connection = connection_open(tenancy->login->str, error);
+
+    return connection != NULL && connection_await_exit(connection, error);
+}
+
+/*
+ * A stock pg_hba.conf admits only the operating system's users on the Unix
+ * socket, but takes a password on the loopback address.
+ */
+static gboolean
+find_way_in(Tenancy *tenancy, gboolean on_loopback, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+
+    if (can_log_in(tenancy, &refusal))
+        return TRUE;
+    conninfo_set(tenancy->login, "host", "localhost");
+    if (on_loopback && can_log_in(tenancy, NULL))
+        return TRUE;
+    return status_fail(error, STATUS_NO_VERDICT,
+                       "scenarios run as a temporary role, which pg_hba.conf must admit with a "
+                       "password: %s",
+                       refusal->message);
+}
+
+Tenancy *
+tenancy_begin(const char *dbname, GError **error)
+{
+    g_autoptr(Tenancy) tenancy = g_new0(Tenancy, 1);
+    g_autofree char *suffix = random_hex();
+    g_autofree char *password = random_hex();
+    g_autofree char *secret = scram_secret(password);
+    gboolean on_loopback = FALSE;
+
+    tenancy->name = g_strconcat(PREFIX, suffix, NULL);
+    tenancy->conninfo = conninfo_from_dbname(dbname, error);
+    if (tenancy->conninfo == NULL)
+        return NULL;
+    tenancy->login = g_string_new(tenancy->conninfo->str);
+    observer_configure(tenancy->conninfo);
+    conninfo_set(tenancy->conninfo, "application_name", tenancy->name);
+    tenancy->landlord = connection_open_uninterruptible(tenancy->conninfo->str, error);
+    if (tenancy->landlord == NULL || !inspect(tenancy, &on_loopback, error))
+        return NULL;
+
+    connection_pin(tenancy->landlord, tenancy->conninfo);
+    conninfo_set(tenancy->conninfo, "dbname", tenancy->name);
+    conninfo_set(tenancy->conninfo, "application_name", "isolate");
+    connection_pin(tenancy->landlord, tenancy->login);
+    conninfo_set(tenancy->login, "dbname", tenancy->name);
+    conninfo_set(tenancy->login, "user", tenancy->name);
+    conninfo_set(tenancy->login, "password", password);
+
+    drop_abandoned(tenancy);
+    if (!connection_execute(tenancy->landlord, error, "CREATE ROLE %s LOGIN PASSWORD '%s'",
+                            tenancy->name, secret) ||
+        !connection_execute(tenancy->landlord, error,
+                            "CREATE DATABASE %s OWNER %s TEMPLATE template0", tenancy->name,
+                            tenancy->name) ||
+        !connection_execute(tenancy->landlord, error, "REVOKE CONNECT ON DATABASE %s FROM PUBLIC",
+                            tenancy->name) ||
+        !find_way_in(tenancy, on_loopback, error))
+        return NULL;
+    return g_steal_pointer(&tenancy);
+}
+
+void
+tenancy_adopt_roles(Tenancy *tenancy, RoleFilter filter, gconstpointer data)
+{
+    g_autoptr(Reply) roles = connection_query(
+        tenancy->landlord, NULL,
+        "SELECT rolname, quote_ident(rolname) FROM pg_roles WHERE oid <> ALL ('%s')",
+        tenancy->older_roles);
+
+    for (guint i = 0; roles != NULL && i < reply_result(roles)->rows->len; i++)
+        if (filter(data, result_value(reply_result(roles), i, 0)))
+            connection_execute(tenancy->landlord, NULL, "COMMENT ON ROLE %s IS '%s'",
+                               result_value(reply_result(roles), i, 1), tenancy->name);
+}
+
+void
+tenancy_end(Tenancy *tenancy)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (tenancy->older_roles != NULL && !drop(tenancy, tenancy->name, &error))
+        g_printerr("isolate: %s is left for the next run to drop: %s\n", tenancy->name,
+                   error->message);
+    connection_free(tenancy->landlord);
+    if (tenancy->conninfo != NULL)
+    {
+        g_string_free(tenancy->conninfo, TRUE);
+        g_string_free(tenancy->login, TRUE);
+    }
+    g_free(tenancy->name);
+    g_free(tenancy->preloaded);
+    g_free(tenancy->older_roles);
+    g_free(tenancy);
+}

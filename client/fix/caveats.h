@@ -1,0 +1,27 @@
+/*
+ * caveats.h
+ *    What a remedy that holds does not prove.
+ */
+#ifndef ISOLATE_FIX_CAVEATS_H
+#define ISOLATE_FIX_CAVEATS_H
+
+#include "fix/fix.h"
+#include "fix/trial.h"
+
+/*
+ * Makes a COMMIT of each ROLLBACK that only answers a claimed error, since without
+ * that error it would throw the work away.  Says so in the caveats.
+ */
+extern void caveats_commit_work(Fix *fix, const Court *court, Scenario *draft);
+
+/*
+ * Finds what is incurable: no lock or level rules out an order in which the sessions
+ * run one after the other.  Drops such invariants from the draft, and returns FALSE
+ * if something else is left.
+ */
+extern gboolean caveats_set_aside(Fix *fix, const Court *court, Scenario *draft);
+
+/* Adds the rest, once the remedies have been tried. */
+extern void caveats_add(Fix *fix, const Court *court, const Scenario *draft);
+
+#endif

@@ -1,0 +1,389 @@
+/*
+ * A remedy starts from the failure's counterexample, and is searched.  Each further
+ * counterexample adds to it, until it holds or has nothing more to add.  Recipes only
+ * grow, so this ends.
+ */
+#include "fix/fix.h"
+
+#include "search/draft.h"
+#include "fix/caveats.h"
+#include "fix/learn.h"
+#include "search/counterexample.h"
+#include "engine/interrupt.h"
+
+#define GLOBAL_LATCH "everything"
+
+typedef enum Tier
+{
+    TIER_ALONE,
+    TIER_COMBINED, /* only if none holds alone */
+    TIER_LAST_RESORT
+} Tier;
+
+typedef struct Strategy
+{
+    const char *kind;
+    const char *title;
+    Tier tier;
+    gboolean row_locks;
+    gboolean latches;
+    gboolean retry; /* from the start; any remedy gains one if it needs it */
+    Level level;
+    RowLock swap_from; /* for a deadlock */
+    RowLock swap_to;
+} Strategy;
+
+/* The narrowest first. */
+static const Strategy strategies[] = {
+    {"row-lock", "Lock the rows as they are read", .row_locks = TRUE},
+    {"weaker-lock", "Take a row lock that foreign keys can pass", .swap_from = ROW_LOCK_UPDATE,
+     .swap_to = ROW_LOCK_NO_KEY_UPDATE},
+    {"stronger-lock", "Take the row lock that the write will need", .swap_from = ROW_LOCK_SHARE,
+     .swap_to = ROW_LOCK_UPDATE},
+    {"advisory-lock", "Take an advisory lock first", .latches = TRUE},
+    {"retry", "Retry after 40001 and 40P01", .retry = TRUE},
+    {"repeatable-read", "Run at REPEATABLE READ", .level = LEVEL_REPEATABLE_READ},
+    {"serializable", "Run at SERIALIZABLE", .level = LEVEL_SERIALIZABLE},
+    {"row-lock+advisory-lock", "Take an advisory lock, and lock the rows as they are read",
+     TIER_COMBINED, .row_locks = TRUE, .latches = TRUE},
+    {"row-lock+serializable", "Lock the rows as they are read, at SERIALIZABLE", TIER_COMBINED,
+     .row_locks = TRUE, .level = LEVEL_SERIALIZABLE},
+    {"advisory-lock+serializable", "Take an advisory lock first, at SERIALIZABLE", TIER_COMBINED,
+     .latches = TRUE, .level = LEVEL_SERIALIZABLE},
+    {"global-lock", "Run one at a time, under one global lock", .tier = TIER_LAST_RESORT},
+};
+
+typedef struct Fixer
+{
+    Fix *fix;
+    Court *court;
+    gboolean budgeted; /* by the caller */
+    gboolean held;     /* some remedy has */
+} Fixer;
+
+static void
+remedy_free(gpointer data)
+{
+    Remedy *remedy = data;
+
+    g_free(remedy->title);
+    g_free(remedy->reason);
+    g_clear_pointer(&remedy->changes, g_ptr_array_unref);
+    g_clear_pointer(&remedy->scenario, scenario_free);
+    g_free(remedy);
+}
+
+/* Would it raise some transaction of the counterexample, and lower none? */
+static gboolean
+is_higher(Level level, const Trace *trace)
+{
+    const GPtrArray *transactions = trace->recording->transactions;
+    gboolean raises = FALSE;
+
+    for (guint i = 0; i < transactions->len; i++)
+    {
+        const char *name = ((const Transaction *) transactions->pdata[i])->isolation;
+        Level used;
+
+        raises |= name != NULL && level_parse(name, &used, NULL) && used < level;
+    }
+    return raises && trace_level(trace) <= level;
+}
+
+static gboolean
+changes_any_sql(const Recipe *recipe)
+{
+    gboolean changes = FALSE;
+
+    for (guint i = 0; i < recipe->draft->steps->len; i++)
+    {
+        g_autofree char *sql = recipe_sql(recipe, i);
+
+        changes |= !g_str_equal(sql, ((const Step *) recipe->draft->steps->pdata[i])->sql.text);
+    }
+    return changes;
+}
+
+/* Returns FALSE if some means of the strategy has nothing to work on. */
+static gboolean
+start_recipe(Recipe *recipe, const Strategy *strategy, const Violation *failure)
+{
+    recipe->early_latches =
+        MAX(trace_level(failure->trace), strategy->level) > LEVEL_READ_COMMITTED;
+    if ((strategy->latches && !learn_latch(recipe, failure)) ||
+        (strategy->row_locks && !learn_row_locks(recipe, failure)) ||
+        (strategy->retry && !learn_retry(recipe, failure)))
+        return FALSE;
+    for (guint i = 0; strategy->tier == TIER_LAST_RESORT && i < recipe->draft->steps->len; i++)
+        bits_add(&recipe_latch(recipe, GLOBAL_LATCH)->steps, i);
+    recipe->swap_from = strategy->swap_from;
+    recipe->swap_to = strategy->swap_to;
+    recipe->level = strategy->level;
+    if (strategy->level != LEVEL_UNSET)
+        return is_higher(strategy->level, failure->trace) && learn_retry(recipe, NULL);
+    return strategy->swap_from == ROW_LOCK_NONE ||
+           (failure->kind == VIOLATION_DEADLOCK && changes_any_sql(recipe));
+}
+
+static gboolean
+refine_recipe(Recipe *recipe, const Strategy *strategy, const Violation *failure)
+{
+    return learn_no_barriers(recipe, failure) ||
+           (strategy->row_locks && learn_row_locks(recipe, failure)) ||
+           (strategy->latches && learn_latch(recipe, failure)) || learn_early_latches(recipe) ||
+           learn_retry(recipe, failure) || learn_whole_sessions(recipe);
+}
+
+/* Does the run show each error that the draft claims and may still meet? */
+static gboolean
+keeps_claims(const Court *court, const Scenario *draft, const Scenario *fresh)
+{
+    for (guint i = 0; i < draft->steps->len; i++)
+    {
+        const Step *step = draft->steps->pdata[i];
+        const char *sqlstate = step->claims.sqlstate;
+        gboolean kept = *sqlstate == '\0' || !court_allows(court, draft, step, sqlstate);
+
+        for (guint j = 0; !kept && j < fresh->steps->len; j++)
+        {
+            const Step *other = fresh->steps->pdata[j];
+
+            kept = g_str_equal(other->sql.text, step->sql.text) &&
+                   g_str_equal(other->claims.sqlstate, sqlstate);
+        }
+        if (!kept)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/*
+ * Gives the scenario claims that "isolate run" will find true each time, in the
+ * written order if that allows it.  One session after the other leaves no race.
+ */
+static void
+claim_afresh(const Court *court, Remedy *remedy)
+{
+    Scenario *best = NULL;
+    int best_merit = -1;
+    RunOptions options = court->run_options;
+
+    options.brief = TRUE;
+    for (Order order = ORDER_WRITTEN; order <= ORDER_IN_REVERSE && best_merit < 3; order++)
+    {
+        g_autoptr(Scenario) scenario = draft_reorder(remedy->scenario, order);
+        g_autoptr(Trace) trace = replay_with_fresh_claims(scenario, NULL, court->scratch, &options);
+        int merit =
+            trace_status(trace) != STATUS_PASSED
+                ? -1
+                : 2 * !trace_has_race(trace) + keeps_claims(court, remedy->scenario, scenario);
+
+        /* The other orders lack the barriers. */
+        if (merit > best_merit && (order == ORDER_WRITTEN || !draft_has_barriers(remedy->scenario)))
+        {
+            g_clear_pointer(&trace, trace_free);
+            g_clear_pointer(&best, scenario_free);
+            best = g_steal_pointer(&scenario);
+            best_merit = merit;
+        }
+    }
+    if (best == NULL)
+    {
+        remedy->verdict = REMEDY_UNDECIDED;
+        remedy->reason = g_strdup("it did not pass on a fresh schema");
+        return;
+    }
+    best->description = g_steal_pointer(&remedy->scenario->description);
+    scenario_free(remedy->scenario);
+    remedy->scenario = best;
+}
+
+static Remedy *
+remedy_new(const Recipe *recipe, const Strategy *strategy)
+{
+    Remedy *remedy = g_new0(Remedy, 1);
+
+    remedy->kind = strategy->kind;
+    remedy->last_resort = strategy->tier == TIER_LAST_RESORT;
+    remedy->title = g_strconcat(
+        strategy->title,
+        recipe->whole_sessions && recipe->latches->len > 0 ? ", for the whole session" : "",
+        recipe->retries > 0 && !strategy->retry ? ", and retry" : "", NULL);
+    remedy->scenario = recipe_apply(recipe, &remedy->changes);
+    g_free(remedy->scenario->name);
+    remedy->scenario->name = g_strdup_printf("%s (%s)", recipe->draft->name, strategy->kind);
+    remedy->scenario->description = g_strconcat(remedy->title, ".", NULL);
+    return remedy;
+}
+
+static void
+judge(Remedy *remedy, const Trial *trial, const GError *error)
+{
+    if (trial == NULL)
+    {
+        remedy->verdict = error->code == STATUS_BAD_INPUT ? REMEDY_FAILS : REMEDY_UNDECIDED;
+        remedy->reason = g_strdup(error->message);
+        return;
+    }
+    remedy->orders = trial->search->orders;
+    remedy->runs = trial->search->runs;
+    remedy->price = trial->search->price;
+    if (trial->failure != NULL)
+    {
+        remedy->verdict = REMEDY_FAILS;
+        remedy->reason = g_strdup(trial->title);
+    }
+    else if (!search_is_complete(trial->search))
+    {
+        remedy->verdict = REMEDY_UNDECIDED;
+        remedy->reason = names_join(trial->search->limits, "; ");
+    }
+}
+
+static void
+try_strategy(Fixer *fixer, const Strategy *strategy)
+{
+    g_auto(Recipe) recipe;
+
+    recipe_init(&recipe, fixer->fix->draft);
+    for (gboolean goes_on = start_recipe(&recipe, strategy, fixer->fix->failure); goes_on;)
+    {
+        Remedy *remedy = remedy_new(&recipe, strategy);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Trial) trial = trial_run(fixer->court, remedy->scenario, FALSE, &error);
+
+        judge(remedy, trial, error);
+        goes_on = trial != NULL && trial->failure != NULL && !fixer->court->stopped &&
+                  refine_recipe(&recipe, strategy, trial->failure);
+        fixer->held |= remedy->verdict == REMEDY_HOLDS;
+        if (remedy->verdict == REMEDY_HOLDS && fixer->fix->incurable->len > 0)
+        {
+            remedy->verdict = REMEDY_PARTIAL;
+            remedy->reason = g_strdup(fixer->fix->incurable->pdata[0]);
+        }
+        if (remedy->verdict == REMEDY_HOLDS)
+            claim_afresh(fixer->court, remedy);
+        if (goes_on)
+            remedy_free(remedy);
+        else
+            g_ptr_array_add(remedy->verdict == REMEDY_HOLDS ? fixer->fix->remedies
+                                                            : fixer->fix->rejected,
+                            remedy);
+    }
+}
+
+static gboolean
+try_strategies(Fixer *fixer, GError **error)
+{
+    gboolean held_alone = FALSE;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(strategies) && !fixer->court->stopped; i++)
+    {
+        if (strategies[i].tier != TIER_COMBINED || !held_alone)
+            try_strategy(fixer, &strategies[i]);
+        if (strategies[i].tier == TIER_ALONE)
+            held_alone = fixer->held;
+        if (fixer->fix->remedies->len > 0 && !fixer->budgeted)
+            fixer->court->options.max_runs = FIX_ALTERNATIVE_STEPS / fixer->fix->draft->steps->len;
+        if (!interrupt_check(error))
+            return FALSE;
+    }
+    if (fixer->court->stopped)
+        g_ptr_array_add(fixer->fix->limits, g_strdup("it was stopped"));
+    return TRUE;
+}
+
+static Fix *
+fix_new(const Scenario *scenario, const RunOptions *options)
+{
+    Fix *fix = g_new(Fix, 1);
+
+    *fix = (Fix){scenario,
+                 draft_new(scenario, NULL, options),
+                 .limits = g_ptr_array_new_with_free_func(g_free),
+                 .remedies = g_ptr_array_new_with_free_func(remedy_free),
+                 .rejected = g_ptr_array_new_with_free_func(remedy_free),
+                 .incurable = g_ptr_array_new_with_free_func(g_free),
+                 .caveats = g_ptr_array_new_with_free_func(g_free)};
+    return fix;
+}
+
+/* One found earlier stays if there is none now. */
+static gboolean
+find_failure(Fix *fix, Court *court, gboolean *found, GError **error)
+{
+    g_autoptr(Trial) trial = trial_run(court, fix->draft, TRUE, error);
+
+    if (trial == NULL)
+        return FALSE;
+    fix->server_major = trial->search->server_major;
+    *found = trial->failure != NULL;
+    if (*found)
+    {
+        g_clear_pointer(&fix->failure, violation_free);
+        g_free(fix->title);
+        fix->failure = g_steal_pointer(&trial->failure);
+        fix->title = g_steal_pointer(&trial->title);
+    }
+    for (guint i = 0; !*found && i < trial->search->limits->len; i++)
+        g_ptr_array_add(fix->limits, g_strdup(trial->search->limits->pdata[i]));
+    return TRUE;
+}
+
+Fix *
+fix_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
+        const SearchOptions *options, GError **error)
+{
+    g_autoptr(Fix) fix = fix_new(scenario, run_options);
+    g_auto(Court) court;
+    gboolean budgeted = options->max_seconds != 0 || options->max_runs != 0;
+    gboolean curable;
+
+    court_init(&court, scratch, fix->draft, run_options, options);
+    if (!budgeted)
+        court.options.max_seconds = FIX_DEFAULT_SECONDS;
+    caveats_commit_work(fix, &court, fix->draft);
+    if (!find_failure(fix, &court, &curable, error))
+        return NULL;
+    curable = curable && caveats_set_aside(fix, &court, fix->draft);
+    if (curable && fix->incurable->len > 0 && !find_failure(fix, &court, &curable, error))
+        return NULL;
+    if (curable && !try_strategies(&(Fixer){fix, &court, budgeted, FALSE}, error))
+        return NULL;
+    if (curable || fix->failure == NULL)
+        caveats_add(fix, &court, fix->draft);
+    return g_steal_pointer(&fix);
+}
+
+gboolean
+fix_is_complete(const Fix *fix)
+{
+    for (guint i = 0; i < fix->rejected->len; i++)
+        if (((const Remedy *) fix->rejected->pdata[i])->verdict == REMEDY_UNDECIDED)
+            return FALSE;
+    return fix->limits->len == 0;
+}
+
+Status
+fix_status(const Fix *fix)
+{
+    if (fix->remedies->len > 0)
+        return STATUS_PASSED;
+    if (!fix_is_complete(fix) && fix->incurable->len == 0)
+        return STATUS_NO_VERDICT;
+    return fix->failure != NULL ? STATUS_FAILED : STATUS_PASSED;
+}
+
+void
+fix_free(Fix *fix)
+{
+    g_clear_pointer(&fix->failure, violation_free);
+    g_free(fix->title);
+    g_ptr_array_unref(fix->limits);
+    g_ptr_array_unref(fix->remedies);
+    g_ptr_array_unref(fix->rejected);
+    g_ptr_array_unref(fix->caveats);
+    g_ptr_array_unref(fix->incurable);
+    scenario_free(fix->draft);
+    g_free(fix);
+}

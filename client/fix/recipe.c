@@ -1,0 +1,182 @@
+#include "fix/recipe.h"
+
+#include "search/draft.h"
+#include "fix/spans.h"
+#include "scenario/copy.h"
+#include "scenario/override.h"
+
+static void
+latch_clear(gpointer latch)
+{
+    g_free(((Latch *) latch)->name);
+}
+
+void
+recipe_init(Recipe *recipe, const Scenario *draft)
+{
+    *recipe = (Recipe){draft, .latches = g_array_new(FALSE, FALSE, sizeof(Latch)),
+                       .whole_sessions = draft->unit == UNIT_SESSION};
+    g_array_set_clear_func(recipe->latches, latch_clear);
+}
+
+void
+recipe_clear(Recipe *recipe)
+{
+    g_clear_pointer(&recipe->latches, g_array_unref);
+}
+
+Latch *
+recipe_latch(Recipe *recipe, const char *name)
+{
+    for (guint i = 0; i < recipe->latches->len; i++)
+        if (g_str_equal(g_array_index(recipe->latches, Latch, i).name, name))
+            return &g_array_index(recipe->latches, Latch, i);
+    g_array_append_vals(recipe->latches, &(Latch){.name = g_strdup(name)}, 1);
+    return &g_array_index(recipe->latches, Latch, recipe->latches->len - 1);
+}
+
+char *
+recipe_sql(const Recipe *recipe, guint step)
+{
+    const char *written = ((const Step *) recipe->draft->steps->pdata[step])->sql.text;
+    g_autofree char *swapped = rewrite_swap_lock(written, recipe->swap_from, recipe->swap_to);
+    g_autofree char *locked = rewrite_add_lock(swapped, recipe->row_locks[step]);
+
+    return override_level(locked, recipe->level);
+}
+
+/* A scenario being made from a recipe. */
+typedef struct Making
+{
+    const Recipe *recipe;
+    Scenario *scenario;
+    GPtrArray *changes;
+    GArray *spans;
+} Making;
+
+static void
+change_free(gpointer change)
+{
+    g_free(((Change *) change)->text);
+    g_free(change);
+}
+
+/* Takes over the text. */
+static void
+add_change(Making *making, const char *action, const Step *step, char *text)
+{
+    Change change = {action,
+                     step != NULL ? making->recipe->draft->sessions->pdata[step->session] : NULL,
+                     step != NULL ? step->sql.line : 0, text};
+
+    g_ptr_array_add(making->changes, g_memdup2(&change, sizeof(change)));
+}
+
+static gboolean
+takes_latch(const Recipe *recipe, const Span *span, const Latch *latch)
+{
+    for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
+         i = spans_next_step(recipe->draft, span->session, i))
+        if (bits_has(&latch->steps, i))
+            return TRUE;
+    return FALSE;
+}
+
+/* Calls the function on each latch that the span takes, next to the step. */
+static void
+add_calls(Making *making, const Span *span, const char *function, const char *action,
+          const Step *beside)
+{
+    const Recipe *recipe = making->recipe;
+
+    /* Outside a transaction the call would count as one that committed.  The lock survives. */
+    gboolean uncounted = !g_str_has_suffix(function, "xact_lock") &&
+                         scenario_mentions(recipe->draft, ":'?" VARIABLE_COMMITTED "\\b");
+
+    for (guint i = 0; i < recipe->latches->len; i++)
+    {
+        const Latch *latch = &g_array_index(recipe->latches, Latch, i);
+        g_autoptr(GString) name = g_string_new(latch->name);
+
+        if (!takes_latch(recipe, span, latch))
+            continue;
+        g_string_replace(name, "'", "''", 0);
+
+        char *sql = g_strdup_printf("%sSELECT %s(hashtext('%s'))%s", uncounted ? "BEGIN; " : "",
+                                    function, name->str, uncounted ? "; ROLLBACK" : "");
+
+        g_ptr_array_add(making->scenario->steps, step_new(span->session, sql, beside->sql.line));
+        add_change(making, action, beside, sql);
+    }
+}
+
+static const Span *
+span_of(const Making *making, guint index)
+{
+    const Step *step = making->recipe->draft->steps->pdata[index];
+    const Span *span = &g_array_index(making->spans, Span, 0);
+
+    while (span->session != step->session || span->last < index)
+        span++;
+    return span;
+}
+
+static void
+add_step(Making *making, guint index)
+{
+    const Recipe *recipe = making->recipe;
+    const Step *written = recipe->draft->steps->pdata[index];
+    const Span *span = span_of(making, index);
+    gboolean inside = span->opened >= 0 && !recipe->early_latches;
+
+    if (!inside && index == span->first)
+        add_calls(making, span, "pg_advisory_lock", "before", written);
+
+    Step *step = draft_add_step(making->scenario, written);
+
+    draft_set_sql(step, recipe_sql(recipe, index));
+    if (recipe->no_barriers)
+        g_clear_pointer(&step->barrier, g_free);
+    if (!g_str_equal(step->sql.text, written->sql.text))
+        add_change(making, "replace", written, g_strdup(step->sql.text));
+    if (inside && (int) index == span->opened)
+        add_calls(making, span, "pg_advisory_xact_lock", "after", written);
+    if (!inside && index == span->last)
+        add_calls(making, span, "pg_advisory_unlock", "after", written);
+}
+
+static void
+set_profiles(Making *making)
+{
+    const Recipe *recipe = making->recipe;
+    Scenario *scenario = making->scenario;
+
+    draft_set_level(scenario, recipe->level);
+    if (recipe->level != LEVEL_UNSET)
+        add_change(making, "set", NULL,
+                   g_strconcat("isolation: ", level_name(recipe->level), NULL));
+    if (recipe->retries > 0)
+    {
+        scenario->common.retries = MAX(scenario->common.retries, recipe->retries);
+        for (guint i = 0; i < scenario->sessions->len; i++)
+            if (scenario->profiles[i].retries <= scenario->common.retries)
+                scenario->profiles[i].retries = RETRIES_UNSET;
+        add_change(making, "set", NULL, g_strdup_printf("retry: %d", scenario->common.retries));
+    }
+    if (recipe->no_barriers)
+        add_change(making, "set", NULL, g_strdup("barrier: null"));
+}
+
+Scenario *
+recipe_apply(const Recipe *recipe, GPtrArray **changes)
+{
+    g_autoptr(GArray) spans = spans_find(recipe->draft, recipe->whole_sessions);
+    Making making = {recipe, scenario_copy_frame(recipe->draft, recipe->draft->source),
+                     g_ptr_array_new_with_free_func(change_free), spans};
+
+    set_profiles(&making);
+    for (guint i = 0; i < recipe->draft->steps->len; i++)
+        add_step(&making, i);
+    *changes = making.changes;
+    return making.scenario;
+}

@@ -1,0 +1,100 @@
+#include "fix/spans.h"
+
+#include "scenario/bind.h"
+#include "sql/rewrite.h"
+
+#define OF_THE_LAST_STEP ":'?(" VARIABLE_ROW_COUNT "|" VARIABLE_SQLSTATE ")\\b"
+
+int
+spans_next_step(const Scenario *scenario, guint session, int index)
+{
+    while ((guint) ++index < scenario->steps->len)
+        if (((const Step *) scenario->steps->pdata[index])->session == session)
+            return index;
+    return -1;
+}
+
+/* Would a step put in before this one change the :row_count or :sqlstate that is read? */
+static gboolean
+looks_back(const Scenario *scenario, int index)
+{
+    while (index >= 0)
+    {
+        const Step *step = scenario->steps->pdata[index];
+
+        if (g_regex_match_simple(OF_THE_LAST_STEP, step->sql.text, 0, 0))
+            return TRUE;
+        if (step->when.text == NULL)
+            break;
+        if (g_regex_match_simple(OF_THE_LAST_STEP, step->when.text, 0, 0))
+            return TRUE;
+        index = spans_next_step(scenario, step->session, index);
+    }
+    return FALSE;
+}
+
+static void
+find_opening(const Scenario *scenario, Span *span)
+{
+    guint allowed = ROLE_BEGINS | ROLE_SETS;
+    gboolean begun = FALSE;
+
+    for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
+         i = spans_next_step(scenario, span->session, i))
+    {
+        const Step *step = scenario->steps->pdata[i];
+        guint roles = rewrite_roles(step->sql.text);
+
+        begun |= (roles & ROLE_BEGINS) != 0;
+        if (!begun || (roles & ~allowed) != 0 || step->when.text != NULL)
+            allowed = 0;
+        else
+            span->opened = i;
+
+        /* A transaction's lock would not last into another. */
+        if ((i > (int) span->first && (roles & ROLE_BEGINS)) ||
+            (i < (int) span->last && (roles & ROLE_ENDS) && step->when.text == NULL))
+        {
+            span->opened = -1;
+            return;
+        }
+    }
+    if (span->opened >= 0 &&
+        looks_back(scenario, spans_next_step(scenario, span->session, span->opened)))
+        span->opened = -1;
+}
+
+static void
+add_session(GArray *spans, const Scenario *scenario, guint session, gboolean whole)
+{
+    guint known = spans->len;
+    gboolean open = FALSE;
+    gboolean may_have_ended = FALSE;
+
+    for (int i = -1; (i = spans_next_step(scenario, session, i)) >= 0;)
+    {
+        const Step *step = scenario->steps->pdata[i];
+        guint roles = rewrite_roles(step->sql.text);
+        gboolean ends = (rewrite_last_role(step->sql.text) & ROLE_ENDS) != 0;
+        gboolean starts =
+            open ? may_have_ended && (roles & ROLE_BEGINS) : (roles & ~ROLE_ENDS) != 0;
+
+        if (spans->len == known || (starts && !whole && !looks_back(scenario, i)))
+            g_array_append_vals(spans, &(Span){session, i, i, -1}, 1);
+        g_array_index(spans, Span, spans->len - 1).last = i;
+        may_have_ended = ends || (may_have_ended && !starts);
+        open = (open || (roles & ROLE_BEGINS)) && !(ends && step->when.text == NULL);
+    }
+}
+
+GArray *
+spans_find(const Scenario *scenario, gboolean whole_sessions)
+{
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(Span));
+
+    for (guint i = 0; i < scenario->sessions->len; i++)
+        add_session(spans, scenario, i, whole_sessions);
+    for (guint i = 0; i < spans->len; i++)
+        find_opening(scenario, &g_array_index(spans, Span, i));
+    return spans;
+}

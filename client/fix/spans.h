@@ -1,0 +1,27 @@
+/*
+ * spans.h
+ *    Where a scenario's transactions begin and end, as far as their text tells.
+ */
+#ifndef ISOLATE_FIX_SPANS_H
+#define ISOLATE_FIX_SPANS_H
+
+#include "scenario/scenario.h"
+
+/* Steps of one session, by their indexes in the scenario, that one lock can go around. */
+typedef struct Span
+{
+    guint session;
+    guint first;
+    guint last;
+
+    /* The step after which it is open and has done nothing yet; -1 if there is none. */
+    int opened;
+} Span;
+
+/* A new array of Span: one for each transaction, or for each session. */
+extern GArray *spans_find(const Scenario *scenario, gboolean whole_sessions);
+
+/* The session's next step after that index, or -1. */
+extern int spans_next_step(const Scenario *scenario, guint session, int index);
+
+#endif

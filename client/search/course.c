@@ -1,0 +1,177 @@
+#include "search/course.h"
+
+#include "scenario/spec.h"
+
+/* One or more statements that touch nothing that another session could. */
+#define LOCAL_SQL                                                                                  \
+    "^(\\s*(begin|start\\s+transaction|savepoint|set\\s+transaction\\s+(isolation|read))\\b"       \
+    "[\\w\\s,]*(;|$))+\\s*$"
+
+#define BEGIN_SQL "\\b(begin|start\\s+transaction|chain)\\b"
+
+static void
+add_step(Course *course, const Step *step, Phase phase)
+{
+    guint index = course->scenario.steps->len;
+
+    if (step == NULL)
+        return;
+    g_ptr_array_add(course->scenario.steps, (Step *) step);
+    if (index >= EXECUTION_MAX_STEPS)
+        return;
+    course->phases[index] = phase;
+    course->origins[index] = (int) index;
+    course->is_local[index] = g_regex_match_simple(LOCAL_SQL, step->sql.text, G_REGEX_CASELESS, 0);
+}
+
+static gboolean
+same_values(const GPtrArray *a, const GPtrArray *b)
+{
+    if ((a != NULL ? a->len : 0) != (b != NULL ? b->len : 0))
+        return FALSE;
+    for (guint i = 0; a != NULL && i < a->len; i++)
+    {
+        const Value *first = a->pdata[i];
+        const Value *second = b->pdata[i];
+
+        if (!g_str_equal(first->name, second->name) || g_strcmp0(first->text, second->text) != 0 ||
+            first->type != second->type)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+same_step(const Step *a, const Step *b)
+{
+    return g_str_equal(a->sql.text, b->sql.text) && g_strcmp0(a->when.text, b->when.text) == 0 &&
+           g_strcmp0(a->barrier, b->barrier) == 0 && same_values(a->arguments, b->arguments) &&
+           step_expects_timeout(a) == step_expects_timeout(b) &&
+           (a->into != NULL && b->into != NULL
+                ? g_strv_equal((const char *const *) a->into, (const char *const *) b->into)
+                : a->into == b->into);
+}
+
+static gboolean
+same_profile(const Scenario *scenario, guint a, guint b)
+{
+    const Profile *first = &scenario->profiles[a];
+    const Profile *second = &scenario->profiles[b];
+
+    return scenario_session_level(scenario, a) == scenario_session_level(scenario, b) &&
+           scenario_session_retries(scenario, a) == scenario_session_retries(scenario, b) &&
+           (first->settings == NULL || first->settings->len == 0) &&
+           (second->settings == NULL || second->settings->len == 0) &&
+           same_values(first->variables, second->variables);
+}
+
+static guint
+next_step_of(const GPtrArray *steps, guint session, guint from)
+{
+    while (from < steps->len && ((const Step *) steps->pdata[from])->session != session)
+        from++;
+    return from;
+}
+
+/* Steps outside the interleaving go in the sessions' order, which could tell twins apart. */
+static gboolean
+pair_up(Course *course, guint first, guint second)
+{
+    const GPtrArray *steps = course->scenario.steps;
+    int origins[EXECUTION_MAX_STEPS];
+    guint i = next_step_of(steps, first, 0);
+    guint j = next_step_of(steps, second, 0);
+
+    memcpy(origins, course->origins, sizeof(origins));
+    for (; i < steps->len && j < steps->len;
+         i = next_step_of(steps, first, i + 1), j = next_step_of(steps, second, j + 1))
+    {
+        if (!same_step(steps->pdata[i], steps->pdata[j]) ||
+            course->phases[i] != course->phases[j] ||
+            (course->phases[i] != PHASE_INTERLEAVED && !course->is_local[i]))
+            return FALSE;
+        origins[j] = (int) i;
+    }
+    if (i < steps->len || j < steps->len || !same_profile(&course->scenario, first, second))
+        return FALSE;
+    memcpy(course->origins, origins, sizeof(origins));
+    return TRUE;
+}
+
+/* Could anything tell that it is this session, and not its twin? */
+static gboolean
+is_singled_out(const Scenario *scenario, guint session)
+{
+    g_autofree char *name = g_regex_escape_string(scenario->sessions->pdata[session], -1);
+    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", name);
+
+    for (guint i = 0; i < scenario->invariants->len; i++)
+        if (g_regex_match_simple(word, ((Invariant *) scenario->invariants->pdata[i])->sql.text,
+                                 G_REGEX_CASELESS, 0))
+            return TRUE;
+    return scenario_mentions(scenario, "\\b(application_name|pg_backend_pid|isolate\\.session)\\b");
+}
+
+static void
+find_twins(Course *course)
+{
+    for (guint session = 1; session < course->scenario.sessions->len; session++)
+        for (guint other = 0; other < session && course->twin_of[session] == session; other++)
+            if (course->twin_of[other] == other && !is_singled_out(&course->scenario, other) &&
+                !is_singled_out(&course->scenario, session) && pair_up(course, other, session))
+                course->twin_of[session] = other;
+}
+
+Course *
+course_new(const Scenario *scenario, gboolean with_twins, GError **error)
+{
+    g_autoptr(Course) course = g_new0(Course, 1);
+    const Spec *spec = scenario->spec;
+
+    course->scenario = *scenario;
+    course->scenario.steps = g_ptr_array_new();
+    for (guint i = 0; spec != NULL && i < scenario->sessions->len; i++)
+        add_step(course, spec->session_setups[i], PHASE_BEFORE);
+    for (guint i = 0; i < scenario->steps->len; i++)
+        add_step(course, scenario->steps->pdata[i], PHASE_INTERLEAVED);
+    for (guint i = 0; spec != NULL && i < scenario->sessions->len; i++)
+        add_step(course, spec->session_teardowns[i], PHASE_AFTER);
+    if (course->scenario.steps->len > EXECUTION_MAX_STEPS)
+    {
+        status_fail(error, STATUS_BAD_INPUT, "%s: a search takes at most %d steps",
+                    scenario->source, EXECUTION_MAX_STEPS);
+        return NULL;
+    }
+    for (guint i = 0; i < scenario->invariants->len; i++)
+        course->watches_commits |=
+            ((Invariant *) scenario->invariants->pdata[i])->kind != INVARIANT_EVENTUALLY;
+    course->stamps = stamp_sources(scenario);
+    for (guint i = 0; course->stamps.start_time && i < course->scenario.steps->len; i++)
+    {
+        const Step *step = course->scenario.steps->pdata[i];
+
+        /* BEGIN sets the time that now() will give, so it matters when it comes. */
+        course->may_begin[i] = g_regex_match_simple(BEGIN_SQL, step->sql.text, G_REGEX_CASELESS, 0);
+        course->is_local[i] &= !course->may_begin[i];
+    }
+    for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
+        course->twin_of[i] = i;
+    if (with_twins)
+        find_twins(course);
+    return g_steal_pointer(&course);
+}
+
+void
+course_free(Course *course)
+{
+    g_ptr_array_unref(course->scenario.steps);
+    g_free(course);
+}
+
+int
+course_index(const Course *course, const TraceStep *step)
+{
+    int number = step->repeats != 0 ? step->repeats : step->number;
+
+    return (guint) number <= course->scenario.steps->len ? number - 1 : NONE;
+}

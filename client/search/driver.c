@@ -1,0 +1,445 @@
+#include "search/driver.h"
+
+#include <string.h>
+
+#include "search/core.h"
+#include "search/outcome.h"
+#include "run/schedule.h"
+#include "run/verdict.h"
+
+/* Once in so many laps, the kernel gets to choose the core anew. */
+#define LAPS_ON_ONE_CORE 64
+
+struct Driver
+{
+    Scratch *scratch;
+    const Course *course;
+    RunOptions options;
+    Pacer pacer;
+    gboolean reduce;
+    gboolean reads_tables; /* since a lap changed the catalogs */
+    Run *run;              /* NULL if the next lap needs a fresh set-up */
+    Attempt attempt;
+    guint laps;      /* of that run */
+    Bits has_waited; /* the course's steps that have, in any lap */
+
+    /* Of the lap in hand: */
+    const Route *route;
+    Bits hints_used;
+    SessionSet unstarted;
+    guint events_digested;
+    Bits needs[SCENARIO_MAX_SESSIONS];   /* the turns that each session's next one comes after */
+    int started_in[EXECUTION_MAX_STEPS]; /* each step's turn */
+    int ended_in[EXECUTION_MAX_STEPS];
+};
+
+static guint
+nsessions(const Driver *driver)
+{
+    return driver->course->scenario.sessions->len;
+}
+
+/* Where the route gives out: the next hint that fits, else the session that moved last. */
+static guint
+improvise(Driver *driver, SessionSet options, gboolean at_gate)
+{
+    const GByteArray *hint = driver->route->hint;
+    const GArray *turns = driver->attempt.execution.turns;
+
+    for (guint i = 0; !at_gate && i < hint->len; i++)
+        if (!bits_has(&driver->hints_used, i) && (options & SESSION_BIT(hint->data[i])))
+        {
+            bits_add(&driver->hints_used, i);
+            return hint->data[i];
+        }
+
+    guint last = turns->len > 0 ? g_array_index(turns, Turn, turns->len - 1).session : 0;
+
+    return options & SESSION_BIT(last) ? last : (guint) __builtin_ctzll(options);
+}
+
+static guint64
+digest_news(Driver *driver)
+{
+    const GArray *events = run_trace(driver->run)->events;
+    guint64 digest = 0;
+
+    for (; driver->events_digested < events->len; driver->events_digested++)
+    {
+        const Event *event = &g_array_index(events, Event, driver->events_digested);
+
+        if (event->kind == EVENT_ENDED)
+            digest += outcome_without_stamps(driver->course, event->step);
+    }
+    return digest;
+}
+
+static guint
+choose(Driver *driver, SessionSet options, gboolean at_gate)
+{
+    GArray *choices = driver->attempt.execution.choices;
+    const GByteArray *given = driver->route->choices;
+    gboolean follows =
+        choices->len < given->len && (options & SESSION_BIT(given->data[choices->len]));
+    Choice choice = {options, at_gate ? 0 : driver->unstarted,
+                     follows ? given->data[choices->len] : improvise(driver, options, at_gate),
+                     at_gate, digest_news(driver)};
+
+    g_array_append_val(choices, choice);
+    return choice.chosen;
+}
+
+static guint
+choose_released(gpointer data, SessionSet released)
+{
+    Driver *driver = data;
+
+    driver->attempt.raced = TRUE;
+    return choose(driver, released, TRUE);
+}
+
+Driver *
+driver_new(Scratch *scratch, const Course *course, const RunOptions *options, gboolean reduce)
+{
+    Driver *driver = g_new0(Driver, 1);
+
+    *driver =
+        (Driver){scratch, course, *options, {choose_released, .data = driver}, .reduce = reduce};
+    driver->options.pacer = &driver->pacer;
+    driver->options.inspect = driver->options.protocol = FALSE;
+    driver->attempt.execution.choices = g_array_new(FALSE, FALSE, sizeof(Choice));
+    driver->attempt.execution.turns = g_array_new(FALSE, FALSE, sizeof(Turn));
+    return driver;
+}
+
+/* Only a private cluster's processes are known to be on this machine. */
+static void
+place_backends(const Driver *driver, void (*place)(const int *pids, guint count))
+{
+    int pids[RUN_MAX_BACKENDS];
+
+    if (driver->laps > 0 && scratch_options(driver->scratch)->dbname == NULL)
+        place(pids, run_backends(driver->run, pids));
+}
+
+static Trace *
+end_run(Driver *driver)
+{
+    place_backends(driver, core_scatter);
+    driver->laps = 0;
+    return run_end(g_steal_pointer(&driver->run));
+}
+
+void
+driver_pause(Driver *driver)
+{
+    if (driver->run != NULL)
+        trace_free(end_run(driver));
+}
+
+static void
+clear_attempt(Attempt *attempt)
+{
+    g_clear_pointer(&attempt->trace, trace_free);
+    g_clear_pointer(&attempt->execution.conflicts, g_free);
+    lap_clear(&attempt->lap);
+    g_array_set_size(attempt->execution.choices, 0);
+    g_array_set_size(attempt->execution.turns, 0);
+    attempt->stuck = attempt->raced = FALSE;
+}
+
+void
+driver_free(Driver *driver)
+{
+    driver_pause(driver);
+    clear_attempt(&driver->attempt);
+    g_array_unref(driver->attempt.execution.choices);
+    g_array_unref(driver->attempt.execution.turns);
+    g_free(driver);
+}
+
+static TraceStep *
+next_in_phase(const Driver *driver, guint session, Phase phase)
+{
+    TraceStep *step = programs_next(run_programs(driver->run), session);
+    int index = step != NULL ? course_index(driver->course, step) : NONE;
+
+    return (index != NONE ? driver->course->phases[index] : PHASE_INTERLEAVED) == phase ? step
+                                                                                        : NULL;
+}
+
+static SessionSet
+sessions_in_state(const Driver *driver, ProgramState state)
+{
+    SessionSet set = 0;
+
+    for (guint i = 0; i < nsessions(driver); i++)
+        if (programs_state(run_programs(driver->run), i) == state)
+            set |= SESSION_BIT(i);
+    return set;
+}
+
+/* Of identical sessions that have not started, only the first is an option. */
+static SessionSet
+options_now(const Driver *driver)
+{
+    SessionSet options = 0;
+    SessionSet offered_twins = 0;
+
+    for (guint i = 0; i < nsessions(driver); i++)
+    {
+        SessionSet twins =
+            driver->unstarted & SESSION_BIT(i) ? SESSION_BIT(driver->course->twin_of[i]) : 0;
+
+        if (next_in_phase(driver, i, PHASE_INTERLEAVED) != NULL && !(offered_twins & twins))
+            options |= SESSION_BIT(i);
+        offered_twins |= twins;
+    }
+    return options;
+}
+
+static void
+send_step(Driver *driver, Turn *turn, TraceStep *step)
+{
+    Trace *trace = run_trace(driver->run);
+
+    if (step->number > EXECUTION_MAX_STEPS)
+    {
+        trace_fail(trace, 0,
+                   g_error_new(ISOLATE_ERROR, STATUS_NO_VERDICT,
+                               "with its retries, a run took more than %d steps",
+                               EXECUTION_MAX_STEPS));
+        return;
+    }
+    driver->started_in[step->number - 1] = (int) driver->attempt.execution.turns->len;
+    bits_add(&turn->steps, step->number - 1);
+
+    int index = course_index(driver->course, step);
+
+    driver->pacer.may_wait = index == NONE || bits_has(&driver->has_waited, index);
+    schedule_send(driver->run, step);
+    if (index != NONE && step->blocked)
+        bits_add(&driver->has_waited, index);
+    turn->ends_transaction = step->ends_transaction;
+}
+
+/* A session's next turn comes after the one that let its step end, or opened its barrier. */
+static void
+note_consequences(Driver *driver, guint first_event, SessionSet held_before)
+{
+    const GArray *events = run_trace(driver->run)->events;
+    guint turn = driver->attempt.execution.turns->len;
+    SessionSet freed = held_before & ~sessions_in_state(driver, PROGRAM_HELD);
+    Bits arrivals = {0};
+
+    for (guint i = first_event; i < events->len; i++)
+    {
+        const TraceStep *step = g_array_index(events, Event, i).step;
+
+        if (g_array_index(events, Event, i).kind != EVENT_ENDED)
+            continue;
+        driver->ended_in[step->number - 1] = (int) turn;
+        bits_add(&driver->needs[step->step->session], turn);
+    }
+    for (guint i = 0; i < nsessions(driver); i++)
+        if ((freed & SESSION_BIT(i)) || bits_has(&driver->needs[i], turn))
+            bits_join(&arrivals, &driver->needs[i]);
+    for (guint i = 0; freed != 0 && i < nsessions(driver); i++)
+        if ((freed & SESSION_BIT(i)) || bits_has(&driver->needs[i], turn))
+            bits_join(&driver->needs[i], &arrivals);
+}
+
+static void
+take_turn(Driver *driver, SessionSet options)
+{
+    Execution *execution = &driver->attempt.execution;
+    guint session = choose(driver, options, FALSE);
+    Turn turn = {execution->choices->len - 1, session, .after = driver->needs[session]};
+    guint first_event = run_trace(driver->run)->events->len;
+    SessionSet held = sessions_in_state(driver, PROGRAM_HELD);
+    gboolean goes_on = TRUE;
+
+    driver->unstarted &= ~SESSION_BIT(session);
+    for (TraceStep *step; goes_on && (step = next_in_phase(driver, session, PHASE_INTERLEAVED));)
+    {
+        int index = course_index(driver->course, step);
+
+        send_step(driver, &turn, step);
+        goes_on = driver->reduce && index != NONE && driver->course->is_local[index] &&
+                  sessions_in_state(driver, PROGRAM_HELD) == held;
+    }
+    note_consequences(driver, first_event, held);
+    g_array_append_val(execution->turns, turn);
+}
+
+static void
+run_fixed_phase(Driver *driver, Phase phase)
+{
+    for (guint session = 0; session < nsessions(driver);)
+    {
+        TraceStep *step = next_in_phase(driver, session, phase);
+
+        /* It may release a session that was passed over. */
+        session = step != NULL && schedule_send(driver->run, step) ? 0 : session + 1;
+    }
+}
+
+static void
+set_conflict(Execution *execution, guint a, guint b)
+{
+    char *cell = &execution->conflicts[a * execution->nsteps + b];
+
+    if (a != b && *cell < CONFLICT_PLAIN)
+        *cell = execution->conflicts[b * execution->nsteps + a] = CONFLICT_PLAIN;
+}
+
+/* A step that waited did its work in every turn that it had to do with, up to its end. */
+static void
+spread_waiter(Driver *driver, guint waiter)
+{
+    Execution *execution = &driver->attempt.execution;
+    const char *row = &execution->conflicts[waiter * execution->nsteps];
+    int end = driver->ended_in[waiter];
+
+    for (guint other = 0; other < execution->nsteps; other++)
+    {
+        int turn = driver->started_in[other];
+
+        if (end == NONE || row[other] == CONFLICT_WAIT)
+            set_conflict(execution, waiter, other);
+        if (row[other] != CONFLICT_NONE && turn > driver->started_in[waiter] &&
+            (end == NONE || turn < end))
+            bits_add(&g_array_index(execution->turns, Turn, turn).steps, waiter);
+    }
+    if (end != NONE)
+        bits_add(&g_array_index(execution->turns, Turn, end).steps, waiter);
+}
+
+/*
+ * now() is the time at which its transaction began, so the order of beginnings can be
+ * felt; and so can their place among the steps, any of which may read the clock.
+ */
+static void
+order_beginnings(Driver *driver)
+{
+    Execution *execution = &driver->attempt.execution;
+    const Trace *trace = driver->attempt.trace;
+    SessionSet in_transaction = 0;
+    Bits begins = {0};
+
+    for (guint i = 0; i < trace->events->len; i++)
+    {
+        const Event *event = &g_array_index(trace->events, Event, i);
+        SessionSet session = SESSION_BIT(event->step->step->session);
+        int index = course_index(driver->course, event->step);
+
+        if (event->kind != EVENT_SENT)
+            continue;
+        if (!(in_transaction & session) || (index != NONE && driver->course->may_begin[index]))
+            bits_add(&begins, event->step->number - 1);
+        in_transaction =
+            event->step->ends_transaction ? in_transaction & ~session : in_transaction | session;
+    }
+    bits_foreach(begin, &begins)
+        for (guint other = 0; other < execution->nsteps; other++)
+            if (driver->course->stamps.clock || bits_has(&begins, other))
+                set_conflict(execution, begin, other);
+}
+
+/* Adds to the extension's conflicts those that only the client knows of. */
+static void
+complete_conflicts(Driver *driver)
+{
+    Execution *execution = &driver->attempt.execution;
+    const GPtrArray *steps = driver->attempt.trace->steps;
+    const char *kinds = driver->attempt.lap.conflicts;
+    gboolean takes_any_row = FALSE;
+
+    execution->conflicts = g_strdup(kinds);
+    for (guint i = 0; i < execution->nsteps; i++)
+    {
+        const TraceStep *step = steps->pdata[i];
+        const Result *result = step->reply != NULL ? reply_result(step->reply) : NULL;
+        int index = course_index(driver->course, step);
+
+        execution->origins[i] = index != NONE ? driver->course->origins[index] : NONE;
+        takes_any_row |= step->step->into != NULL && result != NULL && result->row_count > 1;
+    }
+    for (guint a = 0; a < execution->nsteps; a++)
+        for (guint b = 0; b < a; b++)
+        {
+            const TraceStep *first = steps->pdata[a];
+            const TraceStep *second = steps->pdata[b];
+
+            /* Which row comes first can turn on any write; an invariant can ask who has ended. */
+            if (takes_any_row && first->step->session != second->step->session)
+                execution->conflicts[a * execution->nsteps + b] =
+                    execution->conflicts[b * execution->nsteps + a] = CONFLICT_LATENT;
+            else if (driver->course->watches_commits &&
+                     (first->ends_transaction || first->step->into != NULL) &&
+                     (second->ends_transaction || second->step->into != NULL))
+                set_conflict(execution, a, b);
+        }
+    if (driver->course->stamps.start_time)
+        order_beginnings(driver);
+    for (guint i = 0; i < execution->nsteps; i++)
+        if (driver->started_in[i] != NONE && driver->ended_in[i] != driver->started_in[i])
+            spread_waiter(driver, i);
+}
+
+static void
+finish_lap(Driver *driver)
+{
+    Attempt *attempt = &driver->attempt;
+    Trace *trace = run_trace(driver->run);
+
+    attempt->stuck = trace->error == NULL &&
+                     sessions_in_state(driver, PROGRAM_DONE) != SESSION_BIT(nsessions(driver)) - 1;
+    attempt->execution.nsteps = MIN(trace->steps->len, EXECUTION_MAX_STEPS);
+    attempt->trace = run_lap(driver->run, driver->reduce ? attempt->execution.nsteps : 0,
+                             !driver->reads_tables, &attempt->lap);
+    if (attempt->trace == NULL)
+    {
+        driver->reads_tables |= attempt->lap.changed_catalogs && !attempt->stuck;
+        attempt->trace = end_run(driver);
+    }
+    else
+        driver->laps++;
+    if (driver->reads_tables)
+        attempt->lap.tables = outcome_of_tables(attempt->trace);
+    verdict_check_run(attempt->trace);
+    if (attempt->trace->error == NULL && driver->reduce)
+        complete_conflicts(driver);
+}
+
+static void
+run_lap_along(Driver *driver, const Route *route)
+{
+    clear_attempt(&driver->attempt);
+    if (driver->run == NULL)
+        driver->run = run_begin(driver->scratch, &driver->course->scenario, &driver->options);
+    if (driver->laps % LAPS_ON_ONE_CORE <= 1)
+        place_backends(driver, driver->laps % LAPS_ON_ONE_CORE == 1 ? core_gather : core_scatter);
+    driver->route = route;
+    driver->hints_used = (Bits){0};
+    driver->unstarted = SESSION_BIT(nsessions(driver)) - 1;
+    driver->events_digested = 0;
+    memset(driver->needs, 0, sizeof(driver->needs));
+    for (guint i = 0; i < EXECUTION_MAX_STEPS; i++)
+        driver->started_in[i] = driver->ended_in[i] = NONE;
+
+    run_fixed_phase(driver, PHASE_BEFORE);
+    for (SessionSet options; (options = options_now(driver)) != 0;)
+        take_turn(driver, options);
+    run_fixed_phase(driver, PHASE_AFTER);
+    finish_lap(driver);
+}
+
+const Attempt *
+driver_run(Driver *driver, const Route *route)
+{
+    do
+        run_lap_along(driver, route);
+    while (driver->attempt.lap.is_void);
+    return &driver->attempt;
+}

@@ -1,0 +1,35 @@
+/*
+ * driver.h
+ *    Takes a scenario's sessions along one route after another, on one server.
+ */
+#ifndef ISOLATE_SEARCH_DRIVER_H
+#define ISOLATE_SEARCH_DRIVER_H
+
+#include "search/course.h"
+#include "run/run.h"
+
+/* All that came of one route.  It belongs to the driver, until its next call. */
+typedef struct Attempt
+{
+    Trace *trace; /* with steps, events and checks, but no recording */
+    Lap lap;
+    Execution execution;
+    gboolean stuck; /* it ended with a session blocked, or held at a barrier */
+    gboolean raced; /* several waiters were released at once */
+} Attempt;
+
+typedef struct Driver Driver;
+
+/* Without "reduce", conflicts are not asked for and every step is a turn. */
+extern Driver *driver_new(Scratch *scratch, const Course *course, const RunOptions *options,
+                          gboolean reduce);
+extern void driver_free(Driver *driver);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Driver, driver_free)
+
+/* A failure is left in the attempt's trace. */
+extern const Attempt *driver_run(Driver *driver, const Route *route);
+
+/* Leaves the scratch database free for other runs.  The last attempt stays valid. */
+extern void driver_pause(Driver *driver);
+
+#endif

@@ -1,0 +1,304 @@
+/*
+ * Each job is a thread with a server of its own.  The mutex guards the tree, the
+ * tally and the search; a job holds it only between runs.
+ */
+#include "search/search.h"
+
+#include "search/core.h"
+#include "search/orders.h"
+#include "search/tally.h"
+#include "search/tree.h"
+
+/* A further job takes about this long to start, so a shorter search does without. */
+#define HIRING_DELAY (100 * G_TIME_SPAN_MILLISECOND)
+#define BRANCHES_PER_JOB 4
+#define DEFAULT_MAX_JOBS 8
+#define PROGRESS_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct Team
+{
+    const SearchOptions *options;
+    const RunOptions *run_options;
+    ServerOptions server;
+    Course *course;
+    guint max_jobs;
+    gint64 began;
+    gint64 first_run_ended;
+
+    GMutex mutex;
+    GCond changed;
+    Search *search;
+    Tree *tree;
+    Tally *tally;
+    GPtrArray *threads;
+    guint running; /* branches that have been taken and not returned */
+    gboolean stopped;
+    gint64 next_progress;
+    GError *error;
+} Team;
+
+static gpointer work_in_thread(gpointer data);
+
+static void
+stop(Team *team, const char *why)
+{
+    if (!team->stopped && tree_pending(team->tree) + team->running > 0)
+        tally_limit(team->tally, "%s", why);
+    team->stopped = TRUE;
+    g_cond_broadcast(&team->changed);
+}
+
+static void
+check_budgets(Team *team)
+{
+    const SearchOptions *options = team->options;
+    gint64 now = g_get_monotonic_time();
+
+    team->search->pending = tree_pending(team->tree);
+    if (!options->all && search_first_failure(team->search) != NULL)
+        stop(team, "it stopped at the first violation");
+    if (options->max_runs > 0 && team->search->runs >= options->max_runs)
+        stop(team, "it reached its budget of runs");
+    if (options->max_seconds > 0 &&
+        (double) (now - team->began) >= options->max_seconds * G_TIME_SPAN_SECOND)
+        stop(team, "it reached its budget of time");
+    if (options->progress != NULL && now >= team->next_progress)
+    {
+        team->next_progress = now + PROGRESS_INTERVAL;
+        if (!options->progress(team->search, options->data))
+            stop(team, "it was stopped");
+    }
+    if (!team->stopped && team->threads->len + 1 < team->max_jobs &&
+        now - team->first_run_ended > HIRING_DELAY &&
+        team->search->pending >= (guint64) BRANCHES_PER_JOB * (team->threads->len + 1))
+        g_ptr_array_add(team->threads, g_thread_new("search", work_in_thread, team));
+}
+
+/* Waits for a branch.  Returns NULL when the search is over. */
+static Branch *
+take_branch(Team *team, Route *route)
+{
+    guint64 max_runs = team->options->max_runs;
+
+    for (; !team->stopped; g_cond_wait(&team->changed, &team->mutex))
+    {
+        gboolean affordable = max_runs == 0 || team->search->runs + team->running < max_runs;
+        Branch *branch = affordable ? tree_take(team->tree, route) : NULL;
+
+        if (branch != NULL)
+        {
+            team->running++;
+            return branch;
+        }
+        if (team->running == 0)
+            break;
+    }
+    return NULL;
+}
+
+/* A bad file is the search's failure; anything else only cuts it short. */
+static void
+take_failure(Team *team, const GError *error)
+{
+    if (team->error == NULL && (error->code == STATUS_BAD_INPUT || team->search->runs == 0))
+        team->error = g_error_copy(error);
+    tally_limit(team->tally, "%s", error->message);
+    stop(team, "a run failed");
+}
+
+static void
+confirm(Team *team, Driver *driver, Scratch *scratch, const Attempt *attempt, GPtrArray *found)
+{
+    while (found->len > 0)
+    {
+        Violation *violation = g_ptr_array_steal_index(found, 0);
+
+        g_mutex_unlock(&team->mutex);
+        driver_pause(driver);
+
+        Confirmation confirmation =
+            violation_confirm(violation, attempt->trace, scratch, team->run_options);
+
+        g_mutex_lock(&team->mutex);
+        violation->declared &= !team->options->strict;
+        tally_confirmation(team->tally, violation, confirmation);
+    }
+}
+
+static void
+take_attempt(Team *team, Driver *driver, Scratch *scratch, Branch *branch, const Attempt *attempt)
+{
+    const GError *error = attempt->trace->error;
+    int differs = tree_return(team->tree, branch, error == NULL ? &attempt->execution : NULL);
+
+    if (error != NULL)
+    {
+        take_failure(team, error);
+        return;
+    }
+    if (differs != NONE)
+        tally_divergence(team->tally, attempt, (guint) differs);
+
+    g_autoptr(GPtrArray) found = tally_add(team->tally, attempt);
+
+    if (team->options->inspect != NULL &&
+        !team->options->inspect(attempt->trace, team->options->inspect_data))
+        stop(team, "it was stopped");
+    g_cond_broadcast(&team->changed);
+    confirm(team, driver, scratch, attempt, found);
+}
+
+static void
+work(Team *team, Scratch *scratch, gboolean is_first)
+{
+    g_autoptr(Driver) driver =
+        driver_new(scratch, team->course, team->run_options, team->search->reduced);
+    g_autoptr(GByteArray) choices = g_byte_array_new();
+    g_autoptr(GByteArray) hint = g_byte_array_new();
+    Route route = {choices, hint};
+
+    g_mutex_lock(&team->mutex);
+    for (Branch *branch; (branch = take_branch(team, &route)) != NULL; is_first = FALSE)
+    {
+        g_mutex_unlock(&team->mutex);
+
+        const Attempt *attempt = driver_run(driver, &route);
+
+        for (int i = 0; is_first && i < 2 && attempt->trace->error == NULL; i++)
+        {
+            tally_rehearse(team->tally, attempt);
+            if (i == 0)
+                attempt = driver_run(driver, &route);
+            team->first_run_ended = g_get_monotonic_time();
+        }
+        g_mutex_lock(&team->mutex);
+        take_attempt(team, driver, scratch, branch, attempt);
+        team->running--;
+        check_budgets(team);
+        g_cond_broadcast(&team->changed);
+    }
+    g_mutex_unlock(&team->mutex);
+}
+
+/* A job that cannot start leaves the work to the others. */
+static gpointer
+work_in_thread(gpointer data)
+{
+    Team *team = data;
+    g_autoptr(GError) error = NULL;
+
+    core_scatter(NULL, 0);
+
+    g_autoptr(Scratch) scratch = scratch_open(&team->server, &error);
+
+    if (scratch != NULL)
+    {
+        work(team, scratch, FALSE);
+        return NULL;
+    }
+    g_mutex_lock(&team->mutex);
+    g_ptr_array_add(team->search->warnings,
+                    g_strconcat("a job could not start: ", error->message, NULL));
+    team->max_jobs = 0;
+    g_mutex_unlock(&team->mutex);
+    return NULL;
+}
+
+static Search *
+search_new(const Scenario *scenario, const SearchOptions *options)
+{
+    Search *search = g_new(Search, 1);
+
+    *search =
+        (Search){.scenario = scenario,
+                 .reduced = !options->no_reduce,
+                 .shard = options->shard,
+                 .shards = options->shards,
+                 .orders = orders_estimate(scenario),
+                 .violations = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free),
+                 .limits = g_ptr_array_new_with_free_func(g_free),
+                 .warnings = g_ptr_array_new_with_free_func(g_free)};
+    return search;
+}
+
+static Tree *
+plant_tree(const Course *course, const SearchOptions *options)
+{
+    TreeOptions tree = {!options->no_reduce, MAX(options->shard, 1) - 1, .shards = options->shards};
+
+    memcpy(tree.twin_of, course->twin_of, sizeof(tree.twin_of));
+    return tree_new(&tree);
+}
+
+Search *
+search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
+           const SearchOptions *options, GError **error)
+{
+    g_autoptr(Course) course = course_new(scenario, !options->no_reduce, error);
+
+    if (course == NULL)
+        return NULL;
+
+    g_autoptr(Search) search = search_new(scenario, options);
+    g_autoptr(Tree) tree = plant_tree(course, options);
+    g_autoptr(Tally) tally = tally_new(search, course);
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    Team team = {.options = options,
+                 .run_options = run_options,
+                 .server = *scratch_options(scratch),
+                 .course = course,
+                 .max_jobs = options->jobs > 0 ? options->jobs
+                                               : MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),
+                 .began = g_get_monotonic_time(),
+                 .search = search,
+                 .tree = tree,
+                 .tally = tally,
+                 .threads = threads};
+
+    work(&team, scratch, TRUE);
+    g_mutex_lock(&team.mutex);
+    team.stopped = TRUE;
+    g_mutex_unlock(&team.mutex);
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+    g_mutex_clear(&team.mutex);
+    g_cond_clear(&team.changed);
+    search->pending = tree_pending(tree);
+    tally_finish(tally);
+    if (team.error == NULL)
+        return g_steal_pointer(&search);
+    g_propagate_error(error, team.error);
+    return NULL;
+}
+
+const Violation *
+search_first_failure(const Search *search)
+{
+    for (guint i = 0; i < search->violations->len; i++)
+        if (!((const Violation *) search->violations->pdata[i])->declared)
+            return search->violations->pdata[i];
+    return NULL;
+}
+
+gboolean
+search_is_complete(const Search *search)
+{
+    return search->limits->len == 0;
+}
+
+Status
+search_status(const Search *search)
+{
+    if (search_first_failure(search) != NULL)
+        return STATUS_FAILED;
+    return search_is_complete(search) ? STATUS_PASSED : STATUS_NO_VERDICT;
+}
+
+void
+search_free(Search *search)
+{
+    g_ptr_array_unref(search->violations);
+    g_ptr_array_unref(search->limits);
+    g_ptr_array_unref(search->warnings);
+    g_free(search);
+}

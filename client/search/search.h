@@ -1,0 +1,76 @@
+/*
+ * search.h
+ *    Tries the interleavings of a scenario's sessions on the real server.
+ */
+#ifndef ISOLATE_SEARCH_SEARCH_H
+#define ISOLATE_SEARCH_SEARCH_H
+
+#include "search/violation.h"
+
+#define SEARCH_MAX_JOBS 64
+
+/* What it costs to be right: the most that any one run had. */
+typedef struct Price
+{
+    guint waits;     /* steps that waited, or would have had they come sooner */
+    guint retries;   /* of transactions */
+    guint deadlocks; /* whether retried or not */
+    guint abandoned; /* transactions that failed with 40001 or 40P01, and were not retried */
+} Price;
+
+/* How far a search has come, and in the end its result.  It owns all that it points to. */
+typedef struct Search
+{
+    const Scenario *scenario; /* borrowed */
+    int server_major;
+    gboolean reduced;
+    guint shard; /* from 1; 0 if it was not split */
+    guint shards;
+    double orders; /* of the written steps, were none to wait or be skipped */
+    guint64 runs;
+    guint64 pending; /* branches not yet tried; each holds at least one order */
+    double outcomes; /* those that differ only in renaming identical sessions count too */
+    Price price;
+    GPtrArray *violations; /* Violation, confirmed, as they were found; declared ones too */
+    GPtrArray *limits;     /* why it is not complete, a sentence each; empty if it is */
+    GPtrArray *warnings;
+} Search;
+
+/* Is called every so often, from any thread but one at a time.  Returns FALSE to stop. */
+typedef gboolean (*SearchProgress)(const Search *search, gpointer data);
+
+typedef struct SearchOptions
+{
+    gboolean all;       /* go on after the first violation */
+    gboolean no_reduce; /* skip no order */
+    gboolean strict;    /* what the scenario declares is a violation too */
+    guint jobs;         /* 0 for one for each processor */
+    double max_seconds; /* 0 for no limit */
+    guint64 max_runs;   /* likewise */
+    guint shard;        /* from 1; 0 for the whole search */
+    guint shards;
+    SearchProgress progress; /* may be NULL */
+    gpointer data;
+
+    /* Is lent each run, which has no recording, as progress is called.  May be NULL. */
+    gboolean (*inspect)(const Trace *trace, gpointer data); /* returns FALSE to stop */
+    gpointer inspect_data;
+} SearchOptions;
+
+/*
+ * One job runs in the scratch database, and each further one in another like it.
+ * Fails for a bad file or set-up; a server that fails later is one of the limits.
+ */
+extern Search *search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
+                          const SearchOptions *options, GError **error);
+
+/* The first violation that the scenario does not declare, or NULL. */
+extern const Violation *search_first_failure(const Search *search);
+
+extern gboolean search_is_complete(const Search *search);
+extern Status search_status(const Search *search);
+
+extern void search_free(Search *search);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Search, search_free)
+
+#endif

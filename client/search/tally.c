@@ -1,0 +1,240 @@
+#include "search/tally.h"
+
+#include "search/outcome.h"
+
+/* A violation that will not show again on a fresh schema is given up on after so many runs. */
+#define MAX_UNCONFIRMED 5
+
+struct Tally
+{
+    Search *search;
+    const Course *course;
+    GHashTable *outcomes; /* a set of digests */
+
+    gboolean rehearsed;
+    guint64 first_steps[EXECUTION_MAX_STEPS];
+    guint64 first_tables;
+    Bits untrusted; /* written steps that do not repeat */
+    gboolean tables_untrusted;
+
+    GPtrArray *trying;      /* Violation: being confirmed; borrowed */
+    GPtrArray *unconfirmed; /* Violation: once for each failure */
+};
+
+Tally *
+tally_new(Search *search, const Course *course)
+{
+    Tally *tally = g_new0(Tally, 1);
+
+    tally->search = search;
+    tally->course = course;
+    tally->outcomes = g_hash_table_new(NULL, NULL);
+    tally->trying = g_ptr_array_new();
+    tally->unconfirmed = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free);
+    return tally;
+}
+
+void
+tally_free(Tally *tally)
+{
+    g_hash_table_unref(tally->outcomes);
+    g_ptr_array_unref(tally->trying);
+    g_ptr_array_unref(tally->unconfirmed);
+    g_free(tally);
+}
+
+void
+tally_limit(Tally *tally, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *limit = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    if (!g_ptr_array_find_with_equal_func(tally->search->limits, limit, g_str_equal, NULL))
+        g_ptr_array_add(tally->search->limits, g_steal_pointer(&limit));
+}
+
+static void
+distrust(Tally *tally, const Trace *trace, const TraceStep *step)
+{
+    int index = course_index(tally->course, step);
+
+    if (index == NONE)
+        return;
+    bits_add(&tally->untrusted, tally->course->origins[index]);
+    tally_limit(tally, "%s's step at line %d does not repeat: the same order gave it other results",
+                trace_session(trace, step), step->step->sql.line);
+}
+
+void
+tally_rehearse(Tally *tally, const Attempt *attempt)
+{
+    const GPtrArray *steps = attempt->trace->steps;
+
+    for (guint i = 0; i < MIN(steps->len, EXECUTION_MAX_STEPS); i++)
+    {
+        const TraceStep *step = steps->pdata[i];
+        guint64 digest = outcome_without_stamps(tally->course, step);
+
+        if (tally->rehearsed && digest != tally->first_steps[i])
+            distrust(tally, attempt->trace, step);
+        else if (tally->rehearsed && digest != outcome_of_step(step))
+            g_ptr_array_add(tally->search->warnings,
+                            g_strdup_printf("%s's step at line %d returns times or uuids that do "
+                                            "not repeat, so those values are not compared",
+                                            trace_session(attempt->trace, step),
+                                            step->step->sql.line));
+        tally->first_steps[i] = digest;
+    }
+    if (tally->rehearsed && attempt->lap.tables != tally->first_tables)
+    {
+        tally->tables_untrusted = TRUE;
+        g_ptr_array_add(tally->search->warnings,
+                        g_strdup("the same order leaves other values in the tables each time, so "
+                                 "outcomes are told apart by the steps' results alone"));
+    }
+    tally->first_tables = attempt->lap.tables;
+    tally->rehearsed = TRUE;
+}
+
+void
+tally_divergence(Tally *tally, const Attempt *attempt, guint choice)
+{
+    const GArray *turns = attempt->execution.turns;
+    const GPtrArray *steps = attempt->trace->steps;
+    int last = NONE;
+
+    for (guint i = 0; i < turns->len && g_array_index(turns, Turn, i).choice < choice; i++)
+        last = (int) i;
+    for (guint i = attempt->execution.nsteps; last != NONE && i-- > 0;)
+        if (bits_has(&g_array_index(turns, Turn, last).steps, i))
+        {
+            distrust(tally, attempt->trace, steps->pdata[i]);
+            break;
+        }
+    if (tally->search->limits->len == 0)
+        tally_limit(tally, "the same order did not give the same results twice");
+}
+
+static gboolean
+would_have_waited(const Execution *execution, guint step)
+{
+    return execution->conflicts != NULL && step < execution->nsteps &&
+           memchr(&execution->conflicts[step * execution->nsteps], CONFLICT_WAIT,
+                  execution->nsteps) != NULL;
+}
+
+static void
+add_price(Price *most, const Attempt *attempt)
+{
+    const GPtrArray *steps = attempt->trace->steps;
+    SessionSet contenders = 0;
+    Price price = {0};
+
+    for (guint i = 0; i < steps->len; i++)
+    {
+        const TraceStep *step = steps->pdata[i];
+        const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+
+        price.waits += step->blocked;
+        price.retries += step->retried;
+        price.deadlocks += g_strcmp0(sqlstate, SQLSTATE_DEADLOCK) == 0;
+        price.abandoned += sqlstate_is_transient(sqlstate) && !step->retried;
+        if (would_have_waited(&attempt->execution, i))
+            contenders |= SESSION_BIT(step->step->session);
+    }
+
+    /* Of the sessions that take one lock in turn, all but the first can be made to wait. */
+    price.waits = MAX(price.waits, (guint) MAX(__builtin_popcountll(contenders), 1) - 1);
+    *most = (Price){MAX(most->waits, price.waits), MAX(most->retries, price.retries),
+                    MAX(most->deadlocks, price.deadlocks), MAX(most->abandoned, price.abandoned)};
+}
+
+static guint
+count_like(const GPtrArray *violations, const Violation *like)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < violations->len; i++)
+        count += violation_is_like(violations->pdata[i], like);
+    return count;
+}
+
+static void
+check_gaps(Tally *tally, const Attempt *attempt)
+{
+    if (attempt->lap.gap != NULL && *attempt->lap.gap != '\0')
+        tally_limit(tally, "the recording is incomplete: %s", attempt->lap.gap);
+    if (attempt->lap.drew_random)
+        tally_limit(tally,
+                    "a step calls random(), so one run of an order does not speak for the next");
+    for (guint i = 0; i < attempt->trace->checks->len; i++)
+        if (((const Check *) attempt->trace->checks->pdata[i])->unchecked->len > 0)
+            tally_limit(tally,
+                        "a table lock kept an invariant from being checked after some steps");
+}
+
+GPtrArray *
+tally_add(Tally *tally, const Attempt *attempt)
+{
+    Search *search = tally->search;
+    GPtrArray *found = violations_in(attempt->trace, attempt->lap.anomalies, FALSE);
+    double renamings;
+    guint64 outcome = outcome_of_run(tally->course, attempt->trace,
+                                     tally->tables_untrusted ? 0 : attempt->lap.tables,
+                                     &tally->untrusted, &renamings);
+
+    search->runs++;
+    search->server_major = attempt->trace->server_major;
+    if (g_hash_table_add(tally->outcomes, GSIZE_TO_POINTER(outcome)))
+        search->outcomes += renamings;
+    add_price(&search->price, attempt);
+    check_gaps(tally, attempt);
+    for (guint i = found->len; i-- > 0;)
+    {
+        Violation *violation = found->pdata[i];
+
+        /* Whether a replay settles an anomaly turns on the outcome alone, stamps and all. */
+        guint64 settled = digest_text(outcome + attempt->lap.tables, violation->code);
+
+        for (guint j = 0; j < attempt->trace->steps->len; j++)
+            settled += outcome_of_step(attempt->trace->steps->pdata[j]);
+
+        if (violations_find(search->violations, violation) != NULL ||
+            (violation->certain && violations_find(tally->trying, violation) != NULL) ||
+            count_like(tally->unconfirmed, violation) >= MAX_UNCONFIRMED ||
+            (!violation->certain && !g_hash_table_add(tally->outcomes, GSIZE_TO_POINTER(settled))))
+            g_ptr_array_remove_index(found, i);
+        else
+            g_ptr_array_add(tally->trying, violation);
+    }
+    return found;
+}
+
+void
+tally_confirmation(Tally *tally, Violation *violation, Confirmation confirmation)
+{
+    g_ptr_array_remove(tally->trying, violation);
+    if (confirmation == CONFIRMED && violations_find(tally->search->violations, violation) == NULL)
+        g_ptr_array_add(tally->search->violations, violation);
+    else if (confirmation == UNCONFIRMED)
+        g_ptr_array_add(tally->unconfirmed, violation);
+    else
+        violation_free(violation);
+}
+
+void
+tally_finish(Tally *tally)
+{
+    for (guint i = 0; i < tally->unconfirmed->len; i++)
+    {
+        const Violation *violation = tally->unconfirmed->pdata[i];
+        g_autofree char *title = violation_title(violation);
+
+        if (violations_find(tally->search->violations, violation) == NULL)
+            tally_limit(tally, "a run showed %s, but its order did not show it on a fresh schema",
+                        title);
+    }
+}

@@ -1,0 +1,200 @@
+#include "search/violation.h"
+
+#include "search/counterexample.h"
+#include "run/verdict.h"
+
+const char *const violation_kind_names[] = {[VIOLATION_ANOMALY] = "anomaly",
+                                            [VIOLATION_INVARIANT] = "invariant",
+                                            [VIOLATION_DEADLOCK] = "deadlock",
+                                            [VIOLATION_ERROR] = "error"};
+
+void
+violation_free(Violation *violation)
+{
+    g_clear_pointer(&violation->trace, trace_free);
+    g_clear_pointer(&violation->scenario, scenario_free);
+    g_free(violation->code);
+    g_free(violation);
+}
+
+gboolean
+violation_is_like(const Violation *a, const Violation *b)
+{
+    return a->kind == b->kind && g_strcmp0(a->code, b->code) == 0;
+}
+
+Violation *
+violations_find(const GPtrArray *violations, const Violation *like)
+{
+    for (guint i = 0; i < violations->len; i++)
+        if (violation_is_like(violations->pdata[i], like))
+            return violations->pdata[i];
+    return NULL;
+}
+
+static void
+add(GPtrArray *violations, ViolationKind kind, const char *code, gboolean certain)
+{
+    Violation like = {kind, (char *) code, .certain = certain};
+    Violation *known = violations_find(violations, &like);
+
+    if (known != NULL)
+    {
+        known->certain |= certain;
+        return;
+    }
+    like.code = g_strdup(code);
+    g_ptr_array_add(violations, g_memdup2(&like, sizeof(like)));
+}
+
+/* A claim on one step allows the error to any with the same SQL, as either may be the loser. */
+static gboolean
+is_claimed(const Scenario *scenario, const TraceStep *step)
+{
+    for (guint i = 0; i < scenario->steps->len; i++)
+    {
+        const Step *written = scenario->steps->pdata[i];
+
+        if (g_str_equal(written->sql.text, step->step->sql.text) &&
+            (g_str_equal(written->claims.sqlstate, step->reply->sqlstate) ||
+             (written->claims.timeout && sqlstate_is_timeout(step->reply->sqlstate))))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void
+add_from_step(GPtrArray *violations, const Trace *trace, const TraceStep *step,
+              gboolean claimed_too)
+{
+    const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+
+    if (step->held || (step->sent && step->reply == NULL))
+        add(violations, VIOLATION_DEADLOCK, NULL, TRUE);
+    if (sqlstate == NULL || step->retried ||
+        g_str_equal(sqlstate, SQLSTATE_SERIALIZATION_FAILURE) ||
+        g_str_equal(sqlstate, SQLSTATE_IN_FAILED_TRANSACTION) ||
+        (!claimed_too && is_claimed(trace->scenario, step)))
+        return;
+    add(violations, g_str_equal(sqlstate, SQLSTATE_DEADLOCK) ? VIOLATION_DEADLOCK : VIOLATION_ERROR,
+        sqlstate, TRUE);
+}
+
+static void
+add_anomalies(GPtrArray *violations, const Trace *trace, const char *anomalies)
+{
+    g_auto(GStrv) codes = g_strsplit(anomalies != NULL ? anomalies : "", " ", -1);
+
+    for (char **code = codes; *code != NULL && **code != '\0'; code++)
+    {
+        gboolean certain = !g_str_has_suffix(*code, "?");
+
+        add(violations, VIOLATION_ANOMALY, g_strchomp(g_strdelimit(*code, "?", ' ')), certain);
+    }
+    for (guint i = 0; i < trace->recording->anomalies->len; i++)
+    {
+        const Finding *finding = trace->recording->anomalies->pdata[i];
+
+        add(violations, VIOLATION_ANOMALY, finding->code, finding->certain);
+    }
+}
+
+GPtrArray *
+violations_in(const Trace *trace, const char *anomalies, gboolean claimed_too)
+{
+    GPtrArray *violations = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free);
+
+    add_anomalies(violations, trace, anomalies);
+    for (guint i = 0; i < trace->checks->len; i++)
+    {
+        const Check *check = trace->checks->pdata[i];
+        g_autofree char *title = check->broken ? invariant_title(check->invariant) : NULL;
+
+        if (check->broken)
+            add(violations, VIOLATION_INVARIANT, title, TRUE);
+    }
+    for (guint i = 0; i < trace->steps->len; i++)
+        add_from_step(violations, trace, trace->steps->pdata[i], claimed_too);
+    return violations;
+}
+
+gboolean
+violations_end_blocked(const Trace *trace)
+{
+    g_autoptr(GPtrArray) violations = violations_in(trace, NULL, TRUE);
+
+    return violations_find(violations, &(Violation){.kind = VIOLATION_DEADLOCK}) != NULL;
+}
+
+char *
+violation_title(const Violation *violation)
+{
+    switch (violation->kind)
+    {
+        case VIOLATION_ANOMALY:
+            return g_strdup_printf("%s (%s)", anomaly_kind_parse(violation->code, NULL)->name,
+                                   violation->code);
+        case VIOLATION_INVARIANT:
+            return g_strdup_printf("the invariant \"%s\" is broken", violation->code);
+        case VIOLATION_DEADLOCK:
+            return g_strdup(violation->code != NULL ? "deadlock" : "a wait that never ends");
+        default:
+            return g_strdup_printf("error %s", violation->code);
+    }
+}
+
+gboolean
+violation_is_declared(const Violation *violation, const Scenario *scenario, Level level)
+{
+    if (violation->kind == VIOLATION_ANOMALY)
+        return verdict_find_declaration(scenario, anomaly_kind_parse(violation->code, NULL),
+                                        level) != NULL;
+    for (guint i = 0; violation->kind == VIOLATION_INVARIANT && i < scenario->invariants->len; i++)
+    {
+        g_autofree char *title = invariant_title(scenario->invariants->pdata[i]);
+
+        if (g_str_equal(title, violation->code))
+            return verdict_may_break(scenario->invariants->pdata[i], level);
+    }
+    return FALSE;
+}
+
+static gboolean
+has_note(const Trace *trace, const Violation *violation)
+{
+    for (guint i = 0; violation->kind == VIOLATION_ANOMALY && i < trace->recording->notes->len; i++)
+        if (g_str_equal(((const Finding *) trace->recording->notes->pdata[i])->code,
+                        violation->code))
+            return trace->replayed;
+    return FALSE;
+}
+
+Confirmation
+violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
+                  const RunOptions *options)
+{
+    RunOptions telling = *options;
+
+    /* Only the locks can explain a deadlock. */
+    telling.inspect |= violation->kind == VIOLATION_DEADLOCK;
+    for (int try = 0; try < TRIES_AT_A_RACE; try++)
+    {
+        g_autoptr(Scenario) scenario = replay_scenario(seen, "counterexample");
+        g_autoptr(Trace) trace = replay_with_fresh_claims(scenario, seen, scratch, &telling);
+        g_autoptr(GPtrArray) shown = violations_in(trace, NULL, TRUE);
+
+        if (trace->error == NULL && violations_find(shown, violation) != NULL)
+        {
+            violation->declared =
+                violation_is_declared(violation, seen->scenario, trace_level(trace));
+            violation->scenario = g_steal_pointer(&scenario);
+            violation->trace = g_steal_pointer(&trace);
+            return CONFIRMED;
+        }
+        if (has_note(trace, violation))
+            return SETTLED;
+        if (!trace_has_race(trace))
+            break;
+    }
+    return UNCONFIRMED;
+}

@@ -1,0 +1,42 @@
+/*
+ * split.h
+ *    Finds the statements and the "--" comments in SQL text, with psql's own
+ *    lexer, so that quotes, dollar quotes and BEGIN ATOMIC mean what they do there.
+ */
+#ifndef ISOLATE_SQL_SPLIT_H
+#define ISOLATE_SQL_SPLIT_H
+
+#include <glib.h>
+
+typedef enum PieceKind
+{
+    PIECE_STATEMENT,     /* from its first token through its semicolon */
+    PIECE_COMMENT,       /* between statements; the text after the dashes */
+    PIECE_INNER_COMMENT, /* where a statement could have ended, had it a semicolon */
+    PIECE_UNFINISHED,    /* a last statement that lacks only its semicolon */
+    PIECE_VARIABLE       /* :name or :'name' */
+} PieceKind;
+
+/* A span of the text that was split. */
+typedef struct Piece
+{
+    PieceKind kind;
+    const char *start;
+    const char *end;
+    int line;
+    int end_line;
+} Piece;
+
+/*
+ * Returns a new array of Piece, in the order of their ends.  Fails, setting
+ * *error_line, on a psql command or on a quote or parenthesis left open.
+ */
+extern GArray *split_sql(const char *text, int *error_line, GError **error);
+
+/* A new array of Piece: what psql would take for variables, up to any fault in the text. */
+extern GArray *split_variables(const char *text);
+
+/* The first character that is neither white space nor part of a comment. */
+extern const char *split_skip_space(const char *text);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * token.h
+ *    Walks SQL a token at a time, past white space and comments.  split.h finds
+ *    whole statements; this is for finding the words inside one.
+ */
+#ifndef ISOLATE_SQL_TOKEN_H
+#define ISOLATE_SQL_TOKEN_H
+
+#include <glib.h>
+
+/* A word, anything in quotes, a :variable, or one other character.  It is empty at the end. */
+typedef struct Token
+{
+    const char *start;
+    const char *end;
+} Token;
+
+extern Token token_next(const char *text);
+
+/* In any letter case. */
+extern gboolean token_is(Token token, const char *word);
+
+/* Whether the tokens from this one on are these words, given with a space between each two. */
+extern gboolean token_starts(Token token, const char *words);
+
+/* The parenthesis that closes this one; any other token is returned as it is. */
+extern Token token_close(Token token);
+
+#endif

@@ -1,0 +1,368 @@
+#include "tools/digest.h"
+
+#include "tools/fit.h"
+
+/* Of a step's result or a table.  The count of all goes with them. */
+#define SAMPLE_ROWS 20
+
+/* Leaves room for the members around the items. */
+#define PAGE_BYTES (FIT_BYTES - 1000)
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static gboolean
+says_nothing(const json_t *value)
+{
+    return value == NULL || json_is_null(value) || json_is_false(value) ||
+           (json_is_array(value) && json_array_size(value) == 0) ||
+           (json_is_object(value) && json_object_size(value) == 0);
+}
+
+static json_t *
+copy_members(json_t *to, const json_t *from, const char *const *names)
+{
+    for (; *names != NULL; names++)
+        json_object_set(to, *names, json_object_get(from, *names));
+    return to;
+}
+
+static json_t *
+copy_telling_members(json_t *to, const json_t *from, const char *const *names)
+{
+    for (; *names != NULL; names++)
+        if (!says_nothing(json_object_get(from, *names)))
+            json_object_set(to, *names, json_object_get(from, *names));
+    return to;
+}
+
+typedef json_t *(*Digester)(const json_t *trace, json_t *item);
+
+/* Leaves out an item whose digest is NULL. */
+static json_t *
+digest_each(const json_t *trace, const json_t *items, Digester digester)
+{
+    json_t *array = json_array();
+    json_t *item;
+    size_t index;
+
+    json_array_foreach(items, index, item)
+        json_array_append_new(array, digester(trace, item));
+    return array;
+}
+
+/* Steps and locks are numbered from 1, in their order. */
+static json_t *
+look_up(const json_t *trace, const char *part, const json_t *number)
+{
+    return json_array_get(json_object_get(trace, part), (size_t) json_integer_value(number) - 1);
+}
+
+static json_t *
+sample(const json_t *rows)
+{
+    json_t *array = json_array();
+
+    for (gsize i = 0; i < MIN(json_array_size(rows), SAMPLE_ROWS); i++)
+        json_array_append(array, json_array_get(rows, i));
+    return array;
+}
+
+static json_t *
+add_result(json_t *object, const json_t *result)
+{
+    copy_telling_members(object, result, NAMES("tag", "columns"));
+    if (json_object_get(object, "columns") != NULL)
+        json_object_update_new(
+            object, json_pack("{s:o, s:O}", "rows", sample(json_object_get(result, "rows")),
+                              "row_count", json_object_get(result, "row_count")));
+    return object;
+}
+
+static json_t *
+digest_result(const json_t *trace G_GNUC_UNUSED, json_t *result)
+{
+    return add_result(json_object(), result);
+}
+
+static json_t *
+digest_step(const json_t *trace, json_t *step)
+{
+    const json_t *earlier = json_object_get(step, "earlier_results");
+    json_t *object = copy_telling_members(
+        json_object(), step,
+        NAMES("number", "session", "sql", "values", "state", "blocked", "raced", "retried",
+              "repeats", "undoes", "sqlstate", "message", "detail", "hint", "notices"));
+
+    if (!says_nothing(earlier))
+        json_object_set_new(object, "earlier_results", digest_each(trace, earlier, digest_result));
+    return add_result(object, step);
+}
+
+static json_t *
+digest_edge(const json_t *trace G_GNUC_UNUSED, json_t *edge)
+{
+    return copy_telling_members(
+        copy_members(json_object(), edge,
+                     NAMES("id", "from", "to", "kind", "certain", "from_step", "to_step")),
+        edge, NAMES("table", "key", "predicate", "guarded", "provisional", "explanation"));
+}
+
+static json_t *
+digest_lock(const json_t *trace, json_t *id)
+{
+    const json_t *lock = look_up(trace, "locks", id);
+    json_t *object =
+        copy_telling_members(json_object(), lock, NAMES("session", "target", "mode", "step"));
+
+    if (!json_is_true(json_object_get(lock, "granted")))
+        json_object_set_new(object, "granted", json_false());
+    return object;
+}
+
+static json_t *
+digest_wait(const json_t *trace, json_t *wait)
+{
+    json_t *object = digest_lock(trace, json_object_get(wait, "request"));
+
+    json_object_del(object, "granted");
+    json_object_set_new(object, "blocked_by",
+                        digest_each(trace, json_object_get(wait, "blocked_by"), digest_lock));
+    return object;
+}
+
+static json_t *
+digest_deadlock(const json_t *trace, json_t *deadlock)
+{
+    json_t *object = copy_members(json_object(), deadlock, NAMES("victim", "step"));
+
+    json_object_set_new(object, "cycle",
+                        digest_each(trace, json_object_get(deadlock, "cycle"), digest_wait));
+    return object;
+}
+
+/* While a run is open, an invariant that is not broken may only be yet to be checked. */
+static json_t *
+keep_if_broken(const json_t *trace G_GNUC_UNUSED, json_t *invariant)
+{
+    return json_is_true(json_object_get(invariant, "holds")) ? NULL : json_incref(invariant);
+}
+
+static void
+add_part(json_t *object, const json_t *trace, const char *part, Digester digester)
+{
+    json_object_set_new(object, part, digest_each(trace, json_object_get(trace, part), digester));
+}
+
+static json_t *
+add_findings(json_t *object, const json_t *trace)
+{
+    add_part(object, trace, "deadlocks", digest_deadlock);
+    copy_members(object, trace, NAMES("anomalies", "notes", "complete"));
+    return copy_telling_members(object, trace,
+                                NAMES("gaps", "failures", "problems", "warnings", "error"));
+}
+
+static json_t *
+add_moment(json_t *object, const json_t *trace)
+{
+    const json_t *states = json_object_get(trace, "states");
+    const json_t *now = json_array_get(states, json_array_size(states) - 1);
+
+    json_object_update_new(
+        object, json_pack("{s:o, s:o}", "locks",
+                          digest_each(trace, json_object_get(now, "held"), digest_lock), "waits",
+                          digest_each(trace, json_object_get(now, "waits"), digest_wait)));
+    return object;
+}
+
+static json_t *
+digest_tables(const json_t *trace)
+{
+    json_t *tables = json_object();
+    const char *name;
+    json_t *rows;
+
+    json_object_foreach(json_object_get(trace, "tables"), name, rows)
+        json_object_set_new(tables, name,
+                            json_pack("{s:o, s:O}", "rows", sample(rows), "row_count",
+                                      json_object_get(json_object_get(trace, "row_counts"), name)));
+    return tables;
+}
+
+json_t *
+digest_finished(const json_t *result)
+{
+    const json_t *trace = json_object_get(result, "trace");
+    const json_t *request = json_object_get(result, "request");
+    json_t *object = copy_members(json_object(), result, NAMES("run"));
+
+    copy_members(object, trace, NAMES("name", "ok", "postgresql", "isolation"));
+    if (json_object_get(request, "isolation") != NULL ||
+        json_object_get(request, "schedule") != NULL)
+        json_object_set_new(object, "ok", json_null());
+    add_part(object, trace, "steps", digest_step);
+    add_part(object, trace, "edges", digest_edge);
+    json_object_set_new(object, "tables", digest_tables(trace));
+    copy_telling_members(object, trace, NAMES("invariants", "serial_order"));
+    return add_findings(object, trace);
+}
+
+/* Takes over the steps and the edges. */
+static json_t *
+digest_view(const json_t *view, json_t *steps, json_t *edges)
+{
+    const json_t *trace = json_object_get(view, "trace");
+    const json_t *next = look_up(trace, "steps", json_object_get(view, "next"));
+    g_autoptr(json_t) broken =
+        digest_each(trace, json_object_get(trace, "invariants"), keep_if_broken);
+    json_t *object = json_pack(
+        "{s:O, s:o, s:o?}", "handle", json_object_get(view, "handle"), "steps",
+        digest_each(trace, steps, digest_step), "next",
+        next != NULL ? copy_members(json_object(), next, NAMES("number", "session", "sql")) : NULL);
+
+    add_moment(object, trace);
+    json_object_set_new(object, "edges", digest_each(trace, edges, digest_edge));
+    if (json_array_size(broken) > 0)
+        json_object_set(object, "broken_invariants", broken);
+    json_decref(steps);
+    json_decref(edges);
+    add_findings(object, trace);
+
+    /* Until a step is sent, there is no recording to be complete. */
+    if (says_nothing(json_object_get(trace, "events")))
+        json_object_del(object, "complete");
+    return object;
+}
+
+json_t *
+digest_open(const json_t *view)
+{
+    const json_t *trace = json_object_get(view, "trace");
+
+    return copy_members(digest_view(view, json_incref(json_object_get(trace, "steps")),
+                                    json_incref(json_object_get(trace, "edges"))),
+                        trace, NAMES("name", "postgresql", "isolation", "sessions"));
+}
+
+/* A new array of the steps that events tell of, from that index on. */
+static json_t *
+steps_since(const json_t *trace, gsize first)
+{
+    const json_t *events = json_object_get(trace, "events");
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    json_t *steps = json_array();
+
+    for (gsize i = first; i < json_array_size(events); i++)
+    {
+        json_t *step = look_up(trace, "steps", json_object_get(json_array_get(events, i), "step"));
+
+        if (g_hash_table_add(seen, step))
+            json_array_append(steps, step);
+    }
+    return steps;
+}
+
+/* A new string.  An edge's id moves on when another comes before it. */
+static char *
+edge_signature(json_t *edge)
+{
+    g_autoptr(json_t) digest = digest_edge(NULL, edge);
+
+    json_object_del(digest, "id");
+    return json_dumps(digest, JSON_COMPACT);
+}
+
+static json_t *
+edges_since(const json_t *trace, const json_t *earlier)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    json_t *edges = json_array();
+    json_t *edge;
+    size_t index;
+
+    json_array_foreach(json_object_get(earlier, "edges"), index, edge)
+        g_hash_table_add(known, edge_signature(edge));
+    json_array_foreach(json_object_get(trace, "edges"), index, edge)
+        if (g_hash_table_add(known, edge_signature(edge)))
+            json_array_append(edges, edge);
+    return edges;
+}
+
+json_t *
+digest_move(const json_t *before, const json_t *after)
+{
+    const json_t *earlier = json_object_get(before, "trace");
+    const json_t *trace = json_object_get(after, "trace");
+
+    return digest_view(after,
+                       steps_since(trace, json_array_size(json_object_get(earlier, "events"))),
+                       edges_since(trace, earlier));
+}
+
+/* A new array, with an item for each row. */
+static json_t *
+list_table_rows(const json_t *trace)
+{
+    json_t *items = json_array();
+    const char *name;
+    json_t *rows;
+    json_t *row;
+    size_t index;
+
+    json_object_foreach(json_object_get(trace, "tables"), name, rows)
+        json_array_foreach(rows, index, row)
+            json_array_append_new(items, json_pack("{s:s, s:O}", "table", name, "values", row));
+    return items;
+}
+
+static gboolean
+concerns_step(const json_t *item, json_int_t step)
+{
+    const char *const *names = NAMES("number", "step", "from_step", "to_step");
+
+    for (; *names != NULL; names++)
+        if (api_number(item, *names) == step)
+            return TRUE;
+    return FALSE;
+}
+
+static json_t *
+list_items(const json_t *trace, const char *part, json_int_t step)
+{
+    g_autoptr(json_t) all = g_str_equal(part, "tables") ? list_table_rows(trace)
+                                                        : json_incref(json_object_get(trace, part));
+    json_t *items = json_array();
+    json_t *item;
+    size_t index;
+
+    json_array_foreach(all, index, item)
+        if (step == 0 || concerns_step(item, step))
+            json_array_append(items, item);
+    return items;
+}
+
+json_t *
+digest_part(const json_t *trace, const char *part, json_int_t step, gsize offset, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(DIGEST_PARTS, ", ", -1);
+
+    if (!g_strv_contains((const char *const *) parts, part))
+    {
+        status_fail(error, STATUS_BAD_INPUT, "\"part\" must be one of: " DIGEST_PARTS);
+        return NULL;
+    }
+
+    g_autoptr(json_t) items = list_items(trace, part, step);
+    gsize total = json_array_size(items);
+    json_t *page = json_array();
+
+    for (gsize bytes = 0; offset < total; offset++)
+    {
+        bytes += fit_measure(json_array_get(items, offset)) + 1;
+        if (bytes > PAGE_BYTES && json_array_size(page) > 0)
+            break;
+        json_array_append(page, json_array_get(items, offset));
+    }
+    return json_pack("{s:o, s:I, s:o?}", part, page, "total", (json_int_t) total, "next_offset",
+                     offset < total ? json_integer((json_int_t) offset) : NULL);
+}

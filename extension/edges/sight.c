@@ -1,0 +1,107 @@
+#include "postgres.h"
+
+#include "history/chains.h"
+#include "edges/probe.h"
+#include "edges/sight.h"
+
+bool
+snapshot_includes(const Statement *statement, const Transaction *writer)
+{
+    return is_committed(writer) && writer->end < statement_moment(statement) &&
+           snapshot_has_xid(statement->event->xmax, statement->xip, statement->event->nxip,
+                            writer->xid);
+}
+
+bool
+statement_sees_own(const Statement *statement, const Version *version)
+{
+    return version->event->command < statement->event->command &&
+           !(version->undone && version->undone < statement_moment(statement));
+}
+
+/* A key check sees whatever has committed.  So does any read, of a TRUNCATE or COPY FREEZE. */
+static bool
+is_seen_by(const void *written, const void *reading)
+{
+    const Write *write = written;
+    const Read *read = reading;
+
+    if (read->kind == READ_KEY_CHECK || write->last->event->frozen)
+        return write->transaction->end < read->moment;
+    return snapshot_includes(read->statement, write->transaction);
+}
+
+/* Whoever sees a write to a row sees the earlier ones, which committed before it was made. */
+static int
+last_seen(const Read *read, const Row *row)
+{
+    const Write *last = vector_last(&row->writes);
+
+    return !last || is_seen_by(last, read) ? row->writes.count
+                                           : vector_count_leading(&row->writes, is_seen_by, read);
+}
+
+/* A locker follows only the rows that the scan handed up to it. */
+static const Sighting *
+lockers_sighting(const Read *read, const Row *row, int position)
+{
+    if (read->kind != READ_SCAN || read->event->locker < 0 || read->statement->sightings.count == 0)
+        return NULL;
+
+    const Sighting *sighting = map_get(&history->sightings, KEY_OF(read->statement), KEY_OF(row));
+    const Version *version = chains_version_at(row, position);
+
+    while (sighting && (sighting->locker != read->event->locker || !sighting->passed))
+        sighting = sighting->next;
+    if (!sighting || !version)
+        return NULL;
+    if (scan_listed(read, version))
+        return sighting;
+    return (!read->rows || read->rows->unlisted) &&
+                   predicate_matches(&read->probe->predicate, &version->after) != TRUTH_NO
+               ? sighting
+               : NULL;
+}
+
+Sight
+sight_of(const Read *read, const Row *row)
+{
+    Sight sight = {.own = chains_own_write(read->statement->transaction, row)};
+
+    sight.snapshot_position = read->probe->row ? read->position : last_seen(read, row);
+    sight.sighting = lockers_sighting(read, row, sight.snapshot_position);
+    sight.skipped = sight.sighting && sight.sighting->passed->kind == SIGHTING_SKIPPED;
+    sight.position = sight.sighting ? sight.sighting->position : sight.snapshot_position;
+    if (sight.own && (read->kind == READ_KEY_CHECK || read->kind == READ_MET))
+        sight.saw_own = version_moment(sight.own->first) < read->moment;
+    else if (sight.own)
+        sight.saw_own = statement_sees_own(read->statement, sight.own->first);
+    return sight;
+}
+
+static int
+compare_ids(const void *a, const void *b)
+{
+    VersionId *left = *(VersionId *const *) a;
+    VersionId *right = *(VersionId *const *) b;
+
+    if (left->xmin != right->xmin)
+        return left->xmin < right->xmin ? -1 : 1;
+    return memcmp(&left->tid, &right->tid, sizeof(ItemPointerData));
+}
+
+void
+scan_sort_listed(Read *scan)
+{
+    if (scan->listed.count > 1)
+        qsort(scan->listed.items, scan->listed.count, sizeof(void *), compare_ids);
+}
+
+bool
+scan_listed(const Read *scan, const Version *version)
+{
+    const VersionId *id = version ? &version->id : NULL;
+
+    return id && scan->listed.count > 0 &&
+           bsearch(&id, scan->listed.items, scan->listed.count, sizeof(void *), compare_ids);
+}

@@ -1,0 +1,16 @@
+/*
+ * A statement's text without what varies between its executions.
+ */
+#ifndef ISOLATE_EXPLAIN_NORMALISE_H
+#define ISOLATE_EXPLAIN_NORMALISE_H
+
+/*
+ * On one line, with no comment, "?" for each literal or parameter, and "..." for
+ * a list of them.  Text that cannot be lexed is cut there.  The result is palloc'd.
+ */
+extern char *sql_normalise(const char *sql);
+
+/* Of normalised text; the same whatever its spacing and the case of its unquoted words. */
+extern uint64 sql_hash(const char *normalised, uint64 seed);
+
+#endif

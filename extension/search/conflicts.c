@@ -1,0 +1,239 @@
+/*
+ * Footprints, and the conflicts that do not turn on particular rows.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "search/conflicts.h"
+#include "edges/probe.h"
+#include "history/shape.h"
+
+static bool
+is_step(const Conflicts *conflicts, int step)
+{
+    return step >= 1 && step <= conflicts->nsteps;
+}
+
+void
+conflicts_mark(Conflicts *conflicts, int a, int b, ConflictKind kind)
+{
+    if (!is_step(conflicts, a) || !is_step(conflicts, b) || a == b)
+        return;
+
+    char *cell = &conflicts->kinds[(a - 1) * conflicts->nsteps + b - 1];
+
+    if (*cell < (char) kind)
+        *cell = conflicts->kinds[(b - 1) * conflicts->nsteps + a - 1] = (char) kind;
+}
+
+void
+conflicts_mark_all(Conflicts *conflicts, const Bitmapset *a, const Bitmapset *b, ConflictKind kind)
+{
+    for (int i = 0; (i = bms_next_member(a, i)) > 0;)
+        for (int j = 0; (j = bms_next_member(b, j)) > 0;)
+            conflicts_mark(conflicts, i, j, kind);
+}
+
+Bitmapset *
+conflicts_holding_steps(const Conflicts *conflicts, int step)
+{
+    return is_step(conflicts, step)
+               ? bms_add_member(bms_copy(conflicts->steps[step].releases), step)
+               : NULL;
+}
+
+bool
+scan_is_by_key(const Read *scan)
+{
+    const Predicate *predicate = &scan->probe->predicate;
+    Bitmapset *fixed = NULL;
+
+    for (int i = 0; i < predicate->nconjuncts; i++)
+        if (predicate->terms[i].op && predicate->terms[i].op->hashable)
+            fixed = bms_add_member(fixed, predicate->terms[i].column);
+    return shape_is_unique_on(scan->shape, fixed);
+}
+
+/* These leave no trace of what they waited for, or would have. */
+static bool
+gave_up_waiting(const Statement *statement)
+{
+    return statement->sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED ||
+           statement->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE ||
+           statement->sqlstate == ERRCODE_QUERY_CANCELED;
+}
+
+static void
+note_transaction(Conflicts *conflicts, const Transaction *transaction)
+{
+    Bitmapset *steps = NULL;
+    Bitmapset *releases = bms_make_singleton(transaction->last_statement->step);
+
+    vector_foreach(const Statement, statement, transaction->statements)
+    {
+        if (!is_step(conflicts, statement->step))
+            continue;
+
+        Footprint *step = &conflicts->steps[statement->step];
+
+        steps = bms_add_member(steps, statement->step);
+        step->session = transaction->session;
+        step->moment = Max(step->moment, Max(statement->end, statement_moment(statement)));
+        if (gave_up_waiting(statement))
+            step->effects |= EFFECT_OPAQUE;
+        if (step->effects & EFFECT_UNDO)
+            releases = bms_add_member(releases, statement->step);
+    }
+    for (int i = 0; (i = bms_next_member(steps, i)) > 0;)
+        for (int j = 0; (j = bms_next_member(releases, j)) > 0;)
+            if (is_step(conflicts, j) && conflicts->steps[j].moment > conflicts->steps[i].moment)
+                conflicts->steps[i].releases = bms_add_member(conflicts->steps[i].releases, j);
+    if (is_committed(transaction) && transaction->kept_writes > 0 &&
+        is_step(conflicts, transaction->last_statement->step))
+        conflicts->steps[transaction->last_statement->step].commits_write = true;
+}
+
+static bool
+changes_a_key(const Version *version)
+{
+    if (!image_exists(&version->before) || !image_exists(&version->after))
+        return true;
+    vector_foreach(const Key, key, version->after.shape->keys)
+        if (images_differ_in(&version->before, &version->after, key->columns))
+            return true;
+    return false;
+}
+
+static const Read *
+sole_lock(const Statement *statement)
+{
+    const Read *scan = statement->reads.count == 1 ? statement->reads.items[0] : NULL;
+    const char *cursor = scan ? EVENT_TAIL(scan->event) : NULL;
+
+    if (!scan || scan->event->locking != LOCKING_EXCLUSIVE || scan->event->impatient ||
+        scan->returned != 1 || scan->listed.count != 1 || !scan->rows->exhausted ||
+        scan->rows->discardable || scan->rows->sorted || scan->probe->predicate.widened)
+        return NULL;
+    tail_take_columns(&cursor);
+    if (tail_take_columns(&cursor) != NULL)
+        return NULL;
+
+    /* A snapshot that is taken before a wait is older than one taken after it. */
+    if (statement->event->isolation >= XACT_REPEATABLE_READ)
+        return statement != statement->transaction->first_snapshot &&
+                       (statement->sqlstate == 0 ||
+                        statement->sqlstate == ERRCODE_T_R_SERIALIZATION_FAILURE)
+                   ? scan
+                   : NULL;
+    return statement->sqlstate == 0 ? scan : NULL;
+}
+
+static void
+find_sole_locks(Conflicts *conflicts)
+{
+    int *statements = palloc0((conflicts->nsteps + 1) * sizeof(int));
+
+    vector_foreach(const Statement, statement, history->statements)
+        if (is_step(conflicts, statement->step) && !statement->event->opens_block)
+        {
+            Footprint *step = &conflicts->steps[statement->step];
+
+            step->sole_lock = statements[statement->step]++ == 0 && step->effects == 0
+                                  ? sole_lock(statement)
+                                  : NULL;
+        }
+    vector_foreach(const Transaction, transaction, history->transactions)
+        vector_foreach(const Version, version, transaction->versions)
+            if (is_step(conflicts, version->statement->step) && changes_a_key(version))
+                conflicts->steps[version->statement->step].sole_lock = NULL;
+}
+
+static Bitmapset *
+steps_with(const Conflicts *conflicts, uint32 effect, bool and_releases)
+{
+    Bitmapset *steps = NULL;
+
+    for (int step = 1; step <= conflicts->nsteps; step++)
+        if (conflicts->steps[step].effects & effect)
+            steps = and_releases ? bms_join(steps, conflicts_holding_steps(conflicts, step))
+                                 : bms_add_member(steps, step);
+    return steps;
+}
+
+static void
+mark_effects(Conflicts *conflicts)
+{
+    Bitmapset *advisory = steps_with(conflicts, EFFECT_ADVISORY, true);
+    Bitmapset *sequence = steps_with(conflicts, EFFECT_SEQUENCE, false);
+
+    conflicts_mark_all(conflicts, steps_with(conflicts, EFFECT_OPAQUE, true),
+                       bms_add_range(NULL, 1, conflicts->nsteps), CONFLICT_PLAIN);
+    conflicts_mark_all(conflicts, advisory, advisory, CONFLICT_PLAIN);
+    conflicts_mark_all(conflicts, sequence, sequence, CONFLICT_PLAIN);
+}
+
+/* The ids of the transactions to which edges lead from this one, or from which they lead to it. */
+static Bitmapset *
+reach(const Transaction *start, bool forward)
+{
+    Bitmapset *reached = bms_make_singleton(start->id);
+
+    for (int known = 0; known < bms_num_members(reached);)
+    {
+        known = bms_num_members(reached);
+        vector_foreach(const Edge, edge, history->edges)
+            if (is_committed(edge->from) && is_committed(edge->to) &&
+                bms_is_member((forward ? edge->from : edge->to)->id, reached))
+                reached = bms_add_member(reached, (forward ? edge->to : edge->from)->id);
+    }
+    return reached;
+}
+
+/* Where cycles share transactions, the order of those commits decides which are reported. */
+static void
+mark_reporting_order(Conflicts *conflicts)
+{
+    Bitmapset *done = NULL;
+
+    vector_foreach(const Finding, finding, history->findings)
+    {
+        if (history->ncommitted < 3 || finding->nedges == 0 ||
+            bms_is_member(finding->closer->id, done))
+            continue;
+
+        /* A cycle among units need be none among their transactions. */
+        Bitmapset *tangle = history->has_units ? bms_add_range(NULL, 0, history->transactions.count)
+                                               : bms_intersect(reach(finding->closer, true),
+                                                               reach(finding->closer, false));
+        Bitmapset *commits = NULL;
+
+        vector_foreach(const Transaction, transaction, history->ended)
+            if (is_committed(transaction) && bms_is_member(transaction->id, tangle))
+                commits = bms_add_member(commits, transaction->last_statement->step);
+        if (bms_num_members(tangle) >= 3)
+            conflicts_mark_all(conflicts, commits, commits, CONFLICT_LATENT);
+        done = bms_join(done, tangle);
+    }
+}
+
+Conflicts *
+conflicts_find(int nsteps)
+{
+    Conflicts *conflicts = palloc(sizeof(Conflicts));
+    Size cells = (Size) nsteps * nsteps;
+
+    *conflicts = (Conflicts){nsteps, palloc0((nsteps + 1) * sizeof(Footprint)), palloc0(cells + 1)};
+    memset(conflicts->kinds, CONFLICT_NONE, cells);
+    vector_foreach(const EffectEvent, event, history->effects)
+        if (is_step(conflicts, event->step))
+            conflicts->steps[event->step].effects |= event->effects;
+    vector_foreach(const Transaction, transaction, history->transactions)
+        note_transaction(conflicts, transaction);
+    find_sole_locks(conflicts);
+    mark_effects(conflicts);
+    mark_reporting_order(conflicts);
+    conflicts_on_rows(conflicts);
+    conflicts_under_ssi(conflicts);
+    return conflicts;
+}

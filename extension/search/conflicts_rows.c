@@ -1,0 +1,375 @@
+/*
+ * Conflicts on rows: over their locks, their keys, their visibility and their
+ * order in the table.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "history/chains.h"
+#include "search/conflicts.h"
+#include "edges/probe.h"
+#include "history/shape.h"
+#include "edges/sight.h"
+
+/* Past this many writes to a table, keys are not compared pair by pair. */
+#define MAX_KEYS_COMPARED 64
+
+/* A step that locked a row, wrote it, or may have. */
+typedef struct Touch
+{
+    const Statement *statement;
+    bool exclusive;
+    bool holds; /* it surely has the row locked against all others */
+} Touch;
+
+typedef struct Touched
+{
+    const Row *row; /* NULL if nobody wrote it */
+    List *touches;  /* in the order made, within each transaction */
+} Touched;
+
+typedef struct Survey
+{
+    Conflicts *conflicts;
+    Map by_row;
+    List *touched;
+} Survey;
+
+static const Footprint *
+footprint_of(const Survey *survey, const Statement *statement)
+{
+    return &survey->conflicts
+                ->steps[statement->step <= survey->conflicts->nsteps ? statement->step : 0];
+}
+
+/* A foreign key's checks can lock one row thousands of times in a step. */
+static bool
+is_repeat(const Touch *earlier, const Touch *touch)
+{
+    const Statement *a = earlier->statement;
+    const Statement *b = touch->statement;
+
+    return a->parent && b->parent && a->transaction == b->transaction && a->step == b->step &&
+           earlier->exclusive == touch->exclusive && earlier->holds == touch->holds;
+}
+
+static void
+add_touch(Survey *survey, const Row *row, uint64 a, uint64 b, Touch touch)
+{
+    void **slot = row ? map_slot(&survey->by_row, KEY_OF(row), 0) : map_slot(&survey->by_row, a, b);
+
+    if (!*slot)
+    {
+        *slot = palloc0(sizeof(Touched));
+        survey->touched = lappend(survey->touched, *slot);
+    }
+
+    Touched *touched = *slot;
+
+    touched->row = row;
+    if (touched->touches == NIL || !is_repeat(llast(touched->touches), &touch))
+        touched->touches =
+            lappend(touched->touches, memcpy(palloc(sizeof(Touch)), &touch, sizeof(Touch)));
+}
+
+/* Whatever a scan hands up to be locked or written counts, though it may never get there. */
+static void
+survey_scan(Survey *survey, const Read *scan)
+{
+    Touch touch = {scan->statement, scan->event->locking == LOCKING_EXCLUSIVE,
+                   footprint_of(survey, scan->statement)->sole_lock == scan &&
+                       scan->statement->sqlstate == 0 && scan->statement->sightings.count == 0};
+
+    if (scan->event->locking == LOCKING_NONE)
+        return;
+    if (!scan->rows || scan->rows->unlisted)
+        conflicts_mark_all(survey->conflicts,
+                           conflicts_holding_steps(survey->conflicts, scan->statement->step),
+                           bms_add_range(NULL, 1, survey->conflicts->nsteps), CONFLICT_PLAIN);
+    vector_foreach(const VersionId, id, scan->listed)
+    {
+        const Version *version = chains_find(scan->table, *id);
+
+        add_touch(survey, version ? version->row : NULL, KEY_OF(scan->table),
+                  version_tid_key(*id) + 1, touch);
+    }
+}
+
+static void
+survey_transaction(Survey *survey, const Transaction *transaction)
+{
+    vector_foreach(const Statement, statement, transaction->statements)
+    {
+        vector_foreach(const Read, scan, statement->reads)
+            survey_scan(survey, scan);
+
+        /* An upsert locks the row that it meets, whether or not it goes on to write it. */
+        vector_foreach(const Sighting, sighting, statement->sightings)
+            if (sighting->met)
+                add_touch(survey, sighting->row, 0, 0,
+                          (Touch){statement, !sighting->met->does_nothing, false});
+    }
+    vector_foreach(const Version, version, transaction->versions)
+        add_touch(survey, version->row, 0, 0,
+                  (Touch){version->statement, true, !version->event->attempted});
+}
+
+/* The step from which the transaction held the row without a break, or 0. */
+static int
+holding_since(const Survey *survey, const Touched *touched, const Transaction *transaction)
+{
+    const Statement *first = NULL;
+    bool holds = false;
+    ListCell *cell;
+
+    foreach(cell, touched->touches)
+    {
+        const Touch *touch = lfirst(cell);
+
+        if (touch->statement->transaction != transaction)
+            continue;
+        if (!first || touch->statement->index < first->index)
+        {
+            first = touch->statement;
+            holds = false;
+        }
+        holds |= touch->holds && touch->statement->step == first->step;
+    }
+    if (!holds || bms_num_members(footprint_of(survey, first)->releases) != 1 ||
+        (footprint_of(survey, first)->effects & EFFECT_UNDO))
+        return 0;
+    return first->step;
+}
+
+static const Touched *
+sole_row(const Survey *survey, const Read *scan)
+{
+    const VersionId *id = scan->listed.items[0];
+    const Version *version = chains_find(scan->table, *id);
+
+    return version ? map_get(&survey->by_row, KEY_OF(version->row), 0)
+                   : map_get(&survey->by_row, KEY_OF(scan->table), version_tid_key(*id) + 1);
+}
+
+/* Would the waiter, sent before that step of the holder's, merely have waited for the row? */
+static bool
+only_waits(const Survey *survey, const Statement *waiter, const Touched *touched,
+           const Transaction *holder, int step)
+{
+    const Footprint *footprint = footprint_of(survey, waiter);
+
+    if (!footprint->sole_lock || sole_row(survey, footprint->sole_lock) != touched ||
+        holder->end == 0 || holder->end > statement_moment(waiter))
+        return false;
+
+    int since = holding_since(survey, touched, holder);
+
+    return since != 0 && since != step;
+}
+
+static void
+mark_touches(Survey *survey, const Touched *touched, const Touch *a, const Touch *b)
+{
+    const Statement *holder = a->statement;
+    const Statement *other = b->statement;
+    Bitmapset *steps = conflicts_holding_steps(survey->conflicts, holder->step);
+
+    for (int step = 0; (step = bms_next_member(steps, step)) > 0;)
+    {
+        bool waits = only_waits(survey, other, touched, holder->transaction, step) ||
+                     (step == holder->step &&
+                      only_waits(survey, holder, touched, other->transaction, other->step));
+
+        conflicts_mark(survey->conflicts, step, other->step,
+                       waits ? CONFLICT_WAIT : CONFLICT_PLAIN);
+    }
+}
+
+static void
+mark_snapshot(Survey *survey, const Statement *reader, const Transaction *writer, ConflictKind kind)
+{
+    const Statement *first = reader->transaction->first_snapshot;
+    int commit = writer->last_statement->step;
+
+    /* A foreign key check takes a snapshot of its own at any level. */
+    if (reader->event->isolation < XACT_REPEATABLE_READ || reader->parent || first == reader)
+        conflicts_mark(survey->conflicts, reader->step, commit, kind);
+    if (reader->event->isolation >= XACT_REPEATABLE_READ && first && first->step != reader->step)
+        conflicts_mark(survey->conflicts, first->step, commit, CONFLICT_LATENT);
+    else if (reader->event->isolation >= XACT_REPEATABLE_READ)
+        conflicts_mark(survey->conflicts, reader->step, commit, CONFLICT_PLAIN);
+}
+
+static void
+mark_locks(Survey *survey, const Touched *touched)
+{
+    ListCell *i;
+    ListCell *j;
+
+    foreach(i, touched->touches)
+    {
+        const Touch *a = lfirst(i);
+
+        foreach(j, touched->touches)
+        {
+            const Touch *b = lfirst(j);
+
+            if ((a->exclusive || b->exclusive) &&
+                a->statement->transaction->session != b->statement->transaction->session)
+                mark_touches(survey, touched, a, b);
+        }
+
+        /* Under one snapshot, a row that anyone has written since cannot be touched. */
+        if (touched->row && a->statement->event->isolation >= XACT_REPEATABLE_READ &&
+            footprint_of(survey, a->statement)->session)
+            vector_foreach(const Write, write, touched->row->writes)
+                mark_snapshot(survey, a->statement, write->transaction, CONFLICT_NONE);
+    }
+}
+
+static void
+mark_visibility(Survey *survey, const Read *scan)
+{
+    vector_foreach(const Watch, watch, scan->probe->watches)
+        vector_foreach(const Effect, effect, watch->committed)
+        {
+            const Transaction *writer = effect->write->transaction;
+            const Touched *touched = map_get(&survey->by_row, KEY_OF(watch->row), 0);
+            bool rechecks =
+                effect->before == TRUTH_YES && effect->after == TRUTH_YES &&
+                only_waits(survey, scan->statement, touched, writer, writer->last_statement->step);
+
+            mark_snapshot(survey, scan->statement, writer,
+                          rechecks ? CONFLICT_WAIT : CONFLICT_PLAIN);
+        }
+}
+
+/* Could the result, or the order of its locks, turn on where rows lie in the table? */
+static bool
+feels_row_order(const Read *scan)
+{
+    const IndexEntry *index = shape_index(scan->shape, scan->event->index);
+
+    if (scan_is_by_key(scan) ||
+        (index && index->checks_key && !index->exclusion && scan->event->method != SCAN_BITMAP))
+        return false;
+    if (!scan->rows)
+        return true;
+    if (scan->rows->exhausted && !scan->rows->unlisted && scan->returned < 2)
+        return false;
+    if (scan->rows->sorted && scan->probe->predicate.bound_is_total)
+        return false;
+    return scan->event->order_matters || scan->event->locking != LOCKING_NONE ||
+           scan->rows->discardable || !scan->rows->exhausted || scan->statement->parent;
+}
+
+static Bitmapset *
+writing_steps(const Table *table)
+{
+    Bitmapset *steps = NULL;
+
+    vector_foreach(const Row, row, table->rows)
+        vector_foreach(const Version, version, row->versions)
+            if (version->statement)
+                steps = bms_add_member(steps, version->statement->step);
+    return steps;
+}
+
+static void
+mark_row_order(Survey *survey, const Read *scan)
+{
+    Bitmapset *steps = writing_steps(scan->table);
+
+    conflicts_mark_all(survey->conflicts, steps, steps, CONFLICT_LATENT);
+    vector_foreach(const Row, row, scan->table->rows)
+        vector_foreach(const Write, write, row->writes)
+            mark_snapshot(survey, scan->statement, write->transaction, CONFLICT_PLAIN);
+}
+
+static bool
+keys_clash(const Version *taker, const Version *other)
+{
+    if (taker->row == other->row || !image_exists(&taker->after))
+        return false;
+    vector_foreach(const Key, key, taker->after.shape->keys)
+    {
+        Predicate predicate = {0};
+
+        if ((image_exists(&taker->before) &&
+             !images_differ_in(&taker->before, &taker->after, key->columns)) ||
+            !predicate_for_key(&predicate, key, &taker->after))
+            continue;
+        if (predicate_matches(&predicate, &other->before) != TRUTH_NO ||
+            predicate_matches(&predicate, &other->after) != TRUTH_NO)
+            return true;
+    }
+    return false;
+}
+
+/* A key check waits for any version that holds the key, kept or not. */
+static void
+mark_keys(Conflicts *conflicts, List *versions)
+{
+    ListCell *i;
+    ListCell *j;
+
+    foreach(i, versions)
+        foreach(j, versions)
+        {
+            const Version *taker = lfirst(i);
+            const Version *other = lfirst(j);
+
+            if (taker->row->table == other->row->table &&
+                taker->write->transaction->session != other->write->transaction->session &&
+                keys_clash(taker, other))
+                conflicts_mark_all(
+                    conflicts, conflicts_holding_steps(conflicts, taker->statement->step),
+                    conflicts_holding_steps(conflicts, other->statement->step), CONFLICT_PLAIN);
+        }
+}
+
+static void
+mark_all_keys(Conflicts *conflicts)
+{
+    List *versions = NIL;
+    Bitmapset *writing = NULL;
+    Bitmapset *holding = NULL;
+
+    vector_foreach(const Transaction, transaction, history->transactions)
+        vector_foreach(Version, version, transaction->versions)
+            if (version->row->table->shape->keys.count > 0)
+            {
+                versions = lappend(versions, version);
+                writing = bms_add_member(writing, version->statement->step);
+            }
+    if (list_length(versions) <= MAX_KEYS_COMPARED)
+    {
+        mark_keys(conflicts, versions);
+        return;
+    }
+    for (int step = 0; (step = bms_next_member(writing, step)) > 0;)
+        holding = bms_join(holding, conflicts_holding_steps(conflicts, step));
+    conflicts_mark_all(conflicts, holding, holding, CONFLICT_PLAIN);
+}
+
+void
+conflicts_on_rows(Conflicts *conflicts)
+{
+    Survey survey = {conflicts};
+    ListCell *cell;
+
+    vector_foreach(const Transaction, transaction, history->transactions)
+        survey_transaction(&survey, transaction);
+    foreach(cell, survey.touched)
+        mark_locks(&survey, lfirst(cell));
+    vector_foreach(const Statement, statement, history->statements)
+        vector_foreach(const Read, scan, statement->reads)
+        {
+            mark_visibility(&survey, scan);
+            if (feels_row_order(scan))
+                mark_row_order(&survey, scan);
+        }
+    mark_all_keys(conflicts);
+    map_free(&survey.by_row);
+}
