@@ -26,9 +26,10 @@ ISOLATE_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" isolate.c
 EXTENSION = isolate
 MODULE_big = isolate
 DATA = $(wildcard extension/api/isolate--*.sql)
+COMMON_SOURCES = $(wildcard common/*.c)
 EXTENSION_SOURCES = $(wildcard extension/*.c extension/*/*.c)
-OBJS = $(EXTENSION_SOURCES:%.c=$(BUILD)/%.o)
-PG_CPPFLAGS = -Iextension
+OBJS = $(patsubst %.c,$(BUILD)/%.o,$(EXTENSION_SOURCES) $(COMMON_SOURCES))
+PG_CPPFLAGS = -Iextension -I.
 SHLIB_LINK = -flto=auto
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 EXTRA_CLEAN = build
@@ -57,7 +58,7 @@ override CFLAGS := $(filter-out -Wdeclaration-after-statement,$(CFLAGS))
 # Capture's path runs through many small files; see extension/hot.h.
 $(BUILD)/extension/capture/%.o $(BUILD)/extension/log/%.o: LTO = -flto
 
-$(BUILD)/extension/%.o: extension/%.c
+$(OBJS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LTO) -fvisibility=hidden -fno-plt $(CPPFLAGS) -MMD -MP -c -o $@ $<
 

@@ -3,8 +3,8 @@
 
 CLIENT = build/isolate
 CLIENT_SOURCES = $(wildcard client/*.c client/*/*.c client/engine/*/*.c)
-CLIENT_OBJS = $(CLIENT_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/client/library_files.o \
-	$(BUILD)/client/manual_files.o $(BUILD)/client/bundles.o
+CLIENT_OBJS = $(CLIENT_SOURCES:%.c=$(BUILD)/%.o) $(COMMON_SOURCES:%.c=$(BUILD)/client/%.o) \
+	$(BUILD)/client/library_files.o $(BUILD)/client/manual_files.o $(BUILD)/client/bundles.o
 LIBRARY_FILES = $(sort $(wildcard scenarios/*/*.sql scenarios/*/*.yaml))
 
 # A server's lib directory may hold its own copies of other libraries, so it is searched
@@ -18,7 +18,7 @@ server_archive = $(firstword $(wildcard $(pkglibdir)/lib$1.a $(libdir)/lib$1.a) 
 CLIENT_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
 	-fstack-protector-strong $(COPT)
 # Every PostgreSQL header comes from the one server: the system's libpq may be of another version.
-CLIENT_CPPFLAGS := -Iclient -D_GNU_SOURCE \
+CLIENT_CPPFLAGS := -Iclient -I. -D_GNU_SOURCE \
 	$(shell pkg-config --cflags $(filter-out libpq,$(CLIENT_PACKAGES))) \
 	-isystem $(includedir_internal) -idirafter $(includedir_server) -idirafter $(includedir) \
 	-idirafter $(BUILD)/include \
@@ -36,6 +36,10 @@ $(CLIENT): $(CLIENT_OBJS) build/server-version
 $(BUILD)/client/%.o: client/%.c client/client.mk isolate.control
 	@mkdir -p $(@D)
 	$(CC) $(CLIENT_CFLAGS) $(CLIENT_CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/client/common/%.o: common/%.c client/client.mk
+	@mkdir -p $(@D)
+	$(CC) $(CLIENT_CFLAGS) -DFRONTEND $(CLIENT_CPPFLAGS) -MMD -MP -c -o $@ $<
 
 # The directories are prerequisites so that a removed file is noticed.
 $(BUILD)/client/library_files.o: $(LIBRARY_FILES) $(wildcard scenarios/*/) client/store/library.h

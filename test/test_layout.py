@@ -34,6 +34,13 @@ def test_includes_point_one_way(part):
     assert pairs and not {pair for pair in pairs if depth[pair[0]] <= depth[pair[1]]}
 
 
+def test_common_includes_neither_part():
+    included = {name for text in sources("common").values()
+                for name in re.findall(r'^#include "(.+)"', text, re.M)}
+    assert included and not {name for name in included for part in LAYERS
+                             if (ROOT / part / name).exists()}
+
+
 def test_only_the_engine_speaks_libpq():
     assert {file.parent.name for file, text in sources("client").items()
             if "libpq-fe.h" in text} == {"postgres"}

@@ -2,6 +2,15 @@
 
 #include "replay/serial.h"
 
+/* The weakest level that prevents it, as Hermitage publishes. */
+static Level
+prevented_from(const AnomalyKind *kind)
+{
+    if (kind >= &anomaly_kinds[CODE_G2_ITEM])
+        return LEVEL_SERIALIZABLE;
+    return kind >= &anomaly_kinds[CODE_PMP] ? LEVEL_REPEATABLE_READ : LEVEL_READ_COMMITTED;
+}
+
 static gboolean
 fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray *scenarios,
           const RunOptions *options, GError **error)
@@ -10,7 +19,7 @@ fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray
     gboolean judged = TRUE;
 
     cell->published =
-        options->level >= kind->prevented_from ? OBSERVED_PREVENTED : OBSERVED_APPEARED;
+        options->level >= prevented_from(kind) ? OBSERVED_PREVENTED : OBSERVED_APPEARED;
     cell->traces = g_ptr_array_new_with_free_func((GDestroyNotify) trace_free);
     for (guint i = 0; i < scenarios->len; i++)
     {

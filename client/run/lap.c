@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/protocol.h"
+
 #define DECLARE(signature, name)                                                                   \
     "CREATE OR REPLACE FUNCTION isolate.search_" #name signature                                   \
     " AS 'isolate', 'isolate_search_" #name "' LANGUAGE C STRICT;"
@@ -53,11 +55,11 @@ lap_turn(Connection *observer, guint nsteps, gboolean rewind, Lap *lap, GError *
     lap->anomalies = strsep(&cursor, "\n");
     lap->conflicts = strsep(&cursor, "\n");
     lap->gap = cursor;
-    lap->changed_catalogs = strchr(effects, 'c') != NULL;
-    lap->changed_sessions = strchr(effects, 's') != NULL;
-    lap->changed_sizes = strchr(effects, 'g') != NULL;
-    lap->drew_random = strchr(effects, 'r') != NULL;
-    lap->filled_log = strchr(effects, 'f') != NULL;
+    lap->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
+    lap->changed_sessions = strchr(effects, RUN_CHANGED_SESSIONS) != NULL;
+    lap->changed_sizes = strchr(effects, RUN_CHANGED_SIZES) != NULL;
+    lap->drew_random = strchr(effects, RUN_DREW_RANDOM) != NULL;
+    lap->filled_log = strchr(effects, RUN_FILLED_LOG) != NULL;
     return TRUE;
 }
 

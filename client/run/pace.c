@@ -1,5 +1,7 @@
 #include "run/pace.h"
 
+#include "common/protocol.h"
+
 /*
  * Microseconds to wait for a reply before asking the server; it doubles each time.
  * A timer that is due before the kernel's next tick is dear to set, so a step that
@@ -9,10 +11,6 @@
 #define FIRST_PAUSE 100
 #define PATIENT_PAUSE 5000
 #define LONGEST_PAUSE 16000
-
-/* See extension/search/pace.h. */
-#define SESSION_BLOCKED 'b'
-#define SESSION_AT_GATE 'g'
 
 /* The sessions that have not finished, the one that ran last first. */
 typedef struct Busy

@@ -2,19 +2,6 @@
 
 #include "status.h"
 
-const AnomalyKind anomaly_kinds[ANOMALY_KINDS] = {
-    {"G0", "dirty write", LEVEL_READ_COMMITTED},
-    {"G1a", "aborted read", LEVEL_READ_COMMITTED},
-    {"G1b", "intermediate read", LEVEL_READ_COMMITTED},
-    {"G1c", "circular information flow", LEVEL_READ_COMMITTED},
-    {"OTV", "observed transaction vanishes", LEVEL_READ_COMMITTED},
-    {"PMP", "phantom", LEVEL_REPEATABLE_READ},
-    {"P4", "lost update", LEVEL_REPEATABLE_READ},
-    {"G-single", "read skew", LEVEL_REPEATABLE_READ},
-    {"G2-item", "write skew", LEVEL_SERIALIZABLE},
-    {"G2", "predicate write skew", LEVEL_SERIALIZABLE},
-};
-
 static const char *const level_names[] = {
     [LEVEL_READ_UNCOMMITTED] = "read uncommitted",
     [LEVEL_READ_COMMITTED] = "read committed",

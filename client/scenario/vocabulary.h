@@ -8,6 +8,8 @@
 
 #include <glib.h>
 
+#include "common/anomaly.h"
+
 /* Weakest first. */
 typedef enum Level
 {
@@ -30,16 +32,6 @@ typedef enum Unit
     UNIT_TRANSACTION,
     UNIT_SESSION
 } Unit;
-
-typedef struct AnomalyKind
-{
-    const char *code;
-    const char *name;
-    Level prevented_from; /* the weakest level that prevents it, as Hermitage publishes */
-} AnomalyKind;
-
-#define ANOMALY_KINDS 10
-extern const AnomalyKind anomaly_kinds[ANOMALY_KINDS];
 
 /* Letter case is ignored, and a level's words may be joined by "-" or "_". */
 extern gboolean level_parse(const char *text, Level *level, GError **error);

@@ -9,6 +9,7 @@
 #ifndef ISOLATE_SEARCH_EXECUTION_H
 #define ISOLATE_SEARCH_EXECUTION_H
 
+#include "common/protocol.h"
 #include "run/trace.h"
 
 #define EXECUTION_MAX_STEPS 256
@@ -80,12 +81,6 @@ typedef struct Turn
     Bits after; /* the turns without which it could not have been taken */
     gboolean ends_transaction;
 } Turn;
-
-/* As the extension spells them; see extension/search/conflicts.h. */
-#define CONFLICT_NONE '.'
-#define CONFLICT_WAIT '1'
-#define CONFLICT_PLAIN '2'
-#define CONFLICT_LATENT '3'
 
 typedef struct Execution
 {

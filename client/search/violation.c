@@ -1,5 +1,7 @@
 #include "search/violation.h"
 
+#include "common/protocol.h"
+
 #include "search/counterexample.h"
 #include "run/verdict.h"
 
@@ -87,9 +89,10 @@ add_anomalies(GPtrArray *violations, const Trace *trace, const char *anomalies)
 
     for (char **code = codes; *code != NULL && **code != '\0'; code++)
     {
-        gboolean certain = !g_str_has_suffix(*code, "?");
+        gboolean certain = !g_str_has_suffix(*code, UNCERTAIN_MARK);
 
-        add(violations, VIOLATION_ANOMALY, g_strchomp(g_strdelimit(*code, "?", ' ')), certain);
+        add(violations, VIOLATION_ANOMALY, g_strchomp(g_strdelimit(*code, UNCERTAIN_MARK, ' ')),
+            certain);
     }
     for (guint i = 0; i < trace->recording->anomalies->len; i++)
     {

@@ -63,7 +63,7 @@ isolate_search_begin(PG_FUNCTION_ARGS)
     PG_RETURN_BOOL(rewind_save());
 }
 
-/* (pids int[]) returns a character for each; see pace.h. */
+/* (pids int[]) returns a SessionState for each. */
 Datum
 isolate_search_observe(PG_FUNCTION_ARGS)
 {
@@ -85,7 +85,13 @@ isolate_search_open_gate(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
-/* The anomalies' codes, each followed by "?" if it is uncertain, and then a space. */
+static void
+append_flag(StringInfo out, RunFlag flag, bool holds)
+{
+    if (holds)
+        appendStringInfoChar(out, flag);
+}
+
 static void
 append_anomalies(StringInfo out)
 {
@@ -95,7 +101,8 @@ append_anomalies(StringInfo out)
     {
         const Finding *finding = lfirst(cell);
 
-        appendStringInfo(out, "%s%s ", code_names[finding->code].code, finding->certain ? "" : "?");
+        appendStringInfo(out, "%s%s ", anomaly_kinds[finding->code].code,
+                         finding->certain ? "" : UNCERTAIN_MARK);
     }
 }
 
@@ -110,7 +117,6 @@ effects_of_steps(void)
     return effects;
 }
 
-/* On the diagonal, "w" marks a step that committed a write. */
 static char *
 conflict_matrix(int nsteps)
 {
@@ -118,15 +124,13 @@ conflict_matrix(int nsteps)
 
     for (int step = 1; step <= nsteps; step++)
         if (conflicts->steps[step].commits_write)
-            conflicts->kinds[(step - 1) * (nsteps + 1)] = 'w';
+            conflicts->kinds[(step - 1) * (nsteps + 1)] = CONFLICT_COMMITS_WRITE;
     return conflicts->kinds;
 }
 
 /*
  * (steps int, rewind boolean) ends a run, when no transaction is open, and makes
- * ready for the next.  Returns five lines: a letter for each thing that the client
- * has to act on, a digest of the tables, the anomalies, the conflicts among that
- * many steps, and any gap.  A row would take longer to set up than most runs do to analyse.
+ * ready for the next.  common/protocol.h says what it returns.
  */
 Datum
 isolate_search_turn(PG_FUNCTION_ARGS)
@@ -144,10 +148,12 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     bool grew = PG_GETARG_BOOL(1) && !filled_log && !(effects & EFFECT_CATALOG) && rewind_restore();
 
     initStringInfo(&out);
-    appendStringInfo(&out, "%s%s%s%s%s\n" UINT64_FORMAT "\n", filled_log ? "f" : "",
-                     grew ? "g" : "", effects & EFFECT_CATALOG ? "c" : "",
-                     effects & EFFECT_SESSION ? "s" : "", effects & EFFECT_RANDOM ? "r" : "",
-                     digest_of_changes());
+    append_flag(&out, RUN_FILLED_LOG, filled_log);
+    append_flag(&out, RUN_CHANGED_SIZES, grew);
+    append_flag(&out, RUN_CHANGED_CATALOGS, effects & EFFECT_CATALOG);
+    append_flag(&out, RUN_CHANGED_SESSIONS, effects & EFFECT_SESSION);
+    append_flag(&out, RUN_DREW_RANDOM, effects & EFFECT_RANDOM);
+    appendStringInfo(&out, "\n" UINT64_FORMAT "\n", digest_of_changes());
     append_anomalies(&out);
     appendStringInfo(&out, "\n%s\n%s", nsteps > 0 ? conflict_matrix(nsteps) : "",
                      gaps ? (char *) linitial(gaps) : "");

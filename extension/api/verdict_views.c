@@ -85,7 +85,7 @@ static void
 put_finding(ResultSet *result, const FindingSummary *finding)
 {
     put_bool(result, !finding->guarded);
-    put_text(result, code_names[finding->code].code);
+    put_text(result, anomaly_kinds[finding->code].code);
     put_text(result, finding->name);
     put_bool(result, finding->certain);
     put_texts(result, finding->cycle);

@@ -1,4 +1,4 @@
-#include "edges/plain.h"
+#include "common/plain.h"
 
 #include "edges/observed.h"
 

@@ -7,7 +7,7 @@
 #ifndef ISOLATE_EDGES_OBSERVED_H
 #define ISOLATE_EDGES_OBSERVED_H
 
-#include "edges/cycle.h"
+#include "common/cycle.h"
 
 typedef struct Observation
 {

@@ -35,7 +35,7 @@ finding_row(const Finding *finding)
 static int
 reentry_of(const Finding *finding)
 {
-    for (int i = 0; code_names[finding->code].name_for_units && i < finding->nedges; i++)
+    for (int i = 0; anomaly_kinds[finding->code].name_for_units && i < finding->nedges; i++)
         if (finding->edges[i]->to->end > finding->edges[(i + 1) % finding->nedges]->from->end)
             return i;
     return -1;
@@ -44,7 +44,7 @@ reentry_of(const Finding *finding)
 const char *
 finding_name(const Finding *finding)
 {
-    const CodeNames *names = &code_names[finding->code];
+    const AnomalyKind *names = &anomaly_kinds[finding->code];
 
     return reentry_of(finding) >= 0 ? names->name_for_units : names->name;
 }
@@ -178,7 +178,7 @@ explain_finding(const Finding *finding)
     Story story;
 
     story_begin(&story,
-                psprintf("%s (%s) on %s", finding_name(finding), code_names[finding->code].code,
+                psprintf("%s (%s) on %s", finding_name(finding), anomaly_kinds[finding->code].code,
                          row ? story_place(row) : tables_of(finding)),
                 row);
     if (finding->nedges > 0)

@@ -15,7 +15,7 @@
 #include "nodes/primnodes.h"
 
 #include "history/containers.h"
-#include "edges/graph.h"
+#include "common/graph.h"
 #include "log/event.h"
 
 typedef struct Transaction Transaction;

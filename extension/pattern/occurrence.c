@@ -127,7 +127,7 @@ Occurrence *
 occurrence_of_finding(const Finding *finding)
 {
     Occurrence occurrence = {.kind = finding->guarded ? PATTERN_NOTE : PATTERN_ANOMALY,
-                             .code = code_names[finding->code].code,
+                             .code = anomaly_kinds[finding->code].code,
                              .name = finding_name(finding),
                              .certain = finding->certain,
                              .finding = finding};

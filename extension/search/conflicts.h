@@ -6,21 +6,8 @@
 #ifndef ISOLATE_SEARCH_CONFLICTS_H
 #define ISOLATE_SEARCH_CONFLICTS_H
 
+#include "common/protocol.h"
 #include "history/history.h"
-
-/* Weakest first; the characters are how the client is told. */
-typedef enum ConflictKind
-{
-    CONFLICT_NONE = '.',
-
-    /* Had the later step come first, it would only have waited, to the same end. */
-    CONFLICT_WAIT = '1',
-
-    CONFLICT_PLAIN = '2',
-
-    /* It shows only in what other steps do later, as a snapshot's shows in later reads. */
-    CONFLICT_LATENT = '3'
-} ConflictKind;
 
 /* What one step did.  Steps count from 1. */
 typedef struct Footprint

@@ -4,13 +4,10 @@
 #ifndef ISOLATE_SEARCH_PACE_H
 #define ISOLATE_SEARCH_PACE_H
 
-/* What a busy session is doing, as the client is told it. */
-#define SESSION_RUNNING 'r' /* or it has finished, which the client sees for itself */
-#define SESSION_BLOCKED 'b'
-#define SESSION_AT_GATE 'g'
+#include "common/protocol.h"
 
 /*
- * Fill in the state of each backend, of which the first ran last.  If several
+ * Fill in the SessionState of each backend, of which the first ran last.  If several
  * are waiting, they are first put through their deadlock checks, in this order.
  */
 extern void pace_observe(const int32 *pids, int count, char *states);

@@ -1,14 +1,14 @@
 /*
  * Cycles and their codes, on histories that a healthy server would never show too.
  */
-#include "edges/plain.h"
+#include "common/plain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
 
-#include "edges/graph.h"
+#include "common/graph.h"
 
 #define MAX_NODES 8
 
@@ -71,7 +71,7 @@ static void
 assert_code(Found found, const char *code)
 {
     assert_int_equal(found.count, 1);
-    assert_string_equal(code_names[found.code].code, code);
+    assert_string_equal(anomaly_kinds[found.code].code, code);
 }
 
 static void
@@ -201,6 +201,7 @@ check_random_graph(uint32 seed)
         place[order[i]] = i;
     for (int i = 0; gravest > GRADE_GUARDED && i < count; i++)
         assert_true(place[edges[i].from] < place[edges[i].to]);
+    graph_free(graph);
 }
 
 static void

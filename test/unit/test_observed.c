@@ -1,7 +1,7 @@
 /*
  * G1a, G1b and OTV, which no healthy server can be made to show.
  */
-#include "edges/plain.h"
+#include "common/plain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

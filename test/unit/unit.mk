@@ -4,16 +4,16 @@
 # the client's flags; any other is built as a frontend program against the server's headers,
 # which suits the extension's plain C. test_NAME_FLAGS adds compiler or linker flags.
 
-test_graph_SOURCES = extension/edges/graph.c extension/edges/cycle.c
+test_graph_SOURCES = $(COMMON_SOURCES)
 test_observed_SOURCES = extension/edges/observed.c
 test_pack_SOURCES = extension/log/pack.c
 
-test_scenario_SOURCES = client/status.c $(wildcard client/scenario/*.c client/sql/*.c)
+test_scenario_SOURCES = common/anomaly.c client/status.c $(wildcard client/scenario/*.c client/sql/*.c)
 test_writer_SOURCES = $(test_scenario_SOURCES)
 
 UNIT_SOURCES = $(wildcard test/unit/test_*.c)
 UNIT_PROGRAMS = $(UNIT_SOURCES:test/unit/%.c=$(BUILD)/unit/%)
-UNIT_HEADERS = $(wildcard extension/*.h extension/*/*.h client/*.h client/*/*.h test/unit/*.h)
+UNIT_HEADERS = $(wildcard common/*.h extension/*.h extension/*/*.h client/*.h client/*/*.h test/unit/*.h)
 
 FRONTEND_CPPFLAGS = -DFRONTEND $(CPPFLAGS)
 FRONTEND_LIBS = $(LDFLAGS) -L$(pkglibdir) -lpgcommon -lpgport -lm

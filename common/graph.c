@@ -7,9 +7,9 @@
  * has, the search stays among the transactions that overlapped it, or overlapped
  * those.
  */
-#include "edges/plain.h"
+#include "common/plain.h"
 
-#include "edges/graph.h"
+#include "common/graph.h"
 
 /* One commit can close as many cycles as it overlapped transactions; a few tell the story. */
 #define MAX_CYCLES_PER_COMMIT 16
@@ -63,6 +63,21 @@ graph_create(void)
     graph->nodes = palloc(sizeof(Vertex));
     graph->queue = palloc(sizeof(int));
     return graph;
+}
+
+void
+graph_free(Graph *graph)
+{
+    for (int i = 0; i < graph->nnodes; i++)
+    {
+        if (graph->nodes[i].out.items)
+            pfree(graph->nodes[i].out.items);
+        if (graph->nodes[i].overwrites.items)
+            pfree(graph->nodes[i].overwrites.items);
+    }
+    pfree(graph->nodes);
+    pfree(graph->queue);
+    pfree(graph);
 }
 
 static Vertex *

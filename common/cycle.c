@@ -1,23 +1,4 @@
-/*
- * The codes follow Atul Adya's thesis, "Weak Consistency" (MIT, 1999), and the
- * names that Martin Kleppmann's Hermitage gives them.
- */
-#include "edges/plain.h"
-
-#include "edges/cycle.h"
-
-const CodeNames code_names[] = {
-    [CODE_G0] = {"G0", "dirty write", "interleaved writes"},
-    [CODE_G1A] = {"G1a", "aborted read"},
-    [CODE_G1B] = {"G1b", "intermediate read"},
-    [CODE_G1C] = {"G1c", "circular information flow", "interleaved reads and writes"},
-    [CODE_OTV] = {"OTV", "observed transaction vanishes"},
-    [CODE_P4] = {"P4", "lost update"},
-    [CODE_PMP] = {"PMP", "phantom"},
-    [CODE_G_SINGLE] = {"G-single", "read skew"},
-    [CODE_G2_ITEM] = {"G2-item", "write skew"},
-    [CODE_G2] = {"G2", "predicate write skew"},
-};
+#include "common/cycle.h"
 
 const char *const edge_kind_names[] = {[EDGE_WW] = "ww", [EDGE_WR] = "wr", [EDGE_RW] = "rw"};
 

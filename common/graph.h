@@ -2,16 +2,19 @@
  * The dependency graph, and the search for its cycles.  This is plain C over
  * numbered nodes: it knows nothing of the server, and allocates with palloc.
  */
-#ifndef ISOLATE_EDGES_GRAPH_H
-#define ISOLATE_EDGES_GRAPH_H
+#ifndef ISOLATE_COMMON_GRAPH_H
+#define ISOLATE_COMMON_GRAPH_H
 
-#include "edges/cycle.h"
+#include "common/cycle.h"
 
 typedef struct Graph Graph;
 
 typedef void (*CycleHandler)(const Cycle *cycle, void *argument);
 
 extern Graph *graph_create(void);
+
+/* In the server, deleting the memory context does as well.  The edges are the caller's. */
+extern void graph_free(Graph *graph);
 
 /* The edge is not copied.  It counts once both of its ends have committed. */
 extern void graph_add_edge(Graph *graph, const Arc *edge);

@@ -1,8 +1,12 @@
 /*
- * Edges and cycles as the graph sees them, and the names of anomalies.
+ * Edges and cycles as the graph sees them, and the code of a cycle.
  */
-#ifndef ISOLATE_EDGES_CYCLE_H
-#define ISOLATE_EDGES_CYCLE_H
+#ifndef ISOLATE_COMMON_CYCLE_H
+#define ISOLATE_COMMON_CYCLE_H
+
+#include <stdbool.h>
+
+#include "common/anomaly.h"
 
 /* In the order that a cycle prefers them, where several join the same two nodes. */
 typedef enum EdgeKind
@@ -32,28 +36,6 @@ typedef enum Grade
     GRADE_GUARDED
 } Grade;
 
-typedef enum Code
-{
-    CODE_G0,
-    CODE_G1A,
-    CODE_G1B,
-    CODE_G1C,
-    CODE_OTV,
-    CODE_P4,
-    CODE_PMP,
-    CODE_G_SINGLE,
-    CODE_G2_ITEM,
-    CODE_G2
-} Code;
-
-typedef struct CodeNames
-{
-    const char *code;
-    const char *name;
-    const char *name_for_units; /* where the usual one would speak of uncommitted data */
-} CodeNames;
-
-extern const CodeNames code_names[];
 extern const char *const edge_kind_names[];
 
 /* Each edge leads to where the next begins.  It starts with an rw edge if it has one. */
