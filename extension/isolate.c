@@ -15,6 +15,8 @@
 #include "compat.h"
 #include "log/coverage.h"
 #include "log/recording.h"
+#include "search/effect.h"
+#include "search/gate.h"
 #include "sieve/survey.h"
 
 PG_MODULE_MAGIC;
@@ -32,6 +34,8 @@ _PG_init(void)
     utility_init();
     cause_init();
     plan_text_init();
+    gate_init();
+    effect_init();
     survey_init();
     MarkGUCPrefixReserved("isolate");
 }

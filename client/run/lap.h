@@ -26,7 +26,7 @@ typedef struct Lap
 
 /*
  * Starts recording, and saves the tables.  *can_rewind is false if they are too
- * large.  The sessions must connect afterwards; see extension/capture/gate.c.
+ * large.  The sessions must connect afterwards; see extension/search/gate.c.
  */
 extern gboolean lap_prepare(Connection *observer, gboolean by_session, gboolean *can_rewind,
                             GError **error);

@@ -8,6 +8,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
@@ -19,7 +20,6 @@
 #include "utils/syscache.h"
 
 #include "capture/cause.h"
-#include "capture/effect.h"
 #include "capture/statement.h"
 #include "hot.h"
 #include "log/recording.h"
@@ -76,7 +76,7 @@ on_call(FmgrHookEventType event, FmgrInfo *function, Datum *private)
     if (previous_hook)
         previous_hook(event, function, private);
     if (event == FHET_START)
-        effect_note_procedural_call();
+        IN_SEARCH(procedural_call());
     if (event != FHET_START)
         depth = Max(depth - 1, 0);
     else if (depth++ < MAX_DEPTH)

@@ -2,12 +2,12 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "executor/executor.h"
 #include "storage/lwlock.h"
 #include "tcop/tcopprot.h"
 
 #include "capture/executor.h"
-#include "capture/gate.h"
 #include "capture/heap.h"
 #include "capture/plan.h"
 #include "capture/plan_text.h"
@@ -127,7 +127,7 @@ on_emit_log(ErrorData *error)
     if (error->elevel == ERROR && IsTransactionState() && !running_statement &&
         !LWLockHeldByMe(DynamicSharedMemoryControlLock) && transaction_is_recorded())
         statement_fail_message(error);
-    gate_on_message(error);
+    IN_SEARCH(message(error));
     if (previous_emit_log)
         previous_emit_log(error);
 }

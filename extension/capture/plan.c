@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "capture/hooks.h"
 #include "executor/executor.h"
 #include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
@@ -7,7 +8,6 @@
 
 #include "capture/columns.h"
 #include "capture/demand.h"
-#include "capture/effect.h"
 #include "capture/heap.h"
 #include "capture/plan.h"
 #include "capture/scan.h"
@@ -133,8 +133,8 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
 
     for (int i = 0; i < node->mt_nrels; i++)
         heap_is_intercepted(node->resultRelInfo[i].ri_RelationDesc);
-    if (recording_is_searched() && (plan->operation == CMD_INSERT || plan->operation == CMD_MERGE))
-        effect_note_write_to(node->rootResultRelInfo->ri_RelationDesc);
+    if (plan->operation == CMD_INSERT || plan->operation == CMD_MERGE)
+        IN_SEARCH(insert(node->rootResultRelInfo->ri_RelationDesc));
     if (plan->operation == CMD_INSERT)
         return;
     foreach(cell, plan->resultRelations)

@@ -9,12 +9,12 @@
  */
 #include "postgres.h"
 
+#include "capture/hooks.h"
 #include "executor/executor.h"
 #include "parser/parsetree.h"
 
 #include "capture/bound.h"
 #include "capture/columns.h"
-#include "capture/effect.h"
 #include "capture/heap.h"
 #include "capture/image.h"
 #include "capture/predicate.h"
@@ -328,7 +328,7 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     Relation table = ((ScanState *) node)->ss_currentRelation;
 
     if (unlikely(table->rd_rel->relkind == RELKIND_SEQUENCE))
-        effect_note(EFFECT_SEQUENCE);
+        IN_SEARCH(effect(EFFECT_SEQUENCE));
     if (unlikely(!table_is_recorded(table->rd_rel) || !heap_is_intercepted(table)))
         return true;
 

@@ -6,13 +6,12 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "mb/pg_wchar.h"
 #include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 
 #include "capture/cause.h"
-#include "capture/effect.h"
-#include "capture/gate.h"
 #include "capture/lock.h"
 #include "capture/statement.h"
 #include "capture/text.h"
@@ -250,11 +249,8 @@ statement_begin(RunningStatement *statement)
 {
     statement->caller = running_statement;
     statement_log(statement);
-    if (unlikely(recording_is_searched()))
-    {
-        gate_prepare();
-        effect_note_settings();
-    }
+    IN_SEARCH(may_wait());
+    IN_SEARCH(statement());
     statement->caller = NULL;
 }
 

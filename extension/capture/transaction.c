@@ -2,13 +2,12 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 
 #include "capture/audit.h"
-#include "capture/effect.h"
-#include "capture/gate.h"
 #include "capture/ssi.h"
 #include "capture/table.h"
 #include "capture/transaction.h"
@@ -127,7 +126,7 @@ prepare_to_end(void)
      * prepares for a search as it starts, which it does in a transaction, however it is preloaded.
      */
     if (unlikely(IsInitProcessingMode()))
-        gate_prepare();
+        IN_SEARCH(may_wait());
 }
 
 static void
@@ -191,7 +190,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
     }
     table_retract();
     audit_undo(id);
-    effect_note(EFFECT_UNDO);
+    IN_SEARCH(effect(EFFECT_UNDO));
 }
 
 void

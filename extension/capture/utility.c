@@ -3,6 +3,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_extension_d.h"
@@ -16,7 +17,6 @@
 #include "utils/syscache.h"
 
 #include "capture/audit.h"
-#include "capture/effect.h"
 #include "capture/heap.h"
 #include "capture/scan.h"
 #include "capture/statement.h"
@@ -134,8 +134,8 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void 
         previous_object_access(access, class, object, part, argument);
     if (access == OAT_DROP || access == OAT_TRUNCATE)
         notice_removal(access, class, object, part);
-    else if (recording_is_searched() && access == OAT_FUNCTION_EXECUTE)
-        effect_note_function(object);
+    else if (access == OAT_FUNCTION_EXECUTE)
+        IN_SEARCH(function(object));
 }
 
 /* With row security, COPY runs a query, which the executor's hooks have seen. */
@@ -193,8 +193,7 @@ before_utility(const Node *command)
 
     if (unlikely(IsA(command, TransactionStmt) && control->kind == TRANS_STMT_PREPARE))
         transaction_note_gid(control->gid);
-    if (recording_is_searched())
-        effect_note_utility(command);
+    IN_SEARCH(utility(command));
     if (unlikely(ends_prepared(command)))
         log_reserve_end();
 }

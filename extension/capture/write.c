@@ -7,12 +7,12 @@
 
 #include "access/heapam.h"
 #include "access/xact.h"
+#include "capture/hooks.h"
 #include "storage/bufmgr.h"
 #include "utils/snapmgr.h"
 
 #include "capture/audit.h"
 #include "capture/columns.h"
-#include "capture/gate.h"
 #include "capture/image.h"
 #include "capture/lock.h"
 #include "capture/statement.h"
@@ -177,7 +177,7 @@ finish_write(RunningStatement *statement, Relation table, TM_Result result,
         log_pending_write(statement, new);
     statement->pending.exists = false;
     if (result == TM_Updated)
-        gate_before_following();
+        IN_SEARCH(will_follow_row());
     if (result == TM_Deleted && !IsolationUsesXactSnapshot())
     {
         SightingEvent gone =
@@ -306,7 +306,7 @@ on_lock(Relation table, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot
         result = heap.tuple_lock(table, tid, snapshot, slot, command, mode, policy,
                                  flags & ~TUPLE_LOCK_FLAG_FIND_LAST_VERSION, failure);
         if (result == TM_Updated)
-            gate_before_following();
+            IN_SEARCH(will_follow_row());
     }
     if (result == TM_Updated)
         result = heap.tuple_lock(table, tid, snapshot, slot, command, mode, policy, flags, failure);

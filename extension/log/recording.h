@@ -17,7 +17,7 @@
 #define MAX_GAPS 16
 #define GAP_SIZE 320
 
-/* How far a backend has come through a lock wait, during a search; see capture/gate.h. */
+/* How far a backend has come through a lock wait, during a search; see search/gate.h. */
 typedef enum Pace
 {
     PACE_UNPREPARED,

@@ -1,5 +1,5 @@
 /*
- * The observer's side of capture/gate.h: bringing a search's sessions to rest.
+ * The observer's side of search/gate.h: bringing a search's sessions to rest.
  */
 #ifndef ISOLATE_SEARCH_PACE_H
 #define ISOLATE_SEARCH_PACE_H

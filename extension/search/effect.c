@@ -10,12 +10,12 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "capture/effect.h"
+#include "capture/hooks.h"
 #include "capture/statement.h"
 #include "capture/transaction.h"
-#include "hot.h"
 #include "log/recording.h"
 #include "log/writer.h"
+#include "search/effect.h"
 
 typedef struct KnownFunction
 {
@@ -56,17 +56,15 @@ static uint64 epoch; /* of the transaction that has had these: */
 static uint32 had;
 
 static bool
-is_searching(void)
+is_recorded(void)
 {
-    return recording_is_searched() && IsTransactionState() && transaction_is_recorded();
+    return IsTransactionState() && transaction_is_recorded();
 }
 
-UNUSUAL void
-effect_note(uint32 effects)
+static void
+note(uint32 effects)
 {
-    if (effects == 0 || !recording_is_searched())
-        return;
-    if (!transaction_is_logged() && !is_searching())
+    if (effects == 0 || (!transaction_is_logged() && !is_recorded()))
         return;
 
     uint64 now = transaction_epoch();
@@ -77,22 +75,23 @@ effect_note(uint32 effects)
     log_write(EVENT_EFFECT, &event, NULL);
 }
 
-void
-effect_note_procedural_call(void)
+/* Procedural code prepares its expressions once a transaction, and can then repeat them unseen. */
+static void
+note_procedural_call(void)
 {
-    if (is_searching() && epoch == transaction_epoch())
-        effect_note(had & (EFFECT_OPAQUE | EFFECT_ADVISORY | EFFECT_SEQUENCE));
+    if (is_recorded() && epoch == transaction_epoch())
+        note(had & (EFFECT_OPAQUE | EFFECT_ADVISORY | EFFECT_SEQUENCE));
 }
 
-UNUSUAL void
-effect_note_settings(void)
+static void
+note_settings(void)
 {
-    if (!is_searching())
+    if (!is_recorded())
         return;
     if (XactDeferrable && XactReadOnly && IsolationIsSerializable())
-        effect_note(EFFECT_OPAQUE);
+        note(EFFECT_OPAQUE);
     if (LockTimeout > 0 || StatementTimeout > 0)
-        effect_note(EFFECT_IMPATIENT);
+        note(EFFECT_IMPATIENT);
 }
 
 static uint32
@@ -145,14 +144,14 @@ effects_of_utility(const Node *command)
     }
 }
 
-UNUSUAL void
-effect_note_utility(const Node *command)
+static void
+note_utility(const Node *command)
 {
-    if (!is_searching())
+    if (!is_recorded())
         return;
-    effect_note(effects_of_utility(command));
+    note(effects_of_utility(command));
     if (IsA(command, CallStmt))
-        effect_note_procedural_call();
+        note_procedural_call();
 }
 
 static uint32
@@ -169,10 +168,10 @@ effects_of_function(Form_pg_proc proc)
     return proc->provolatile == PROVOLATILE_VOLATILE ? EFFECT_OPAQUE | EFFECT_SESSION : 0;
 }
 
-UNUSUAL void
-effect_note_function(Oid function)
+static void
+note_function(Oid function)
 {
-    if (!is_searching())
+    if (!is_recorded())
         return;
 
     HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
@@ -183,16 +182,27 @@ effect_note_function(Oid function)
     uint32 effects = effects_of_function((Form_pg_proc) GETSTRUCT(tuple));
 
     ReleaseSysCache(tuple);
-    effect_note(effects);
+    note(effects);
 }
 
 /* An identity column draws from its sequence with no function call. */
-UNUSUAL void
-effect_note_write_to(Relation table)
+static void
+note_insert(Relation table)
 {
-    if (!is_searching())
+    if (!is_recorded())
         return;
     for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
         if (TupleDescAttr(RelationGetDescr(table), i)->attidentity)
-            effect_note(EFFECT_SEQUENCE | EFFECT_SESSION);
+            note(EFFECT_SEQUENCE | EFFECT_SESSION);
+}
+
+void
+effect_init(void)
+{
+    search_hooks.statement = note_settings;
+    search_hooks.utility = note_utility;
+    search_hooks.function = note_function;
+    search_hooks.procedural_call = note_procedural_call;
+    search_hooks.insert = note_insert;
+    search_hooks.effect = note;
 }

@@ -5,10 +5,10 @@
 #include "storage/proc.h"
 #include "utils/wait_event.h"
 
-#include "capture/gate.h"
+#include "capture/hooks.h"
 #include "capture/statement.h"
-#include "hot.h"
 #include "log/recording.h"
+#include "search/gate.h"
 
 #define A_DAY_IN_MILLISECONDS (24 * 60 * 60 * 1000)
 
@@ -27,10 +27,10 @@ on_signal(SIGNAL_ARGS)
     CheckDeadLockAlert();
 }
 
-UNUSUAL void
-gate_prepare(void)
+static void
+prepare(void)
 {
-    if (likely(!is_paced()) || running_statement)
+    if (!is_paced() || running_statement)
         return;
     if (pg_atomic_read_u32(&own_log->pace) == PACE_UNPREPARED)
         pqsignal(PACE_SIGNAL, on_signal);
@@ -53,12 +53,12 @@ stop_at_gate(void)
 }
 
 /* These come from ProcSleep(), with no lightweight lock held. */
-void
-gate_on_message(ErrorData *message)
+static void
+on_message(ErrorData *message)
 {
     const char *id = message->message_id;
 
-    if (likely(!is_paced()) || message->elevel != LOG || !id || !strstr(id, "process %d "))
+    if (!is_paced() || message->elevel != LOG || !id || !strstr(id, "process %d "))
         return;
     message->output_to_server = message->output_to_client = false;
     if (strstr(id, " still waiting for "))
@@ -70,10 +70,22 @@ gate_on_message(ErrorData *message)
     }
 }
 
-UNUSUAL void
-gate_before_following(void)
+/*
+ * A waiter that finds its row changed leaves the row's queue before it follows
+ * the row, and the next in line can overtake it there.
+ */
+static void
+before_following(void)
 {
     if (armed && is_paced())
         stop_at_gate();
     armed = false;
+}
+
+void
+gate_init(void)
+{
+    search_hooks.may_wait = prepare;
+    search_hooks.message = on_message;
+    search_hooks.will_follow_row = before_following;
 }

@@ -1,0 +1,5 @@
+#include "postgres.h"
+
+#include "capture/hooks.h"
+
+SearchHooks search_hooks;

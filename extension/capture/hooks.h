@@ -1,0 +1,34 @@
+/*
+ * The moments at which capture lets a search act.  The modules of search/ fill
+ * in the table as the library loads, so capture knows nothing of them.
+ */
+#ifndef ISOLATE_CAPTURE_HOOKS_H
+#define ISOLATE_CAPTURE_HOOKS_H
+
+#include "nodes/nodes.h"
+#include "utils/relcache.h"
+
+#include "log/recording.h"
+
+typedef struct SearchHooks
+{
+    /* search/gate.c */
+    void (*may_wait)(void); /* the backend or a statement begins */
+    void (*message)(ErrorData *message);
+    void (*will_follow_row)(void); /* to the version that replaced it */
+
+    /* search/effect.c */
+    void (*statement)(void);
+    void (*utility)(const Node *command);
+    void (*function)(Oid function);
+    void (*procedural_call)(void);
+    void (*insert)(Relation table);
+    void (*effect)(uint32 effects); /* StepEffect bits */
+} SearchHooks;
+
+extern SearchHooks search_hooks;
+
+/* As in IN_SEARCH(utility(command)).  A hook is called only during a search. */
+#define IN_SEARCH(call) (recording_is_searched() ? search_hooks.call : (void) 0)
+
+#endif

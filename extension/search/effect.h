@@ -1,0 +1,10 @@
+/*
+ * During a search, recording what a step does besides reading and writing rows.
+ * Whatever cannot be seen into is opaque, and conflicts with every other step.
+ */
+#ifndef ISOLATE_SEARCH_EFFECT_H
+#define ISOLATE_SEARCH_EFFECT_H
+
+extern void effect_init(void);
+
+#endif
