@@ -9,10 +9,10 @@ from harness import ROOT
 
 # A folder may include from those of earlier layers alone.
 LAYERS = {
-    "client": ["sql", "scenario engine", "run", "replay record", "search", "spec shrink fix compare",
-               "report store", "ops", "tools", "mcp", "web", "cli"],
-    "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern", "search sieve",
-                  "api"],
+    "client": ["sql", "scenario engine", "run", "replay record", "search",
+               "spec shrink fix compare", "report store", "ops", "tools", "mcp", "web", "cli"],
+    "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern",
+                  "search sieve", "api"],
 }
 
 
