@@ -10,6 +10,7 @@ test_pack_SOURCES = extension/log/pack.c
 
 test_scenario_SOURCES = common/anomaly.c client/status.c $(wildcard client/scenario/*.c client/sql/*.c)
 test_writer_SOURCES = $(test_scenario_SOURCES)
+test_tree_SOURCES = client/search/tree.c client/search/races.c
 
 UNIT_SOURCES = $(wildcard test/unit/test_*.c)
 UNIT_PROGRAMS = $(UNIT_SOURCES:test/unit/%.c=$(BUILD)/unit/%)
