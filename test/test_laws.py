@@ -5,15 +5,13 @@ ISOLATE_SEEDS=1000:5000 tries other seeds. A failure names a file that "isolate 
 
 import itertools
 import json
-import os
 from collections import Counter
 
 import psycopg2
 
+from harness import SEEDS
+from harness.scenario import traces_of_many
 from harness.schedules import FAMILIES, generate
-
-SEEDS = range(*map(int, os.environ.get("ISOLATE_SEEDS", "0:100").split(":")))
-BATCH = 50
 
 CONFLICTS = {"40001", "40P01"}
 IN_FAILED_TRANSACTION = "25P02"
@@ -22,19 +20,8 @@ UNIQUE_VIOLATION = "23505"
 
 def runs(isolate, directory, faults, level=None):
     """Each seed's file, schedule and trace. A run that has no verdict is added to `faults`."""
-    for start in range(0, len(SEEDS), BATCH):
-        schedules = {directory / f"{seed}.sql": generate(seed, level)
-                     for seed in SEEDS[start:start + BATCH]}
-        for file, schedule in schedules.items():
-            file.write_text(schedule.text())
-        result = isolate("run", *schedules, "--format", "json", timeout=600)
-        assert result.stdout, result.stderr
-        traces = json.loads(result.stdout)["scenarios"]
-        for (file, schedule), trace in zip(schedules.items(), traces, strict=True):
-            if trace["complete"]:
-                yield file, schedule, trace
-            else:
-                faults.append(f"{file}: {trace['error'] or trace['gaps']}")
+    schedules = {directory / f"{seed}.sql": generate(seed, level) for seed in SEEDS}
+    return traces_of_many(isolate, schedules, faults)
 
 
 def committed_steps(schedule, trace):

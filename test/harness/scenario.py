@@ -42,6 +42,20 @@ def trace_of(isolate, text, *options, status=0):
     return trace
 
 
+def traces_of_many(isolate, generated, faults, batch=50):
+    """`generated` maps files to what has their text(). A run with no verdict goes to `faults`."""
+    files = list(generated)
+    for some in (files[start:start + batch] for start in range(0, len(files), batch)):
+        for file in some:
+            file.write_text(generated[file].text())
+        done = isolate("run", *some, "--format", "json", timeout=600)
+        for file, trace in zip(some, traces(done), strict=True):
+            if trace["complete"]:
+                yield file, generated[file], trace
+            else:
+                faults.append(f"{file}: {trace['error'] or trace['gaps']}")
+
+
 def write_all(directory, *texts):
     paths = [directory / f"{number:03}.sql" for number in range(len(texts))]
     for path, text in zip(paths, texts):
