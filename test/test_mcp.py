@@ -173,12 +173,12 @@ def test_what_shrink_and_fix_give_can_be_tested_in_turn(agent):
     assert agent.use("run", text=shrunk)["anomalies"][0]["code"] == "P4"
 
     proof = agent.use("explore", text=agent.use("fix", text=text)["remedies"][0]["scenario"])
-    assert (proof["complete"], proof["offers"]) == (True, [])
+    assert (proof["complete"], proof["violations"]) == (True, [])
 
 
 def test_search_out_of_time_says_that_it_is_incomplete(agent):
     result = agent.use("explore", text=ENDLESS, seconds=1)
-    assert (result["state"], result["complete"], result["offers"]) == ("stopped", False, [])
+    assert (result["state"], result["complete"], result["violations"]) == ("stopped", False, [])
 
 
 def test_search_narrows_the_list(agent):

@@ -196,7 +196,7 @@ def test_a_spec_runs_a_permutation_at_a_time_and_is_searched_whole(bench):
     assert codes(bench.call("run", text=SPEC, permutation=2)) == ["P4"]
     assert codes(bench.call("run", text=SPEC, permutation=2, schedule=[1, 3, 2, 4])) == []
     result = finished(bench, bench.call("explore", text=SPEC)["job"])["result"]
-    assert any("lost update" in offer["title"] for offer in result["offers"])
+    assert any("lost update" in each["title"] for each in result["violations"])
     [problem] = bench.call("check", text=SPEC + "permutation nobody\n")["problems"]
     assert problem["line"] == 12
 
@@ -390,7 +390,7 @@ def test_a_stopped_search_keeps_what_it_found(bench):
     bench.call("stop", job=number)
     job = finished(bench, number)
     assert (job["state"], job["result"]["complete"]) == ("stopped", False)
-    assert codes(bench.call("run", text=job["result"]["offers"][0]["text"]))
+    assert codes(bench.call("run", text=job["result"]["violations"][0]["scenario"]))
 
 
 def test_stopping_the_server_ends_its_jobs_and_streams(start, home):
@@ -420,7 +420,8 @@ def test_an_html_report_is_the_same_each_time_and_keeps_markup_as_text(isolate):
 
 def test_a_search_as_html_holds_its_counterexample(isolate):
     report = embedded(isolate("explore", "write-skew", "--format", "html").stdout)
-    assert report["headline"] == "found 1 violation"
+    assert report["verdict"][-1] == {"label": "ok", "text": "no violation in any order of these steps, "
+                                     "but for those declared"}
     assert report["scenarios"][0]["anomalies"][0]["code"] == "G2-item"
     assert report["scenarios"][0]["locks"]
 

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "ops/compare.h"
-#include "ops/explore.h"
+#include "ops/searches.h"
 #include "ops/record.h"
 #include "ops/workspace.h"
 #include "report/report.h"

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 
-#include "ops/fix.h"
 #include "report/search.h"
 #include "engine/interrupt.h"
 

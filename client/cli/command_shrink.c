@@ -4,7 +4,6 @@
  */
 #include "cli/cli.h"
 
-#include "ops/shrink.h"
 #include "report/shrink.h"
 #include "engine/interrupt.h"
 

@@ -146,15 +146,6 @@ add_column(Workspace *workspace, GPtrArray *columns, const json_t *arguments, co
            column_read(columns_add(columns, name), json_object_get(result, "trace"), error);
 }
 
-static json_t *
-comparisons_object(const GPtrArray *comparisons)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    diff_report_json(&(Page){.text = text}, comparisons);
-    return json_loads(text->str, 0, NULL);
-}
-
 API_HANDLER(api_diff)
 {
     g_autoptr(GPtrArray) columns = columns_new();
@@ -164,7 +155,7 @@ API_HANDLER(api_diff)
         !add_column(workspace, columns, arguments, "b", error) ||
         (comparisons = columns_compare(columns, PAIR_IN_ORDER, error)) == NULL)
         return NULL;
-    return comparisons_object(comparisons);
+    return json_report_with_format(diff_json(comparisons));
 }
 
 static json_t *
@@ -182,7 +173,7 @@ compare_levels(Workspace *workspace, const json_t *arguments, GError **error)
     g_autoptr(GPtrArray) comparisons =
         ops_compare_matrix(scenarios, &(Variations){servers, levels}, &workspace->options, error);
 
-    return comparisons != NULL ? comparisons_object(comparisons) : NULL;
+    return comparisons != NULL ? json_report_with_format(diff_json(comparisons)) : NULL;
 }
 
 API_HANDLER(api_matrix)
@@ -191,10 +182,6 @@ API_HANDLER(api_matrix)
         return compare_levels(workspace, arguments, error);
 
     g_autoptr(Matrix) matrix = ops_matrix(&workspace->options, error);
-    g_autoptr(GString) text = g_string_new(NULL);
 
-    if (matrix == NULL)
-        return NULL;
-    json_report_matrix(text, matrix);
-    return json_loads(text->str, 0, NULL);
+    return matrix != NULL ? json_report_with_format(json_report_matrix(matrix)) : NULL;
 }

@@ -1,16 +1,13 @@
 /*
  * api_searches.c
- *    The jobs.  A search's result has a "headline", "remarks", and "offers": each violation's
- *    "title", and its counterexample's "text".  The others' are as in their JSON reports.
+ *    The jobs.  Each one's result is the JSON report of the command of the same name.
  */
-#include "ops/explore.h"
-#include "ops/fix.h"
 #include "ops/jobs.h"
-#include "ops/shrink.h"
+#include "ops/searches.h"
 #include "report/fix.h"
+#include "report/json.h"
 #include "report/search.h"
 #include "report/shrink.h"
-#include "scenario/yaml_writer.h"
 
 static gboolean
 report_search(const Search *search, gpointer job)
@@ -27,23 +24,7 @@ explore(Job *job, const Scenario *scenario, const OpsOptions *options, GError **
     SearchOptions how = {.all = TRUE, .strict = TRUE, .progress = report_search, .data = job};
     g_autoptr(Search) search = ops_explore(scenario, options, &how, error);
 
-    if (search == NULL)
-        return NULL;
-
-    json_t *result = search_summary(search);
-    json_t *offers = json_array();
-
-    for (guint i = 0; i < search->violations->len; i++)
-    {
-        const Violation *violation = search->violations->pdata[i];
-        g_autofree char *title = violation_title(violation);
-        g_autofree char *text = yaml_writer_write(violation->scenario);
-
-        json_array_append_new(offers, json_pack("{s:s, s:s}", "title", title, "text", text));
-    }
-    json_object_update_new(
-        result, json_pack("{s:o, s:b}", "offers", offers, "complete", search_is_complete(search)));
-    return result;
+    return search != NULL ? json_report_with_format(search_json(search)) : NULL;
 }
 
 API_HANDLER(api_explore)
@@ -65,10 +46,8 @@ shrink(Job *job, const Scenario *scenario, const OpsOptions *options, GError **e
     ShrinkOptions how = {.search = {.progress = report_search, .data = job},
                          .progress = report_shrinkage};
     g_autoptr(Shrinkage) shrinkage = ops_shrink(scenario, options, &how, error);
-    json_t *result = shrinkage != NULL ? shrink_json(shrinkage) : NULL;
 
-    json_object_del(result, "trace");
-    return result;
+    return shrinkage != NULL ? json_report_with_format(shrink_json(shrinkage)) : NULL;
 }
 
 API_HANDLER(api_shrink)
@@ -90,10 +69,8 @@ fix(Job *job, const Scenario *scenario, const OpsOptions *options, GError **erro
 {
     SearchOptions how = {.progress = report_remedy, .data = job};
     g_autoptr(Fix) found = ops_fix(scenario, options, &how, error);
-    json_t *result = found != NULL ? fix_json(found) : NULL;
 
-    json_object_del(json_object_get(result, "failure"), "trace");
-    return result;
+    return found != NULL ? json_report_with_format(fix_json(found)) : NULL;
 }
 
 API_HANDLER(api_fix)

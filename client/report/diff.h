@@ -11,4 +11,7 @@
 extern void diff_report_text(Page *page, const GPtrArray *comparisons);
 extern void diff_report_json(Page *page, const GPtrArray *comparisons);
 
+/* A new object with the document's members. */
+extern json_t *diff_json(const GPtrArray *comparisons);
+
 #endif

@@ -42,8 +42,9 @@ files_list_text(Page *page, const GPtrArray *scenarios)
 }
 
 static json_t *
-scenario_object(const Scenario *scenario)
+scenario_object(gconstpointer data)
 {
+    const Scenario *scenario = data;
     const Requirements *needs = &scenario->requires;
 
     return json_pack(
@@ -58,11 +59,8 @@ scenario_object(const Scenario *scenario)
 void
 files_list_json(Page *page, const GPtrArray *scenarios)
 {
-    json_t *array = json_array();
-
-    for (guint i = 0; i < scenarios->len; i++)
-        json_array_append_new(array, scenario_object(scenarios->pdata[i]));
-    json_report_document(page->text, json_pack("{s:o}", "scenarios", array));
+    json_report_document(
+        page->text, json_pack("{s:o}", "scenarios", json_report_list(scenarios, scenario_object)));
 }
 
 void
@@ -77,19 +75,18 @@ files_lint_text(Page *page, const GPtrArray *lints)
     }
 }
 
+static json_t *
+lint_object(gconstpointer data)
+{
+    const Lint *lint = data;
+
+    return json_pack("{s:i, s:s}", "status", lint->status, "message", lint->message);
+}
+
 void
 files_lint_json(Page *page, const GPtrArray *lints)
 {
-    json_t *array = json_array();
-
-    for (guint i = 0; i < lints->len; i++)
-    {
-        const Lint *lint = lints->pdata[i];
-
-        json_array_append_new(
-            array, json_pack("{s:i, s:s}", "status", lint->status, "message", lint->message));
-    }
-    json_report_document(
-        page->text,
-        json_pack("{s:b, s:o}", "ok", lints_status(lints) == STATUS_PASSED, "lints", array));
+    json_report_document(page->text,
+                         json_pack("{s:b, s:o}", "ok", lints_status(lints) == STATUS_PASSED,
+                                   "lints", json_report_list(lints, lint_object)));
 }

@@ -46,10 +46,25 @@ write_change(Page *page, const GPtrArray *changes, const Change *change)
     }
 }
 
+/* A new sentence: its price if it removes the race, or else why it was rejected. */
+static char *
+summarize(const Remedy *remedy)
+{
+    const Price *price = &remedy->price;
+
+    if (remedy->verdict == REMEDY_FAILS || remedy->verdict == REMEDY_UNDECIDED)
+        return g_strdup_printf("%s: %s", remedy->verdict == REMEDY_FAILS ? "Still" : "Undecided",
+                               remedy->reason);
+    return g_strdup_printf("Price, at worst: %u wait%s, %u %s, %u deadlock%s.", price->waits,
+                           plural(price->waits), price->retries,
+                           price->retries == 1 ? "retry" : "retries", price->deadlocks,
+                           plural(price->deadlocks));
+}
+
 static void
 write_remedy(Page *page, const Remedy *remedy, guint number)
 {
-    const Price *price = &remedy->price;
+    g_autofree char *summary = summarize(remedy);
     g_autofree char *orders = search_spell_count(remedy->orders, "order");
     guint first;
 
@@ -60,9 +75,7 @@ write_remedy(Page *page, const Remedy *remedy, guint number)
                                              same_change, &first) &&
             first == i)
             write_change(page, remedy->changes, remedy->changes->pdata[i]);
-    page_say(page, BODY_COLUMN, 0, INK_PLAIN, "Price, at worst: %u wait%s, %u %s, %u deadlock%s.",
-             price->waits, plural(price->waits), price->retries,
-             price->retries == 1 ? "retry" : "retries", price->deadlocks, plural(price->deadlocks));
+    page_say(page, BODY_COLUMN, 0, INK_PLAIN, "%s", summary);
     page_say(page, BODY_COLUMN, 0, INK_FAINT, "%" G_GUINT64_FORMAT " run%s covered all of %s.",
              remedy->runs, plural(remedy->runs), orders);
     page_end_line(page);
@@ -93,13 +106,13 @@ write_rejected(Page *page, const GPtrArray *rejected)
     for (guint i = 0; i < rejected->len; i++)
     {
         const Remedy *remedy = rejected->pdata[i];
+        g_autofree char *summary = summarize(remedy);
 
         if (remedy->verdict == REMEDY_PARTIAL)
             continue;
         if (count++ == 0)
             page_say(page, 0, 0, INK_STRONG, "Also tried");
-        page_say(page, BODY_COLUMN, 2, INK_PLAIN, "%s. %s: %s", remedy->title,
-                 remedy->verdict == REMEDY_FAILS ? "Still" : "Undecided", remedy->reason);
+        page_say(page, BODY_COLUMN, 2, INK_PLAIN, "%s. %s", remedy->title, summary);
     }
     if (count > 0)
         page_end_line(page);
@@ -111,29 +124,26 @@ write_verdict(Page *page, const Fix *fix)
     Status status = fix_status(fix);
     guint count = fix->remedies->len;
 
-    search_write_lines(page, "note", INK_WARNING, fix->caveats);
-    search_write_lines(page, "partial", INK_WARNING, fix->limits);
-    search_write_lines(page, "FAILED", INK_BAD, fix->incurable);
-    if (status == STATUS_PASSED)
-        page_put(page, 0, INK_GOOD, "ok");
-    else
-        page_put(page, 0, status == STATUS_FAILED ? INK_BAD : INK_WARNING,
-                 status == STATUS_FAILED ? "FAILED" : "UNKNOWN");
+    page_verdict_each(page, LABEL_NOTE, fix->caveats);
+    page_verdict_each(page, LABEL_PARTIAL, fix->limits);
+    page_verdict_each(page, LABEL_FAILED, fix->incurable);
     if (count > 0)
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN,
-                 "%u %s on PostgreSQL %d: in every order of these steps, on these rows, there is "
-                 "no violation and no transaction fails for good",
-                 count, count == 1 ? "remedy holds" : "remedies hold", fix->server_major);
+        page_verdict(
+            page, (Label) status,
+            "%u %s on PostgreSQL %d: in every order of these steps, on these rows, there is "
+            "no violation and no transaction fails for good",
+            count, count == 1 ? "remedy holds" : "remedies hold", fix->server_major);
     else if (fix->incurable->len > 0)
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN,
-                 "no lock or level rules that order out, so the steps themselves must change");
+        page_verdict(page, (Label) status,
+                     "no lock or level rules that order out, so the steps themselves must change");
     else if (fix->failure != NULL)
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "no remedy %s",
-                 status == STATUS_FAILED ? "holds" : "was shown to hold");
+        page_verdict(page, (Label) status, "no remedy %s",
+                     status == STATUS_FAILED ? "holds" : "was shown to hold");
     else
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s: %s", fix->original->source,
-                 status == STATUS_PASSED ? "nothing to fix in any order of these steps"
-                                         : "found nothing to fix, but the search is not complete");
+        page_verdict(page, (Label) status, "%s: %s", fix->original->source,
+                     status == STATUS_PASSED
+                         ? "nothing to fix in any order of these steps"
+                         : "found nothing to fix, but the search is not complete");
 }
 
 void
@@ -155,58 +165,46 @@ fix_report_text(Page *page, const Fix *fix)
 }
 
 static json_t *
-json_changes(const GPtrArray *changes)
+change_object(gconstpointer data)
 {
-    json_t *array = json_array();
+    const Change *change = data;
 
-    for (guint i = 0; i < changes->len; i++)
-    {
-        const Change *change = changes->pdata[i];
-
-        json_array_append_new(array,
-                              json_pack("{s:s, s:s?, s:o?, s:s}", "action", change->action,
-                                        "session", change->session, "line",
-                                        change->session != NULL ? json_integer(change->line) : NULL,
-                                        "text", change->text));
-    }
-    return array;
+    return json_pack("{s:s, s:s?, s:o?, s:s}", "action", change->action, "session", change->session,
+                     "line", change->session != NULL ? json_integer(change->line) : NULL, "text",
+                     change->text);
 }
 
 static json_t *
-json_remedies(const GPtrArray *remedies)
+remedy_object(gconstpointer data)
 {
-    json_t *array = json_array();
+    const Remedy *remedy = data;
+    g_autofree char *summary = summarize(remedy);
+    g_autofree char *text = yaml_writer_write(remedy->scenario);
 
-    for (guint i = 0; i < remedies->len; i++)
-    {
-        const Remedy *remedy = remedies->pdata[i];
-        g_autofree char *text = yaml_writer_write(remedy->scenario);
-
-        json_array_append_new(
-            array,
-            json_pack("{s:s, s:s, s:b, s:s, s:s?, s:o, s:{s:i, s:i, s:i}, s:o, s:I, s:s}", "kind",
-                      remedy->kind, "title", remedy->title, "last_resort", remedy->last_resort,
-                      "verdict", verdict_names[remedy->verdict], "reason", remedy->reason,
-                      "changes", json_changes(remedy->changes), "price", "waits",
-                      remedy->price.waits, "retries", remedy->price.retries, "deadlocks",
-                      remedy->price.deadlocks, "orders", search_json_count(remedy->orders), "runs",
-                      (json_int_t) remedy->runs, "scenario", text));
-    }
-    return array;
+    return json_pack(
+        "{s:s, s:s, s:b, s:s, s:s?, s:s, s:o, s:{s:i, s:i, s:i}, s:o, s:I, s:s}", "kind",
+        remedy->kind, "title", remedy->title, "last_resort", remedy->last_resort, "verdict",
+        verdict_names[remedy->verdict], "reason", remedy->reason, "summary", summary, "changes",
+        json_report_list(remedy->changes, change_object), "price", "waits", remedy->price.waits,
+        "retries", remedy->price.retries, "deadlocks", remedy->price.deadlocks, "orders",
+        search_json_count(remedy->orders), "runs", (json_int_t) remedy->runs, "scenario", text);
 }
 
 json_t *
 fix_json(const Fix *fix)
 {
     json_t *failure = fix->failure != NULL ? search_json_violation(fix->failure) : NULL;
+    Page collector = {.verdict = json_array()};
 
+    write_verdict(&collector, fix);
     if (failure != NULL)
         json_object_set_new(failure, "title", json_string(fix->title));
-    return json_pack("{s:s, s:b, s:o?, s:o, s:o, s:o, s:o, s:o}", "name", fix->original->name,
-                     "complete", fix_is_complete(fix), "failure", failure, "remedies",
-                     json_remedies(fix->remedies), "rejected", json_remedies(fix->rejected),
-                     "incurable", json_report_texts(fix->incurable), "caveats",
-                     json_report_texts(fix->caveats), "limits", json_report_texts(fix->limits));
+    return json_pack("{s:s, s:o, s:b, s:o?, s:o, s:o, s:o, s:o, s:o}", "name", fix->original->name,
+                     "verdict", collector.verdict, "complete", fix_is_complete(fix), "failure",
+                     failure, "remedies", json_report_list(fix->remedies, remedy_object),
+                     "rejected", json_report_list(fix->rejected, remedy_object), "incurable",
+                     json_report_texts(fix->incurable), "caveats", json_report_texts(fix->caveats),
+                     "limits", json_report_texts(fix->limits));
 }
 
 void

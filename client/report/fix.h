@@ -1,11 +1,9 @@
 /*
  * fix.h
- *    Remedies as text, and as the JSON of docs/fix.md.
+ *    Remedies as text, and as JSON.
  */
 #ifndef ISOLATE_REPORT_FIX_H
 #define ISOLATE_REPORT_FIX_H
-
-#include <jansson.h>
 
 #include "fix/fix.h"
 #include "report/page.h"

@@ -1,7 +1,8 @@
 #include "report/json.h"
 
 #include "replay/stamps.h"
-#include "report/locks.h"
+#include "report/text.h"
+#include "run/inspection.h"
 #include "spec/transcript.h"
 
 #define FORMAT 1
@@ -22,19 +23,25 @@ dump(GString *text, json_t *value)
 }
 
 static json_t *
-text_or_null(const char *text)
+text_or_null(gconstpointer text)
 {
     return text != NULL ? json_string(text) : json_null();
 }
 
-static json_t *
-texts(const GPtrArray *list)
+json_t *
+json_report_list(const GPtrArray *items, json_t *(*convert)(gconstpointer item))
 {
     json_t *array = json_array();
 
-    for (guint i = 0; i < list->len; i++)
-        json_array_append_new(array, text_or_null(list->pdata[i]));
+    for (guint i = 0; items != NULL && i < items->len; i++)
+        json_array_append_new(array, convert(items->pdata[i]));
     return array;
+}
+
+static json_t *
+texts(gconstpointer list)
+{
+    return json_report_list(list, text_or_null);
 }
 
 json_t *
@@ -44,13 +51,9 @@ json_report_texts(const GPtrArray *list)
 }
 
 static json_t *
-integers(const GPtrArray *list)
+integer(gconstpointer number)
 {
-    json_t *array = json_array();
-
-    for (guint i = 0; i < list->len; i++)
-        json_array_append_new(array, json_integer(GPOINTER_TO_INT(list->pdata[i])));
-    return array;
+    return json_integer(GPOINTER_TO_INT(number));
 }
 
 static json_t *
@@ -61,7 +64,7 @@ field_value(gconstpointer row, const Field *field)
     if (field->type == FIELD_TEXTS)
         return texts(G_STRUCT_MEMBER(GPtrArray *, row, field->offset));
     if (field->type == FIELD_INTS)
-        return integers(G_STRUCT_MEMBER(GPtrArray *, row, field->offset));
+        return json_report_list(G_STRUCT_MEMBER(GPtrArray *, row, field->offset), integer);
 
     int number = G_STRUCT_MEMBER(int, row, field->offset);
 
@@ -87,30 +90,20 @@ view_rows(const Recording *recording, const View *view)
     return array;
 }
 
-static json_t *
-result_rows(const Result *result)
-{
-    json_t *rows = json_array();
-
-    for (guint i = 0; result != NULL && i < result->rows->len; i++)
-        json_array_append_new(rows, texts(result->rows->pdata[i]));
-    return rows;
-}
-
 /* With no result, the members are there all the same. */
 static json_t *
 result_object(const Result *result)
 {
     return json_pack("{s:s?, s:o, s:o, s:I}", "tag", result != NULL ? result->tag : NULL, "columns",
-                     result != NULL ? texts(result->columns) : json_array(), "rows",
-                     result_rows(result), "row_count",
+                     texts(result != NULL ? result->columns : NULL), "rows",
+                     json_report_list(result != NULL ? result->rows : NULL, texts), "row_count",
                      (json_int_t) (result != NULL ? result->row_count : 0));
 }
 
 static json_t *
 number_or_null(int number)
 {
-    return number != 0 ? json_integer(number) : json_null();
+    return number > 0 ? json_integer(number) : json_null();
 }
 
 static json_t *
@@ -218,7 +211,7 @@ add_tables(json_t *object, const Trace *trace)
     {
         const Table *table = trace->tables->pdata[i];
 
-        json_object_set_new(tables, table->name, result_rows(table->contents));
+        json_object_set_new(tables, table->name, json_report_list(table->contents->rows, texts));
         json_object_set_new(counts, table->name, json_integer(table->contents->row_count));
     }
     json_object_set_new(object, "tables", tables);
@@ -235,18 +228,105 @@ problems(const Trace *trace, gboolean warnings)
         const Problem *problem = &g_array_index(trace->problems, Problem, i);
 
         if ((problem->status == STATUS_PASSED) == warnings)
-            json_array_append_new(
-                array, json_pack("{s:o, s:s}", "line",
-                                 problem->line > 0 ? json_integer(problem->line) : json_null(),
-                                 "message", problem->message));
+            json_array_append_new(array,
+                                  json_pack("{s:o, s:s}", "line", number_or_null(problem->line),
+                                            "message", problem->message));
     }
     return array;
+}
+
+static json_t *
+lock_object(gconstpointer data)
+{
+    const Lock *lock = data;
+
+    return json_pack("{s:i, s:s, s:s?, s:s, s:s?, s:s?, s:s?, s:o, s:s, s:s, s:b, s:o, s:s?}", "id",
+                     lock->id, "session", lock->session, "transaction", lock->transaction, "kind",
+                     lock->kind, "granularity", lock->granularity, "table", lock->table, "key",
+                     lock->key, "row", number_or_null(lock->row), "target", lock->target, "mode",
+                     lock->mode, "granted", lock->granted, "step", number_or_null(lock->step),
+                     "sentence", lock->sentence);
+}
+
+static json_t *
+lock_id(gconstpointer lock)
+{
+    return json_integer(((const Lock *) lock)->id);
+}
+
+static json_t *
+wait_object(gconstpointer data)
+{
+    const Wait *wait = data;
+
+    return json_pack("{s:s, s:i, s:o, s:o}", "session", wait->request->session, "request",
+                     wait->request->id, "position", number_or_null(wait->position), "blocked_by",
+                     json_report_list(wait->blockers, lock_id));
+}
+
+static json_t *
+state_object(gconstpointer data)
+{
+    const State *state = data;
+
+    return json_pack("{s:i, s:i, s:o, s:o, s:o, s:o}", "step", state->step, "events", state->events,
+                     "held", json_report_list(state->held, lock_id), "taken",
+                     json_report_list(state->taken, lock_id), "released",
+                     json_report_list(state->released, lock_id), "waits",
+                     json_report_list(state->waits, wait_object));
+}
+
+static json_t *
+deadlock_object(gconstpointer data)
+{
+    const Deadlock *deadlock = data;
+    const Wait *victim = deadlock->cycle->len > 0 ? deadlock->cycle->pdata[0] : NULL;
+
+    return json_pack("{s:s?, s:o, s:i, s:o}", "victim", victim ? victim->request->session : NULL,
+                     "step", number_or_null(victim ? victim->request->step : 0), "events",
+                     deadlock->events, "cycle", json_report_list(deadlock->cycle, wait_object));
+}
+
+static void
+add_to_steps(json_t *steps, const Trace *trace)
+{
+    for (guint i = 0; i < trace->steps->len; i++)
+    {
+        const GPtrArray *protocol = ((const TraceStep *) trace->steps->pdata[i])->protocol;
+
+        json_object_set_new(json_array_get(steps, i), "plans", json_array());
+        if (protocol != NULL)
+            json_object_set_new(json_array_get(steps, i), "protocol", texts(protocol));
+    }
+    for (guint i = 0; i < trace->inspection->plans->len; i++)
+    {
+        const Plan *plan = trace->inspection->plans->pdata[i];
+
+        json_array_append_new(json_object_get(json_array_get(steps, plan->step - 1), "plans"),
+                              json_pack("{s:i, s:b, s:s}", "statement", plan->statement, "nested",
+                                        plan->nested, "plan", plan->text));
+    }
+}
+
+static void
+add_inspection(json_t *object, const Trace *trace)
+{
+    const Inspection *inspection = trace->inspection;
+
+    if (inspection == NULL)
+        return;
+    add_to_steps(json_object_get(object, "steps"), trace);
+    json_object_set_new(object, "locks", json_report_list(inspection->locks, lock_object));
+    json_object_set_new(object, "states", json_report_list(inspection->states, state_object));
+    json_object_set_new(object, "deadlocks",
+                        json_report_list(inspection->deadlocks, deadlock_object));
 }
 
 json_t *
 json_report_trace(const Trace *trace)
 {
     const Recording *recording = trace->recording;
+    Page collector = {.verdict = json_array()};
     const Summary *summary = recording->summary->len > 0 ? recording->summary->pdata[0] : NULL;
     g_autofree char *error = trace->error ? g_utf8_make_valid(trace->error->message, -1) : NULL;
     g_autoptr(GPtrArray) stamps = stamps_list(trace);
@@ -274,7 +354,9 @@ json_report_trace(const Trace *trace)
     json_object_set_new(object, "replayed", json_boolean(trace->replayed));
     add_tables(object, trace);
     json_object_set_new(object, "stamps", texts(stamps));
-    json_add_inspection(object, trace);
+    add_inspection(object, trace);
+    text_verdict(&collector, trace, FALSE);
+    json_object_set_new(object, "verdict", collector.verdict);
     return object;
 }
 
@@ -297,13 +379,19 @@ json_report_end(GString *text)
     g_string_append(text, "\n]}\n");
 }
 
-void
-json_report_document(GString *text, json_t *members)
+json_t *
+json_report_with_format(json_t *members)
 {
     json_t *document = json_pack("{s:i}", "format", FORMAT);
 
     json_object_update_new(document, members);
-    dump(text, document);
+    return document;
+}
+
+void
+json_report_document(GString *text, json_t *members)
+{
+    dump(text, json_report_with_format(members));
     g_string_append_c(text, '\n');
 }
 
@@ -330,8 +418,8 @@ cell_object(const AnomalyKind *kind, Level level, const Cell *cell)
         "published", cell->published == OBSERVED_APPEARED, "scenarios", sources);
 }
 
-void
-json_report_matrix(GString *text, const Matrix *matrix)
+json_t *
+json_report_matrix(const Matrix *matrix)
 {
     json_t *cells = json_array();
 
@@ -339,7 +427,6 @@ json_report_matrix(GString *text, const Matrix *matrix)
         for (int column = 0; column < MATRIX_LEVELS; column++)
             json_array_append_new(cells, cell_object(&anomaly_kinds[kind], MATRIX_LEVEL(column),
                                                      &matrix->cells[kind][column]));
-    json_report_document(text,
-                         json_pack("{s:b, s:i, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED,
-                                   "postgresql", matrix->server_major, "cells", cells));
+    return json_pack("{s:b, s:i, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED, "postgresql",
+                     matrix->server_major, "cells", cells);
 }

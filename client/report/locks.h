@@ -1,12 +1,9 @@
 /*
  * locks.h
- *    A trace's inspection, as text and as JSON.  Nothing is written for a
- *    trace that has none.
+ *    A trace's inspection, as text.  Nothing is written for a trace that has none.
  */
 #ifndef ISOLATE_REPORT_LOCKS_H
 #define ISOLATE_REPORT_LOCKS_H
-
-#include <jansson.h>
 
 #include "report/page.h"
 #include "run/inspection.h"
@@ -29,9 +26,5 @@ extern void text_deadlocks(Page *page, const Trace *trace, guint after_events);
 /* Of one step, or with 0 of all.  They return whether there was any. */
 extern gboolean text_plans(Page *page, const Trace *trace, int step);
 extern gboolean text_protocol(Page *page, const Trace *trace, int step);
-
-/* Adds "locks", "states" and "deadlocks" to a trace's object, and plans and messages to its steps.
- */
-extern void json_add_inspection(json_t *object, const Trace *trace);
 
 #endif

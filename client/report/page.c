@@ -9,6 +9,22 @@ static const char *const escapes[] = {
     [INK_WARNING] = "\033[33m", [INK_BAD] = "\033[1;31m", [INK_STRUCK] = "\033[2;9m",
 };
 
+static const struct
+{
+    const char *word;
+    Ink ink;
+} labels[] = {
+    [LABEL_OK] = {"ok", INK_GOOD},
+    [LABEL_FAILED] = {"FAILED", INK_BAD},
+    [LABEL_INVALID] = {"INVALID", INK_BAD},
+    [LABEL_UNKNOWN] = {"UNKNOWN", INK_WARNING},
+    [LABEL_SKIPPED] = {"skipped", INK_WARNING},
+    [LABEL_PARTIAL] = {"partial", INK_WARNING},
+    [LABEL_WARNING] = {"warning", INK_WARNING},
+    [LABEL_NOTE] = {"note", INK_WARNING},
+    [LABEL_NONE] = {NULL, INK_PLAIN},
+};
+
 static gboolean
 is_harmful(gunichar c)
 {
@@ -156,7 +172,7 @@ page_put(Page *page, int column, Ink ink, const char *text)
     g_autofree char *harmless = g_strdelimit(page_harmless(text), "\n", ' ');
     gboolean inked = page->colour && ink != INK_PLAIN;
 
-    if (*harmless == '\0')
+    if (*harmless == '\0' || page->text == NULL)
         return;
     g_string_append_printf(page->text, "%*s%s%s%s", MAX(column - page->column, 0), "",
                            inked ? escapes[ink] : "", harmless, inked ? "\033[0m" : "");
@@ -166,7 +182,8 @@ page_put(Page *page, int column, Ink ink, const char *text)
 void
 page_end_line(Page *page)
 {
-    g_string_append_c(page->text, '\n');
+    if (page->text != NULL)
+        g_string_append_c(page->text, '\n');
     page->column = 0;
 }
 
@@ -187,6 +204,39 @@ page_say(Page *page, int column, int hang, Ink ink, const char *format, ...)
         page_put(page, start, ink, lines->pdata[i]);
         page_end_line(page);
     }
+}
+
+void
+page_verdict(Page *page, Label label, const char *format, ...)
+{
+    const char *word = labels[label].word;
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    if (page->verdict != NULL)
+    {
+        g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+        json_array_append_new(page->verdict,
+                              json_pack("{s:s?, s:s}", "label", word, "text", valid));
+    }
+    else if (word == NULL)
+        page_say(page, 0, 2, INK_PLAIN, "%s", text);
+    else
+    {
+        page_put(page, 0, labels[label].ink, word);
+        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s", text);
+    }
+}
+
+void
+page_verdict_each(Page *page, Label label, const GPtrArray *sentences)
+{
+    for (guint i = 0; i < sentences->len; i++)
+        page_verdict(page, label, "%s", (const char *) sentences->pdata[i]);
 }
 
 const char *

@@ -6,7 +6,12 @@
 #ifndef ISOLATE_REPORT_PAGE_H
 #define ISOLATE_REPORT_PAGE_H
 
-#include <glib.h>
+#include <jansson.h>
+
+#include "status.h"
+
+/* Where the text of a verdict starts, after its label. */
+#define VERDICT_COLUMN 9
 
 /* Colour only repeats what the words say. */
 typedef enum Ink
@@ -20,12 +25,27 @@ typedef enum Ink
     INK_STRUCK
 } Ink;
 
+/* How a line of a verdict starts.  The first four are the statuses that they stand for. */
+typedef enum Label
+{
+    LABEL_OK = STATUS_PASSED,
+    LABEL_FAILED = STATUS_FAILED,
+    LABEL_INVALID = STATUS_BAD_INPUT,
+    LABEL_UNKNOWN = STATUS_NO_VERDICT,
+    LABEL_SKIPPED,
+    LABEL_PARTIAL,
+    LABEL_WARNING,
+    LABEL_NOTE,
+    LABEL_NONE
+} Label;
+
 typedef struct Page
 {
-    GString *text;
+    GString *text; /* NULL in a page that only collects a verdict */
     int width;
     gboolean colour;
-    int column; /* of the line being written */
+    int column;      /* of the line being written */
+    json_t *verdict; /* if not NULL, an array that gets each line of page_verdict() */
 } Page;
 
 /* A new copy in which control characters, other than line ends, are spelt out. */
@@ -50,6 +70,10 @@ extern void page_end_line(Page *page);
 /* Writes wrapped text from the given column, as page_put() does, and ends the line. */
 extern void page_say(Page *page, int column, int hang, Ink ink, const char *format, ...)
     G_GNUC_PRINTF(5, 6);
+
+/* One line of a verdict.  JSON and the web pages get their verdicts from the same calls. */
+extern void page_verdict(Page *page, Label label, const char *format, ...) G_GNUC_PRINTF(3, 4);
+extern void page_verdict_each(Page *page, Label label, const GPtrArray *sentences);
 
 /* "s" unless the count is 1. */
 extern const char *plural(guint64 count);

@@ -18,6 +18,9 @@ extern void record_report_junit(Report *report, const Findings *findings);
 /* One pattern's part of the text.  If verbose, with every step of its example. */
 extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose);
 
+/* A new object of a PatternStatement. */
+extern json_t *record_json_statement(gconstpointer data);
+
 /* The totals and the verdict, with which the text report ends. */
 extern void record_text_summary(Page *page, const Findings *findings);
 

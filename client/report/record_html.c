@@ -10,22 +10,14 @@ finding_object(const Pattern *pattern, gboolean verbose)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *title = pattern_title(pattern);
-    json_t *statements = json_array();
     json_t *replay = json_copy(pattern->replay);
 
     record_text_pattern(&(Page){.text = text, .width = TEXT_WIDTH}, pattern, verbose);
-    for (guint i = 0; i < pattern->statements->len; i++)
-    {
-        const PatternStatement *statement = pattern->statements->pdata[i];
-
-        json_array_append_new(statements, json_pack("{s:s, s:s, s:o}", "action", statement->action,
-                                                    "sql", statement->sql, "tags",
-                                                    json_report_texts(statement->tags)));
-    }
     json_object_update_new(replay, json_pack("{s:[], s:n}", "problems", "description"));
     return json_pack("{s:s, s:I, s:b, s:o, s:s, s:o?}", "title", title, "count",
                      (json_int_t) pattern->count, "fails", pattern_fails(pattern), "statements",
-                     statements, "text", text->str, "replay", replay);
+                     json_report_list(pattern->statements, record_json_statement), "text",
+                     text->str, "replay", replay);
 }
 
 /* All of the text report is there, and each finding that could be replayed can be stepped. */

@@ -6,37 +6,23 @@ static const char *const lists[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomalies"
                                                  [PATTERN_FAILURE] = "failures",
                                                  [PATTERN_DEADLOCK] = "deadlocks"};
 
-static json_t *
-json_statements(const GPtrArray *statements)
+json_t *
+record_json_statement(gconstpointer data)
 {
-    json_t *array = json_array();
+    const PatternStatement *statement = data;
 
-    for (guint i = 0; i < statements->len; i++)
-    {
-        const PatternStatement *statement = statements->pdata[i];
-
-        json_array_append_new(array, json_pack("{s:s, s:s, s:s?, s:o}", "action", statement->action,
-                                               "sql", statement->sql, "cause", statement->cause,
-                                               "tags", json_report_texts(statement->tags)));
-    }
-    return array;
+    return json_pack("{s:s, s:s, s:s?, s:o}", "action", statement->action, "sql", statement->sql,
+                     "cause", statement->cause, "tags", json_report_texts(statement->tags));
 }
 
 static json_t *
-json_steps(const GPtrArray *steps)
+step_object(gconstpointer data)
 {
-    json_t *array = json_array();
+    const ExampleStep *step = data;
 
-    for (guint i = 0; i < steps->len; i++)
-    {
-        const ExampleStep *step = steps->pdata[i];
-
-        json_array_append_new(
-            array, json_pack("{s:s, s:s, s:s, s:o, s:s?}", "transaction", step->transaction,
-                             "isolation", step->isolation, "sql", step->sql, "parameters",
-                             json_report_texts(step->parameters), "sqlstate", step->sqlstate));
-    }
-    return array;
+    return json_pack("{s:s, s:s, s:s, s:o, s:s?}", "transaction", step->transaction, "isolation",
+                     step->isolation, "sql", step->sql, "parameters",
+                     json_report_texts(step->parameters), "sqlstate", step->sqlstate);
 }
 
 static json_t *
@@ -59,14 +45,16 @@ json_pattern(const Pattern *pattern)
                                          : json_null(),
         "tables", json_report_texts(pattern->tables), "roles", json_report_texts(pattern->roles),
         "applications", json_report_texts(pattern->applications), "statements",
-        json_statements(pattern->statements), "explanation", pattern->explanation, "steps",
-        json_steps(pattern->steps), "export", json_export(pattern));
+        json_report_list(pattern->statements, record_json_statement), "explanation",
+        pattern->explanation, "steps", json_report_list(pattern->steps, step_object), "export",
+        json_export(pattern));
 }
 
-static json_t *
-record_json(const Findings *findings)
+void
+record_report_json(Report *report, const Findings *findings)
 {
     Status status = findings_status(findings);
+    Page collector = {.verdict = json_array()};
     json_t *members =
         json_pack("{s:b, s:i, s:b, s:o, s:o, s:s?, s:i, s:I, s:I, s:b, s:i}", "ok",
                   status == STATUS_PASSED, "status", (int) status, "complete",
@@ -87,11 +75,7 @@ record_json(const Findings *findings)
             json_object_get(members, pattern->accepted ? "accepted" : lists[pattern->kind]),
             json_pattern(pattern));
     }
-    return members;
-}
-
-void
-record_report_json(Report *report, const Findings *findings)
-{
-    json_report_document(report->page.text, record_json(findings));
+    record_text_summary(&collector, findings);
+    json_object_set_new(members, "verdict", collector.verdict);
+    json_report_document(report->page.text, members);
 }

@@ -1,6 +1,5 @@
 #include "report/record.h"
 
-#define VERDICT_COLUMN 9
 #define DETAIL_COLUMN 15
 
 /* An ORM's list of columns can run to pages.  --verbose and JSON have it all. */
@@ -125,13 +124,6 @@ record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose)
 }
 
 static void
-write_verdict(Page *page, const char *label, Ink ink, const char *start, const char *rest)
-{
-    page_put(page, 0, ink, label);
-    page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s%s", start, rest);
-}
-
-static void
 write_totals(Page *page, const Findings *findings)
 {
     guint64 counts[PATTERN_KINDS] = {0};
@@ -174,24 +166,26 @@ write_verdicts(Page *page, const Findings *findings)
         g_autofree char *title = pattern_title(pattern);
 
         if (pattern_fails(pattern))
-            write_verdict(page, "FAILED", INK_BAD, title, "");
+            page_verdict(page, LABEL_FAILED, "%s", title);
         failed |= pattern_fails(pattern);
         excused |= pattern->accepted;
     }
     if (findings->committed + findings->aborted == 0)
-        write_verdict(page, "warning", INK_WARNING, "no transaction was recorded; ",
-                      "does the application use this database?");
+        page_verdict(page, LABEL_WARNING,
+                     "no transaction was recorded; does the application use this database?");
     for (guint i = 0; i < findings->strangers->len; i++)
-        write_verdict(page, "warning", INK_WARNING,
-                      "connected without the library: ", findings->strangers->pdata[i]);
+        page_verdict(page, LABEL_WARNING, "connected without the library: %s",
+                     (char *) findings->strangers->pdata[i]);
     for (guint i = 0; i < findings->gaps->len; i++)
-        write_verdict(page, failed ? "partial" : "UNKNOWN", INK_WARNING,
-                      "the recording is incomplete: ", findings->gaps->pdata[i]);
+        page_verdict(page, failed ? LABEL_PARTIAL : LABEL_UNKNOWN,
+                     "the recording is incomplete: %s", (char *) findings->gaps->pdata[i]);
     if (findings->command_failure != NULL)
-        write_verdict(page, "FAILED", INK_BAD, "the command ", findings->command_failure);
+        page_verdict(page, LABEL_FAILED, "the command %s", findings->command_failure);
     if (findings_status(findings) == STATUS_PASSED)
-        write_verdict(page, "ok", INK_GOOD, excused ? "no other anomaly" : "no anomaly",
-                      " in this recording; another order of the same work may still have one");
+        page_verdict(
+            page, LABEL_OK,
+            "no %sanomaly in this recording; another order of the same work may still have one",
+            excused ? "other " : "");
 }
 
 void

@@ -80,7 +80,7 @@ end_json(Report *report)
 static void
 add_json_matrix(Report *report, const Matrix *matrix)
 {
-    json_report_matrix(report->page.text, matrix);
+    json_report_document(report->page.text, json_report_matrix(matrix));
 }
 
 static void

@@ -56,16 +56,6 @@ write_violation(Page *page, const Violation *violation, const Violation *previou
     page_end_line(page);
 }
 
-void
-search_write_lines(Page *page, const char *label, Ink ink, const GPtrArray *lines)
-{
-    for (guint i = 0; i < lines->len; i++)
-    {
-        page_put(page, 0, ink, label);
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s", (const char *) lines->pdata[i]);
-    }
-}
-
 static char *
 describe_coverage(const Search *search)
 {
@@ -85,55 +75,49 @@ describe_coverage(const Search *search)
                            search->pending == 1 ? "branch was" : "branches were");
 }
 
-void
-search_report_text(Page *page, const Search *search)
+static void
+write_verdict(Page *page, const Search *search)
 {
-    g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *coverage = describe_coverage(search);
 
+    page_verdict(page, LABEL_NONE, "%s, on PostgreSQL %d: %s", search->scenario->source,
+                 search->server_major, coverage);
+    page_verdict_each(page, LABEL_WARNING, search->warnings);
+    page_verdict_each(page, search_first_failure(search) != NULL ? LABEL_PARTIAL : LABEL_UNKNOWN,
+                      search->limits);
     for (guint i = 0; i < search->violations->len; i++)
     {
         const Violation *violation = search->violations->pdata[i];
+        g_autofree char *title = violation_title(violation);
 
-        write_violation(page, violation, i > 0 ? search->violations->pdata[i - 1] : NULL);
         if (!violation->declared)
-            g_ptr_array_add(failures, violation_title(violation));
+            page_verdict(page, LABEL_FAILED, "%s", title);
     }
-    page_say(page, 0, 2, INK_PLAIN, "%s, on PostgreSQL %d: %s", search->scenario->source,
-             search->server_major, coverage);
-    search_write_lines(page, "warning", INK_WARNING, search->warnings);
-    search_write_lines(page, failures->len > 0 ? "partial" : "UNKNOWN", INK_WARNING,
-                       search->limits);
-    search_write_lines(page, "FAILED", INK_BAD, failures);
     if (search_status(search) != STATUS_PASSED)
         return;
     if (search->price.abandoned > 0)
-    {
-        page_put(page, 0, INK_WARNING, "note");
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN,
-                 "in some orders a transaction fails with 40001%s and its work is not done; the "
-                 "application has to retry it",
-                 search->price.deadlocks > 0 ? " or 40P01" : "");
-    }
-    page_put(page, 0, INK_GOOD, "ok");
-    page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "no violation in any order of these steps%s",
-             search->violations->len > 0 ? ", but for those declared" : "");
+        page_verdict(
+            page, LABEL_NOTE,
+            "in some orders a transaction fails with 40001%s and its work is not done; the "
+            "application has to retry it",
+            search->price.deadlocks > 0 ? " or 40P01" : "");
+    page_verdict(page, LABEL_OK, "no violation in any order of these steps%s",
+                 search->violations->len > 0 ? ", but for those declared" : "");
+}
+
+void
+search_report_text(Page *page, const Search *search)
+{
+    for (guint i = 0; i < search->violations->len; i++)
+        write_violation(page, search->violations->pdata[i],
+                        i > 0 ? search->violations->pdata[i - 1] : NULL);
+    write_verdict(page, search);
 }
 
 json_t *
 search_json_count(double count)
 {
     return count < EXACT_LIMIT ? json_integer((json_int_t) count) : json_real(count);
-}
-
-static json_t *
-json_lines(const GPtrArray *lines)
-{
-    json_t *array = json_array();
-
-    for (guint i = 0; i < lines->len; i++)
-        json_array_append_new(array, json_string(lines->pdata[i]));
-    return array;
 }
 
 json_t *
@@ -162,16 +146,19 @@ json_violations(const Search *search, gboolean declared)
     return array;
 }
 
-static json_t *
+json_t *
 search_json(const Search *search)
 {
-    return json_pack("{s:s, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o}", "name",
-                     search->scenario->name, "complete", search_is_complete(search), "orders",
-                     search_json_count(search->orders), "runs", (json_int_t) search->runs,
-                     "outcomes", search_json_count(search->outcomes), "pending",
-                     (json_int_t) search->pending, "limits", json_lines(search->limits), "warnings",
-                     json_lines(search->warnings), "violations", json_violations(search, FALSE),
-                     "declared", json_violations(search, TRUE));
+    Page collector = {.verdict = json_array()};
+
+    write_verdict(&collector, search);
+    return json_pack(
+        "{s:s, s:o, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o}", "name", search->scenario->name,
+        "verdict", collector.verdict, "complete", search_is_complete(search), "orders",
+        search_json_count(search->orders), "runs", (json_int_t) search->runs, "outcomes",
+        search_json_count(search->outcomes), "pending", (json_int_t) search->pending, "limits",
+        json_report_texts(search->limits), "warnings", json_report_texts(search->warnings),
+        "violations", json_violations(search, FALSE), "declared", json_violations(search, TRUE));
 }
 
 void
@@ -180,31 +167,10 @@ search_report_json(Page *page, const Search *search)
     json_report_document(page->text, search_json(search));
 }
 
-json_t *
-search_summary(const Search *search)
-{
-    g_autofree char *count = search_spell_count(search->violations->len, "violation");
-    g_autofree char *coverage = describe_coverage(search);
-    const char *none = search_is_complete(search)
-                           ? "no violation in any order of these steps"
-                           : "no verdict: nothing found in part of the orders";
-    json_t *remarks = json_pack("[s]", coverage);
-    g_autoptr(GPtrArray) lines = g_ptr_array_new();
-
-    g_ptr_array_extend(lines, search->limits, NULL, NULL);
-    g_ptr_array_extend(lines, search->warnings, NULL, NULL);
-    for (guint i = 0; i < lines->len; i++)
-        json_array_append_new(remarks, json_string(lines->pdata[i]));
-    return json_pack("{s:o, s:o}", "headline",
-                     search->violations->len > 0 ? json_sprintf("found %s", count)
-                                                 : json_string(none),
-                     "remarks", remarks);
-}
-
 void
 search_report_html(Page *page, const Search *search)
 {
-    json_t *document = search_summary(search);
+    Page collector = {.verdict = json_array()};
     json_t *traces = json_array();
 
     for (guint i = 0; i < search->violations->len; i++)
@@ -217,8 +183,8 @@ search_report_html(Page *page, const Search *search)
                                json_pack("{s:s, s:b}", "name", title, "ok", violation->declared));
         json_array_append_new(traces, trace);
     }
-    json_object_update_new(
-        document, json_pack("{s:s, s:o}", "name", search->scenario->name, "scenarios", traces));
-    json_report_document(page->text, document);
+    write_verdict(&collector, search);
+    json_report_document(page->text, json_pack("{s:s, s:o, s:o}", "name", search->scenario->name,
+                                               "verdict", collector.verdict, "scenarios", traces));
     html_wrap(page->text);
 }

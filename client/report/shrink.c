@@ -105,41 +105,36 @@ write_parts(Page *page, const GPtrArray *parts)
 }
 
 static void
-write_result(Page *page, const Shrinkage *shrinkage)
+write_verdict(Page *page, const Shrinkage *shrinkage)
 {
-    const GPtrArray *parts = shrinkage->parts;
+    if (shrinkage->goal == NULL)
+    {
+        page_verdict(page, LABEL_NONE,
+                     "%s: found nothing to shrink to, as written or by searching other orders.",
+                     shrinkage->original->source);
+        page_verdict_each(page, LABEL_UNKNOWN, shrinkage->limits);
+        return;
+    }
+
     g_autofree char *title = goal_title(shrinkage->goal);
     g_autoptr(GString) shares = g_string_new(NULL);
     guint sessions = shrinkage->draft->sessions->len;
 
-    page_say(page, 0, 2, INK_STRONG, "Shrunk to: %s%s", title,
-             shrinkage->searched ? ", in an order that a search found" : "");
-    page_say(page, 0, 2, INK_FAINT, "Lines marked - were dropped.");
-    page_end_line(page);
-    write_parts(page, parts);
-    page_end_line(page);
-    text_story(page, shrinkage->trace, (Extras){0});
-    page_end_line(page);
     g_string_printf(shares, "%u of %u session%s", shrinkage->scenario->sessions->len, sessions,
                     plural(sessions));
-    append_share(shares, parts, PART_STEP);
-    append_share(shares, parts, PART_SETUP);
-    append_share(shares, parts, PART_ROW);
-    page_say(page, 0, 2, INK_PLAIN, "%s, on PostgreSQL %d: %" G_GUINT64_FORMAT " runs left %s.%s",
-             shrinkage->original->source, shrinkage->trace->server_major, shrinkage->runs,
-             shares->str, shrinkage->limits->len == 0 ? " No one of them can go." : "");
+    append_share(shares, shrinkage->parts, PART_STEP);
+    append_share(shares, shrinkage->parts, PART_SETUP);
+    append_share(shares, shrinkage->parts, PART_ROW);
+    page_verdict(page, LABEL_NONE, "%s, on PostgreSQL %d: %" G_GUINT64_FORMAT " runs left %s.%s",
+                 shrinkage->original->source, shrinkage->trace->server_major, shrinkage->runs,
+                 shares->str, shrinkage->limits->len == 0 ? " No one of them can go." : "");
     if (shrinkage->sequential)
-    {
-        page_put(page, 0, INK_WARNING, "note");
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN,
-                 "It takes no race: the scenario fails so with its sessions one after the other.");
-    }
-    search_write_lines(page, "partial", INK_WARNING, shrinkage->limits);
+        page_verdict(
+            page, LABEL_NOTE,
+            "It takes no race: the scenario fails so with its sessions one after the other.");
+    page_verdict_each(page, LABEL_PARTIAL, shrinkage->limits);
     if (shrinkage_status(shrinkage) == STATUS_FAILED && !shrinkage->goal->expected)
-    {
-        page_put(page, 0, INK_BAD, "FAILED");
-        page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s", title);
-    }
+        page_verdict(page, LABEL_FAILED, "%s", title);
     else if (shrinkage_status(shrinkage) != STATUS_NO_VERDICT)
         text_verdict(page, shrinkage->trace, FALSE);
 }
@@ -149,30 +144,28 @@ shrink_report_text(Page *page, const Shrinkage *shrinkage)
 {
     if (shrinkage->goal != NULL)
     {
-        write_result(page, shrinkage);
-        return;
+        g_autofree char *title = goal_title(shrinkage->goal);
+
+        page_say(page, 0, 2, INK_STRONG, "Shrunk to: %s%s", title,
+                 shrinkage->searched ? ", in an order that a search found" : "");
+        page_say(page, 0, 2, INK_FAINT, "Lines marked - were dropped.");
+        page_end_line(page);
+        write_parts(page, shrinkage->parts);
+        page_end_line(page);
+        text_story(page, shrinkage->trace, (Extras){0});
+        page_end_line(page);
     }
-    page_say(page, 0, 2, INK_PLAIN,
-             "%s: found nothing to shrink to, as written or by searching other orders.",
-             shrinkage->original->source);
-    search_write_lines(page, "UNKNOWN", INK_WARNING, shrinkage->limits);
+    write_verdict(page, shrinkage);
 }
 
 static json_t *
-json_parts(const GPtrArray *parts)
+part_object(gconstpointer data)
 {
-    json_t *array = json_array();
+    const Part *part = data;
 
-    for (guint i = 0; parts != NULL && i < parts->len; i++)
-    {
-        const Part *part = parts->pdata[i];
-
-        json_array_append_new(array, json_pack("{s:s, s:s?, s:i, s:s, s:s?, s:b}", "kind",
-                                               kinds[part->kind].name, "session", part->session,
-                                               "line", part->line, "text", part->text, "tail",
-                                               part->tail, "dropped", part->dropped));
-    }
-    return array;
+    return json_pack("{s:s, s:s?, s:i, s:s, s:s?, s:b}", "kind", kinds[part->kind].name, "session",
+                     part->session, "line", part->line, "text", part->text, "tail", part->tail,
+                     "dropped", part->dropped);
 }
 
 static json_t *
@@ -189,13 +182,16 @@ shrink_json(const Shrinkage *shrinkage)
 {
     gboolean found = shrinkage->goal != NULL;
     g_autofree char *text = found ? yaml_writer_write(shrinkage->scenario) : NULL;
+    Page collector = {.verdict = json_array()};
 
-    return json_pack("{s:s, s:b, s:o?, s:b, s:b, s:I, s:o, s:o, s:s?, s:o?}", "name",
-                     shrinkage->original->name, "complete", shrinkage->limits->len == 0, "failure",
+    write_verdict(&collector, shrinkage);
+    return json_pack("{s:s, s:o, s:b, s:o?, s:b, s:b, s:I, s:o, s:o, s:s?, s:o?}", "name",
+                     shrinkage->original->name, "verdict", collector.verdict, "complete",
+                     shrinkage->limits->len == 0, "failure",
                      found ? json_goal(shrinkage->goal) : NULL, "searched", shrinkage->searched,
                      "sequential", shrinkage->sequential, "runs", (json_int_t) shrinkage->runs,
                      "limits", json_report_texts(shrinkage->limits), "parts",
-                     json_parts(shrinkage->parts), "scenario", text, "trace",
+                     json_report_list(shrinkage->parts, part_object), "scenario", text, "trace",
                      found ? json_report_trace(shrinkage->trace) : NULL);
 }
 

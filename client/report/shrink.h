@@ -1,11 +1,9 @@
 /*
  * shrink.h
- *    A shrunk scenario as text, and as the JSON of docs/fix.md.
+ *    A shrunk scenario as text, and as JSON.
  */
 #ifndef ISOLATE_REPORT_SHRINK_H
 #define ISOLATE_REPORT_SHRINK_H
-
-#include <jansson.h>
 
 #include "shrink/shrink.h"
 #include "report/page.h"

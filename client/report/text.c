@@ -10,18 +10,6 @@
 #define MAX_FINDINGS 10
 #define KEY_LENGTH 60
 
-/* How a line of each status starts. */
-static const struct
-{
-    const char *word;
-    Ink ink;
-} verdicts[] = {
-    [STATUS_PASSED] = {"ok", INK_GOOD},
-    [STATUS_FAILED] = {"FAILED", INK_BAD},
-    [STATUS_BAD_INPUT] = {"INVALID", INK_BAD},
-    [STATUS_NO_VERDICT] = {"UNKNOWN", INK_WARNING},
-};
-
 static void
 write_title(Page *page, const Trace *trace)
 {
@@ -209,39 +197,29 @@ text_verdict(Page *page, const Trace *trace, gboolean named)
 {
     Status status = trace_status(trace);
     const char *source = trace->scenario->source;
-    g_autofree char *title = trace_title(trace, source);
+    Page unwrapped = *page; /* so that a list of runs can be searched */
 
+    unwrapped.width = G_MAXINT;
     if (trace->skipped)
-    {
-        page_put(page, 0, INK_WARNING, "skipped");
-        page_put(page, VERDICT_COLUMN, INK_PLAIN, trace->error->message);
-        page_end_line(page);
-    }
+        page_verdict(&unwrapped, LABEL_SKIPPED, "%s", trace->error->message);
     else if (status == STATUS_PASSED || trace->error != NULL)
     {
+        g_autofree char *title = trace_title(trace, source);
         g_autofree char *summary =
             status == STATUS_PASSED ? summarize(trace, named) : g_strdup("not judged");
 
-        page_put(page, 0, verdicts[status].ink, verdicts[status].word);
-        g_autofree char *line = named ? g_strconcat(title, ": ", summary, NULL) : g_strdup(summary);
-
-        /* Never wrapped, so that a list of runs can be searched. */
-        page_put(page, VERDICT_COLUMN, INK_PLAIN, line);
-        page_end_line(page);
+        page_verdict(&unwrapped, (Label) status, "%s%s%s",
+                     named ? g_strdelimit(title, "\n", ' ') : "", named ? ": " : "", summary);
     }
     for (guint i = 0; i < trace->problems->len; i++)
     {
         const Problem *problem = &g_array_index(trace->problems, Problem, i);
+        Label label = problem->status == STATUS_PASSED ? LABEL_WARNING : (Label) problem->status;
 
-        if (problem->status == STATUS_PASSED)
-            page_put(page, 0, INK_WARNING, "warning");
-        else
-            page_put(page, 0, verdicts[problem->status].ink, verdicts[problem->status].word);
         if (problem->line > 0)
-            page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s:%d: %s", source, problem->line,
-                     problem->message);
+            page_verdict(page, label, "%s:%d: %s", source, problem->line, problem->message);
         else
-            page_say(page, VERDICT_COLUMN, 0, INK_PLAIN, "%s", problem->message);
+            page_verdict(page, label, "%s", problem->message);
     }
 }
 

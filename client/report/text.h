@@ -8,9 +8,6 @@
 #include "compare/matrix.h"
 #include "report/page.h"
 
-/* Where the text starts after "ok", "FAILED" and their kin. */
-#define VERDICT_COLUMN 9
-
 /* The sections that a report has only on request. */
 typedef struct Extras
 {

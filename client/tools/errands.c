@@ -217,6 +217,17 @@ await_job(const Errand *errand, json_t *job, gint64 deadline, GError **error)
     return job;
 }
 
+static void
+delete_from_each(const json_t *report, const char *list, const char *member)
+{
+    json_t *item;
+    size_t index;
+
+    json_array_foreach(json_object_get(report, list), index, item)
+        json_object_del(item, member);
+}
+
+/* Traces, and the text of a remedy that does not hold, would crowd the findings out of a result. */
 ERRAND(errand_search)
 {
     json_int_t seconds = ERRAND_DEFAULT_SECONDS;
@@ -231,21 +242,12 @@ ERRAND(errand_search)
                         !status_fail(error, STATUS_NO_VERDICT, "%s", api_text(job, "failure"))))
         return NULL;
 
-    json_t *result = json_pack("{s:s}", "state", api_text(job, "state"));
+    json_t *result = json_deep_copy(json_object_get(job, "result"));
 
-    json_object_update(result, json_object_get(job, "result"));
-    return result;
-}
-
-/* The text of a remedy that does not hold would only crowd out those that do. */
-ERRAND(errand_fix)
-{
-    g_autoptr(json_t) shared = errand_search(errand, error);
-    json_t *result = json_deep_copy(shared);
-    json_t *remedy;
-    size_t index;
-
-    json_array_foreach(json_object_get(result, "rejected"), index, remedy)
-        json_object_del(remedy, "scenario");
+    json_object_set(result, "state", json_object_get(job, "state"));
+    json_object_del(result, "trace");
+    json_object_del(json_object_get(result, "failure"), "trace");
+    delete_from_each(result, "violations", "trace");
+    delete_from_each(result, "rejected", "scenario");
     return result;
 }

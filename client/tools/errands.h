@@ -43,6 +43,5 @@ extern ERRAND(errand_inspect);
 
 /* Starts the operation's job, and waits for it. */
 extern ERRAND(errand_search);
-extern ERRAND(errand_fix);
 
 #endif

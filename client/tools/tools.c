@@ -73,13 +73,13 @@ static const Tool tools[] = {
 
     {"explore", "explore", BUDGET, errand_search, EFFECT_NONE,
      "Try every order of the sessions' steps, looking for anomalies, broken invariants, deadlocks and "
-     "errors. Each of the \"offers\" is a violation, with the text of a scenario that shows it. None "
+     "errors. Each of the \"violations\" has, as \"scenario\", a text that shows it. Finding none "
      "proves that these steps are safe only if \"complete\" is true."},
     {"shrink", "shrink", BUDGET, errand_search, EFFECT_NONE,
      "Cut a scenario that fails, in its own order or another, down to the fewest steps and rows that "
      "fail in the same way. Gives each part with whether it was dropped, and as \"scenario\" the "
      "text of what is left."},
-    {"fix", "fix", BUDGET, errand_fix, EFFECT_NONE,
+    {"fix", "fix", BUDGET, errand_search, EFFECT_NONE,
      "Find changes that remove a scenario's failure, such as a row lock, a lock order or another "
      "level. Each of the \"remedies\" held in every order of the steps, and comes with its changes, "
      "its price in waits and retries, and as \"scenario\" the changed text. \"rejected\" says why "

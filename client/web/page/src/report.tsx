@@ -3,10 +3,10 @@
 import { type JSX, render } from "preact";
 import { embedded, root } from "./embedded";
 import { Recording, type RecordingReport } from "./report/Recording";
-import { Runs, type RunsReport } from "./report/Runs";
+import { Runs } from "./report/Runs";
 import { ThemeButton, toggleTheme } from "./Theme";
 
-function Page({ report }: { report: RunsReport | RecordingReport }): JSX.Element {
+function Page({ report }: { report: RunsPage | RecordingReport }): JSX.Element {
   return (
     <>
       <header class="top">
@@ -18,5 +18,5 @@ function Page({ report }: { report: RunsReport | RecordingReport }): JSX.Element
   );
 }
 
-render(<Page report={embedded as RunsReport | RecordingReport} />, root);
+render(<Page report={embedded as RunsPage | RecordingReport} />, root);
 document.title = `${document.querySelector("h1")?.firstChild?.textContent ?? ""} · isolate`;

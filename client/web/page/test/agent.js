@@ -102,11 +102,11 @@ async function stepIntoDeadlock(scenario) {
 }
 
 async function explore(scenario) {
-  const { complete, offers } = await use("explore", { scenario });
+  const { complete, violations } = await use("explore", { scenario });
   assert.ok(complete);
-  assert.equal(offers.length, 1);
-  assert.match(offers[0].title, /deadlock/);
-  assert.equal((await use("run", { text: offers[0].text })).deadlocks.length, 1);
+  assert.equal(violations.length, 1);
+  assert.match(violations[0].title, /deadlock/);
+  assert.equal((await use("run", { text: violations[0].scenario })).deadlocks.length, 1);
 }
 
 // Only four searches may run at once, so the last could not start had the others gone on.

@@ -242,7 +242,7 @@ test("a search shows its progress, and keeps what it found when it is stopped", 
   await ui.press("Explore");
   await ui.says(".lead", /[1-9] violations?;/);
   await ui.press("Stop");
-  await ui.says(".lead", "Stopped. Found");
+  await ui.says(".lead", /Stopped\..*FAILED/);
   await ui.look();
   await ui.button("Step through it").first().click();
   await ui.says(".story", "Anomaly:");
@@ -256,7 +256,7 @@ test("a search shows its progress, and keeps what it found when it is stopped", 
 test("a failure is shrunk, and then fixed", async ({ page, ui }) => {
   await ui.open(LOST_UPDATE);
   await ui.press("Shrink");
-  await ui.says(".lead", /\d of 8 steps left/);
+  await ui.says(".lead", /left .*\d of 8 steps/);
   await expect(page.locator(".step-list del").first()).toBeVisible();
   await ui.press("Fix");
   await ui.says("h1", "Fix:");

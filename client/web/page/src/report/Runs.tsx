@@ -2,18 +2,11 @@
 
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { capital, Icon, Panel, plural } from "../stage/parts";
+import { Panel, plural } from "../stage/parts";
 import { Stage } from "../stage/Stage";
+import { Verdict } from "../stage/Verdict";
 import { Film } from "../trace/film";
-import type { Trace } from "../trace/types";
-
-export interface RunsReport {
-  /** These three are a search's. */
-  name?: string;
-  headline?: string;
-  remarks?: string[];
-  scenarios: Trace[];
-}
+import type { RunsPage, Trace } from "../schema";
 
 export function Run({ trace }: { trace: Trace }): JSX.Element {
   const film = useMemo(() => new Film(trace), [trace]);
@@ -31,17 +24,7 @@ export function Run({ trace }: { trace: Trace }): JSX.Element {
   );
 }
 
-/** A run passes with an anomaly that its scenario declares, which a red box alone would not tell. */
-function Judgement({ ok, anomalies }: Trace): JSX.Element {
-  return (
-    <span class={ok ? "pill good" : "pill bad"}>
-      <Icon name={ok ? "check" : "cross"} />{" "}
-      {!ok ? "not ok" : anomalies.length > 0 ? "ok: the anomaly is declared" : "ok"}
-    </span>
-  );
-}
-
-export function Runs({ name, headline, remarks = [], scenarios }: RunsReport): JSX.Element {
+export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
   const [index, setIndex] = useState(
     Math.max(
       scenarios.findIndex((each) => !each.ok),
@@ -54,12 +37,11 @@ export function Runs({ name, headline, remarks = [], scenarios }: RunsReport): J
     <>
       <div class="title">
         <h1>
-          {name ?? trace?.name ?? "No scenario was run"}{" "}
-          {trace && headline === undefined && <Judgement {...trace} />}
+          {name ?? trace?.name ?? "No scenario was run"}
         </h1>
         {scenarios.length > 1 && (
           <label>
-            {headline === undefined
+            {verdict === undefined
               ? `${good} of ${scenarios.length} ok`
               : plural(scenarios.length, "counterexample")}{" "}
             <select value={index} onChange={(event) => setIndex(Number(event.currentTarget.value))}>
@@ -72,13 +54,9 @@ export function Runs({ name, headline, remarks = [], scenarios }: RunsReport): J
           </label>
         )}
       </div>
-      {headline !== undefined && (
-        <Panel name="plain" title={capital(headline)}>
-          {remarks.map((remark, place) => (
-            <p key={place}>{capital(remark)}</p>
-          ))}
-        </Panel>
-      )}
+      <div class="lead">
+        <Verdict lines={verdict ?? trace?.verdict ?? []} />
+      </div>
       {trace && <Run key={index} trace={trace} />}
     </>
   );

@@ -2,9 +2,10 @@
 
 import type { JSX } from "preact";
 import { capital, Panel } from "../stage/parts";
+import { Verdict } from "../stage/Verdict";
 import { call, type Job, useCall } from "./api";
 import { keepCopy, startJob, StepList, Trouble, useAction } from "./common";
-import { type Offer, present } from "./results";
+import { type Offer, offersOf } from "./results";
 import { go, goLater, href, type Route, useTitle } from "./route";
 
 function StepsOf({ text }: { text: string }): JSX.Element {
@@ -51,7 +52,8 @@ function OneJob({ number }: { number: number }): JSX.Element {
   const { result: job, error } = useCall("job", { job: number }, "jobs");
   const [act, failure] = useAction();
   const running = job?.state === "running";
-  const shown = job?.result && present(job.result);
+  const result = job?.result;
+  const fix = result && "remedies" in result ? result : undefined;
   return (
     <>
       <div class="title">
@@ -64,16 +66,19 @@ function OneJob({ number }: { number: number }): JSX.Element {
       </div>
       <Trouble message={error ?? failure ?? job?.failure} />
       {running && <progress aria-label="Searching" />}
-      <p class="lead" role="status">
-        {running
-          ? capital(job.progress ?? "starting…")
-          : shown && `${job.state === "stopped" ? "Stopped. " : ""}${capital(shown.headline)}`}
-      </p>
-      {shown?.offers.map((offer, index) => job && <Offered key={index} job={job} offer={offer} />)}
-      {shown && shown.remarks.length > 0 && (
-        <Panel name="plain" title="About this search">
-          {shown.remarks.map((remark, index) => (
-            <p key={index}>{capital(remark)}</p>
+      <div class="lead" role="status">
+        {running && <p>{capital(job.progress ?? "starting…")}</p>}
+        {job?.state === "stopped" && <p>Stopped.</p>}
+        {fix?.failure && <p>To fix: {fix.failure.title}</p>}
+        {result && <Verdict lines={result.verdict} />}
+      </div>
+      {result && offersOf(result).map((offer, index) => <Offered key={index} job={job} offer={offer} />)}
+      {fix && fix.rejected.length > 0 && (
+        <Panel name="plain" title="Also tried">
+          {fix.rejected.map(({ title, summary }, index) => (
+            <p key={index}>
+              {capital(title)}. {summary}
+            </p>
           ))}
         </Panel>
       )}

@@ -1,6 +1,6 @@
-// What the three kinds of job come back with, and one shape in which to show it.
+// The scenarios that a job has made, in one form for all three kinds of job.
 
-import { plural } from "../stage/parts";
+import type { Fix, Remedy, Search, Shrinkage } from "../schema";
 
 export interface Line {
   session: string;
@@ -9,7 +9,6 @@ export interface Line {
   remark?: string;
 }
 
-/** A scenario that a job has made. */
 export interface Offer {
   title: string;
   text: string;
@@ -17,76 +16,23 @@ export interface Offer {
   lines?: Line[];
 }
 
-export interface Presentation {
-  headline: string;
-  remarks: string[];
-  offers: Offer[];
-}
-
-interface Shrinkage {
-  failure: { title: string } | null;
-  sequential: boolean;
-  limits: string[];
-  parts: { kind: string; session: string | null; text: string; dropped: boolean }[];
-  scenario: string | null;
-}
-
-interface Remedy {
-  title: string;
-  last_resort: boolean;
-  verdict: "holds" | "partial" | "fails" | "undecided";
-  reason: string | null;
-  changes: { action: string; session: string | null; line: number | null; text: string }[];
-  price: { waits: number; retries: number; deadlocks: number };
-  scenario: string;
-}
-
-interface Fix {
-  complete: boolean;
-  failure: { title: string } | null;
-  remedies: Remedy[];
-  rejected: Remedy[];
-  incurable: string[];
-  caveats: string[];
-  limits: string[];
-}
-
-export type JobResult = Presentation | Shrinkage | Fix;
-
-const PART_LABELS: Record<string, string> = { setup: "set-up" };
-
-function presentShrinkage({
-  failure,
-  sequential,
-  limits,
-  parts,
-  scenario,
-}: Shrinkage): Presentation {
-  if (!failure || scenario === null)
-    return { headline: "found nothing to shrink to", remarks: limits, offers: [] };
-  const steps = parts.filter((part) => part.kind === "step");
+function offerShrunk({ failure, parts, scenario }: Shrinkage): Offer[] {
+  if (!failure || scenario === null) return [];
   const lines = parts.map(({ kind, session, text, dropped }) => ({
-    session: session ?? PART_LABELS[kind] ?? kind,
+    session: session ?? (kind === "setup" ? "set-up" : kind),
     sql: text,
     dropped,
   }));
-  return {
-    headline: `${steps.filter((step) => !step.dropped).length} of ${plural(steps.length, "step")} left`,
-    remarks: [
-      ...(sequential ? ["It takes no race: it fails with the sessions one after the other."] : []),
-      ...limits,
-    ],
-    offers: [
-      { title: failure.title, text: scenario, detail: "What is struck out is not needed.", lines },
-    ],
-  };
+  return [
+    { title: failure.title, text: scenario, detail: "What is struck out is not needed.", lines },
+  ];
 }
 
-function offerRemedy({ title, last_resort, changes, price, scenario }: Remedy): Offer {
+function offerRemedy({ title, last_resort, changes, summary, scenario = "" }: Remedy): Offer {
   return {
     title: last_resort ? `Last resort: ${title}` : title,
     text: scenario,
-    detail: `Its price, in the worst order: ${plural(price.waits, "wait")}, ${plural(price.retries, "retry", "retries")} and ${plural(price.deadlocks, "deadlock")}.`,
+    detail: summary,
     lines: changes.map(({ action, session, line, text }) => ({
       session: session ?? "all",
       sql: text,
@@ -95,34 +41,8 @@ function offerRemedy({ title, last_resort, changes, price, scenario }: Remedy): 
   };
 }
 
-function presentFix({
-  complete,
-  failure,
-  remedies,
-  rejected,
-  incurable,
-  caveats,
-  limits,
-}: Fix): Presentation {
-  const holding = plural(remedies.length, "remedy holds", "remedies hold");
-  const nothing = complete
-    ? "nothing to fix in any order of these steps"
-    : "no verdict: the search is not complete";
-  const none = complete ? "no remedy holds" : "no remedy was shown to hold";
-  const tried = rejected.map(
-    ({ title, verdict, reason }) =>
-      `Also tried: ${title}. ${verdict === "undecided" ? "Undecided" : "Still"}: ${reason ?? ""}`,
-  );
-  return {
-    headline: failure
-      ? `${failure.title}: ${remedies.length > 0 ? `${holding} in every order of these steps` : none}`
-      : nothing,
-    remarks: [...incurable, ...caveats, ...limits, ...tried],
-    offers: remedies.map(offerRemedy),
-  };
-}
-
-export function present(result: JobResult): Presentation {
-  if ("parts" in result) return presentShrinkage(result);
-  return "remedies" in result ? presentFix(result) : result;
+export function offersOf(result: Search | Shrinkage | Fix): Offer[] {
+  if ("parts" in result) return offerShrunk(result);
+  if ("remedies" in result) return result.remedies.map(offerRemedy);
+  return result.violations.map(({ title, scenario }) => ({ title, text: scenario }));
 }
