@@ -420,8 +420,8 @@ def test_an_html_report_is_the_same_each_time_and_keeps_markup_as_text(isolate):
 
 def test_a_search_as_html_holds_its_counterexample(isolate):
     report = embedded(isolate("explore", "write-skew", "--format", "html").stdout)
-    assert report["verdict"][-1] == {"label": "ok", "text": "no violation in any order of these steps, "
-                                     "but for those declared"}
+    assert report["verdict"][-1] == {
+        "label": "ok", "text": "no violation in any order of these steps, but for those declared"}
     assert report["scenarios"][0]["anomalies"][0]["code"] == "G2-item"
     assert report["scenarios"][0]["locks"]
 

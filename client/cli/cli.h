@@ -10,7 +10,7 @@
 #include "ops/compare.h"
 #include "ops/searches.h"
 #include "ops/record.h"
-#include "ops/workspace.h"
+#include "ops/api.h"
 #include "report/report.h"
 
 typedef struct ServeOptions

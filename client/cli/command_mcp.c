@@ -16,6 +16,6 @@ command_mcp(Invocation *invocation, GError **error)
 
     gboolean ok = mcp_serve_stdio(workspace, invocation->serve.idle_seconds, error);
 
-    workspace_close(workspace);
+    api_close(workspace);
     return ok;
 }

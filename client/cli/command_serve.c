@@ -48,7 +48,7 @@ open_workspace(const Invocation *invocation, GError **error)
     }
     interrupt_catch();
     (void) signal(SIGPIPE, SIG_IGN); /* a tab that closes is no reason to stop */
-    return workspace_open(&invocation->options, options->store_path, error);
+    return api_open(&invocation->options, options->store_path, error);
 }
 
 static gboolean
@@ -67,7 +67,7 @@ serve(Workspace *workspace, const ServeOptions *options, GError **error)
     while (interrupt_check(NULL))
     {
         g_usleep(TIDY_INTERVAL);
-        workspace_tidy(workspace, options->idle_seconds);
+        api_tidy(workspace, options->idle_seconds);
     }
     web_stop(web);
     return TRUE;
@@ -90,6 +90,6 @@ command_serve(Invocation *invocation, GError **error)
 
     gboolean ok = serve(workspace, options, error);
 
-    workspace_close(workspace);
+    api_close(workspace);
     return ok;
 }

@@ -16,7 +16,7 @@ typedef struct Call
     Calls *calls;
     const Tool *tool;
     json_t *arguments;
-    Addressee addressee;
+    Request request;
     char *peer;
     GAsyncQueue *outbox;
     guint reports;
@@ -29,8 +29,8 @@ call_free(gpointer data)
     Call *call = data;
 
     json_decref(call->arguments);
-    json_decref(call->addressee.id);
-    json_decref(call->addressee.progress_token);
+    json_decref(call->request.id);
+    json_decref(call->request.progress_token);
     g_async_queue_unref(call->outbox);
     g_free(call->peer);
     g_free(call);
@@ -114,8 +114,8 @@ report_progress(const char *line, gpointer data)
 {
     Call *call = data;
 
-    if (call->addressee.progress_token != NULL)
-        post(call, message_progress(&call->addressee, ++call->reports, json_string(line)));
+    if (call->request.progress_token != NULL)
+        post(call, message_progress(&call->request, ++call->reports, json_string(line)));
 }
 
 /* Called with the mutex held.  A model may send several steps at once, and means them in order. */
@@ -134,14 +134,14 @@ static json_t *
 perform(Call *call)
 {
     g_autoptr(GError) error = NULL;
-    Errand errand = {call->calls->workspace, call->tool, call->arguments, report_progress, call};
+    ToolCall use = {call->calls->workspace, call->tool, call->arguments, report_progress, call};
 
     interrupt_follow(&call->cancelled);
 
-    json_t *result = interrupt_check(&error) ? tools_perform(&errand, &error) : NULL;
+    json_t *result = interrupt_check(&error) ? tools_perform(&use, &error) : NULL;
 
     interrupt_follow(NULL);
-    return message_tool_result(&call->addressee, result, error);
+    return message_tool_result(&call->request, result, error);
 }
 
 static gpointer
@@ -160,7 +160,7 @@ work(gpointer data)
     g_mutex_lock(&calls->mutex);
     if (g_atomic_int_get(&call->cancelled))
         g_clear_pointer(&answer, drop_message);
-    conclude(call->addressee.batch, call->outbox, answer);
+    conclude(call->request.batch, call->outbox, answer);
     g_ptr_array_remove(calls->calls, call);
     g_cond_broadcast(&calls->changed);
     g_mutex_unlock(&calls->mutex);
@@ -168,26 +168,26 @@ work(gpointer data)
 }
 
 static void
-turn_away(const Addressee *addressee, GAsyncQueue *outbox)
+refuse_busy(const Request *request, GAsyncQueue *outbox)
 {
     g_autoptr(GError) error = NULL;
 
     status_fail(&error, STATUS_NO_VERDICT, "%d calls are under way already; wait for one to end",
                 CALLS_MAX);
-    conclude(addressee->batch, outbox, message_tool_result(addressee, NULL, error));
+    conclude(request->batch, outbox, message_tool_result(request, NULL, error));
 }
 
 void
-calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Addressee *addressee,
+calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Request *request,
             const char *peer, GAsyncQueue *outbox)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&calls->mutex);
 
-    if (addressee->batch != NULL)
-        batch_hold(addressee->batch);
+    if (request->batch != NULL)
+        batch_hold(request->batch);
     if (calls->calls->len >= CALLS_MAX)
     {
-        turn_away(addressee, outbox);
+        refuse_busy(request, outbox);
         return;
     }
 
@@ -196,8 +196,8 @@ calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Addressee *
     *call = (Call){.calls = calls,
                    .tool = tool,
                    .arguments = json_is_object(arguments) ? json_incref(arguments) : json_object(),
-                   .addressee = {json_incref(addressee->id), json_incref(addressee->progress_token),
-                                 addressee->modern, addressee->batch},
+                   .request = {json_incref(request->id), json_incref(request->progress_token),
+                               request->modern, request->batch},
                    .peer = g_strdup(peer),
                    .outbox = g_async_queue_ref(outbox)};
     g_ptr_array_add(calls->calls, call);
@@ -214,7 +214,7 @@ cancel_matching(Calls *calls, const char *peer, const json_t *id, const GAsyncQu
         Call *call = calls->calls->pdata[i];
 
         if ((peer == NULL || g_strcmp0(call->peer, peer) == 0) &&
-            (id == NULL || json_equal(call->addressee.id, id)) &&
+            (id == NULL || json_equal(call->request.id, id)) &&
             (outbox == NULL || call->outbox == outbox))
             g_atomic_int_set(&call->cancelled, TRUE);
     }

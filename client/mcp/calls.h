@@ -26,8 +26,8 @@ extern GAsyncQueue *calls_new_outbox(void);
  * cancelled, and last a JSON null.  The calls of a batch share one answer and one null.
  * Calls with the same handle take their turns in order.
  */
-extern void calls_start(Calls *calls, const Tool *tool, json_t *arguments,
-                        const Addressee *addressee, const char *peer, GAsyncQueue *outbox);
+extern void calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Request *request,
+                        const char *peer, GAsyncQueue *outbox);
 
 /* These do nothing if there is no such call. */
 extern void calls_cancel(Calls *calls, const char *peer, const json_t *id);

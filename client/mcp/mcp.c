@@ -25,28 +25,28 @@ typedef struct Exchange
     const McpPeer *peer;
     const char *method;
     json_t *params; /* may be NULL */
-    Addressee addressee;
+    Request request;
 } Exchange;
 
 static McpReceipt
 answer(const Exchange *exchange, json_t *result)
 {
-    return (McpReceipt){.fate = MCP_ANSWERED,
-                        .answer = message_result(&exchange->addressee, result)};
+    return (McpReceipt){.outcome = MCP_ANSWERED,
+                        .answer = message_result(&exchange->request, result)};
 }
 
 /* Takes over the text and the data, which may be NULL. */
 static McpReceipt
-refuse(const Exchange *exchange, McpFate fate, ErrorCode code, json_t *text, json_t *data)
+refuse(const Exchange *exchange, McpOutcome outcome, ErrorCode code, json_t *text, json_t *data)
 {
-    return (McpReceipt){.fate = fate,
-                        .answer = message_error(exchange->addressee.id, code, text, data)};
+    return (McpReceipt){.outcome = outcome,
+                        .answer = message_error(exchange->request.id, code, text, data)};
 }
 
 static McpReceipt
 answer_constant(const Exchange *exchange, json_t *result)
 {
-    if (exchange->addressee.modern)
+    if (exchange->request.modern)
         json_object_update_new(
             result, json_pack("{s:i, s:s}", "ttlMs", FRESH_MILLISECONDS, "cacheScope", "public"));
     return answer(exchange, result);
@@ -88,7 +88,7 @@ initialize(const Exchange *exchange)
         answer(exchange, introduce(json_pack("{s:s, s:o}", "protocolVersion", revision,
                                              "serverInfo", message_server_info())));
 
-    receipt.fate = MCP_GREETED;
+    receipt.outcome = MCP_INITIALIZED;
     return receipt;
 }
 
@@ -117,9 +117,9 @@ call_tool(const Exchange *exchange)
     if (arguments != NULL && !json_is_null(arguments) && !json_is_object(arguments))
         return refuse(exchange, MCP_ANSWERED, ERROR_INVALID_PARAMS,
                       json_string("\"arguments\" must be an object"), NULL);
-    calls_start(exchange->calls, tool, arguments, &exchange->addressee, exchange->peer->name,
+    calls_start(exchange->calls, tool, arguments, &exchange->request, exchange->peer->name,
                 exchange->peer->outbox);
-    return (McpReceipt){.fate = MCP_STARTED};
+    return (McpReceipt){.outcome = MCP_STARTED};
 }
 
 static McpReceipt
@@ -143,7 +143,7 @@ read_resource(const Exchange *exchange)
     if (contents != NULL)
         return answer_constant(exchange, json_pack("{s:[o]}", "contents", contents));
     return refuse(exchange, MCP_ANSWERED,
-                  exchange->addressee.modern ? ERROR_INVALID_PARAMS : ERROR_LEGACY_NO_RESOURCE,
+                  exchange->request.modern ? ERROR_INVALID_PARAMS : ERROR_LEGACY_NO_RESOURCE,
                   json_string("there is no such resource"), json_pack("{s:s?}", "uri", uri));
 }
 
@@ -172,7 +172,7 @@ find_method(const Exchange *exchange)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(methods); i++)
         if (g_str_equal(methods[i].name, exchange->method) &&
-            (exchange->addressee.modern ? methods[i].modern : methods[i].legacy))
+            (exchange->request.modern ? methods[i].modern : methods[i].legacy))
             return &methods[i];
     return NULL;
 }
@@ -199,7 +199,7 @@ find_bad_header(const Exchange *exchange, const Method *method, const char *revi
         return NULL;
     if (g_strcmp0(headers->version, revision) != 0)
         return "MCP-Protocol-Version";
-    if (!exchange->addressee.modern)
+    if (!exchange->request.modern)
         return NULL;
     if (g_strcmp0(headers->method, exchange->method) != 0)
         return "Mcp-Method";
@@ -224,8 +224,8 @@ serve_request(Exchange *exchange)
     const char *stated = api_text(meta, META_PREFIX "protocolVersion");
     const char *revision = stated == NULL && headers != NULL ? headers->version : stated;
 
-    exchange->addressee.modern = g_strcmp0(revision, revisions[0]) == 0;
-    exchange->addressee.progress_token = json_object_get(meta, "progressToken");
+    exchange->request.modern = g_strcmp0(revision, revisions[0]) == 0;
+    exchange->request.progress_token = json_object_get(meta, "progressToken");
 
     const Method *method = find_method(exchange);
     const char *bad_header = find_bad_header(exchange, method, stated);
@@ -239,14 +239,14 @@ serve_request(Exchange *exchange)
                       json_string("unsupported protocol version"),
                       json_pack("{s:o, s:o*}", "supported", list_revisions(), "requested",
                                 json_string(revision)));
-    if (exchange->addressee.modern &&
+    if (exchange->request.modern &&
         (stated == NULL ||
          !json_is_object(json_object_get(meta, META_PREFIX "clientCapabilities"))))
         return refuse(exchange, MCP_MALFORMED, ERROR_INVALID_PARAMS,
                       json_string("\"_meta\" needs " META_PREFIX "protocolVersion and " META_PREFIX
                                   "clientCapabilities"),
                       NULL);
-    if (exchange->addressee.batch != NULL &&
+    if (exchange->request.batch != NULL &&
         (!has_batches(revision) || g_str_equal(exchange->method, "initialize")))
         return refuse(exchange, MCP_MALFORMED, ERROR_INVALID_REQUEST,
                       json_string("this request may not be part of a batch"), NULL);
@@ -274,7 +274,7 @@ refuse_unreadable(const char *bytes, gsize length, const json_error_t *flaw)
     g_autoptr(json_t) message = json_loadb(bytes, length, JSON_ALLOW_NUL, NULL);
     g_autofree char *cause = g_utf8_make_valid(flaw->text, -1);
 
-    return refuse(&(Exchange){.addressee.id = find_id(message)}, MCP_MALFORMED, ERROR_PARSE,
+    return refuse(&(Exchange){.request.id = find_id(message)}, MCP_MALFORMED, ERROR_PARSE,
                   message != NULL ? json_string("a string may not hold \\u0000")
                                   : json_sprintf("the message is not JSON: %s", cause),
                   NULL);
@@ -285,24 +285,24 @@ receive_one(Calls *calls, const McpPeer *peer, const json_t *message, Batch *bat
 {
     Exchange exchange = {calls, peer, api_text(message, "method"),
                          json_object_get(message, "params"),
-                         .addressee = {.id = find_id(message), .batch = batch}};
+                         .request = {.id = find_id(message), .batch = batch}};
 
     if (g_strcmp0(api_text(message, "jsonrpc"), "2.0") != 0 || exchange.method == NULL ||
-        json_object_get(message, "id") != exchange.addressee.id ||
+        json_object_get(message, "id") != exchange.request.id ||
         (exchange.params != NULL && !json_is_object(exchange.params)))
         return refuse(&exchange, MCP_MALFORMED, ERROR_INVALID_REQUEST,
                       json_string("a message must be one JSON-RPC 2.0 request or notification"),
                       NULL);
-    if (exchange.addressee.id == NULL)
+    if (exchange.request.id == NULL)
     {
         if (g_str_equal(exchange.method, "notifications/cancelled"))
             calls_cancel(calls, peer->name, json_object_get(exchange.params, "requestId"));
-        return (McpReceipt){.fate = MCP_NOTED};
+        return (McpReceipt){.outcome = MCP_NOTIFIED};
     }
 
     McpReceipt receipt = serve_request(&exchange);
 
-    receipt.modern = exchange.addressee.modern;
+    receipt.modern = exchange.request.modern;
     return receipt;
 }
 
@@ -329,8 +329,8 @@ receive_batch(Calls *calls, const McpPeer *peer, const json_t *messages)
     g_autoptr(json_t) answers = batch_release(batch);
 
     if (json_array_size(answers) > 0)
-        return (McpReceipt){.fate = MCP_ANSWERED, .answer = g_steal_pointer(&answers)};
-    return (McpReceipt){.fate = answers != NULL ? MCP_NOTED : MCP_STARTED};
+        return (McpReceipt){.outcome = MCP_ANSWERED, .answer = g_steal_pointer(&answers)};
+    return (McpReceipt){.outcome = answers != NULL ? MCP_NOTIFIED : MCP_STARTED};
 }
 
 McpReceipt

@@ -29,19 +29,19 @@ typedef struct McpPeer
     GAsyncQueue *outbox;       /* for what a tool has to say; see calls_start() */
 } McpPeer;
 
-typedef enum McpFate
+typedef enum McpOutcome
 {
     MCP_ANSWERED,
-    MCP_GREETED,   /* answered, and it was "initialize" */
-    MCP_MALFORMED, /* answered with an error in the message's form, revision or headers */
-    MCP_UNKNOWN,   /* answered that there is no such method */
-    MCP_NOTED,     /* it needs no answer */
-    MCP_STARTED    /* a tool is at work, and will answer through the outbox */
-} McpFate;
+    MCP_INITIALIZED, /* answered, and it was "initialize" */
+    MCP_MALFORMED,   /* answered with an error in the message's form, revision or headers */
+    MCP_UNKNOWN,     /* answered that there is no such method */
+    MCP_NOTIFIED,    /* it needs no answer */
+    MCP_STARTED      /* a tool is at work, and will answer through the outbox */
+} McpOutcome;
 
 typedef struct McpReceipt
 {
-    McpFate fate;
+    McpOutcome outcome;
     json_t *answer;  /* new; NULL if noted or started */
     gboolean modern; /* the message was of revision 2026-07-28 */
 } McpReceipt;

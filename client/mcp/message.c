@@ -9,13 +9,13 @@ message_server_info(void)
 }
 
 json_t *
-message_result(const Addressee *addressee, json_t *result)
+message_result(const Request *request, json_t *result)
 {
-    if (addressee->modern)
+    if (request->modern)
         json_object_update_new(result,
                                json_pack("{s:s, s:{s:o}}", "resultType", "complete", "_meta",
                                          META_PREFIX "serverInfo", message_server_info()));
-    return json_pack("{s:s, s:O, s:o}", "jsonrpc", "2.0", "id", addressee->id, "result", result);
+    return json_pack("{s:s, s:O, s:o}", "jsonrpc", "2.0", "id", request->id, "result", result);
 }
 
 json_t *
@@ -26,10 +26,10 @@ message_error(json_t *id, ErrorCode code, json_t *text, json_t *data)
 }
 
 json_t *
-message_progress(const Addressee *addressee, guint count, json_t *text)
+message_progress(const Request *request, guint count, json_t *text)
 {
     return json_pack("{s:s, s:s, s:{s:O, s:I, s:o}}", "jsonrpc", "2.0", "method",
-                     "notifications/progress", "params", "progressToken", addressee->progress_token,
+                     "notifications/progress", "params", "progressToken", request->progress_token,
                      "progress", (json_int_t) count, "message", text);
 }
 
@@ -43,14 +43,14 @@ describe_failure(const GError *error)
 }
 
 json_t *
-message_tool_result(const Addressee *addressee, json_t *result, const GError *error)
+message_tool_result(const Request *request, json_t *result, const GError *error)
 {
     json_t *fitted = result != NULL ? fit_result(result) : NULL;
     g_autofree char *text =
         fitted != NULL ? json_dumps(fitted, JSON_COMPACT) : describe_failure(error);
 
     json_decref(result);
-    return message_result(addressee, json_pack("{s:[{s:s, s:s}], s:o*, s:b}", "content", "type",
-                                               "text", "text", text, "structuredContent", fitted,
-                                               "isError", fitted == NULL));
+    return message_result(request, json_pack("{s:[{s:s, s:s}], s:o*, s:b}", "content", "type",
+                                             "text", "text", text, "structuredContent", fitted,
+                                             "isError", fitted == NULL));
 }

@@ -22,24 +22,24 @@ typedef enum ErrorCode
 } ErrorCode;
 
 /* What must be known of a request to answer it. */
-typedef struct Addressee
+typedef struct Request
 {
     json_t *id;
     json_t *progress_token; /* may be NULL */
     gboolean modern;
     Batch *batch; /* NULL if the request came alone */
-} Addressee;
+} Request;
 
 extern json_t *message_server_info(void);
-extern json_t *message_result(const Addressee *addressee, json_t *result);
+extern json_t *message_result(const Request *request, json_t *result);
 
 /* The id and the data may be NULL. */
 extern json_t *message_error(json_t *id, ErrorCode code, json_t *text, json_t *data);
 
 /* The count must grow from one to the next. */
-extern json_t *message_progress(const Addressee *addressee, guint count, json_t *text);
+extern json_t *message_progress(const Request *request, guint count, json_t *text);
 
 /* A tool's result, both as structure and as text; or with NULL, its failure. */
-extern json_t *message_tool_result(const Addressee *addressee, json_t *result, const GError *error);
+extern json_t *message_tool_result(const Request *request, json_t *result, const GError *error);
 
 #endif

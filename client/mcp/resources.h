@@ -7,8 +7,6 @@
 
 #include <jansson.h>
 
-#define RESOURCES_PREFIX "isolate://docs/"
-
 /* A new array. */
 extern json_t *resources_list(void);
 

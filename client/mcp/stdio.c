@@ -89,7 +89,7 @@ read_messages(Reader *reader, Workspace *workspace, double idle_seconds, GError 
 {
     g_autofree char *block = g_malloc(BLOCK_BYTES);
 
-    for (; interrupt_check(NULL); workspace_tidy(workspace, idle_seconds))
+    for (; interrupt_check(NULL); api_tidy(workspace, idle_seconds))
     {
         if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, TIDY_MILLISECONDS) <= 0)
             continue;

@@ -1,28 +1,15 @@
-/*
- * api_runs.c
- *    Whole runs, and those that the store remembers.
- */
-#include "ops/api_handlers.h"
+#include "ops/api_runs.h"
 
 #include "replay/serial.h"
+#include "ops/api_scenarios.h"
 #include "ops/compare.h"
 #include "report/diff.h"
 #include "report/html.h"
 #include "report/json.h"
-#include "report/stage.h"
+#include "report/html_trace.h"
 #include "run/identities.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
-
-gboolean
-api_options(const Workspace *workspace, const json_t *arguments, OpsOptions *options,
-            GError **error)
-{
-    const char *level = api_text(arguments, "isolation");
-
-    *options = workspace->options;
-    return level == NULL || level_parse(level, &options->run.level, error);
-}
 
 /* Claims are about the schedule as written, at the level for which it was written. */
 static json_t *
@@ -34,7 +21,7 @@ run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options, gb
     serial_judge(scratch, trace, options);
     if (as_written)
         verdict_check_expectations(trace);
-    return json_pack("{s:o, s:o?}", "trace", stage_trace(trace), "identities", identities);
+    return json_pack("{s:o, s:o?}", "trace", html_trace(trace), "identities", identities);
 }
 
 static json_t *
@@ -78,14 +65,14 @@ remember(Workspace *workspace, json_t *result, GError **error)
     return TRUE;
 }
 
-API_HANDLER(api_run)
+static API_HANDLER(api_run)
 {
     g_autoptr(Scenario) scenario = api_load(workspace, arguments, error);
     OpsOptions options;
     Scratch *scratch;
 
     if (scenario == NULL || !api_options(workspace, arguments, &options, error) ||
-        (scratch = berths_take(workspace->berths, error)) == NULL)
+        (scratch = scratch_pool_take(workspace->pool, error)) == NULL)
         return NULL;
     options.run.inspect = TRUE;
     options.run.protocol = TRUE;
@@ -94,12 +81,12 @@ API_HANDLER(api_run)
         options.run.level == LEVEL_UNSET && json_object_get(arguments, "schedule") == NULL;
     g_autoptr(json_t) result = run_in(scratch, scenario, &options.run, as_written);
 
-    berths_give_back(workspace->berths, scratch);
+    scratch_pool_give_back(workspace->pool, scratch);
     json_object_set(result, "request", arguments);
     return remember(workspace, result, error) ? g_steal_pointer(&result) : NULL;
 }
 
-json_t *
+static json_t *
 api_history(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     return json_pack("{s:o}", "runs", store_query(workspace->store, QUERY_RUNS, NULL, error));
@@ -119,12 +106,12 @@ recall(Workspace *workspace, json_int_t run, GError **error)
     return json_incref(result);
 }
 
-API_HANDLER(api_recall)
+static API_HANDLER(api_recall)
 {
     return recall(workspace, api_number(arguments, "run"), error);
 }
 
-API_HANDLER(api_report)
+static API_HANDLER(api_report)
 {
     g_autoptr(json_t) result = api_recall(workspace, arguments, error);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -146,7 +133,7 @@ add_column(Workspace *workspace, GPtrArray *columns, const json_t *arguments, co
            column_read(columns_add(columns, name), json_object_get(result, "trace"), error);
 }
 
-API_HANDLER(api_diff)
+static API_HANDLER(api_diff)
 {
     g_autoptr(GPtrArray) columns = columns_new();
     g_autoptr(GPtrArray) comparisons = NULL;
@@ -176,7 +163,7 @@ compare_levels(Workspace *workspace, const json_t *arguments, GError **error)
     return comparisons != NULL ? json_report_with_format(diff_json(comparisons)) : NULL;
 }
 
-API_HANDLER(api_matrix)
+static API_HANDLER(api_matrix)
 {
     if (json_object_size(arguments) > 0)
         return compare_levels(workspace, arguments, error);
@@ -185,3 +172,19 @@ API_HANDLER(api_matrix)
 
     return matrix != NULL ? json_report_with_format(json_report_matrix(matrix)) : NULL;
 }
+
+/* clang-format off */
+#define RUN(name) {name, JSON_INTEGER, TRUE, "A finished run's number"}
+
+const ApiOperation run_operations[] = {
+    {"run", "Run a schedule to its end, and give the trace",
+     ARGUMENTS(SUBJECT), TRUE, api_run},
+    {"history", "List recent runs, newest first", NO_ARGUMENTS, FALSE, api_history},
+    {"recall", "Give the trace of a recent run", ARGUMENTS(RUN("run")), FALSE, api_recall},
+    {"report", "Give a recent run as one HTML file", ARGUMENTS(RUN("run")), FALSE, api_report},
+    {"diff", "Show what differs between two recent runs",
+     ARGUMENTS(RUN("a"), RUN("b")), FALSE, api_diff},
+    {"matrix", "Compare a scenario at each isolation level or, with none, show which anomalies each prevents",
+     ARGUMENTS(SCENARIO(FALSE), TEXT(FALSE)), TRUE, api_matrix},
+    {0}};
+/* clang-format on */

@@ -1,11 +1,8 @@
-/*
- * api_scenarios.c
- *    Scenarios by id: a path in the library, or "saved/NAME".  No id leads to a file.
- */
-#include "ops/api_handlers.h"
+#include "ops/api_scenarios.h"
 
 #include <string.h>
 
+#include "report/json.h"
 #include "scenario/arrange.h"
 #include "scenario/assemble.h"
 #include "scenario/lint.h"
@@ -140,32 +137,32 @@ api_load_to_search(Workspace *workspace, const json_t *arguments, GError **error
     return (narrowed ? api_load : load_subject)(workspace, arguments, error);
 }
 
+gboolean
+api_options(const Workspace *workspace, const json_t *arguments, OpsOptions *options,
+            GError **error)
+{
+    const char *level = api_text(arguments, "isolation");
+
+    *options = workspace->options;
+    return level == NULL || level_parse(level, &options->run.level, error);
+}
+
 static json_t *
 describe(const Scenario *scenario)
 {
-    json_t *tags = json_array();
-
-    for (guint i = 0; i < scenario->tags->len; i++)
-        json_array_append_new(tags, json_string(scenario->tags->pdata[i]));
     return json_pack("{s:s, s:s?, s:o}", "name", scenario->name, "description",
-                     scenario->description, "tags", tags);
+                     scenario->description, "tags", json_report_texts(scenario->tags));
 }
 
-/* Each of a spec's permutations, as the names of its steps. */
+/* One of a spec's permutations, as the names of its steps. */
 static json_t *
-permutation_names(const Spec *spec)
+permutation_names(gconstpointer data)
 {
+    const GArray *moves = data;
     json_t *names = json_array();
 
-    for (guint i = 0; spec != NULL && i < spec->permutations->len; i++)
-    {
-        const GArray *moves = spec->permutations->pdata[i];
-        json_t *steps = json_array();
-
-        for (guint j = 0; j < moves->len; j++)
-            json_array_append_new(steps, json_string(g_array_index(moves, Move, j).step->name));
-        json_array_append_new(names, steps);
-    }
+    for (guint i = 0; i < moves->len; i++)
+        json_array_append_new(names, json_string(g_array_index(moves, Move, i).step->name));
     return names;
 }
 
@@ -174,13 +171,10 @@ outline(const Scenario *scenario)
 {
     json_t *object = describe(scenario);
     json_t *setup = json_array();
-    json_t *sessions = json_array();
     json_t *steps = json_array();
 
     for (guint i = 0; i < scenario->setup->len; i++)
         json_array_append_new(setup, json_string(((Sql *) scenario->setup->pdata[i])->text));
-    for (guint i = 0; i < scenario->sessions->len; i++)
-        json_array_append_new(sessions, json_string(scenario->sessions->pdata[i]));
     for (guint i = 0; i < scenario->steps->len; i++)
     {
         const Step *step = scenario->steps->pdata[i];
@@ -189,9 +183,12 @@ outline(const Scenario *scenario)
                                                scenario->sessions->pdata[step->session], "sql",
                                                step->sql.text));
     }
-    json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o}", "setup", setup, "sessions",
-                                             sessions, "steps", steps, "permutations",
-                                             permutation_names(scenario->spec)));
+    json_object_update_new(
+        object,
+        json_pack("{s:o, s:o, s:o, s:o}", "setup", setup, "sessions",
+                  json_report_texts(scenario->sessions), "steps", steps, "permutations",
+                  json_report_list(scenario->spec != NULL ? scenario->spec->permutations : NULL,
+                                   permutation_names)));
     return object;
 }
 
@@ -209,7 +206,7 @@ entry(const char *id, const char *text)
     return object;
 }
 
-json_t *
+static json_t *
 api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(json_t) saved = store_query(workspace->store, QUERY_SAVED, NULL, error);
@@ -231,7 +228,7 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
     return json_pack("{s:o, s:o, s:o}", "scenarios", scenarios, "drafts", drafts, "bin", bin);
 }
 
-API_HANDLER(api_read)
+static API_HANDLER(api_read)
 {
     const char *id = api_text(arguments, "scenario");
     g_autofree char *text = NULL;
@@ -258,7 +255,7 @@ problem(const Lint *lint, const char *source)
                      lint->status == STATUS_PASSED, "message", rest + strspn(rest, ": "));
 }
 
-json_t *
+static json_t *
 api_check(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GError) flaw = NULL;
@@ -276,7 +273,7 @@ api_check(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error 
                      scenario != NULL ? outline(scenario) : NULL);
 }
 
-API_HANDLER(api_compose)
+static API_HANDLER(api_compose)
 {
     g_autoptr(Scenario) scenario = api_load(workspace, arguments, error);
     g_autofree char *text = scenario != NULL ? yaml_writer_write(scenario) : NULL;
@@ -285,7 +282,7 @@ API_HANDLER(api_compose)
                         : NULL;
 }
 
-json_t *
+static json_t *
 api_assemble(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error)
 {
     const json_t *sessions = json_object_get(arguments, "sessions");
@@ -327,7 +324,7 @@ write_revision(Workspace *workspace, Query query, const char *name, const char *
     return rows != NULL;
 }
 
-API_HANDLER(api_save)
+static API_HANDLER(api_save)
 {
     const char *name = api_text(arguments, "name");
     gboolean written;
@@ -337,7 +334,7 @@ API_HANDLER(api_save)
     return json_pack("{s:s+, s:b}", "scenario", STORE_SAVED, name, "changed", written);
 }
 
-API_HANDLER(api_import)
+static API_HANDLER(api_import)
 {
     const char *wanted = api_text(arguments, "name");
     g_autofree char *stem = source_for(wanted);
@@ -359,7 +356,7 @@ API_HANDLER(api_import)
     return NULL;
 }
 
-API_HANDLER(api_revisions)
+static API_HANDLER(api_revisions)
 {
     json_t *name = json_pack("[s?]", saved_name(api_text(arguments, "scenario")));
 
@@ -383,22 +380,22 @@ dispose(Workspace *workspace, Query query, const json_t *arguments, const char *
     return json_object();
 }
 
-API_HANDLER(api_delete)
+static API_HANDLER(api_delete)
 {
     return dispose(workspace, QUERY_DELETE, arguments, "a saved scenario", error);
 }
 
-API_HANDLER(api_undelete)
+static API_HANDLER(api_undelete)
 {
     return dispose(workspace, QUERY_UNDELETE, arguments, "in the bin", error);
 }
 
-API_HANDLER(api_purge)
+static API_HANDLER(api_purge)
 {
     return dispose(workspace, QUERY_PURGE, arguments, "in the bin", error);
 }
 
-API_HANDLER(api_draft)
+static API_HANDLER(api_draft)
 {
     const char *text = api_text(arguments, "text");
     g_autoptr(json_t) rows =
@@ -407,3 +404,34 @@ API_HANDLER(api_draft)
 
     return rows != NULL ? json_object() : NULL;
 }
+
+/* clang-format off */
+#define NAME {"name", JSON_STRING, TRUE, "The name to keep it under; its id is saved/NAME"}
+
+const ApiOperation scenario_operations[] = {
+    {"list", "List the library's scenarios, the saved ones, the drafts and the bin",
+     NO_ARGUMENTS, FALSE, api_list},
+    {"read", "Give a scenario's text, and its draft if it has one",
+     ARGUMENTS(SCENARIO(TRUE)), FALSE, api_read},
+    {"check", "Find what is wrong with a scenario's text, without running it",
+     ARGUMENTS(TEXT(TRUE)), FALSE, api_check},
+    {"compose", "Give the steps and the text of a scenario under another schedule, without running it",
+     ARGUMENTS(SUBJECT), FALSE, api_compose},
+    {"assemble", "Make a scenario's text of each session's plain SQL, a statement of each in turn",
+     ARGUMENTS({"setup", JSON_STRING, TRUE, "SQL to run first"},
+               {"sessions", JSON_ARRAY, TRUE, "A string of SQL for each session"}), FALSE, api_assemble},
+    {"save", "Save a text as the newest revision of that name",
+     ARGUMENTS(NAME, TEXT(TRUE)), FALSE, api_save},
+    {"import", "Save a text under that name or, if it is taken, under a new one",
+     ARGUMENTS(NAME, TEXT(TRUE)), FALSE, api_import},
+    {"revisions", "List every revision of a saved scenario, newest first",
+     ARGUMENTS(SCENARIO(TRUE)), FALSE, api_revisions},
+    {"delete", "Move a saved scenario to the bin, with its revisions and its draft",
+     ARGUMENTS(SCENARIO(TRUE)), FALSE, api_delete},
+    {"undelete", "Take a scenario out of the bin", ARGUMENTS(SCENARIO(TRUE)), FALSE, api_undelete},
+    {"purge", "Destroy a scenario that is in the bin, with its revisions and its draft",
+     ARGUMENTS(SCENARIO(TRUE)), FALSE, api_purge},
+    {"draft", "Keep a scenario's unsaved text or, with no text, forget it",
+     ARGUMENTS(SCENARIO(TRUE), TEXT(FALSE)), FALSE, api_draft},
+    {0}};
+/* clang-format on */

@@ -1,6 +1,20 @@
 /* The mutex guards the list, and each job's "stopping" and "record". */
 #include "ops/jobs.h"
 
+#include "ops/api_scenarios.h"
+#include "ops/searches.h"
+#include "report/fix.h"
+#include "report/json.h"
+#include "report/search.h"
+#include "report/shrink.h"
+
+#define JOBS_MAX_KEPT 50
+
+typedef struct Job Job;
+
+/* Does a job's work on a thread of the workspace, and returns its report's members or fails. */
+typedef json_t *(*JobWork)(Job *job, GError **error);
+
 struct Job
 {
     Workspace *workspace;
@@ -39,15 +53,6 @@ jobs_new(void)
 }
 
 void
-jobs_stop_all(Jobs *jobs)
-{
-    g_mutex_lock(&jobs->mutex);
-    for (guint i = 0; i < jobs->jobs->len; i++)
-        ((Job *) jobs->jobs->pdata[i])->stopping = TRUE;
-    g_mutex_unlock(&jobs->mutex);
-}
-
-void
 jobs_free(Jobs *jobs)
 {
     g_ptr_array_unref(jobs->jobs);
@@ -55,11 +60,13 @@ jobs_free(Jobs *jobs)
     g_free(jobs);
 }
 
-gboolean
+/* Takes over the job's newest progress.  Returns FALSE once it is to stop. */
+static gboolean
 job_report(Job *job, json_t *progress)
 {
     g_mutex_lock(&job->workspace->jobs->mutex);
     json_object_set_new(job->record, "progress", progress);
+    job->stopping |= workspace_is_closing(job->workspace);
 
     gboolean going_on = !job->stopping;
 
@@ -74,7 +81,8 @@ work_on(gpointer data)
     Job *job = data;
     Workspace *workspace = job->workspace;
     g_autoptr(GError) error = NULL;
-    json_t *result = job->work(job, job->scenario, &job->options, &error);
+    json_t *members = job->work(job, &error);
+    json_t *result = members != NULL ? json_report_with_format(members) : NULL;
     g_autofree char *message = error != NULL ? g_utf8_make_valid(error->message, -1) : NULL;
 
     g_mutex_lock(&workspace->jobs->mutex);
@@ -98,7 +106,7 @@ forget_oldest(Jobs *jobs)
             g_ptr_array_remove_index(jobs->jobs, i);
 }
 
-json_t *
+static json_t *
 jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *arguments, GError **error)
 {
     Jobs *jobs = workspace->jobs;
@@ -144,17 +152,17 @@ look_up(Jobs *jobs, const json_t *arguments, gboolean stop, GError **error)
     return NULL;
 }
 
-API_HANDLER(jobs_get)
+static API_HANDLER(jobs_get)
 {
     return look_up(workspace->jobs, arguments, FALSE, error);
 }
 
-API_HANDLER(jobs_stop)
+static API_HANDLER(jobs_stop)
 {
     return look_up(workspace->jobs, arguments, TRUE, error);
 }
 
-json_t *
+static json_t *
 jobs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     Jobs *jobs = workspace->jobs;
@@ -171,3 +179,89 @@ jobs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error 
     }
     return json_pack("{s:o}", "jobs", records);
 }
+
+static gboolean
+report_search(const Search *search, gpointer job)
+{
+    g_autofree char *line = search_progress_line(search);
+
+    return job_report(job, json_string(line));
+}
+
+/* It goes on past the first violation, since whoever watches can stop it. */
+static json_t *
+explore(Job *job, GError **error)
+{
+    SearchOptions how = {.all = TRUE, .strict = TRUE, .progress = report_search, .data = job};
+    g_autoptr(Search) search = ops_explore(job->scenario, &job->options, &how, error);
+
+    return search != NULL ? search_json(search) : NULL;
+}
+
+static API_HANDLER(api_explore)
+{
+    return jobs_start(workspace, "explore", explore, arguments, error);
+}
+
+static gboolean
+report_shrinkage(const Shrinkage *shrinkage, gpointer job)
+{
+    g_autofree char *line = shrink_progress_line(shrinkage);
+
+    return job_report(job, json_string(line));
+}
+
+static json_t *
+shrink(Job *job, GError **error)
+{
+    ShrinkOptions how = {.search = {.progress = report_search, .data = job},
+                         .progress = report_shrinkage};
+    g_autoptr(Shrinkage) shrinkage = ops_shrink(job->scenario, &job->options, &how, error);
+
+    return shrinkage != NULL ? shrink_json(shrinkage) : NULL;
+}
+
+static API_HANDLER(api_shrink)
+{
+    return jobs_start(workspace, "shrink", shrink, arguments, error);
+}
+
+static gboolean
+report_remedy(const Search *search, gpointer job)
+{
+    g_autofree char *line = search_progress_line(search);
+    const char *title = search->scenario->description;
+
+    return job_report(job, json_sprintf("%s\n%s", title != NULL ? title : "", line));
+}
+
+static json_t *
+fix(Job *job, GError **error)
+{
+    SearchOptions how = {.progress = report_remedy, .data = job};
+    g_autoptr(Fix) found = ops_fix(job->scenario, &job->options, &how, error);
+
+    return found != NULL ? fix_json(found) : NULL;
+}
+
+static API_HANDLER(api_fix)
+{
+    return jobs_start(workspace, "fix", fix, arguments, error);
+}
+
+/* clang-format off */
+#define JOB {"job", JSON_INTEGER, TRUE, "A job's number"}
+
+const ApiOperation job_operations[] = {
+    {"explore", "Start a job that tries every order of the sessions' steps",
+     ARGUMENTS(SUBJECT), FALSE, api_explore},
+    {"shrink", "Start a job that finds the fewest steps that still fail",
+     ARGUMENTS(SUBJECT), FALSE, api_shrink},
+    {"fix", "Start a job that finds changes that remove the failure, each proved by exploring",
+     ARGUMENTS(SUBJECT), FALSE, api_fix},
+    {"job", "Give a job's progress and, once it has ended, its result",
+     ARGUMENTS(JOB), FALSE, jobs_get},
+    {"stop", "Stop a job, keeping what it has found", ARGUMENTS(JOB), FALSE, jobs_stop},
+    {"jobs", "List the jobs, newest first", NO_ARGUMENTS, FALSE, jobs_list},
+    {0}};
+/* clang-format on */

@@ -4,8 +4,9 @@
  */
 #include "ops/open_runs.h"
 
+#include "ops/api_scenarios.h"
 #include "ops/stepper.h"
-#include "report/stage.h"
+#include "report/html_trace.h"
 
 typedef struct OpenRun
 {
@@ -132,7 +133,7 @@ release(Workspace *workspace, OpenRun *run, gboolean ok)
     const TraceStep *next = stepper_next(run->stepper);
     json_t *view = json_pack("{s:I, s:o?, s:o}", "handle", run->handle, "next",
                              next != NULL ? json_integer(next->number) : NULL, "trace",
-                             stage_trace(stepper_trace(run->stepper)));
+                             html_trace(stepper_trace(run->stepper)));
     json_t *result = ok ? json_incref(view) : NULL;
 
     g_mutex_lock(&workspace->open_runs->mutex);
@@ -145,7 +146,7 @@ release(Workspace *workspace, OpenRun *run, gboolean ok)
     return result;
 }
 
-API_HANDLER(open_runs_open)
+static API_HANDLER(open_runs_open)
 {
     OpenRun *run = seize_new(workspace->open_runs, error);
     OpsOptions options;
@@ -172,7 +173,7 @@ go_forward(Stepper *stepper, json_int_t count, GError **error)
     return moved;
 }
 
-API_HANDLER(open_runs_step)
+static API_HANDLER(open_runs_step)
 {
     const char *session = api_text(arguments, "session");
     const char *sql = api_text(arguments, "sql");
@@ -192,7 +193,7 @@ API_HANDLER(open_runs_step)
                                : go_forward(run->stepper, count, error));
 }
 
-API_HANDLER(open_runs_back)
+static API_HANDLER(open_runs_back)
 {
     OpenRun *run = seize(workspace->open_runs, arguments, error);
 
@@ -202,7 +203,7 @@ API_HANDLER(open_runs_back)
     return release(workspace, run, TRUE);
 }
 
-API_HANDLER(open_runs_close)
+static API_HANDLER(open_runs_close)
 {
     OpenRun *run = seize(workspace->open_runs, arguments, error);
 
@@ -212,7 +213,7 @@ API_HANDLER(open_runs_close)
     return json_object();
 }
 
-API_HANDLER(open_runs_inspect)
+static API_HANDLER(open_runs_inspect)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->open_runs->mutex);
     const OpenRun *run = find(workspace->open_runs, arguments, error);
@@ -220,7 +221,7 @@ API_HANDLER(open_runs_inspect)
     return run != NULL ? json_incref(run->view) : NULL;
 }
 
-json_t *
+static json_t *
 open_runs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     OpenRuns *open = workspace->open_runs;
@@ -237,3 +238,20 @@ open_runs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **e
     }
     return json_pack("{s:o}", "runs", runs);
 }
+
+/* clang-format off */
+#define HANDLE {"handle", JSON_INTEGER, TRUE, "An open run's handle"}
+
+const ApiOperation open_run_operations[] = {
+    {"open", "Run a scenario's set-up, and keep the run open to be stepped",
+     ARGUMENTS(SUBJECT), TRUE, open_runs_open},
+    {"step", "Send an open run's next step or, given both, this SQL on this session",
+     ARGUMENTS(HANDLE, {"session", JSON_STRING, FALSE, "A session's name; a new one opens a session"},
+               {"sql", JSON_STRING, FALSE, "SQL to send"},
+               {"count", JSON_INTEGER, FALSE, "Send up to this many of the scenario's steps; 1 by default"}), TRUE, open_runs_step},
+    {"back", "Take back an open run's last step", ARGUMENTS(HANDLE), TRUE, open_runs_back},
+    {"inspect", "Give an open run's trace so far", ARGUMENTS(HANDLE), FALSE, open_runs_inspect},
+    {"close", "End an open run", ARGUMENTS(HANDLE), TRUE, open_runs_close},
+    {"open_runs", "List the open runs", NO_ARGUMENTS, FALSE, open_runs_list},
+    {0}};
+/* clang-format on */

@@ -5,7 +5,7 @@
 #ifndef ISOLATE_OPS_OPEN_RUNS_H
 #define ISOLATE_OPS_OPEN_RUNS_H
 
-#include "ops/api_handlers.h"
+#include "ops/operation.h"
 
 #define OPEN_RUNS_MAX 24
 
@@ -17,11 +17,6 @@ extern void open_runs_free(Workspace *workspace);
 /* Closes those that have not moved since that monotonic time. */
 extern void open_runs_trim(Workspace *workspace, gint64 since);
 
-extern API_HANDLER(open_runs_open);
-extern API_HANDLER(open_runs_step);
-extern API_HANDLER(open_runs_back);
-extern API_HANDLER(open_runs_inspect);
-extern API_HANDLER(open_runs_close);
-extern API_HANDLER(open_runs_list);
+extern const ApiOperation open_run_operations[];
 
 #endif

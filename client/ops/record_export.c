@@ -2,7 +2,7 @@
 
 #include "search/counterexample.h"
 #include "record/export.h"
-#include "report/stage.h"
+#include "report/html_trace.h"
 #include "scenario/load.h"
 #include "scenario/yaml_writer.h"
 #include "engine/postgres/installation.h"
@@ -76,7 +76,7 @@ verify(Exporter *exporter, Pattern *pattern, const Scenario *recorded, const cha
     {
         if (shows(trace, pattern))
         {
-            pattern->replay = exporter->options->run.inspect ? stage_trace(trace) : NULL;
+            pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
             return yaml_writer_write(scenario);
         }
         status_fail(error, STATUS_FAILED, "its run shows no %s%s", pattern->name,

@@ -6,9 +6,11 @@
 #ifndef ISOLATE_OPS_WORKSPACE_H
 #define ISOLATE_OPS_WORKSPACE_H
 
-#include "ops/berths.h"
+#include "ops/scratch_pool.h"
 #include "ops/ops.h"
 #include "store/store.h"
+
+#define JOBS_MAX_RUNNING 4
 
 /* What can change.  A listener hears only that it has, and asks again. */
 typedef enum Topic
@@ -36,23 +38,19 @@ typedef struct Workspace
 {
     OpsOptions options;
     Store *store;
-    Berths *berths;
+    ScratchPool *pool;
     Jobs *jobs;
     OpenRuns *open_runs;
-    struct Hall *hall;
+    struct Threads *threads;
 } Workspace;
 
-/* Starts a server at once, to fail early.  The options' strings must outlive it. */
+/* For api_open() and api_close(), which also make and free the jobs and the open runs. */
 extern Workspace *workspace_open(const OpsOptions *options, const char *store_path, GError **error);
-
-/* Stops the jobs, and releases those who wait for changes. */
-extern void workspace_wind_down(Workspace *workspace);
-
-/* No call may be under way.  Leaves no server behind. */
 extern void workspace_close(Workspace *workspace);
 
-/* Closes what has been idle for that many seconds.  A front door calls it now and then. */
-extern void workspace_tidy(Workspace *workspace, double idle_seconds);
+/* Has the jobs stop, and releases those who wait for changes. */
+extern void workspace_wind_down(Workspace *workspace);
+extern gboolean workspace_is_closing(Workspace *workspace);
 
 /* Runs the function on a thread that may start clusters, with or without waiting for it. */
 extern void workspace_perform(Workspace *workspace, void (*function)(gpointer), gpointer data);

@@ -6,7 +6,7 @@
 #define ISOLATE_REPORT_CI_H
 
 #include "report/cases.h"
-#include "report/report.h"
+#include "report/format.h"
 
 /* Of the text inside a JUnit report. */
 #define JUNIT_WIDTH 100

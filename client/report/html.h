@@ -11,7 +11,7 @@
 extern const char bundle_style[];
 extern const char bundle_report[];
 extern const char bundle_workbench[];
-extern const char bundle_door[];
+extern const char bundle_token[];
 
 /* Fails, saying why, if this client has no pages. */
 extern gboolean html_check(GError **error);

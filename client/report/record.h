@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 #include "record/findings.h"
-#include "report/report.h"
+#include "report/format.h"
 
 extern void record_report_text(Report *report, const Findings *findings);
 extern void record_report_json(Report *report, const Findings *findings);

@@ -11,7 +11,7 @@
 #include "report/record.h"
 #include "report/search.h"
 #include "report/shrink.h"
-#include "report/stage.h"
+#include "report/html_trace.h"
 #include "report/text.h"
 
 /* Among several runs, one that is ok gets a line.  One that was cut short has no story. */
@@ -95,7 +95,7 @@ add_html(Report *report, const Trace *trace)
 {
     gsize start = report->page.text->len;
 
-    json_report_add(report->page.text, stage_trace(trace), report->added == 0);
+    json_report_add(report->page.text, html_trace(trace), report->added == 0);
     html_shield(report->page.text, start);
 }
 

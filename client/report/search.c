@@ -2,7 +2,7 @@
 
 #include "report/html.h"
 #include "report/json.h"
-#include "report/stage.h"
+#include "report/html_trace.h"
 #include "report/text.h"
 #include "scenario/yaml_writer.h"
 
@@ -177,7 +177,7 @@ search_report_html(Page *page, const Search *search)
     {
         const Violation *violation = search->violations->pdata[i];
         g_autofree char *title = violation_title(violation);
-        json_t *trace = stage_trace(violation->trace);
+        json_t *trace = html_trace(violation->trace);
 
         json_object_update_new(trace,
                                json_pack("{s:s, s:b}", "name", title, "ok", violation->declared));

@@ -6,19 +6,22 @@
 #ifndef ISOLATE_TOOLS_TOOLS_H
 #define ISOLATE_TOOLS_TOOLS_H
 
-#include "ops/api_handlers.h"
+#include "ops/api.h"
+
+/* The start of the address of a page of the manual, which a front door serves. */
+#define TOOLS_MANUAL "isolate://docs/"
 
 typedef struct Tool Tool;
 
 /* One use of a tool.  It borrows all that it points to. */
-typedef struct Errand
+typedef struct ToolCall
 {
     Workspace *workspace;
     const Tool *tool;
     json_t *arguments;
     void (*report)(const char *progress, gpointer data);
     gpointer data;
-} Errand;
+} ToolCall;
 
 /* For the model: how the tools go together. */
 extern const char tools_instructions[];
@@ -30,6 +33,6 @@ extern json_t *tools_list(void);
 extern const Tool *tools_find(const char *name);
 
 /* Returns a new object or fails.  It ends early if the thread is interrupted. */
-extern json_t *tools_perform(const Errand *errand, GError **error);
+extern json_t *tools_perform(const ToolCall *call, GError **error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "web/mcp_route.h"
 
-#include "web/guard.h"
+#include "web/access.h"
 #include "web/respond.h"
 
 #define SESSION_HEADER "Mcp-Session-Id"
@@ -9,18 +9,18 @@
 #define LONGEST_SILENCE (200 * G_TIME_SPAN_MILLISECOND)
 
 /* The stream of one call of a tool, or of a batch of them. */
-typedef struct Relay
+typedef struct CallStream
 {
     Calls *calls;
     GAsyncQueue *outbox;
     gboolean modern;
-} Relay;
+} CallStream;
 
 static gboolean
-relay_message(gpointer data, GString *events)
+next_message(gpointer data, GString *events)
 {
     g_autoptr(json_t) message =
-        g_async_queue_timeout_pop(((Relay *) data)->outbox, LONGEST_SILENCE);
+        g_async_queue_timeout_pop(((CallStream *) data)->outbox, LONGEST_SILENCE);
     g_autofree char *text =
         message != NULL && !json_is_null(message) ? json_dumps(message, JSON_COMPACT) : NULL;
 
@@ -31,28 +31,28 @@ relay_message(gpointer data, GString *events)
 
 /* The earlier revisions cancel by a notification alone. */
 static void
-end_relay(gpointer data)
+end_stream(gpointer data)
 {
-    Relay *relay = data;
+    CallStream *stream = data;
 
-    if (relay->modern)
-        calls_cancel_outbox(relay->calls, relay->outbox);
-    g_async_queue_unref(relay->outbox);
-    g_free(relay);
+    if (stream->modern)
+        calls_cancel_outbox(stream->calls, stream->outbox);
+    g_async_queue_unref(stream->outbox);
+    g_free(stream);
 }
 
 static enum MHD_Result
-start_relay(struct MHD_Connection *connection, Relay relay)
+start_stream(struct MHD_Connection *connection, CallStream stream)
 {
-    g_async_queue_ref(relay.outbox);
-    return respond_stream(connection, relay_message, g_memdup2(&relay, sizeof relay), end_relay);
+    g_async_queue_ref(stream.outbox);
+    return respond_stream(connection, next_message, g_memdup2(&stream, sizeof stream), end_stream);
 }
 
 /* A session is only a name, which tells one client's request ids from another's. */
 static enum MHD_Result
-greet(struct MHD_Connection *connection, json_t *answer)
+begin_session(struct MHD_Connection *connection, json_t *answer)
 {
-    g_autofree char *session = guard_new_secret();
+    g_autofree char *session = access_new_secret();
 
     return respond_json_with(connection, MHD_HTTP_OK, answer, SESSION_HEADER, session);
 }
@@ -72,14 +72,14 @@ mcp_route_serve(Calls *calls, struct MHD_Connection *connection, const GString *
     McpPeer peer = {header(connection, SESSION_HEADER), &headers, outbox};
     McpReceipt receipt = mcp_receive(calls, &peer, body->str, body->len);
 
-    switch (receipt.fate)
+    switch (receipt.outcome)
     {
         case MCP_STARTED:
-            return start_relay(connection, (Relay){calls, outbox, receipt.modern});
-        case MCP_NOTED:
+            return start_stream(connection, (CallStream){calls, outbox, receipt.modern});
+        case MCP_NOTIFIED:
             return respond_accepted(connection);
-        case MCP_GREETED:
-            return greet(connection, receipt.answer);
+        case MCP_INITIALIZED:
+            return begin_session(connection, receipt.answer);
         case MCP_MALFORMED:
             return respond_json(connection, MHD_HTTP_BAD_REQUEST, receipt.answer);
         case MCP_UNKNOWN:

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/html.h"
-#include "web/guard.h"
+#include "web/access.h"
 
 #define NOTHING_POLICY "default-src 'none'"
 #define EVENT_BLOCK_BYTES 1024
@@ -85,7 +85,7 @@ respond_error(struct MHD_Connection *connection, guint status, const char *messa
 static enum MHD_Result
 respond_page(struct MHD_Connection *connection, guint status, const char *script)
 {
-    g_autofree char *nonce = guard_new_secret();
+    g_autofree char *nonce = access_new_secret();
     g_autofree char *policy = html_policy(script, nonce);
     g_autoptr(GString) text = g_string_new(NULL);
 
@@ -104,9 +104,9 @@ respond_workbench(struct MHD_Connection *connection)
 }
 
 enum MHD_Result
-respond_door(struct MHD_Connection *connection)
+respond_token_page(struct MHD_Connection *connection)
 {
-    return respond_page(connection, MHD_HTTP_UNAUTHORIZED, bundle_door);
+    return respond_page(connection, MHD_HTTP_UNAUTHORIZED, bundle_token);
 }
 
 typedef struct Stream

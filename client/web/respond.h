@@ -27,7 +27,7 @@ extern enum MHD_Result respond_error(struct MHD_Connection *connection, guint st
 extern enum MHD_Result respond_workbench(struct MHD_Connection *connection);
 
 /* For a browser that came without the token. */
-extern enum MHD_Result respond_door(struct MHD_Connection *connection);
+extern enum MHD_Result respond_token_page(struct MHD_Connection *connection);
 
 /* Waits a while for server-sent events, and appends any.  Returns FALSE to end the stream. */
 typedef gboolean (*StreamSource)(gpointer data, GString *events);

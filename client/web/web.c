@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ops/api.h"
-#include "web/guard.h"
+#include "web/access.h"
 #include "web/mcp_route.h"
 #include "web/respond.h"
 
@@ -39,7 +39,7 @@ refuse(struct MHD_Connection *connection, Admission admission, const char *path)
     if (admission == REFUSED_ORIGIN)
         return respond_error(connection, MHD_HTTP_FORBIDDEN, "the Origin is another site");
     if (g_str_equal(path, "/"))
-        return respond_door(connection);
+        return respond_token_page(connection);
     return respond_error(connection, MHD_HTTP_UNAUTHORIZED,
                          "the token is missing or out of date; open the address that "
                          "\"isolate serve\" printed");
@@ -70,7 +70,7 @@ static enum MHD_Result
 route(Web *web, struct MHD_Connection *connection, const char *method, const char *path,
       void **state)
 {
-    Admission admission = guard_admit(connection, web->token);
+    Admission admission = access_admit(connection, web->token);
     gboolean is_call = g_str_has_prefix(path, API_PREFIX) || g_str_equal(path, MCP_ROUTE);
 
     if (admission != ADMITTED)
@@ -147,7 +147,7 @@ web_start(Workspace *workspace, guint16 port, GError **error)
 
     web->workspace = workspace;
     web->tool_calls = calls_new(workspace);
-    web->token = guard_new_secret();
+    web->token = access_new_secret();
     web->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_AUTO, port, NULL,
         NULL, handle, web, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_CONNECTION_LIMIT,

@@ -1,4 +1,4 @@
-#include "tools/digest.h"
+#include "tools/abridge.h"
 
 #include "tools/fit.h"
 
@@ -35,18 +35,18 @@ copy_telling_members(json_t *to, const json_t *from, const char *const *names)
     return to;
 }
 
-typedef json_t *(*Digester)(const json_t *trace, json_t *item);
+typedef json_t *(*Abridger)(const json_t *trace, json_t *item);
 
-/* Leaves out an item whose digest is NULL. */
+/* Leaves out an item for which the abridger gives NULL. */
 static json_t *
-digest_each(const json_t *trace, const json_t *items, Digester digester)
+abridge_each(const json_t *trace, const json_t *items, Abridger abridger)
 {
     json_t *array = json_array();
     json_t *item;
     size_t index;
 
     json_array_foreach(items, index, item)
-        json_array_append_new(array, digester(trace, item));
+        json_array_append_new(array, abridger(trace, item));
     return array;
 }
 
@@ -79,13 +79,13 @@ add_result(json_t *object, const json_t *result)
 }
 
 static json_t *
-digest_result(const json_t *trace G_GNUC_UNUSED, json_t *result)
+abridge_result(const json_t *trace G_GNUC_UNUSED, json_t *result)
 {
     return add_result(json_object(), result);
 }
 
 static json_t *
-digest_step(const json_t *trace, json_t *step)
+abridge_step(const json_t *trace, json_t *step)
 {
     const json_t *earlier = json_object_get(step, "earlier_results");
     json_t *object = copy_telling_members(
@@ -94,12 +94,13 @@ digest_step(const json_t *trace, json_t *step)
               "repeats", "undoes", "sqlstate", "message", "detail", "hint", "notices"));
 
     if (!says_nothing(earlier))
-        json_object_set_new(object, "earlier_results", digest_each(trace, earlier, digest_result));
+        json_object_set_new(object, "earlier_results",
+                            abridge_each(trace, earlier, abridge_result));
     return add_result(object, step);
 }
 
 static json_t *
-digest_edge(const json_t *trace G_GNUC_UNUSED, json_t *edge)
+abridge_edge(const json_t *trace G_GNUC_UNUSED, json_t *edge)
 {
     return copy_telling_members(
         copy_members(json_object(), edge,
@@ -108,7 +109,7 @@ digest_edge(const json_t *trace G_GNUC_UNUSED, json_t *edge)
 }
 
 static json_t *
-digest_lock(const json_t *trace, json_t *id)
+abridge_lock(const json_t *trace, json_t *id)
 {
     const json_t *lock = look_up(trace, "locks", id);
     json_t *object =
@@ -120,23 +121,23 @@ digest_lock(const json_t *trace, json_t *id)
 }
 
 static json_t *
-digest_wait(const json_t *trace, json_t *wait)
+abridge_wait(const json_t *trace, json_t *wait)
 {
-    json_t *object = digest_lock(trace, json_object_get(wait, "request"));
+    json_t *object = abridge_lock(trace, json_object_get(wait, "request"));
 
     json_object_del(object, "granted");
     json_object_set_new(object, "blocked_by",
-                        digest_each(trace, json_object_get(wait, "blocked_by"), digest_lock));
+                        abridge_each(trace, json_object_get(wait, "blocked_by"), abridge_lock));
     return object;
 }
 
 static json_t *
-digest_deadlock(const json_t *trace, json_t *deadlock)
+abridge_deadlock(const json_t *trace, json_t *deadlock)
 {
     json_t *object = copy_members(json_object(), deadlock, NAMES("victim", "step"));
 
     json_object_set_new(object, "cycle",
-                        digest_each(trace, json_object_get(deadlock, "cycle"), digest_wait));
+                        abridge_each(trace, json_object_get(deadlock, "cycle"), abridge_wait));
     return object;
 }
 
@@ -148,15 +149,15 @@ keep_if_broken(const json_t *trace G_GNUC_UNUSED, json_t *invariant)
 }
 
 static void
-add_part(json_t *object, const json_t *trace, const char *part, Digester digester)
+add_part(json_t *object, const json_t *trace, const char *part, Abridger abridger)
 {
-    json_object_set_new(object, part, digest_each(trace, json_object_get(trace, part), digester));
+    json_object_set_new(object, part, abridge_each(trace, json_object_get(trace, part), abridger));
 }
 
 static json_t *
 add_findings(json_t *object, const json_t *trace)
 {
-    add_part(object, trace, "deadlocks", digest_deadlock);
+    add_part(object, trace, "deadlocks", abridge_deadlock);
     copy_members(object, trace, NAMES("anomalies", "notes", "complete"));
     return copy_telling_members(object, trace,
                                 NAMES("gaps", "failures", "problems", "warnings", "error"));
@@ -170,13 +171,13 @@ add_moment(json_t *object, const json_t *trace)
 
     json_object_update_new(
         object, json_pack("{s:o, s:o}", "locks",
-                          digest_each(trace, json_object_get(now, "held"), digest_lock), "waits",
-                          digest_each(trace, json_object_get(now, "waits"), digest_wait)));
+                          abridge_each(trace, json_object_get(now, "held"), abridge_lock), "waits",
+                          abridge_each(trace, json_object_get(now, "waits"), abridge_wait)));
     return object;
 }
 
 static json_t *
-digest_tables(const json_t *trace)
+abridge_tables(const json_t *trace)
 {
     json_t *tables = json_object();
     const char *name;
@@ -190,7 +191,7 @@ digest_tables(const json_t *trace)
 }
 
 json_t *
-digest_finished(const json_t *result)
+abridge_finished(const json_t *result)
 {
     const json_t *trace = json_object_get(result, "trace");
     const json_t *request = json_object_get(result, "request");
@@ -200,28 +201,28 @@ digest_finished(const json_t *result)
     if (json_object_get(request, "isolation") != NULL ||
         json_object_get(request, "schedule") != NULL)
         json_object_set_new(object, "ok", json_null());
-    add_part(object, trace, "steps", digest_step);
-    add_part(object, trace, "edges", digest_edge);
-    json_object_set_new(object, "tables", digest_tables(trace));
+    add_part(object, trace, "steps", abridge_step);
+    add_part(object, trace, "edges", abridge_edge);
+    json_object_set_new(object, "tables", abridge_tables(trace));
     copy_telling_members(object, trace, NAMES("invariants", "serial_order"));
     return add_findings(object, trace);
 }
 
 /* Takes over the steps and the edges. */
 static json_t *
-digest_view(const json_t *view, json_t *steps, json_t *edges)
+abridge_view(const json_t *view, json_t *steps, json_t *edges)
 {
     const json_t *trace = json_object_get(view, "trace");
     const json_t *next = look_up(trace, "steps", json_object_get(view, "next"));
     g_autoptr(json_t) broken =
-        digest_each(trace, json_object_get(trace, "invariants"), keep_if_broken);
+        abridge_each(trace, json_object_get(trace, "invariants"), keep_if_broken);
     json_t *object = json_pack(
         "{s:O, s:o, s:o?}", "handle", json_object_get(view, "handle"), "steps",
-        digest_each(trace, steps, digest_step), "next",
+        abridge_each(trace, steps, abridge_step), "next",
         next != NULL ? copy_members(json_object(), next, NAMES("number", "session", "sql")) : NULL);
 
     add_moment(object, trace);
-    json_object_set_new(object, "edges", digest_each(trace, edges, digest_edge));
+    json_object_set_new(object, "edges", abridge_each(trace, edges, abridge_edge));
     if (json_array_size(broken) > 0)
         json_object_set(object, "broken_invariants", broken);
     json_decref(steps);
@@ -235,12 +236,12 @@ digest_view(const json_t *view, json_t *steps, json_t *edges)
 }
 
 json_t *
-digest_open(const json_t *view)
+abridge_open(const json_t *view)
 {
     const json_t *trace = json_object_get(view, "trace");
 
-    return copy_members(digest_view(view, json_incref(json_object_get(trace, "steps")),
-                                    json_incref(json_object_get(trace, "edges"))),
+    return copy_members(abridge_view(view, json_incref(json_object_get(trace, "steps")),
+                                     json_incref(json_object_get(trace, "edges"))),
                         trace, NAMES("name", "postgresql", "isolation", "sessions"));
 }
 
@@ -266,10 +267,10 @@ steps_since(const json_t *trace, gsize first)
 static char *
 edge_signature(json_t *edge)
 {
-    g_autoptr(json_t) digest = digest_edge(NULL, edge);
+    g_autoptr(json_t) brief = abridge_edge(NULL, edge);
 
-    json_object_del(digest, "id");
-    return json_dumps(digest, JSON_COMPACT);
+    json_object_del(brief, "id");
+    return json_dumps(brief, JSON_COMPACT);
 }
 
 static json_t *
@@ -289,14 +290,14 @@ edges_since(const json_t *trace, const json_t *earlier)
 }
 
 json_t *
-digest_move(const json_t *before, const json_t *after)
+abridge_move(const json_t *before, const json_t *after)
 {
     const json_t *earlier = json_object_get(before, "trace");
     const json_t *trace = json_object_get(after, "trace");
 
-    return digest_view(after,
-                       steps_since(trace, json_array_size(json_object_get(earlier, "events"))),
-                       edges_since(trace, earlier));
+    return abridge_view(after,
+                        steps_since(trace, json_array_size(json_object_get(earlier, "events"))),
+                        edges_since(trace, earlier));
 }
 
 /* A new array, with an item for each row. */
@@ -342,13 +343,13 @@ list_items(const json_t *trace, const char *part, json_int_t step)
 }
 
 json_t *
-digest_part(const json_t *trace, const char *part, json_int_t step, gsize offset, GError **error)
+abridge_part(const json_t *trace, const char *part, json_int_t step, gsize offset, GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(DIGEST_PARTS, ", ", -1);
+    g_auto(GStrv) parts = g_strsplit(ABRIDGE_PARTS, ", ", -1);
 
     if (!g_strv_contains((const char *const *) parts, part))
     {
-        status_fail(error, STATUS_BAD_INPUT, "\"part\" must be one of: " DIGEST_PARTS);
+        status_fail(error, STATUS_BAD_INPUT, "\"part\" must be one of: " ABRIDGE_PARTS);
         return NULL;
     }
 

@@ -1,4 +1,4 @@
-#include "web/guard.h"
+#include "web/access.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #define LOOPBACK_HOST "\\A(127\\.0\\.0\\.1|localhost)(:[0-9]{1,5})?\\z"
 
 char *
-guard_new_secret(void)
+access_new_secret(void)
 {
     guchar bytes[SECRET_BYTES];
     GString *secret = g_string_new(NULL);
@@ -42,7 +42,7 @@ header(struct MHD_Connection *connection, const char *name)
 }
 
 Admission
-guard_admit(struct MHD_Connection *connection, const char *token)
+access_admit(struct MHD_Connection *connection, const char *token)
 {
     const char *host = header(connection, MHD_HTTP_HEADER_HOST);
     const char *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);

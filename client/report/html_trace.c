@@ -1,4 +1,4 @@
-#include "report/stage.h"
+#include "report/html_trace.h"
 
 #include <string.h>
 
@@ -151,18 +151,15 @@ count_signature(GHashTable *counts, char *signature, int change)
 
 /* The rows that no step wrote are the final rows, less those that versions account for. */
 static json_t *
-sheet_object(const Trace *trace, const Table *table, const json_t *final_rows)
+table_object(const Trace *trace, const Table *table, const json_t *final_rows)
 {
     const Result *contents = table->contents;
     g_autoptr(GPtrArray) finals = final_versions(trace->recording, table->name);
     g_autoptr(GPtrArray) compared = shared_columns(contents->columns, finals);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) keys = locked_keys(trace->inspection, table->name);
-    json_t *columns = json_array();
     json_t *rows = json_array();
 
-    for (guint i = 0; i < contents->columns->len; i++)
-        json_array_append_new(columns, json_string(contents->columns->pdata[i]));
     for (guint i = 0; i < finals->len; i++)
     {
         const Version *version = finals->pdata[i];
@@ -178,26 +175,25 @@ sheet_object(const Trace *trace, const Table *table, const json_t *final_rows)
                                   json_pack("{s:O, s:s?}", "values", json_array_get(final_rows, i),
                                             "key", take_key(keys, contents->columns, row)));
     }
-    return json_pack("{s:s, s:o, s:o, s:I}", "name", table->name, "columns", columns, "unwritten",
-                     rows, "unwritten_count",
+    return json_pack("{s:s, s:o, s:o, s:I}", "name", table->name, "columns",
+                     json_report_texts(contents->columns), "unwritten", rows, "unwritten_count",
                      (json_int_t) MAX(contents->row_count, finals->len) - finals->len);
 }
 
 json_t *
-stage_trace(const Trace *trace)
+html_trace(const Trace *trace)
 {
     json_t *object = json_report_trace(trace);
     json_t *sheets = json_array();
 
-    json_object_update_new(object,
-                           json_pack("{s:s?}", "description", trace->scenario->description));
+    json_object_set_new(object, "description", json_pack("s?", trace->scenario->description));
     add_horizons(json_object_get(object, "statements"), trace->recording);
     for (guint i = 0; i < trace->tables->len; i++)
     {
         const Table *table = trace->tables->pdata[i];
         const json_t *rows = json_object_get(json_object_get(object, "tables"), table->name);
 
-        json_array_append_new(sheets, sheet_object(trace, table, rows));
+        json_array_append_new(sheets, table_object(trace, table, rows));
     }
     json_object_set_new(object, "sheets", sheets);
     return object;

@@ -1,10 +1,10 @@
 /*
- * guard.h
+ * access.h
  *    Who may use the workbench.  It runs SQL, so neither another user of the machine
  *    nor another site in the user's browser may reach it.
  */
-#ifndef ISOLATE_WEB_GUARD_H
-#define ISOLATE_WEB_GUARD_H
+#ifndef ISOLATE_WEB_ACCESS_H
+#define ISOLATE_WEB_ACCESS_H
 
 #include <glib.h>
 #include <microhttpd.h>
@@ -18,9 +18,9 @@ typedef enum Admission
 } Admission;
 
 /* A new random word, fit for a token or a nonce. */
-extern char *guard_new_secret(void);
+extern char *access_new_secret(void);
 
 /* The token may be a bearer token, or "token" in the query. */
-extern Admission guard_admit(struct MHD_Connection *connection, const char *token);
+extern Admission access_admit(struct MHD_Connection *connection, const char *token);
 
 #endif

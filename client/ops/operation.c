@@ -1,0 +1,50 @@
+#include "ops/operation.h"
+
+const char *
+api_type_name(json_type type)
+{
+    static const char *const names[] = {
+        [JSON_STRING] = "string", [JSON_INTEGER] = "integer", [JSON_ARRAY] = "array"};
+
+    return names[type];
+}
+
+const char *
+api_text(const json_t *arguments, const char *name)
+{
+    return json_string_value(json_object_get(arguments, name));
+}
+
+json_int_t
+api_number(const json_t *arguments, const char *name)
+{
+    return json_integer_value(json_object_get(arguments, name));
+}
+
+json_t *
+api_check_arguments(const char *name, const ApiArgument *wanted, json_t *arguments, GError **error)
+{
+    g_autoptr(json_t) checked = json_object();
+    g_autoptr(json_t) unknown = json_copy(arguments);
+
+    for (const ApiArgument *argument = wanted; argument->name != NULL; argument++)
+    {
+        json_t *value = json_object_get(arguments, argument->name);
+
+        json_object_del(unknown, argument->name);
+        if ((value == NULL || json_is_null(value)) && !argument->required)
+            continue;
+        if (value == NULL || json_typeof(value) != argument->type)
+        {
+            status_fail(error, STATUS_BAD_INPUT, "%s needs \"%s\" as a JSON %s", name,
+                        argument->name, api_type_name(argument->type));
+            return NULL;
+        }
+        json_object_set(checked, argument->name, value);
+    }
+    if (json_object_size(unknown) == 0)
+        return g_steal_pointer(&checked);
+    status_fail(error, STATUS_BAD_INPUT, "%s has no argument \"%s\"", name,
+                json_object_iter_key(json_object_iter(unknown)));
+    return NULL;
+}
