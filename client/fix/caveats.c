@@ -3,6 +3,7 @@
 #include "search/draft.h"
 #include "fix/spans.h"
 #include "run/schedule.h"
+#include "sql/statement.h"
 
 static void add_caveat(Fix *fix, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -42,31 +43,22 @@ caveats_commit_work(Fix *fix, const Court *court, Scenario *draft)
     for (guint i = 0; i < draft->steps->len; i++)
     {
         Step *step = draft->steps->pdata[i];
-        guint roles = rewrite_roles(step->sql.text);
+        guint kinds = statement_kinds(step->sql.text);
         const char *sqlstate = claimed_error(step);
 
-        if (roles == ROLE_ROLLS_BACK && failed[step->session] && step->when.text == NULL)
+        if (kinds == STATEMENT_ROLLBACK && failed[step->session] && step->when.text == NULL)
         {
             draft_set_sql(step, g_strdup("COMMIT"));
             add_place(places, draft, step);
         }
         failed[step->session] |= sqlstate != NULL && !court_allows(court, draft, step, sqlstate);
-        failed[step->session] &= !(roles & ROLE_ENDS);
+        failed[step->session] &= !(kinds & STATEMENT_ENDS);
     }
     if (places->len > 0)
         add_caveat(fix,
                    "A ROLLBACK that follows a claimed error is a COMMIT here, so that the work "
                    "gets done (%s).",
                    places->str);
-}
-
-static gboolean
-is_query(const Step *step)
-{
-    g_autoptr(GPtrArray) statements = rewrite_split(step->sql.text);
-
-    return statements->len > 0 &&
-           token_is(token_next(statements->pdata[statements->len - 1]), "select");
 }
 
 /* Did the step's SQL read a table in the counterexample, and its session write later on? */
@@ -117,7 +109,7 @@ check_literals(Fix *fix, const Scenario *draft)
     {
         const Step *step = draft->steps->pdata[i];
 
-        if (is_query(step) && !result_is_used(draft, i) &&
+        if (statement_last_kind(step->sql.text) == STATEMENT_QUERY && !result_is_used(draft, i) &&
             precedes_write(fix->failure->trace, step))
             add_place(places, draft, step);
     }
@@ -139,12 +131,12 @@ check_endings(Fix *fix, const Scenario *draft)
     for (guint i = 0; i < spans->len; i++)
     {
         const Span *span = &g_array_index(spans, Span, i);
-        guint roles = 0;
+        guint kinds = 0;
 
         for (int j = (int) span->first; j >= 0 && j <= (int) span->last;
              j = spans_next_step(draft, span->session, j))
-            roles |= rewrite_roles(((const Step *) draft->steps->pdata[j])->sql.text);
-        if ((roles & ROLE_BEGINS) && !(roles & ROLE_COMMITS))
+            kinds |= statement_kinds(((const Step *) draft->steps->pdata[j])->sql.text);
+        if ((kinds & STATEMENT_BEGIN) && !(kinds & (STATEMENT_COMMIT | STATEMENT_PREPARE)))
             add_place(places, draft, draft->steps->pdata[span->first]);
     }
     if (places->len > 0)

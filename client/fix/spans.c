@@ -1,7 +1,7 @@
 #include "fix/spans.h"
 
 #include "scenario/bind.h"
-#include "sql/rewrite.h"
+#include "sql/statement.h"
 
 #define OF_THE_LAST_STEP ":'?(" VARIABLE_ROW_COUNT "|" VARIABLE_SQLSTATE ")\\b"
 
@@ -36,24 +36,24 @@ looks_back(const Scenario *scenario, int index)
 static void
 find_opening(const Scenario *scenario, Span *span)
 {
-    guint allowed = ROLE_BEGINS | ROLE_SETS;
+    guint allowed = STATEMENT_BEGIN | STATEMENT_SET_TRANSACTION | STATEMENT_SET;
     gboolean begun = FALSE;
 
     for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
          i = spans_next_step(scenario, span->session, i))
     {
         const Step *step = scenario->steps->pdata[i];
-        guint roles = rewrite_roles(step->sql.text);
+        guint kinds = statement_kinds(step->sql.text);
 
-        begun |= (roles & ROLE_BEGINS) != 0;
-        if (!begun || (roles & ~allowed) != 0 || step->when.text != NULL)
+        begun |= (kinds & STATEMENT_BEGIN) != 0;
+        if (!begun || (kinds & ~allowed) != 0 || step->when.text != NULL)
             allowed = 0;
         else
             span->opened = i;
 
         /* A transaction's lock would not last into another. */
-        if ((i > (int) span->first && (roles & ROLE_BEGINS)) ||
-            (i < (int) span->last && (roles & ROLE_ENDS) && step->when.text == NULL))
+        if ((i > (int) span->first && (kinds & STATEMENT_BEGIN)) ||
+            (i < (int) span->last && (kinds & STATEMENT_ENDS) && step->when.text == NULL))
         {
             span->opened = -1;
             return;
@@ -74,16 +74,16 @@ add_session(GArray *spans, const Scenario *scenario, guint session, gboolean who
     for (int i = -1; (i = spans_next_step(scenario, session, i)) >= 0;)
     {
         const Step *step = scenario->steps->pdata[i];
-        guint roles = rewrite_roles(step->sql.text);
-        gboolean ends = (rewrite_last_role(step->sql.text) & ROLE_ENDS) != 0;
+        guint kinds = statement_kinds(step->sql.text);
+        gboolean ends = (statement_last_kind(step->sql.text) & STATEMENT_ENDS) != 0;
         gboolean starts =
-            open ? may_have_ended && (roles & ROLE_BEGINS) : (roles & ~ROLE_ENDS) != 0;
+            open ? may_have_ended && (kinds & STATEMENT_BEGIN) : (kinds & ~STATEMENT_ENDS) != 0;
 
         if (spans->len == known || (starts && !whole && !looks_back(scenario, i)))
             g_array_append_vals(spans, &(Span){session, i, i, -1}, 1);
         g_array_index(spans, Span, spans->len - 1).last = i;
         may_have_ended = ends || (may_have_ended && !starts);
-        open = (open || (roles & ROLE_BEGINS)) && !(ends && step->when.text == NULL);
+        open = (open || (kinds & STATEMENT_BEGIN)) && !(ends && step->when.text == NULL);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "search/counterexample.h"
 #include "run/schedule.h"
 #include "sql/rewrite.h"
+#include "sql/statement.h"
 
 /* What a search's callbacks need. */
 typedef struct Hearing
@@ -78,15 +79,15 @@ is_handled(const Scenario *draft, const Step *step, const char *sqlstate)
     while (++index < draft->steps->len)
     {
         const Step *later = draft->steps->pdata[index];
-        guint roles = later->session == step->session ? rewrite_roles(later->sql.text) : 0;
+        guint kinds = later->session == step->session ? statement_kinds(later->sql.text) : 0;
 
-        if (roles == 0)
+        if (kinds == 0)
             continue;
         if (is_next && later->when.text != NULL &&
             g_regex_match_simple(":'?" VARIABLE_SQLSTATE "\\b", later->when.text, 0, 0))
             return TRUE;
-        if (roles & (ROLE_RECOVERS | ROLE_ENDS | ROLE_BEGINS))
-            return (roles & ROLE_RECOVERS) && !sqlstate_is_transient(sqlstate);
+        if (kinds & (STATEMENT_ROLLBACK_TO | STATEMENT_ENDS | STATEMENT_BEGIN))
+            return (kinds & STATEMENT_ROLLBACK_TO) && !sqlstate_is_transient(sqlstate);
         is_next &= later->when.text != NULL;
     }
     return FALSE;

@@ -1,14 +1,8 @@
 #include "record/export.h"
 
 #include "record/setup.h"
-#include "sql/split.h"
-
-#define ENDS_TRANSACTION "^(COMMIT|END|ABORT|ROLLBACK(?!(\\s+(WORK|TRANSACTION))?\\s+TO\\b))\\b"
-
-/* A parameter, as group 1 with its number as group 2; or text in which "$1" is none. */
-#define PARAMETER                                                                                  \
-    "(\\$(\\d+))|[Ee]'(?:[^'\\\\]|\\\\.|'')*+'|'[^']*+'|\"[^\"]*+\"|--[^\\n]*+|/\\*.*?\\*/"        \
-    "|(\\$\\w*\\$).*?\\3|\\w[\\w$]*+"
+#include "sql/statement.h"
+#include "sql/token.h"
 
 static const struct
 {
@@ -33,32 +27,35 @@ bare_type(const ExampleStep *step, guint index)
 }
 
 /* A driver sends types with its parameters.  A scenario's arguments have none, so SQL says them. */
-static gboolean
-cast_parameter(const GMatchInfo *match, GString *sql, gpointer data)
+static char *
+cast_parameters(const ExampleStep *step)
 {
-    const ExampleStep *step = data;
-    g_auto(GStrv) groups = g_match_info_fetch_all(match);
-    guint64 index = groups[1] != NULL ? g_ascii_strtoull(groups[2], NULL, 10) - 1 : G_MAXUINT64;
-    const char *type = index < step->parameters->len ? step->parameter_types->pdata[index] : NULL;
-    int end;
+    GString *sql = g_string_new(NULL);
+    const char *copied = step->sql;
 
-    g_match_info_fetch_pos(match, 0, NULL, &end);
-    if (type == NULL || step->sql[end] == ':' || bare_type(step, index) != TYPE_UNKNOWN)
-        g_string_append(sql, groups[0]);
-    else
-        g_string_append_printf(
-            sql, step->sql[end] == '[' || step->sql[end] == '.' ? "(%s::%s)" : "%s::%s", groups[0],
-            type);
-    return FALSE;
+    for (Token token = token_next(copied); *token.start != '\0'; token = token_next(token.end))
+    {
+        guint64 index =
+            *token.start == '$' ? g_ascii_strtoull(token.start + 1, NULL, 10) - 1 : G_MAXUINT64;
+        const char *type =
+            index < step->parameters->len ? step->parameter_types->pdata[index] : NULL;
+
+        if (type == NULL || *token.end == ':' || bare_type(step, index) != TYPE_UNKNOWN)
+            continue;
+        g_string_append_len(sql, copied, token.start - copied);
+        g_string_append_printf(sql,
+                               *token.end == '[' || *token.end == '.' ? "(%.*s::%s)" : "%.*s::%s",
+                               (int) (token.end - token.start), token.start, type);
+        copied = token.end;
+    }
+    return g_string_free(g_string_append(sql, copied), FALSE);
 }
 
 static Step *
 add_statement(Scenario *scenario, const char *session, const ExampleStep *recorded, GError **error)
 {
-    g_autoptr(GRegex) parameter = g_regex_new(PARAMETER, G_REGEX_DOTALL, 0, NULL);
-    g_autofree char *sql = g_regex_replace_eval(parameter, recorded->sql, -1, 0, 0, cast_parameter,
-                                                (gpointer) recorded, error);
-    Step *step = sql != NULL ? scenario_add_step(scenario, session, sql, 0, error) : NULL;
+    g_autofree char *sql = cast_parameters(recorded);
+    Step *step = scenario_add_step(scenario, session, sql, 0, error);
 
     if (step != NULL && recorded->parameters->len > 0)
         step->arguments = values_new();
@@ -112,8 +109,8 @@ add_step(Scenario *scenario, const GPtrArray *steps, guint index, GError **error
         g_strndup(recorded->transaction, strcspn(recorded->transaction, "."));
     gboolean first = !has_sibling(steps, index, -1);
     gboolean last = !has_sibling(steps, index, 1);
-    gboolean ends = g_regex_match_simple(ENDS_TRANSACTION, split_skip_space(recorded->sql),
-                                         G_REGEX_CASELESS, 0);
+    gboolean ends = (statement_kind(recorded->sql) &
+                     (STATEMENT_COMMIT | STATEMENT_ROLLBACK | STATEMENT_CHAINS)) != 0;
 
     if (recorded->truncated)
         return status_fail(error, STATUS_NO_VERDICT, "a statement was too long to record whole");

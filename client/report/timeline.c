@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "report/locks.h"
+#include "sql/statement.h"
 
 #define NARROWEST_TEXT 36
 #define WIDEST_TEXT 60
@@ -196,10 +197,9 @@ write_rows(Timeline *timeline, const TraceStep *step, const Result *result)
 static gboolean
 is_news(const TraceStep *step, const char *tag)
 {
-    g_autofree char *sql = g_ascii_strdown(step->sql, -1);
-
     if (g_str_equal(tag, "ROLLBACK"))
-        return strstr(sql, "rollback") == NULL && strstr(sql, "abort") == NULL;
+        return !(statement_kinds(step->sql) &
+                 (STATEMENT_ROLLBACK | STATEMENT_ROLLBACK_CHAIN | STATEMENT_ROLLBACK_TO));
     return strpbrk(tag, "0123456789") != NULL;
 }
 

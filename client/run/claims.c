@@ -80,7 +80,7 @@ row_matches(const GPtrArray *claimed, const Result *result, guint row)
 }
 
 static gboolean
-rows_match(const GPtrArray *claimed, const Result *result, gboolean ordered)
+rows_match(const GPtrArray *claimed, const Result *result)
 {
     g_autofree gboolean *taken = g_new0(gboolean, claimed->len);
 
@@ -88,8 +88,8 @@ rows_match(const GPtrArray *claimed, const Result *result, gboolean ordered)
         return FALSE;
     for (guint i = 0; i < claimed->len; i++)
     {
-        guint row = ordered ? i : 0;
-        guint end = ordered ? i + 1 : claimed->len;
+        guint row = result->ordered ? i : 0;
+        guint end = result->ordered ? i + 1 : claimed->len;
 
         while (row < end && (taken[row] || !row_matches(claimed->pdata[i], result, row)))
             row++;
@@ -112,11 +112,10 @@ check_result(Trace *trace, const TraceStep *step, const Result *result)
     if (claims->rows == NULL)
         return;
 
-    gboolean ordered = g_regex_match_simple("\\border\\s+by\\b", step->sql, G_REGEX_CASELESS, 0);
     g_autofree char *claimed = describe_rows(claims->rows, claims->rows->len);
     g_autofree char *actual = describe_rows(result->rows, result->row_count);
 
-    if (!rows_match(claims->rows, result, ordered))
+    if (!rows_match(claims->rows, result))
         fail(trace, step, "should return %s, but returned %s", claimed, actual);
 }
 

@@ -4,7 +4,8 @@
 
 #include "run/owner.h"
 #include "run/send.h"
-#include "sql/split.h"
+#include "sql/statement.h"
+#include "sql/token.h"
 
 #define BEGIN_SQL "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL lock_timeout = 1"
 
@@ -65,23 +66,6 @@ evaluator_test(Evaluator *evaluator, Trace *trace, const TraceStep *step,
 }
 
 static gboolean
-is_query(const char *sql)
-{
-    static const char *const starts[] = {"select", "with", "table", "values"};
-    const char *word = split_skip_space(sql);
-
-    for (gsize i = 0; i < G_N_ELEMENTS(starts); i++)
-    {
-        gsize length = strlen(starts[i]);
-
-        if (g_ascii_strncasecmp(word, starts[i], length) == 0 && !g_ascii_isalnum(word[length]) &&
-            word[length] != '_')
-            return TRUE;
-    }
-    return FALSE;
-}
-
-static gboolean
 starts_with_boolean(const Result *result)
 {
     return result->types->len > 0 && g_array_index(result->types, guint, 0) == TYPE_BOOLEAN;
@@ -111,7 +95,11 @@ check_invariant(Evaluator *evaluator, Trace *trace, Check *check, const GPtrArra
 {
     const Invariant *invariant = check->invariant;
     const Sql *sql = &invariant->sql;
-    g_autofree char *text = g_strconcat(is_query(sql->text) ? "" : "SELECT ", sql->text, NULL);
+
+    /* After a parenthesis may come the rest of an expression: "(SELECT ...) > 0". */
+    gboolean is_query =
+        statement_kind(sql->text) == STATEMENT_QUERY && *token_next(sql->text).start != '(';
+    g_autofree char *text = g_strconcat(is_query ? "" : "SELECT ", sql->text, NULL);
     g_autoptr(Reply) reply =
         evaluate(evaluator, trace, BEGIN_SQL, &(Sql){text, sql->line}, variables, "invariant");
     const Result *result = reply != NULL ? reply_result(reply) : NULL;

@@ -15,12 +15,7 @@
 #include "run/prepared.h"
 
 #include "run/send.h"
-#include "sql/rewrite.h"
-#include "sql/split.h"
-
-#define QUERY_SQL "(select|insert|update|delete|merge|with|table|values)\\b"
-#define BEGIN_SQL "(begin|start)\\b"
-#define CONTROL_SQL "(commit|end|rollback|abort|savepoint|release|set\\s+transaction)\\b|;?\\s*$"
+#include "sql/statement.h"
 
 /* Whatever varies from lap to lap, or can look at how a statement came. */
 #define UNFIT_SQL                                                                                  \
@@ -48,24 +43,12 @@ struct Prepared
 };
 
 static gboolean
-starts_with(const char *pattern, const char *statement)
-{
-    return g_regex_match_simple(pattern, split_skip_space(statement), G_REGEX_CASELESS,
-                                G_REGEX_MATCH_ANCHORED);
-}
-
-static gboolean
 is_fit(const Scenario *scenario)
 {
     for (guint i = 0; i < scenario->steps->len; i++)
-    {
-        g_autoptr(GPtrArray) statements =
-            rewrite_split(((const Step *) scenario->steps->pdata[i])->sql.text);
-
-        for (guint j = 0; j < statements->len; j++)
-            if (!starts_with(QUERY_SQL "|" BEGIN_SQL "|" CONTROL_SQL, statements->pdata[j]))
-                return FALSE;
-    }
+        if (statement_kinds(((const Step *) scenario->steps->pdata[i])->sql.text) &
+            (STATEMENT_OTHER | STATEMENT_SET | STATEMENT_PREPARE))
+            return FALSE;
     return !scenario_mentions(scenario, UNFIT_SQL);
 }
 
@@ -85,17 +68,18 @@ went_well(const TraceStep *step)
 static PreparedStep
 split_step(const TraceStep *step)
 {
-    g_autoptr(GPtrArray) texts = rewrite_split(step->sql);
+    g_autoptr(GPtrArray) texts = statement_split(step->sql);
     g_autoptr(GPtrArray) tagged = g_ptr_array_new_with_free_func(g_free);
 
     if (!went_well(step) || texts->len != step->reply->results->len)
         return (PreparedStep){0};
 
-    gboolean begins = texts->len > 1 && starts_with(BEGIN_SQL, texts->pdata[0]);
+    gboolean begins = texts->len > 1 && statement_kind(step->sql) == STATEMENT_BEGIN;
 
     for (guint i = 0; i < texts->len; i++)
     {
-        if (!(begins && i == 0) && !starts_with(QUERY_SQL, texts->pdata[i]))
+        if (!(begins && i == 0) &&
+            !(statement_kind(texts->pdata[i]) & (STATEMENT_QUERY | STATEMENT_WRITE)))
             return (PreparedStep){0};
         g_ptr_array_add(tagged, send_tag(texts->pdata[i], step->number));
     }

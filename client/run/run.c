@@ -69,6 +69,9 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
         return;
     }
     step->reply = connection_take_reply(connection);
+    if (!run->options.verbatim)
+        scratch_mark_ordered(run->scratch, step->bound != NULL ? step->bound->sql : step->sql,
+                             step->reply);
     step->protocol = connection_end_trace(connection);
     step->ends_transaction = !connection_in_transaction(connection);
     run->current[session] = NULL;

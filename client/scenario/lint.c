@@ -4,11 +4,7 @@
 #include "scenario/lint.h"
 
 #include "scenario/bind.h"
-#include "sql/split.h"
-
-#define OPENS                                                                                      \
-    "^(begin|start\\s+transaction)\\b|^(commit|rollback|end|abort)\\b[\\w\\s]*\\band\\s+chain"
-#define CLOSES "^(commit|rollback|end|abort|prepare\\s+transaction)\\b(?![\\w\\s]*\\bto\\b)"
+#include "sql/statement.h"
 
 #define NONE_MISSING SCENARIO_MAX_SESSIONS
 
@@ -77,6 +73,7 @@ check_waits(Linter *linter)
     guint first[SCENARIO_MAX_SESSIONS] = {0}; /* each session's step numbers */
     guint last[SCENARIO_MAX_SESSIONS] = {0};
     guint waiters = 0;
+    guint kinds = 0;
 
     for (guint i = 0; i < linter->count; i++)
     {
@@ -85,7 +82,10 @@ check_waits(Linter *linter)
         first[session] = first[session] != 0 ? first[session] : i + 1;
         last[session] = i + 1;
         waiters += linter->steps[i]->claims.blocks || linter->steps[i]->barrier != NULL;
+        kinds |= statement_kinds(linter->steps[i]->sql.text);
     }
+    for (guint i = 0; i < linter->scenario->setup->len; i++)
+        kinds |= statement_kinds(((const Sql *) linter->scenario->setup->pdata[i])->text);
     for (guint i = 0; i < linter->count; i++)
     {
         const Step *step = linter->steps[i];
@@ -103,7 +103,7 @@ check_waits(Linter *linter)
         /* With a second wait or a barrier, steps may run in another order than written. */
         if (!step->claims.blocks || (waiters > 1 && others))
             continue;
-        if (!before && !scenario_mentions(linter->scenario, "\\bprepare\\s+transaction\\b"))
+        if (!before && !(kinds & STATEMENT_PREPARE))
             complain(linter, i, STATUS_FAILED, "claims to block before any other session has run");
         else if (!after && !step->claims.timeout && step->claims.sqlstate[0] == '\0')
             complain(linter, i, STATUS_FAILED,
@@ -194,26 +194,20 @@ check_barriers(Linter *linter)
 static void
 check_transactions(Linter *linter)
 {
-    g_autoptr(GRegex) opens = g_regex_new(OPENS, G_REGEX_CASELESS, 0, NULL);
-    g_autoptr(GRegex) closes = g_regex_new(CLOSES, G_REGEX_CASELESS, 0, NULL);
     guint opened[SCENARIO_MAX_SESSIONS] = {0}; /* by which step's number */
 
     for (guint i = 0; i < linter->count; i++)
     {
         const Step *step = linter->steps[i];
-        int line;
-        g_autoptr(GArray) pieces = split_sql(step->sql.text, &line, NULL);
+        g_autoptr(GPtrArray) statements = statement_split(step->sql.text);
 
-        for (guint j = 0; pieces != NULL && j < pieces->len; j++)
+        for (guint j = 0; j < statements->len; j++)
         {
-            const Piece *piece = &g_array_index(pieces, Piece, j);
-            g_autofree char *sql = g_strndup(piece->start, piece->end - piece->start);
+            StatementKind kind = statement_kind(statements->pdata[j]);
 
-            if (piece->kind != PIECE_STATEMENT && piece->kind != PIECE_UNFINISHED)
-                continue;
-            if (g_regex_match(opens, sql, 0, NULL))
+            if (kind & (STATEMENT_BEGIN | STATEMENT_CHAINS))
                 opened[step->session] = i + 1;
-            else if (g_regex_match(closes, sql, 0, NULL))
+            else if (kind & STATEMENT_ENDS)
                 opened[step->session] = 0;
         }
     }

@@ -1,7 +1,7 @@
 #include "scenario/usage.h"
 
 #include "scenario/bind.h"
-#include "sql/split.h"
+#include "sql/statement.h"
 #include "scenario/suggest.h"
 #include "status.h"
 
@@ -49,28 +49,13 @@ fail_unknown(Usage *usage, const char *name, const GPtrArray *arguments, const G
                        suggestion);
 }
 
-static guint
-count_statements(const char *sql)
-{
-    int line;
-    g_autoptr(GArray) pieces = split_sql(sql, &line, NULL);
-    guint count = 0;
-
-    for (guint i = 0; pieces != NULL && i < pieces->len; i++)
-    {
-        PieceKind kind = g_array_index(pieces, Piece, i).kind;
-
-        count += kind == PIECE_STATEMENT || kind == PIECE_UNFINISHED;
-    }
-    return count;
-}
-
 /* "lone" names what must be one statement whether it has values or not. */
 static gboolean
 check_sql(Usage *usage, const Sql *sql, const char *lone, const GPtrArray *arguments,
           const GPtrArray *variables)
 {
     g_autoptr(Bound) bound = bind_sql(sql->text, arguments, variables);
+    g_autoptr(GPtrArray) statements = statement_split(sql->text);
 
     *usage->line = sql->line;
     if (bound->references > BIND_MAX_REFERENCES)
@@ -78,7 +63,7 @@ check_sql(Usage *usage, const Sql *sql, const char *lone, const GPtrArray *argum
                            "a statement may use variables at most %d times", BIND_MAX_REFERENCES);
     if (bound->unknown != NULL)
         return fail_unknown(usage, bound->unknown, arguments, variables);
-    if ((lone != NULL || bound->used->len > 0) && count_statements(sql->text) > 1)
+    if ((lone != NULL || bound->used->len > 0) && statements->len > 1)
         return status_fail(usage->error, STATUS_BAD_INPUT, "%s must be one statement",
                            lone != NULL ? lone : "a step with variables or arguments");
     return TRUE;

@@ -1,13 +1,10 @@
 #include "search/course.h"
 
 #include "scenario/spec.h"
+#include "sql/statement.h"
 
-/* One or more statements that touch nothing that another session could. */
-#define LOCAL_SQL                                                                                  \
-    "^(\\s*(begin|start\\s+transaction|savepoint|set\\s+transaction\\s+(isolation|read))\\b"       \
-    "[\\w\\s,]*(;|$))+\\s*$"
-
-#define BEGIN_SQL "\\b(begin|start\\s+transaction|chain)\\b"
+/* These touch nothing that another session could. */
+#define LOCAL_KINDS (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_SET_TRANSACTION)
 
 static void
 add_step(Course *course, const Step *step, Phase phase)
@@ -21,7 +18,7 @@ add_step(Course *course, const Step *step, Phase phase)
         return;
     course->phases[index] = phase;
     course->origins[index] = (int) index;
-    course->is_local[index] = g_regex_match_simple(LOCAL_SQL, step->sql.text, G_REGEX_CASELESS, 0);
+    course->is_local[index] = (statement_kinds(step->sql.text) & ~LOCAL_KINDS) == 0;
 }
 
 static gboolean
@@ -151,7 +148,8 @@ course_new(const Scenario *scenario, gboolean with_twins, GError **error)
         const Step *step = course->scenario.steps->pdata[i];
 
         /* BEGIN sets the time that now() will give, so it matters when it comes. */
-        course->may_begin[i] = g_regex_match_simple(BEGIN_SQL, step->sql.text, G_REGEX_CASELESS, 0);
+        course->may_begin[i] =
+            (statement_kinds(step->sql.text) & (STATEMENT_BEGIN | STATEMENT_CHAINS)) != 0;
         course->is_local[i] &= !course->may_begin[i];
     }
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)

@@ -3,6 +3,7 @@
 #include "search/draft.h"
 #include "scenario/copy.h"
 #include "sql/rewrite.h"
+#include "sql/statement.h"
 
 static void
 part_free(gpointer data)
@@ -49,7 +50,7 @@ parts_new(const Scenario *draft)
     for (guint i = 0; i < draft->setup->len; i++)
     {
         const Sql *sql = draft->setup->pdata[i];
-        g_autoptr(GPtrArray) statements = rewrite_split(sql->text);
+        g_autoptr(GPtrArray) statements = statement_split(sql->text);
 
         for (guint j = 0; j < statements->len; j++)
             add_statement(parts, statements->pdata[j], sql->line);

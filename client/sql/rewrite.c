@@ -1,6 +1,6 @@
 #include "sql/rewrite.h"
 
-#include "sql/split.h"
+#include "sql/statement.h"
 
 /* Deeper than any real query; the server would refuse much more. */
 #define MAX_DEPTH 200
@@ -124,7 +124,7 @@ rewrite_add_lock(const char *sql, RowLock lock)
     for (Token token = token_next(sql); lock != ROW_LOCK_NONE && *token.start != '\0';
          token = token_next(token.end))
     {
-        if (at_start && IS_ANY(token, "select", "with", "(", "insert", "update", "delete", "merge"))
+        if (at_start && (statement_kind(token.start) & (STATEMENT_QUERY | STATEMENT_WRITE)))
             lock_statement(&edit, token, lock);
         at_start = ends_statement(token);
     }
@@ -185,64 +185,4 @@ rewrite_find_rows(const char *statement)
         token = token_next(row.end);
     }
     return rows;
-}
-
-GPtrArray *
-rewrite_split(const char *sql)
-{
-    int line;
-    g_autoptr(GArray) pieces = split_sql(sql, &line, NULL);
-    GPtrArray *statements = g_ptr_array_new_with_free_func(g_free);
-
-    if (pieces == NULL)
-        g_ptr_array_add(statements, g_strdup(sql));
-    for (guint i = 0; pieces != NULL && i < pieces->len; i++)
-    {
-        const Piece *piece = &g_array_index(pieces, Piece, i);
-
-        if (piece->kind == PIECE_STATEMENT || piece->kind == PIECE_UNFINISHED)
-            g_ptr_array_add(statements,
-                            g_strchomp(g_strndup(piece->start, piece->end - piece->start)));
-    }
-    return statements;
-}
-
-static Role
-role_of(const char *statement)
-{
-    Token first = token_next(statement);
-    Token rest = token_next(first.end);
-
-    if (IS_ANY(rest, "work", "transaction"))
-        rest = token_next(rest.end);
-    if (IS_ANY(first, "begin", "start transaction"))
-        return ROLE_BEGINS;
-    if (token_is(first, "set"))
-        return ROLE_SETS;
-    if (token_is(first, "rollback") && token_is(rest, "to"))
-        return ROLE_RECOVERS;
-    if (IS_ANY(rest, "and chain", "prepared"))
-        return ROLE_WORKS;
-    if (IS_ANY(first, "commit", "end", "prepare transaction"))
-        return ROLE_COMMITS;
-    return IS_ANY(first, "rollback", "abort") ? ROLE_ROLLS_BACK : ROLE_WORKS;
-}
-
-guint
-rewrite_roles(const char *sql)
-{
-    g_autoptr(GPtrArray) statements = rewrite_split(sql);
-    guint roles = 0;
-
-    for (guint i = 0; i < statements->len; i++)
-        roles |= role_of(statements->pdata[i]);
-    return roles;
-}
-
-Role
-rewrite_last_role(const char *sql)
-{
-    g_autoptr(GPtrArray) statements = rewrite_split(sql);
-
-    return role_of(statements->len > 0 ? statements->pdata[statements->len - 1] : "");
 }

@@ -30,24 +30,4 @@ extern gboolean rewrite_same_shape(const char *a, const char *b);
 /* A new array of Token, each a whole row in the VALUES of an INSERT; else empty. */
 extern GArray *rewrite_find_rows(const char *statement);
 
-/* A new array of the statements' texts.  Text that cannot be split is one statement. */
-extern GPtrArray *rewrite_split(const char *sql);
-
-/* What a statement is to its transaction. */
-typedef enum Role
-{
-    ROLE_WORKS = 1 << 0,
-    ROLE_BEGINS = 1 << 1,
-    ROLE_SETS = 1 << 2,
-    ROLE_COMMITS = 1 << 3,
-    ROLE_ROLLS_BACK = 1 << 4,
-    ROLE_RECOVERS = 1 << 5 /* ROLLBACK TO */
-} Role;
-
-#define ROLE_ENDS (ROLE_COMMITS | ROLE_ROLLS_BACK)
-
-/* Those of all its statements, and of the last. */
-extern guint rewrite_roles(const char *sql);
-extern Role rewrite_last_role(const char *sql);
-
 #endif

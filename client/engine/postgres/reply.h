@@ -17,6 +17,11 @@ typedef struct Result
     GPtrArray *rows;    /* each a GPtrArray of text or NULL; the first ones, if there is a limit */
     guint64 row_count;  /* of all rows, kept or not */
     guint64 digest;     /* of those not kept, whatever their order */
+
+    /* Set only in a step's result of several rows. */
+    gboolean ordered; /* its statement asks for an order */
+    guint64
+        sort_columns; /* a bit for each column that it sorts by; 0 if it sorts by anything else */
 } Result;
 
 typedef struct Reply

@@ -11,6 +11,7 @@
 #include "engine/postgres/conninfo.h"
 #include "engine/interrupt.h"
 #include "engine/postgres/observer.h"
+#include "engine/postgres/parse.h"
 
 #define PRIVATE_OWNER "scenario"
 
@@ -73,6 +74,7 @@ struct Scratch
     Reply *fingerprint; /* of the database when new; NULL if it cannot be wiped */
     Reply *census;      /* likewise, if the owner is a superuser and has had a run */
     guint runs;
+    GHashTable *orders; /* SQL to what the parser said of it */
 };
 
 static gboolean
@@ -152,6 +154,8 @@ create(Scratch *scratch, GError **error)
         if (!owner_settings[i].changes_waits || !scratch->options.stock_waits)
             g_string_append_printf(sql, "ALTER ROLE %s IN DATABASE %s SET %s;", scratch->owner,
                                    scratch->database, owner_settings[i].sql);
+    if (scratch->tenancy != NULL || !scratch->options.bare)
+        g_string_append(sql, PARSE_DECLARATIONS);
     if (scratch->options.superuser)
         g_string_append_printf(sql, "ALTER ROLE %s SUPERUSER", scratch->owner);
     if (!connection_execute(scratch->observer, error, "%s", sql->str))
@@ -184,6 +188,7 @@ scratch_open(const ServerOptions *options, GError **error)
 
     scratch->options = *options;
     scratch->pool = pool_new();
+    scratch->orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return create(scratch, error) ? g_steal_pointer(&scratch) : NULL;
 }
 
@@ -193,6 +198,7 @@ scratch_close(Scratch *scratch)
     destroy(scratch);
     g_clear_pointer(&scratch->installation, installation_free);
     pool_free(scratch->pool);
+    g_hash_table_unref(scratch->orders);
     g_free(scratch);
 }
 
@@ -262,6 +268,12 @@ scratch_adopt_roles(Scratch *scratch, RoleFilter filter, gconstpointer data)
 {
     if (scratch->tenancy != NULL && scratch->options.superuser)
         tenancy_adopt_roles(scratch->tenancy, filter, data);
+}
+
+void
+scratch_mark_ordered(Scratch *scratch, const char *sql, Reply *reply)
+{
+    parse_mark_ordered(scratch->observer, scratch->orders, sql, reply);
 }
 
 const ServerOptions *

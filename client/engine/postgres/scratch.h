@@ -37,6 +37,9 @@ extern void scratch_spoil(Scratch *scratch);
 /* Has the roles that a run made dropped with the database; see tenancy_adopt_roles(). */
 extern void scratch_adopt_roles(Scratch *scratch, RoleFilter filter, gconstpointer data);
 
+/* Sets "ordered" in each result of the reply to this SQL, as the server's parser reads it. */
+extern void scratch_mark_ordered(Scratch *scratch, const char *sql, Reply *reply);
+
 extern const ServerOptions *scratch_options(const Scratch *scratch);
 
 /* These belong to the scratch database, and are valid until the next scratch_prepare(). */

@@ -1,0 +1,49 @@
+#include "engine/postgres/parse.h"
+
+/* Empty if the server cannot parse it, so that no order is counted on. */
+static const char *
+orders_of(Connection *observer, GHashTable *known, const char *sql)
+{
+    if (!g_hash_table_contains(known, sql))
+    {
+        g_autoptr(Reply) reply = connection_call(observer, "SELECT isolate.parse_order($1)",
+                                                 &(Parameters){1, .texts = &sql}, NULL);
+
+        g_hash_table_insert(known, g_strdup(sql),
+                            g_strdup(reply != NULL ? result_value(reply_result(reply), 0, 0) : ""));
+    }
+    return g_hash_table_lookup(known, sql);
+}
+
+/* In ORDER BY, a bare name means a column of the result if there is one of that name. */
+static guint64
+sort_columns(const Result *result, char *keys)
+{
+    guint64 columns = 0;
+
+    for (const char *key; *keys != '\0' && (key = strsep(&keys, "\t")) != NULL;)
+    {
+        guint column = *key == '#' ? g_ascii_strtoull(key + 1, NULL, 10) - 1 : G_MAXUINT;
+
+        if (*key == '=')
+            g_ptr_array_find_with_equal_func(result->columns, key + 1, g_str_equal, &column);
+        if (column >= MIN(result->columns->len, 64))
+            return 0;
+        columns |= (guint64) 1 << column;
+    }
+    return columns;
+}
+
+void
+parse_mark_ordered(Connection *observer, GHashTable *known, const char *sql, Reply *reply)
+{
+    for (guint i = 0; i < reply->results->len; i++)
+    {
+        Result *result = reply->results->pdata[i];
+        g_auto(GStrv) lines =
+            result->row_count > 1 ? g_strsplit(orders_of(observer, known, sql), "\n", 0) : NULL;
+
+        result->ordered = lines != NULL && i < g_strv_length(lines) && *lines[i] != '\0';
+        result->sort_columns = result->ordered ? sort_columns(result, lines[i]) : 0;
+    }
+}
