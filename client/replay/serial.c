@@ -139,7 +139,7 @@ add_parts(GPtrArray *parts, const Trace *trace, guint session, GHashTable *commi
             continue;
         if (committed->len > 0)
         {
-            if (part == NULL || trace->unit == UNIT_TRANSACTION)
+            if (part == NULL || step->unit != ((TraceStep *) part->steps->pdata[0])->unit)
             {
                 part = part_new(session, part != NULL ? part->ordinal + 1 : 0);
                 g_ptr_array_add(parts, part);

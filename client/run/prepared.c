@@ -56,7 +56,7 @@ is_fit(const Scenario *scenario)
 static gboolean
 went_well(const TraceStep *step)
 {
-    if (step->bound != NULL || step->reply == NULL || step->reply->sqlstate != NULL)
+    if (step->bound != NULL || step->tied || step->reply == NULL || step->reply->sqlstate != NULL)
         return FALSE;
     for (guint i = 0; i < step->reply->results->len; i++)
         if (((const Result *) step->reply->results->pdata[i])->row_count > TRACE_MAX_ROWS)
@@ -81,7 +81,7 @@ split_step(const TraceStep *step)
         if (!(begins && i == 0) &&
             !(statement_kind(texts->pdata[i]) & (STATEMENT_QUERY | STATEMENT_WRITE)))
             return (PreparedStep){0};
-        g_ptr_array_add(tagged, send_tag(texts->pdata[i], step->number));
+        g_ptr_array_add(tagged, send_tag(texts->pdata[i], step));
     }
     return (PreparedStep){g_steal_pointer(&tagged), begins};
 }

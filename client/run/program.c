@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "scenario/ties.h"
+
 typedef struct Program
 {
     GPtrArray *written; /* TraceStep: the session's steps, as the trace first has them */
@@ -11,6 +13,8 @@ typedef struct Program
     GPtrArray *variables;
     int retries; /* allowed for each transaction */
     gboolean in_transaction;
+    gboolean *ties; /* for each written step; see ties.h */
+    int unit;       /* as in a TraceStep; 0 between two */
 
     /* The transaction in hand. */
     guint start;
@@ -102,8 +106,18 @@ take_up(Programs *programs, Program *program, TraceStep *written)
     step->repeats = written->sent ? written->number : 0;
     step->attempt = program->attempt;
     step->skipped = FALSE;
+    step->unit = program->unit = program->unit != 0 ? program->unit : step->number;
+    step->tied = programs->trace->unit == UNIT_UNSET &&
+                 (program->ties[program->position] || program->ties[program->position + 1]);
     trace_bind_step(step, program->variables);
     program->step = step;
+}
+
+static gboolean
+continues_unit(const Program *program, Unit unit)
+{
+    return program->in_transaction || unit == UNIT_SESSION ||
+           (unit == UNIT_UNSET && program->ties[program->position]);
 }
 
 /* Goes past skipped steps to the next one to send, a closed barrier or the end. */
@@ -122,6 +136,8 @@ advance(Programs *programs, Program *program)
         next->held = step->barrier != NULL && !is_open(programs, step->barrier);
         if (next->held)
             return;
+        if (!continues_unit(program, programs->trace->unit))
+            program->unit = 0;
         if (step->when.text == NULL ||
             evaluator_test(programs->evaluator, programs->trace, next, program->variables))
             take_up(programs, program, next);
@@ -297,6 +313,7 @@ programs_add_sessions(Programs *programs)
         Program *program = &programs->each[programs->count];
 
         program->written = g_ptr_array_new();
+        program->ties = ties_find(scenario, programs->count);
         program->variables = bind_first_variables(scenario, programs->count);
         program->retries = scenario_session_retries(scenario, programs->count);
         mark_start(program);
@@ -336,6 +353,7 @@ programs_free(Programs *programs)
     for (guint i = 0; i < programs->count; i++)
     {
         g_ptr_array_unref(programs->each[i].written);
+        g_free(programs->each[i].ties);
         g_ptr_array_unref(programs->each[i].variables);
         g_clear_pointer(&programs->each[i].start_variables, g_ptr_array_unref);
     }

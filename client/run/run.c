@@ -185,7 +185,7 @@ send_step(Run *run, const TraceStep *step, GError **error)
 
     const char *text = step->bound != NULL ? step->bound->sql : step->sql;
     gboolean verbatim = run->options.verbatim;
-    g_autofree char *sql = send_tag(text, step->number);
+    g_autofree char *sql = send_tag(text, step);
 
     if (run->options.protocol)
         connection_begin_trace(connection);

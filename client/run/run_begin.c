@@ -154,7 +154,7 @@ run_begin(Scratch *scratch, const Scenario *scenario, const RunOptions *options)
     run->shares_backends =
         options->series != NULL ||
         (options->pacer == NULL && !scenario_mentions(scenario, NEEDS_NEW_BACKENDS));
-    run->trace = trace_new(scenario, options->level, unit != UNIT_UNSET ? unit : UNIT_TRANSACTION);
+    run->trace = trace_new(scenario, options->level, unit);
     if (options->inspect && !options->unrecorded && !options->verbatim)
         run->trace->inspection = inspection_new();
     if (options->series != NULL)

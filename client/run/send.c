@@ -1,9 +1,11 @@
 #include "run/send.h"
 
 char *
-send_tag(const char *sql, int step)
+send_tag(const char *sql, const TraceStep *step)
 {
-    return g_strdup_printf("%s\n/* isolate: step=%d */", sql, step);
+    if (step->tied)
+        return g_strdup_printf("%s\n/* isolate: step=%d unit=%d */", sql, step->number, step->unit);
+    return g_strdup_printf("%s\n/* isolate: step=%d */", sql, step->number);
 }
 
 gboolean

@@ -7,8 +7,8 @@
 
 #include "run/trace.h"
 
-/* A new string: the SQL with the comment that tells the extension which step it is. */
-extern char *send_tag(const char *sql, int step);
+/* A new string: the SQL with the comment that tells the extension its step and unit. */
+extern char *send_tag(const char *sql, const TraceStep *step);
 
 /* As connection_send().  The parameters are an array of Value, or NULL. */
 extern gboolean send_sql(Connection *connection, const char *sql, const GPtrArray *parameters,

@@ -114,6 +114,7 @@ trace_add_rollback(Trace *trace, const TraceStep *failed)
 
     g_ptr_array_add(trace->rollbacks, rollback);
     added->attempt = failed->attempt;
+    added->unit = failed->unit;
     added->undoes = failed->number;
     return added;
 }

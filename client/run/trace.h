@@ -40,6 +40,8 @@ typedef struct TraceStep
     int attempt;      /* at its transaction, from 1 */
     int repeats;      /* the number of the written step that it repeats, or 0 */
     int undoes;       /* for the ROLLBACK before a retry, the step that failed; else 0 */
+    int unit;         /* the number of the first step that was sent in its unit */
+    gboolean tied;    /* a variable or a condition ties it to another step; see ties.h */
 } TraceStep;
 
 typedef enum EventKind
@@ -93,8 +95,8 @@ typedef struct Trace
     const Scenario *scenario;
     gint64 began; /* by the monotonic clock; no report shows it */
     int server_major;
-    Level forced_level; /* that overrode the scenario's, or LEVEL_UNSET */
-    Unit unit;
+    Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */
+    Unit unit;            /* UNIT_UNSET: each transaction, or those that are tied together */
     GPtrArray *steps;     /* TraceStep, by number */
     GArray *events;       /* Event, in the order in which they happened */
     GPtrArray *tables;    /* Table, as the run left them */

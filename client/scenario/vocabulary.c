@@ -10,6 +10,7 @@ static const char *const level_names[] = {
 };
 
 static const char *const unit_names[] = {
+    [UNIT_UNSET] = "transaction",
     [UNIT_TRANSACTION] = "transaction",
     [UNIT_SESSION] = "session",
 };

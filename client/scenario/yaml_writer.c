@@ -365,7 +365,7 @@ put_heading(Out *out, const Scenario *scenario)
         end_mapping(out);
     }
     put_pair(out, "isolation", level_name(scenario->level));
-    put_pair(out, "unit", unit_name(scenario->unit));
+    put_pair(out, "unit", scenario->unit != UNIT_UNSET ? unit_name(scenario->unit) : NULL);
     put_pair(out, "probes", scenario->probes != NULL ? scenario->probes->code : NULL);
 }
 

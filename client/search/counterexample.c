@@ -32,7 +32,10 @@ add_sent_step(Scenario *scenario, const TraceStep *sent)
 
     g_free(step->sql.text);
     step->sql.text = g_strdup(sent->sql);
-    g_clear_pointer(&step->when.text, g_free);
+
+    /* A condition ties steps into a unit.  After a retry it might not hold as it did. */
+    if (sent->attempt > 1)
+        g_clear_pointer(&step->when.text, g_free);
     g_clear_pointer(&step->barrier, g_free);
 
     /* The runner waits out a claimed timeout, and takes an unclaimed bad name for a typo. */
@@ -53,8 +56,7 @@ replay_scenario(const Trace *trace, const char *source)
     g_autoptr(GPtrArray) sent = steps_as_sent(trace);
 
     scenario->common.retries = RETRIES_UNSET;
-    if (trace->unit == UNIT_SESSION)
-        scenario->unit = UNIT_SESSION;
+    scenario->unit = trace->unit;
     if (trace->forced_level != LEVEL_UNSET)
         scenario->level = trace->forced_level;
     for (guint i = 0; i < scenario->sessions->len; i++)

@@ -23,6 +23,7 @@
 #include "log/writer.h"
 
 #define TAG_OPEN "/* isolate: step="
+#define TAG_UNIT " unit="
 #define TAG_CLOSE " */"
 #define MAX_STEP_DIGITS 9
 
@@ -37,28 +38,44 @@ static struct
     int32 step;
     uint64 epoch; /* under which its latest top-level statement was logged as "number" */
     int32 number;
+    int32 unit; /* the first step of those that the client ties this one to, or 0 */
 } message;
 
-/* Returns the length of what comes before a final tag. */
-static inline int
-cut_tag(const char *text, int length, int32 *step)
+/* Returns the length of what comes before a final label and number; or, with none, of it all. */
+static UNUSUAL int
+cut_number(const char *text, int length, const char *label, int32 *number)
 {
-    int close = length - (int) strlen(TAG_CLOSE);
-    int digits = close;
+    int digits = length;
 
-    *step = 0;
-    if (likely(close < 0 || memcmp(text + close, TAG_CLOSE, strlen(TAG_CLOSE)) != 0))
-        return length;
-    while (digits > 0 && close - digits < MAX_STEP_DIGITS &&
+    while (digits > 0 && length - digits < MAX_STEP_DIGITS &&
            isdigit((unsigned char) text[digits - 1]))
         digits--;
 
-    int open = digits - (int) strlen(TAG_OPEN);
+    int start = digits - (int) strlen(label);
 
-    if (digits == close || open < 0 || memcmp(text + open, TAG_OPEN, strlen(TAG_OPEN)) != 0)
+    if (digits == length || start < 0 || memcmp(text + start, label, strlen(label)) != 0)
         return length;
-    *step = (int32) strtol(text + digits, NULL, 10);
-    return open;
+    *number = (int32) strtol(text + digits, NULL, 10);
+    return start;
+}
+
+/* Returns the length of what comes before a final tag. */
+static inline int
+cut_tag(const char *text, int length, int32 *step, int32 *unit)
+{
+    int close = length - (int) strlen(TAG_CLOSE);
+
+    *step = *unit = 0;
+    if (likely(close < 0 || memcmp(text + close, TAG_CLOSE, strlen(TAG_CLOSE)) != 0))
+        return length;
+
+    int end = cut_number(text, close, TAG_UNIT, unit);
+    int open = cut_number(text, end, TAG_OPEN, step);
+
+    if (open < end)
+        return open;
+    *unit = 0;
+    return length;
 }
 
 static void
@@ -70,7 +87,7 @@ follow_message(void)
         return;
     message.text = text;
     message.received = GetCurrentStatementStartTimestamp();
-    message.length = cut_tag(text, (int) strlen(text), &message.step);
+    message.length = cut_tag(text, (int) strlen(text), &message.step, &message.unit);
     message.epoch = 0;
 }
 
@@ -116,13 +133,14 @@ own_text(const RunningStatement *statement)
     const char *text = statement->source ? statement->source : "";
     int length = statement->length;
     int32 step;
+    int32 unit;
 
     if (unlikely(statement->source && statement->location > 0))
         text += statement->location;
     if (length <= 0 || !statement->source || statement->location < 0 ||
         only_comments_remain(text + length))
         length = (int) strlen(text);
-    return shortened(text, cut_tag(text, length, &step));
+    return shortened(text, cut_tag(text, length, &step, &unit));
 }
 
 static void
@@ -233,7 +251,7 @@ statement_log(RunningStatement *statement)
     {
         message.epoch = statement->epoch;
         message.number = statement->number;
-        unit_note((Span){message.text, message.text + message.length});
+        unit_note((Span){message.text, message.text + message.length}, message.unit);
     }
 
     /* A utility statement that commits loses these, and is then logged again. */

@@ -1,6 +1,7 @@
 /*
  * A transaction belongs to the last unit that it names.  A tag outranks the
- * setting, since a driver's COMMIT carries none.
+ * setting, since a driver's COMMIT carries none.  Either outranks the unit that
+ * the client infers from a scenario's variables.
  */
 #include "postgres.h"
 
@@ -33,12 +34,22 @@ on_tag(Span key, Span value, void *unused)
     log_unit(value);
 }
 
+static UNUSUAL void
+log_tie(int first_step)
+{
+    char name[NAMEDATALEN];
+
+    log_unit((Span){name, name + snprintf(name, sizeof(name), "tied from step %d", first_step)});
+}
+
 void
-unit_note(Span message)
+unit_note(Span message, int tied_from)
 {
     tags_visit(message, on_tag, NULL);
     if (unlikely(*setting) && tagged_epoch != transaction_epoch())
         log_unit((Span){setting, setting + strlen(setting)});
+    else if (unlikely(tied_from) && tagged_epoch != transaction_epoch())
+        log_tie(tied_from);
 }
 
 void

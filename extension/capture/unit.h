@@ -8,7 +8,10 @@
 
 extern void unit_init(void);
 
-/* A top-level statement of this message has been logged.  Uses the scratch tail. */
-extern void unit_note(Span message);
+/*
+ * A top-level statement of this message has been logged.  "tied_from" is the unit in
+ * its step's tag, or 0.  Uses the scratch tail.
+ */
+extern void unit_note(Span message, int tied_from);
 
 #endif
