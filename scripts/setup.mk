@@ -15,9 +15,16 @@ demo:
 	@$(RUN_DEMO) --format json | grep -q '"code": *"P4"' || \
 		{ echo "The lost update did not appear." >&2; exit 1; }
 
-test:
+QUICK = unit layout regress cases library client_run yaml oracle
+check: SELECTION = $(QUICK:%=test/test_%.py)
+
+# What these test never reaches a server, or reaches it only through what the others test.
+SAME_ON_EVERY_SERVER = browser client_report docs layout mcp shrink step workbench yaml_files
+test-server: SELECTION = $(SAME_ON_EVERY_SERVER:%=--ignore=test/test_%.py)
+
+check test test-server:
 	@$(INSTALL_PACKAGES) build test
-	@$(MAKE) run-tests
+	@$(MAKE) run-tests SELECTION='$(SELECTION)'
 
 # As in "make clean test".
 OTHER_GOALS = $(filter-out $(SETUP_GOALS),$(MAKECMDGOALS))

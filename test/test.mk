@@ -5,8 +5,11 @@ SUITES = $(if $(SUITE),$(SUITE:%='test/test_regress.py::test_regress[%]'),test/t
 
 SANITIZERS = -fsanitize=address,undefined -fno-omit-frame-pointer
 
+# A process for each core, and at most four, since each runs servers and clients of its own.
+IN_PARALLEL = --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
 run-tests: all unit-tests
-	$(RUN_PYTEST) $(TESTS)
+	$(RUN_PYTEST) $(IN_PARALLEL) $(SELECTION) $(TESTS)
 
 regress: $(STAGE)/$(shlib) $(CLIENT)
 	$(RUN_PYTEST) $(PYTEST_FLAGS) $(SUITES)
