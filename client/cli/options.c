@@ -69,7 +69,8 @@ check(Invocation *invocation, const Command *command, const Typed *typed, GError
     invocation->report.format = report_format_parse(typed->format, command->subject, error);
     if (invocation->report.format == NULL)
         return FALSE;
-    options->run.verbatim = g_str_equal(invocation->report.format->name, "isolationtester");
+    if (g_str_equal(invocation->report.format->name, "isolationtester"))
+        options->run.wanted = WANT_TRANSCRIPT;
     options->named_files = (const char *const *) invocation->arguments;
     return TRUE;
 }

@@ -53,7 +53,7 @@ matrix_run(Scratch *scratch, GPtrArray *scenarios, const RunOptions *options, GE
     RunOptions at_level = *options;
 
     matrix->scenarios = g_ptr_array_ref(scenarios);
-    matrix->server_major = connection_server_major(scratch_observer(scratch));
+    matrix->server_major = scratch->server_major;
     for (int column = 0; column < MATRIX_LEVELS; column++)
     {
         at_level.level = MATRIX_LEVEL(column);

@@ -168,7 +168,7 @@ claim_afresh(const Court *court, Remedy *remedy)
     int best_merit = -1;
     RunOptions options = court->run_options;
 
-    options.brief = TRUE;
+    options.wanted = WANT_VERDICT;
     for (Order order = ORDER_WRITTEN; order <= ORDER_IN_REVERSE && best_merit < 3; order++)
     {
         g_autoptr(Scenario) scenario = draft_reorder(remedy->scenario, order);

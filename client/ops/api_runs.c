@@ -16,7 +16,7 @@ static json_t *
 run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options, gboolean as_written)
 {
     g_autoptr(Trace) trace = schedule_run(scratch, scenario, options);
-    json_t *identities = identities_read(scratch_observer(scratch), trace);
+    json_t *identities = identities_read(scratch, trace);
 
     serial_judge(scratch, trace, options);
     if (as_written)

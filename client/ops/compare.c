@@ -29,7 +29,7 @@ run_column(Column *column, Scratch **scratch, const GPtrArray *scenarios, const 
     if (servers->len > 0)
         varied.server = g_array_index(servers, ServerOptions, MIN(server, servers->len - 1));
     varied.run.level = level;
-    varied.run.brief = TRUE;
+    varied.run.wanted = WANT_VERDICT;
     ops_run_in(scratch, scenarios, &varied, add_trace, column, &column->error);
     return interrupt_check(error);
 }

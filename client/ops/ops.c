@@ -201,7 +201,7 @@ ops_count_runs(const GPtrArray *scenarios, const OpsOptions *options)
 static gboolean
 check_verbatim(const GPtrArray *scenarios, const OpsOptions *options, GError **error)
 {
-    for (guint i = 0; options->run.verbatim && i < scenarios->len; i++)
+    for (guint i = 0; options->run.wanted == WANT_TRANSCRIPT && i < scenarios->len; i++)
         if (((Scenario *) scenarios->pdata[i])->spec == NULL)
             return status_fail(error, STATUS_BAD_INPUT,
                                "%s: the format isolationtester is only for .spec files",

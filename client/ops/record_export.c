@@ -5,7 +5,6 @@
 #include "report/html_trace.h"
 #include "scenario/load.h"
 #include "scenario/yaml_writer.h"
-#include "engine/postgres/installation.h"
 #include "engine/interrupt.h"
 
 /* What the exports share.  Where one of them could not be had, its error says why. */
@@ -47,7 +46,7 @@ check_errors(const Trace *trace, const Scenario *recorded, GError **error)
         if (reply == NULL)
             return status_fail(error, STATUS_FAILED, "step %u never ends", i + 1);
         if (reply->sqlstate != NULL && !g_str_equal(reply->sqlstate, step->claims.sqlstate) &&
-            !sqlstate_is_transient(reply->sqlstate) && !g_str_equal(reply->sqlstate, "25P02"))
+            !(reply->error_kind & (ERROR_TRANSIENT | ERROR_AFTER_FAILURE)))
             return status_fail(error, STATUS_FAILED, "step %u fails: %s", i + 1, reply->message);
     }
     return TRUE;
@@ -111,11 +110,7 @@ export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **erro
 static void
 prepare(Exporter *exporter, const ServerOptions *private)
 {
-    g_autoptr(Installation) installation =
-        installation_find(private->pg_config, &exporter->no_dump);
-
-    if (installation != NULL)
-        exporter->dump = dump_take(exporter->observer, installation->bindir, &exporter->no_dump);
+    exporter->dump = dump_take(exporter->observer, private->pg_config, &exporter->no_dump);
     if (exporter->dump != NULL)
         exporter->scratch = scratch_open(private, &exporter->no_scratch);
 }

@@ -10,7 +10,7 @@
 #ifndef ISOLATE_OPS_SCRATCH_POOL_H
 #define ISOLATE_OPS_SCRATCH_POOL_H
 
-#include "engine/postgres/scratch.h"
+#include "engine/engine.h"
 
 #define SCRATCH_POOL_MAX 32
 

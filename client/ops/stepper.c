@@ -49,20 +49,19 @@ begin(Stepper *stepper)
     run_programs(stepper->run); /* so that the written steps get the first numbers */
 }
 
-/* Typed SQL can leave in a backend what DISCARD ALL does not reset. */
+/* Typed SQL can leave in a backend what a reset does not undo. */
 static Trace *
 end(Stepper *stepper)
 {
     forget_recording(stepper);
+    if (stepper->typed->len > 0)
+        run_forbid_reuse(stepper->run);
 
     Trace *trace = run_end(g_steal_pointer(&stepper->run));
 
     if (stepper->typed->len > 0)
-    {
-        scratch_adopt_roles(stepper->scratch, was_typed, stepper->typed);
-        if (!pool_drain(scratch_pool(stepper->scratch), NULL))
-            scratch_spoil(stepper->scratch);
-    }
+        stepper->scratch->engine->database->drop_roles_later(stepper->scratch, was_typed,
+                                                             stepper->typed);
     return trace;
 }
 
@@ -101,7 +100,8 @@ stepper_trace(Stepper *stepper)
         return trace;
     forget_recording(stepper);
     stepper->events_read = trace->events->len;
-    if (!recording_read(trace->recording, scratch_observer(stepper->scratch), FALSE, &error))
+    if (!stepper->scratch->engine->observer->read_recording(stepper->scratch, trace->recording,
+                                                            FALSE, &error))
         trace_fail(trace, 0, error);
     return trace;
 }

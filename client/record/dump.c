@@ -5,6 +5,7 @@
 
 #include "sql/split.h"
 #include "engine/postgres/conninfo.h"
+#include "engine/postgres/installation.h"
 #include "status.h"
 
 /* In the archive's list: "ID; CATALOG OID DESCRIPTION ...", and what that depends on. */
@@ -77,8 +78,14 @@ run_pg_dump(const Connection *observer, const char *bindir, const char *archive,
 }
 
 Dump *
-dump_take(const Connection *observer, const char *bindir, GError **error)
+dump_take(const Connection *observer, const char *pg_config, GError **error)
 {
+    g_autoptr(Installation) installation = installation_find(pg_config, error);
+
+    if (installation == NULL)
+        return NULL;
+
+    const char *bindir = installation->bindir;
     Dump *dump = g_new0(Dump, 1);
 
     dump->pg_restore = g_build_filename(bindir, "pg_restore", NULL);

@@ -11,8 +11,8 @@
 
 typedef struct Dump Dump;
 
-/* Of the observer's database, with the programs in bindir.  The caller owns it. */
-extern Dump *dump_take(const Connection *observer, const char *bindir, GError **error);
+/* Of the observer's database, with the programs of that PostgreSQL.  The caller owns it. */
+extern Dump *dump_take(const Connection *observer, const char *pg_config, GError **error);
 extern void dump_free(Dump *dump);
 
 /*

@@ -200,10 +200,11 @@ read_rows(Reading *reading, Connection *observer, const char *source,
           void (*take)(Reading *, const json_t *), GError **error)
 {
     g_autofree char *sql = g_strconcat("SELECT to_json(r) FROM isolate.", source, " r", NULL);
-    g_autoptr(Reply) reply = connection_send(observer, sql, ALL_ROWS, error) &&
-                                     connection_await(observer, G_MAXINT64, error)
-                                 ? connection_collect(observer, error)
-                                 : NULL;
+    g_autoptr(Reply) reply =
+        observer->ops->send(observer, &(Message){sql, .row_limit = ALL_ROWS}, error) &&
+                connection_await(observer, G_MAXINT64, error)
+            ? connection_collect(observer, error)
+            : NULL;
 
     for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
     {

@@ -227,11 +227,8 @@ static gboolean
 limit_log(Connection *observer, const char *size, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Reply) reply =
-        connection_send_with(observer, "SELECT set_config('isolate.max_log_size', $1, false)",
-                             &(Parameters){1, NULL, &size}, ALL_ROWS, &cause)
-            ? connection_collect(observer, &cause)
-            : NULL;
+    g_autoptr(Reply) reply = connection_query_with(
+        observer, "SELECT set_config('isolate.max_log_size', $1, false)", 1, &size, &cause);
 
     return reply != NULL ||
            status_fail(error, STATUS_BAD_INPUT, "--max-log-size: %s", cause->message);
@@ -306,7 +303,7 @@ gboolean
 recorder_close(Recorder *recorder, GError **error)
 {
     gboolean found;
-    gboolean ok = recorder->observer != NULL && !connection_is_busy(recorder->observer) &&
+    gboolean ok = recorder->observer != NULL && !recorder->observer->busy &&
                   undo(recorder->observer, recorder->started, &found, NULL);
 
     /* The next recording would take a backend that is still exiting for a gap. */

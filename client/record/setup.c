@@ -102,10 +102,7 @@ query(const Builder *builder, const char *sql, const char *second, GError **erro
 {
     const char *texts[] = {builder->fingerprint, second};
 
-    return connection_send_with(builder->observer, sql, &(Parameters){2, NULL, texts}, ALL_ROWS,
-                                error)
-               ? connection_collect(builder->observer, error)
-               : NULL;
+    return connection_query_with(builder->observer, sql, 2, texts, error);
 }
 
 static gboolean

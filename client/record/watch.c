@@ -65,5 +65,5 @@ watch_until_interrupt(Connection *observer)
     gboolean typed;
 
     while (interrupt_take(&typed) == 0 && !connection_is_lost(observer))
-        connections_poll(&observer, 1, G_MAXINT64, NULL);
+        observer->ops->poll(&observer, 1, G_MAXINT64, NULL);
 }

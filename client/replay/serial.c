@@ -336,7 +336,7 @@ settle_by_replay(Scratch *scratch, Trace *trace, const RunOptions *options)
     GPtrArray *anomalies = trace->recording->anomalies;
     guint index;
 
-    search.options.unrecorded = TRUE;
+    search.options.wanted = WANT_RESULTS;
     if (parts->len == 0 || !extend(&search))
     {
         trace->confirmed = parts->len > 0 && search.replays < MAX_REPLAYS;

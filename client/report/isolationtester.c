@@ -5,7 +5,6 @@
 #include "report/page.h"
 #include "spec/transcript.h"
 #include "scenario/spec.h"
-#include "engine/postgres/aligned.h"
 
 static int
 compare_names(gconstpointer a, gconstpointer b)
@@ -64,7 +63,7 @@ write_entry(GString *text, const Trace *trace, const Entry *entry)
             g_string_append_printf(text, "step %s: <... completed>\n", step->step->name);
             break;
         case ENTRY_RESULT:
-            aligned_append(text, entry->result);
+            result_append_aligned(text, entry->result);
             break;
         case ENTRY_ERROR:
             write_error(text, step->reply);
@@ -105,7 +104,7 @@ isolationtester_report(GString *text, const Trace *trace)
     g_autoptr(GString) raw = g_string_new(NULL);
     g_autofree char *names = names_join(transcript->names, " ");
 
-    if (transcript->number == 1)
+    if (trace->permutation == 1)
         write_heading(raw, trace->scenario);
     g_string_append_printf(raw, "\nstarting permutation: %s\n", names);
     for (guint i = 0; i < transcript->entries->len; i++)

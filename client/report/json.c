@@ -342,7 +342,7 @@ json_report_trace(const Trace *trace)
 
     if (trace->transcript != NULL)
         json_object_set_new(object, "permutation",
-                            json_pack("{s:i, s:o}", "number", trace->transcript->number, "steps",
+                            json_pack("{s:i, s:o}", "number", trace->permutation, "steps",
                                       texts(trace->transcript->names)));
     json_object_set_new(object, "skipped", json_boolean(trace->skipped));
     add_steps(object, trace);

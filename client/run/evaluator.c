@@ -3,15 +3,8 @@
 #include <string.h>
 
 #include "run/owner.h"
-#include "run/send.h"
 #include "sql/statement.h"
 #include "sql/token.h"
-
-#define BEGIN_SQL "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL lock_timeout = 1"
-
-/* What a condition read from a table would steer its session without being recorded. */
-#define HIDE_TABLES_SQL "; SET LOCAL search_path = pg_catalog"
-#define UNDEFINED_TABLE "42P01"
 
 gboolean
 evaluator_is_needed(const Scenario *scenario)
@@ -24,17 +17,18 @@ evaluator_is_needed(const Scenario *scenario)
 
 /* Returns NULL after a failure of the server, but not after an error in the SQL. */
 static Reply *
-evaluate(Evaluator *evaluator, Trace *trace, const char *begin, const Sql *sql,
+evaluate(Evaluator *evaluator, Trace *trace, gboolean hide_tables, const Sql *sql,
          const GPtrArray *variables, const char *what)
 {
     Connection *connection = evaluator->connection;
     g_autoptr(Bound) bound = bind_sql(sql->text, NULL, variables);
+    Message message = {bound->sql, ALL_ROWS, .parameters = bound->parameters};
     g_autoptr(Reply) reply = NULL;
     GError *error = NULL;
 
-    if (trace->error == NULL && connection_execute(connection, &error, "%s", begin))
-        reply = send_and_await(connection, trace, &(Sql){bound->sql, sql->line}, bound->parameters,
-                               ALL_ROWS, what, evaluator->timeout);
+    if (trace->error == NULL &&
+        evaluator->engine->owner->begin_check(connection, hide_tables, &error))
+        reply = owner_query(connection, &message, trace, sql->line, what, evaluator->timeout);
     if (reply != NULL && connection_execute(connection, &error, "ROLLBACK"))
         return g_steal_pointer(&reply);
     if (error != NULL)
@@ -42,6 +36,7 @@ evaluate(Evaluator *evaluator, Trace *trace, const char *begin, const Sql *sql,
     return NULL;
 }
 
+/* Tables are hidden: what a condition read there would steer its session, and not be recorded. */
 gboolean
 evaluator_test(Evaluator *evaluator, Trace *trace, const TraceStep *step,
                const GPtrArray *variables)
@@ -50,11 +45,11 @@ evaluator_test(Evaluator *evaluator, Trace *trace, const TraceStep *step,
     int length = (int) strlen(when->text) - g_str_has_suffix(when->text, ";");
     g_autofree char *text = g_strdup_printf("SELECT (%.*s\n) IS TRUE", length, when->text);
     g_autofree char *what = g_strdup_printf("the condition of step %d", step->number);
-    g_autoptr(Reply) reply = evaluate(evaluator, trace, BEGIN_SQL HIDE_TABLES_SQL,
-                                      &(Sql){text, when->line}, variables, what);
+    g_autoptr(Reply) reply =
+        evaluate(evaluator, trace, TRUE, &(Sql){text, when->line}, variables, what);
     const Result *result = reply != NULL ? reply_result(reply) : NULL;
 
-    if (reply != NULL && g_strcmp0(reply->sqlstate, UNDEFINED_TABLE) == 0)
+    if (reply != NULL && (reply->error_kind & ERROR_NO_SUCH_TABLE))
         trace_fail(trace, when->line,
                    g_error_new(ISOLATE_ERROR, STATUS_BAD_INPUT,
                                "%s: it can use only variables; read the table \"into\" one first",
@@ -101,12 +96,12 @@ check_invariant(Evaluator *evaluator, Trace *trace, Check *check, const GPtrArra
         statement_kind(sql->text) == STATEMENT_QUERY && *token_next(sql->text).start != '(';
     g_autofree char *text = g_strconcat(is_query ? "" : "SELECT ", sql->text, NULL);
     g_autoptr(Reply) reply =
-        evaluate(evaluator, trace, BEGIN_SQL, &(Sql){text, sql->line}, variables, "invariant");
+        evaluate(evaluator, trace, FALSE, &(Sql){text, sql->line}, variables, "invariant");
     const Result *result = reply != NULL ? reply_result(reply) : NULL;
 
     if (reply == NULL)
         return;
-    if (g_strcmp0(reply->sqlstate, SQLSTATE_LOCK_NOT_AVAILABLE) == 0 && step != AT_THE_END)
+    if ((reply->error_kind & ERROR_LOCK_TIMEOUT) && step != AT_THE_END)
         g_array_append_val(check->unchecked, step);
     else if (result == NULL)
         owner_blame_file(trace, sql, "invariant", reply);

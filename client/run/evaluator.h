@@ -13,6 +13,7 @@
 
 typedef struct Evaluator
 {
+    const Engine *engine;
     Connection *connection; /* borrowed */
     double timeout;         /* in seconds, for each query */
 } Evaluator;

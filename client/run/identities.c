@@ -1,13 +1,5 @@
 #include "run/identities.h"
 
-#define IDENTITIES_SQL                                                                             \
-    "SELECT json_build_object('transactions',"                                                     \
-    " (SELECT json_object_agg(name, json_build_object('xid', xid, 'pid', pid))"                    \
-    "  FROM isolate.transactions), 'snapshots',"                                                   \
-    " (SELECT json_object_agg(id, snapshot) FROM isolate.statements WHERE snapshot IS NOT NULL),"  \
-    " 'versions',"                                                                                 \
-    " (SELECT json_object_agg(row_id || '.' || version, created_by) FROM isolate.versions))"
-
 static json_t *
 log_lines(const Trace *trace)
 {
@@ -26,12 +18,11 @@ log_lines(const Trace *trace)
 }
 
 json_t *
-identities_read(Connection *observer, const Trace *trace)
+identities_read(Scratch *scratch, const Trace *trace)
 {
-    g_autoptr(Reply) reply =
-        trace->error == NULL ? connection_query(observer, NULL, IDENTITIES_SQL) : NULL;
-    json_t *identities =
-        reply != NULL ? json_loads(result_value(reply_result(reply), 0, 0), 0, NULL) : NULL;
+    g_autofree char *text =
+        trace->error == NULL ? scratch->engine->observer->read_identities(scratch) : NULL;
+    json_t *identities = text != NULL ? json_loads(text, 0, NULL) : NULL;
 
     if (identities != NULL)
         json_object_set_new(identities, "log", log_lines(trace));

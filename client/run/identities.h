@@ -12,8 +12,8 @@
 
 /*
  * A new object, or NULL if it cannot be had.  The trace's recording must be the
- * observer's latest.  docs/workbench.md describes the members.
+ * database's latest.  docs/workbench.md describes the members.
  */
-extern json_t *identities_read(Connection *observer, const Trace *trace);
+extern json_t *identities_read(Scratch *scratch, const Trace *trace);
 
 #endif

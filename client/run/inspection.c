@@ -5,33 +5,7 @@
  */
 #include "run/inspection.h"
 
-#include <stdlib.h>
-
-#define LOCK_COLUMNS                                                                               \
-    "id, session, transaction, kind, granularity, table_name, key, row_id, target, mode,"          \
-    " granted, queue_position, blocked_by, step, sentence, pid"
-
-enum
-{
-    ID,
-    SESSION,
-    TRANSACTION,
-    KIND,
-    GRANULARITY,
-    TABLE,
-    KEY,
-    ROW,
-    TARGET,
-    MODE,
-    GRANTED,
-    POSITION,
-    BLOCKED_BY,
-    STEP,
-    SENTENCE,
-    PID
-};
-
-/* One reading of the views. */
+/* One reading of the locks, as it is taken in. */
 typedef struct Look
 {
     Inspection *inspection;
@@ -39,18 +13,6 @@ typedef struct Look
     const Sessions *sessions;
     GHashTable *seen; /* like Inspection.current, of the rows taken in so far */
 } Look;
-
-static void
-lock_free(gpointer data)
-{
-    Lock *lock = data;
-    char *texts[] = {lock->session, lock->transaction, lock->kind, lock->granularity, lock->table,
-                     lock->key,     lock->target,      lock->mode, lock->sentence};
-
-    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
-    g_free(lock);
-}
 
 static void
 wait_free(gpointer data)
@@ -78,13 +40,6 @@ deadlock_free(gpointer data)
     g_free(data);
 }
 
-static void
-plan_free(gpointer data)
-{
-    g_free(((Plan *) data)->text);
-    g_free(data);
-}
-
 static GHashTable *
 new_index(void)
 {
@@ -96,10 +51,10 @@ inspection_new(void)
 {
     Inspection *inspection = g_new0(Inspection, 1);
 
-    inspection->locks = g_ptr_array_new_with_free_func(lock_free);
+    inspection->locks = g_ptr_array_new();
     inspection->states = g_ptr_array_new_with_free_func(state_free);
     inspection->deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
-    inspection->plans = g_ptr_array_new_with_free_func(plan_free);
+    inspection->plans = g_ptr_array_new();
     inspection->current = new_index();
     return inspection;
 }
@@ -107,40 +62,34 @@ inspection_new(void)
 void
 inspection_free(Inspection *inspection)
 {
-    g_ptr_array_unref(inspection->locks);
+    view_free_rows(&lock_view, inspection->locks);
     g_ptr_array_unref(inspection->states);
     g_ptr_array_unref(inspection->deadlocks);
-    g_ptr_array_unref(inspection->plans);
+    view_free_rows(&plan_view, inspection->plans);
     g_hash_table_unref(inspection->current);
     g_free(inspection);
 }
 
-static int
-number(const char *text)
-{
-    return text != NULL ? (int) strtol(text, NULL, 10) : NONE;
-}
-
 /* A statement that waits while it is parsed has no name yet, and a prepared transaction no pid. */
 static gboolean
-find_session(const Look *look, char **row, guint *index)
+find_session(const Look *look, Lock *row, guint *index)
 {
     for (*index = 0; *index < look->sessions->count; (*index)++)
-        if (look->sessions->pids[*index] == number(row[PID]))
+        if (look->sessions->connections[*index]->pid == row->pid)
             return TRUE;
-    return row[SESSION] != NULL && g_ptr_array_find_with_equal_func(
-                                       (GPtrArray *) look->names, row[SESSION], g_str_equal, index);
+    return row->session != NULL && g_ptr_array_find_with_equal_func(
+                                       (GPtrArray *) look->names, row->session, g_str_equal, index);
 }
 
 /* Rows of a table with no key can look alike, so those are told apart by their order. */
 static char *
-identify(const Look *look, char **row, guint session, const char *transaction)
+identify(const Look *look, Lock *row, guint session, const char *transaction)
 {
     for (guint twin = 0;; twin++)
     {
-        char *identity = g_strdup_printf("%u %u %d %s %s %s %s\n%s", twin, session,
-                                         number(row[STEP]), row[KIND], row[MODE], row[GRANTED],
-                                         transaction != NULL ? transaction : "", row[TARGET]);
+        char *identity = g_strdup_printf("%u %u %d %s %s %d %s\n%s", twin, session, row->step,
+                                         row->kind, row->mode, row->granted,
+                                         transaction != NULL ? transaction : "", row->target);
 
         if (!g_hash_table_contains(look->seen, identity))
             return identity;
@@ -148,24 +97,16 @@ identify(const Look *look, char **row, guint session, const char *transaction)
     }
 }
 
+/* Makes a lock of the row itself. */
 static Lock *
-add_lock(const Look *look, char **row, guint session)
+add_lock(const Look *look, Lock *lock, guint session)
 {
-    Lock *lock = g_new(Lock, 1);
-
     g_ptr_array_add(look->inspection->locks, lock);
-    *lock = (Lock){.id = (int) look->inspection->locks->len,
-                   .session = g_strdup(look->names->pdata[session]),
-                   .kind = g_strdup(row[KIND]),
-                   .granularity = g_strdup(row[GRANULARITY]),
-                   .table = g_strdup(row[TABLE]),
-                   .key = g_strdup(row[KEY]),
-                   .target = g_strdup(row[TARGET]),
-                   .mode = g_strdup(row[MODE]),
-                   .granted = *row[GRANTED] == 't',
-                   .step = row[STEP] != NULL ? number(row[STEP])
-                                             : look->inspection->last_steps[session],
-                   .sentence = g_strdup(row[SENTENCE])};
+    lock->id = (int) look->inspection->locks->len;
+    g_free(lock->session);
+    lock->session = g_strdup(look->names->pdata[session]);
+    if (lock->step == NONE)
+        lock->step = look->inspection->last_steps[session];
 
     /* It shows only once someone waits for it, long after it was taken. */
     if (lock->granted &&
@@ -174,19 +115,19 @@ add_lock(const Look *look, char **row, guint session)
     return lock;
 }
 
-/* The lock that a row of a view stands for; NULL if it is a stranger's, such as autovacuum's. */
+/* The lock that a row stands for; NULL if it is a stranger's, such as autovacuum's. */
 static Lock *
-take_lock(const Look *look, char **row)
+take_lock(const Look *look, Lock *row)
 {
     guint session;
 
     if (!find_session(look, row, &session))
         return NULL;
 
-    char *identity = identify(look, row, session, row[TRANSACTION]);
+    char *identity = identify(look, row, session, row->transaction);
     Lock *lock = g_hash_table_lookup(look->inspection->current, identity);
 
-    if (lock == NULL && row[TRANSACTION] != NULL)
+    if (lock == NULL && row->transaction != NULL)
     {
         g_autofree char *while_unnamed = identify(look, row, session, NULL);
 
@@ -195,32 +136,30 @@ take_lock(const Look *look, char **row)
     if (lock == NULL)
         lock = add_lock(look, row, session);
     if (lock->transaction == NULL)
-        lock->transaction = g_strdup(row[TRANSACTION]);
-    lock->row = number(row[ROW]);
+        lock->transaction = g_strdup(row->transaction);
+    lock->row = row->row;
     g_hash_table_insert(look->seen, identity, lock);
     return lock;
 }
 
-static char **
-row_at(const Result *result, guint index)
-{
-    return (char **) ((GPtrArray *) result->rows->pdata[index])->pdata;
-}
-
-/* Takes in rows whose ids count from 1.  Returns their waits, and adds what is held, unless NULL.
+/*
+ * Takes in rows whose ids count from 1, and leaves NULL for those that it keeps.
+ * Returns their waits, and adds what is held, unless NULL.
  */
 static GPtrArray *
-take_rows(const Look *look, const Result *result, guint first, guint count, GPtrArray *held)
+take_rows(const Look *look, GPtrArray *rows, guint first, guint count, GPtrArray *held)
 {
     g_autofree Lock **locks = g_new(Lock *, count + 1);
     GPtrArray *waits = g_ptr_array_new_with_free_func(wait_free);
 
     for (guint i = 0; i < count; i++)
-        locks[i] = take_lock(look, row_at(result, first + i));
+        locks[i] = take_lock(look, rows->pdata[first + i]);
     for (guint i = 0; i < count; i++)
     {
-        char **row = row_at(result, first + i);
+        const Lock *row = rows->pdata[first + i];
 
+        if (locks[i] == row)
+            rows->pdata[first + i] = NULL;
         if (locks[i] != NULL && locks[i]->granted && held != NULL)
             g_ptr_array_add(held, locks[i]);
         if (locks[i] == NULL || locks[i]->granted)
@@ -228,15 +167,13 @@ take_rows(const Look *look, const Result *result, guint first, guint count, GPtr
 
         Wait *wait = g_new(Wait, 1);
 
-        *wait = (Wait){locks[i], number(row[POSITION]), g_ptr_array_new()};
-        for (char *next = row[BLOCKED_BY]; g_ascii_isdigit(next[1]);)
+        *wait = (Wait){locks[i], row->queue_position, g_ptr_array_new()};
+        for (guint j = 0; j < row->blocked_by->len; j++)
         {
-            Lock *blocker = locks[strtol(next + 1, &next, 10) - 1];
+            Lock *blocker = locks[GPOINTER_TO_INT(row->blocked_by->pdata[j]) - 1];
 
             if (blocker != NULL)
                 g_ptr_array_add(wait->blockers, blocker);
-            if (*next != ',')
-                break;
         }
         g_ptr_array_add(waits, wait);
     }
@@ -269,18 +206,18 @@ order_cycle(GPtrArray *waits)
 
 /* What a deadlock shows may still be held in the state that follows, and is then the same lock. */
 static void
-take_deadlocks(const Look *look, const Result *result, guint events)
+take_deadlocks(const Look *look, GPtrArray *rows, guint events)
 {
-    for (guint first = 0, end; first < result->rows->len; first = end)
+    for (guint first = 0, end; first < rows->len; first = end)
     {
         Deadlock *deadlock = g_new(Deadlock, 1);
         GHashTableIter iterator;
         gpointer identity;
         gpointer lock;
 
-        for (end = first + 1; end < result->rows->len && number(row_at(result, end)[ID]) > 1;)
+        for (end = first + 1; end < rows->len && ((Lock *) rows->pdata[end])->id > 1;)
             end++;
-        *deadlock = (Deadlock){events, take_rows(look, result, first, end - first, NULL)};
+        *deadlock = (Deadlock){events, take_rows(look, rows, first, end - first, NULL)};
         order_cycle(deadlock->cycle);
         g_ptr_array_add(look->inspection->deadlocks, deadlock);
         g_hash_table_iter_init(&iterator, look->seen);
@@ -307,24 +244,6 @@ subtract(const GPtrArray *locks, const GPtrArray *others)
     return rest;
 }
 
-static void
-take_plans(Inspection *inspection, const Result *result)
-{
-    for (guint i = 0; i < result->rows->len; i++)
-    {
-        char **row = row_at(result, i);
-        Plan plan = {number(row[0]), number(row[1]), *row[2] == 't', g_strdup(row[3])};
-
-        g_ptr_array_add(inspection->plans, g_memdup2(&plan, sizeof(plan)));
-    }
-}
-
-static gpointer
-last_of(const GPtrArray *array)
-{
-    return array->len > 0 ? array->pdata[array->len - 1] : NULL;
-}
-
 /* Returns the number of the last step sent. */
 static int
 follow_events(const Trace *trace, const State *before)
@@ -341,42 +260,45 @@ follow_events(const Trace *trace, const State *before)
     return step;
 }
 
-gboolean
-inspection_look(Trace *trace, const Sessions *sessions, Connection *observer, GError **error)
+static void
+add_state(Trace *trace, const Sessions *sessions, const State *before, LockReading *reading)
 {
     Inspection *inspection = trace->inspection;
-    const State *before = last_of(inspection->states);
-    const Plan *last_plan = last_of(inspection->plans);
-
-    if (trace->events->len == (before != NULL ? before->events : 0))
-        return TRUE;
-
-    g_autoptr(Reply) reply = connection_query(
-        observer, error,
-        "SELECT " LOCK_COLUMNS " FROM isolate.get_deadlocks(%u);"
-        "SELECT " LOCK_COLUMNS " FROM isolate.get_locks(%d);"
-        "SELECT statement, step, nested, plan FROM isolate.get_plans(%d)",
-        inspection->deadlocks->len, INSPECTION_MAX_ROWS, last_plan ? last_plan->statement : 0);
-
-    if (reply == NULL)
-        return FALSE;
-
     Look look = {inspection, trace->scenario->sessions, sessions, new_index()};
-    const Result *locks = reply->results->pdata[1];
     State *state = g_new(State, 1);
 
     *state = (State){.step = follow_events(trace, before),
                      .events = trace->events->len,
                      .held = g_ptr_array_new()};
-    take_deadlocks(&look, reply->results->pdata[0], state->events);
-    state->waits = take_rows(&look, locks, 0, locks->rows->len, state->held);
+    take_deadlocks(&look, reading->deadlocks, state->events);
+    state->waits = take_rows(&look, reading->locks, 0, reading->locks->len, state->held);
     state->taken = subtract(state->held, before != NULL ? before->held : NULL);
     state->released = subtract(before != NULL ? before->held : NULL, state->held);
     g_ptr_array_add(inspection->states, state);
     g_hash_table_unref(inspection->current);
     inspection->current = look.seen;
-    take_plans(inspection, reply->results->pdata[2]);
-    return TRUE;
+}
+
+gboolean
+inspection_look(Trace *trace, const Sessions *sessions, GError **error)
+{
+    const Inspection *inspection = trace->inspection;
+    guint count = inspection->states->len;
+    const State *before = count > 0 ? inspection->states->pdata[count - 1] : NULL;
+
+    if (trace->events->len == (before != NULL ? before->events : 0))
+        return TRUE;
+
+    LockReading reading = {inspection->deadlocks->len, g_ptr_array_new(), g_ptr_array_new(),
+                           inspection->plans};
+    gboolean ok =
+        sessions->scratch->engine->observer->read_locks(sessions->scratch, &reading, error);
+
+    if (ok)
+        add_state(trace, sessions, before, &reading);
+    view_free_rows(&lock_view, reading.deadlocks);
+    view_free_rows(&lock_view, reading.locks);
+    return ok;
 }
 
 const State *

@@ -9,28 +9,7 @@
 #ifndef ISOLATE_RUN_INSPECTION_H
 #define ISOLATE_RUN_INSPECTION_H
 
-#include "run/settle.h"
-
-/* Row locks named for each transaction; the rest are counted. */
-#define INSPECTION_MAX_ROWS 100
-
-/* A lock or a request for one.  extension/api says what each member means. */
-typedef struct Lock
-{
-    int id; /* from 1 */
-    char *session;
-    char *transaction;
-    char *kind;
-    char *granularity;
-    char *table;
-    char *key;
-    int row;
-    char *target;
-    char *mode;
-    gboolean granted;
-    int step; /* that took it, or asks for it */
-    char *sentence;
-} Lock;
+#include "run/trace.h"
 
 typedef struct Wait
 {
@@ -55,14 +34,6 @@ typedef struct Deadlock
     GPtrArray *cycle; /* Wait, each for the next one's session; the victim's is first */
 } Deadlock;
 
-typedef struct Plan
-{
-    int statement;
-    int step;
-    gboolean nested;
-    char *text;
-} Plan;
-
 struct Inspection
 {
     GPtrArray *locks; /* by id */
@@ -79,8 +50,7 @@ extern Inspection *inspection_new(void);
 extern void inspection_free(Inspection *inspection);
 
 /* Adds a state to the trace's inspection, if anything has happened since the last. */
-extern gboolean inspection_look(Trace *trace, const Sessions *sessions, Connection *observer,
-                                GError **error);
+extern gboolean inspection_look(Trace *trace, const Sessions *sessions, GError **error);
 
 /* The first state that includes the event with this index, or NULL. */
 extern const State *inspection_state_after(const Inspection *inspection, guint event);

@@ -1,29 +1,21 @@
 /*
  * owner.h
- *    What a run does before and after its steps, on a connection of the
- *    database's owner.  The scenario's code may run here, and only with the
- *    rights that its steps have.  Failures are left in the trace.
+ *    Runs a scenario's SQL other than its steps, with just the rights that they have,
+ *    which are those of the database's owner.  Failures are left in the trace.
  */
 #ifndef ISOLATE_RUN_OWNER_H
 #define ISOLATE_RUN_OWNER_H
 
-#include "run/trace.h"
+#include "run/run.h"
 
-/* Otherwise the trace is marked as skipped. */
-extern gboolean owner_meets_requirements(Connection *owner, Trace *trace);
+/* A new reply, which may be an error; or NULL after a timeout or a lost server. */
+extern Reply *owner_query(Connection *connection, const Message *message, Trace *trace, int line,
+                          const char *what, double timeout);
 
-/* On any connection of the owner's. */
-extern gboolean owner_apply_settings(Connection *connection, Trace *trace, const Profile *profile,
-                                     double timeout);
+/* Adds the whole reply to each of its statements to the array, unless that is NULL. */
+extern gboolean owner_set_up(Run *run, GPtrArray *replies);
 
-/* Runs the set-up.  Except in a permutation of a spec, the connection is then reset. */
-extern gboolean owner_set_up(Connection *owner, Trace *trace, double timeout);
-
-/* Runs a spec's teardown, whose error goes only into the transcript. */
-extern gboolean owner_tear_down(Connection *owner, Trace *trace, double timeout);
-
-/* Reads every table into the trace.  No other backend may hold a lock. */
-extern gboolean owner_read_tables(Connection *owner, Trace *trace);
+extern gboolean owner_apply_settings(Run *run, Connection *connection, const Profile *profile);
 
 /* Fails the trace for an error in the SQL, naming its line and what may help. */
 extern void owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *reply);

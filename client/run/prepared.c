@@ -2,7 +2,7 @@
  * A kept plan is the one that the planner would make now, if all that it was made
  * from stands still.  That is:
  *
- * - The catalogs and the sizes of relations.  A lap that changes either is void.
+ * - The catalogs and the sizes of relations.  An iteration that changes either is void.
  * - The settings.  No step may be a SET, or call set_config() or a function of the scenario's.
  * - Rows, which the planner reads from an index only where it has statistics, and an
  *   index's own bookkeeping, which in a B-tree changes only as it grows.
@@ -14,25 +14,17 @@
  */
 #include "run/prepared.h"
 
-#include "run/send.h"
 #include "sql/statement.h"
 
-/* Whatever varies from lap to lap, or can look at how a statement came. */
+/* Whatever varies from iteration to iteration, or can look at how a statement came. */
 #define UNFIT_SQL                                                                                  \
     "\\b(now|today|tomorrow|yesterday|age|timeofday|set_config|vacuum|execute|ts_stat|ts_rewrite)" \
     "\\b"                                                                                          \
     "|\\b(pg_|txid_|isolate|current_(date|time|query)|localtime)|_timestamp|_timeout|_to_xml"
 
-#define FIT_DATABASE_SQL                                                                           \
-    "SELECT NOT (EXISTS (SELECT FROM pg_statistic WHERE starelid >= 16384)"                        \
-    " OR EXISTS (SELECT FROM pg_proc WHERE oid >= 16384"                                           \
-    "            AND pronamespace <> 'isolate'::regnamespace)"                                     \
-    " OR EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam"                             \
-    "            WHERE c.oid >= 16384 AND amname NOT IN ('heap', 'btree')))"
-
 typedef struct PreparedStep
 {
-    GPtrArray *statements; /* each with its tag; NULL if the step is sent as text */
+    GPtrArray *statements; /* NULL if the step is sent as text */
     gboolean begins;
 } PreparedStep;
 
@@ -52,7 +44,7 @@ is_fit(const Scenario *scenario)
     return !scenario_mentions(scenario, UNFIT_SQL);
 }
 
-/* One that has worked can be parsed, and one with few rows needs no limit on what libpq holds. */
+/* One that has worked can be parsed, and one with few rows needs no limit on what is held. */
 static gboolean
 went_well(const TraceStep *step)
 {
@@ -69,7 +61,6 @@ static PreparedStep
 split_step(const TraceStep *step)
 {
     g_autoptr(GPtrArray) texts = statement_split(step->sql);
-    g_autoptr(GPtrArray) tagged = g_ptr_array_new_with_free_func(g_free);
 
     if (!went_well(step) || texts->len != step->reply->results->len)
         return (PreparedStep){0};
@@ -77,36 +68,31 @@ split_step(const TraceStep *step)
     gboolean begins = texts->len > 1 && statement_kind(step->sql) == STATEMENT_BEGIN;
 
     for (guint i = 0; i < texts->len; i++)
-    {
         if (!(begins && i == 0) &&
             !(statement_kind(texts->pdata[i]) & (STATEMENT_QUERY | STATEMENT_WRITE)))
             return (PreparedStep){0};
-        g_ptr_array_add(tagged, send_tag(texts->pdata[i], step));
-    }
-    return (PreparedStep){g_steal_pointer(&tagged), begins};
+    return (PreparedStep){g_steal_pointer(&texts), begins};
 }
 
 Prepared *
-prepared_new(const Trace *lap, const Sessions *sessions, Connection *observer, GError **error)
+prepared_new(const Trace *trace, const Sessions *sessions, GError **error)
 {
-    g_autoptr(Reply) fitness =
-        is_fit(lap->scenario) ? connection_query(observer, error, "%s", FIT_DATABASE_SQL) : NULL;
-
-    if (fitness == NULL || *result_value(reply_result(fitness), 0, 0) != 't')
+    if (!is_fit(trace->scenario) ||
+        !sessions->scratch->engine->search->can_keep_plans(sessions->scratch, error))
         return NULL;
 
-    guint count = lap->scenario->steps->len;
+    guint count = trace->scenario->steps->len;
     Prepared *prepared = g_malloc0(sizeof(Prepared) + count * sizeof(PreparedStep));
 
     prepared->count = count;
     for (guint i = 0; i < count; i++)
     {
-        const TraceStep *step = lap->steps->pdata[i];
+        const TraceStep *step = trace->steps->pdata[i];
         const GPtrArray *statements = (prepared->steps[i] = split_step(step)).statements;
+        Connection *connection = sessions->connections[step->step->session];
 
         for (guint j = 0; statements != NULL && j < statements->len; j++)
-            if (!connection_prepare(sessions->connections[step->step->session],
-                                    statements->pdata[j], error))
+            if (!connection->ops->prepare(connection, statements->pdata[j], step->number, error))
             {
                 prepared_free(prepared);
                 return NULL;
@@ -129,7 +115,6 @@ prepared_find(const Prepared *prepared, const TraceStep *step, const Connection 
     const PreparedStep *found =
         (guint) step->number <= prepared->count ? &prepared->steps[step->number - 1] : NULL;
 
-    return found != NULL && (found->begins || connection_in_transaction(connection))
-               ? found->statements
-               : NULL;
+    return found != NULL && (found->begins || connection->in_transaction) ? found->statements
+                                                                          : NULL;
 }

@@ -228,7 +228,7 @@ count_commits(const TraceStep *step, gboolean in_transaction)
 static gboolean
 should_retry(Programs *programs, const Program *program, const TraceStep *step)
 {
-    if (!sqlstate_is_transient(step->reply->sqlstate) || program->attempt > program->retries)
+    if (!(step->reply->error_kind & ERROR_TRANSIENT) || program->attempt > program->retries)
         return FALSE;
     if (!program->repeatable)
         trace_add_problem(programs->trace, STATUS_PASSED, step->step->sql.line,

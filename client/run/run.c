@@ -2,8 +2,7 @@
  * The steps of a run: sending one, and writing into the trace what came of it.
  */
 #include "run/inspection.h"
-#include "run/run_private.h"
-#include "run/send.h"
+#include "run/mode.h"
 
 Trace *
 run_trace(const Run *run)
@@ -17,24 +16,6 @@ run_programs(Run *run)
     if (run->programs == NULL)
         run->programs = programs_new(run->trace, &run->evaluator);
     return run->programs;
-}
-
-const Sessions *
-run_sessions(const Run *run)
-{
-    return &run->sessions;
-}
-
-guint
-run_backends(const Run *run, int *pids)
-{
-    guint count = run->sessions.count;
-
-    memcpy(pids, run->sessions.pids, count * sizeof(int));
-    pids[count++] = connection_pid(run->observer);
-    if (run->evaluator.connection != NULL)
-        pids[count++] = connection_pid(run->evaluator.connection);
-    return count;
 }
 
 TraceStep *
@@ -61,19 +42,18 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
     SessionSet blockers = run->sessions.blockers[session];
 
     /* A wait that the deadlock check ends is over before it can be observed. */
-    step->blocked |= blockers != 0 || connection_lock_news(connection).deadlocked;
-    if (connection_is_busy(connection))
+    step->blocked |= blockers != 0 || connection->news.deadlocked;
+    if (connection->busy)
     {
         if (blockers != 0 && blockers != earlier_blockers)
             add_event(run, EVENT_WAITS, step);
         return;
     }
-    step->reply = connection_take_reply(connection);
-    if (!run->options.verbatim)
-        scratch_mark_ordered(run->scratch, step->bound != NULL ? step->bound->sql : step->sql,
-                             step->reply);
-    step->protocol = connection_end_trace(connection);
-    step->ends_transaction = !connection_in_transaction(connection);
+    step->reply = g_steal_pointer(&connection->reply);
+    run->engine->observer->mark_ordered(
+        run->scratch, step->bound != NULL ? step->bound->sql : step->sql, step->reply);
+    step->protocol = g_steal_pointer(&connection->protocol);
+    step->ends_transaction = !connection->in_transaction;
     run->current[session] = NULL;
     add_event(run, EVENT_ENDED, step);
 }
@@ -86,28 +66,12 @@ fail_at_step(Run *run, const TraceStep *step, GError *error)
     return FALSE;
 }
 
-static gboolean
-await_rest(Run *run, SessionSet awaited, guint *culprit, GError **error)
-{
-    if (run->options.pacer != NULL)
-        return sessions_pace(&run->sessions, run->observer, run->options.pacer, awaited,
-                             run->options.timeout, culprit, error);
-    if (run->options.series == NULL)
-        return sessions_settle(&run->sessions, run->observer, awaited, run->options.timeout,
-                               culprit, error);
-
-    Watch watch = *run->options.series;
-
-    watch.to_the_end = awaited != 0;
-    return sessions_watch(&run->sessions, run->observer, &watch, culprit, error);
-}
-
 /* Could the other have got ahead of the victim, rather than only gone on when it failed? */
 static gboolean
 rivals_victim(const Sessions *before, const guint *grants, guint other, guint victim)
 {
     return (before->blockers[other] & before->blockers[victim]) != 0 ||
-           connection_lock_news(before->connections[other]).grants > grants[other] + 1;
+           before->connections[other]->news.grants > grants[other] + 1;
 }
 
 /* A deadlock's victim was not released: it lets the others go, by failing. */
@@ -119,8 +83,7 @@ mark_races(const GPtrArray *released, const Sessions *before, const guint *grant
     for (guint i = 0; i < released->len; i++)
     {
         TraceStep *step = released->pdata[i];
-        gboolean races =
-            step->reply == NULL || g_strcmp0(step->reply->sqlstate, SQLSTATE_DEADLOCK) != 0;
+        gboolean races = step->reply == NULL || !(step->reply->error_kind & ERROR_DEADLOCK);
 
         for (guint j = 0; !races && j < released->len; j++)
             races = j != i &&
@@ -145,8 +108,8 @@ settle(Run *run, guint mover, SessionSet awaited)
     GError *error = NULL;
 
     for (guint i = 0; i < before.count; i++)
-        grants[i] = connection_lock_news(sessions->connections[i]).grants;
-    if (!await_rest(run, awaited, &culprit, &error))
+        grants[i] = sessions->connections[i]->news.grants;
+    if (!run->mode->settle(run, awaited, &culprit, &error))
         return fail_at_step(run, run->current[culprit], error);
 
     note_progress(run, mover, before.blockers[mover]);
@@ -156,14 +119,13 @@ settle(Run *run, guint mover, SessionSet awaited)
 
         if (i == mover || run->current[i] == NULL)
             continue;
-        if (!connection_is_busy(connection) || connection_lock_news(connection).grants > grants[i])
+        if (!connection->busy || connection->news.grants > grants[i])
             g_ptr_array_add(released, run->current[i]);
         note_progress(run, i, before.blockers[i]);
     }
     if (released->len > 1)
         mark_races(released, &before, grants);
-    if (run->trace->inspection != NULL &&
-        !inspection_look(run->trace, sessions, run->observer, &error))
+    if (run->trace->inspection != NULL && !inspection_look(run->trace, sessions, &error))
     {
         trace_fail(run->trace, 0, error);
         return FALSE;
@@ -173,25 +135,19 @@ settle(Run *run, guint mover, SessionSet awaited)
     return TRUE;
 }
 
-static gboolean
-send_step(Run *run, const TraceStep *step, GError **error)
+gboolean
+run_send_text(Run *run, const TraceStep *step, GError **error)
 {
     Connection *connection = run->sessions.connections[step->step->session];
-    const GPtrArray *prepared =
-        run->prepared != NULL ? prepared_find(run->prepared, step, connection) : NULL;
+    const Bound *bound = step->bound;
+    Message message = {bound != NULL ? bound->sql : step->sql,
+                       TRACE_MAX_ROWS,
+                       bound != NULL ? bound->parameters : NULL,
+                       step->number,
+                       step->tied ? step->unit : 0,
+                       run->options.protocol};
 
-    if (prepared != NULL)
-        return connection_send_prepared(connection, prepared, TRACE_MAX_ROWS, error);
-
-    const char *text = step->bound != NULL ? step->bound->sql : step->sql;
-    gboolean verbatim = run->options.verbatim;
-    g_autofree char *sql = send_tag(text, step);
-
-    if (run->options.protocol)
-        connection_begin_trace(connection);
-    return send_sql(connection, verbatim ? text : sql,
-                    step->bound != NULL ? step->bound->parameters : NULL,
-                    verbatim ? ALL_ROWS : TRACE_MAX_ROWS, error);
+    return connection->ops->send(connection, &message, error);
 }
 
 gboolean
@@ -204,7 +160,7 @@ run_send(Run *run, TraceStep *step)
     GError *error = NULL;
 
     g_assert(run->current[session] == NULL);
-    if (!send_step(run, step, &error))
+    if (!run->mode->send(run, step, &error))
         return fail_at_step(run, step, error);
     step->sent = TRUE;
     run->current[session] = step;

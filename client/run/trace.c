@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "run/inspection.h"
-#include "spec/transcript.h"
 #include "scenario/override.h"
 
 static void
@@ -79,7 +78,7 @@ trace_free(Trace *trace)
     g_array_unref(trace->problems);
     g_clear_pointer(&trace->inspection, inspection_free);
     g_clear_error(&trace->error);
-    g_clear_pointer(&trace->transcript, transcript_free);
+    g_clear_pointer(&trace->transcript, trace->free_transcript);
     g_free(trace);
 }
 
@@ -204,9 +203,9 @@ trace_has_anomaly(const Trace *trace, const AnomalyKind *kind)
 char *
 trace_title(const Trace *trace, const char *scenario)
 {
-    if (trace->transcript == NULL)
+    if (trace->permutation == 0)
         return g_strdup(scenario);
-    return g_strdup_printf("%s, permutation %u", scenario, trace->transcript->number);
+    return g_strdup_printf("%s, permutation %u", scenario, trace->permutation);
 }
 
 const char *

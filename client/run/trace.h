@@ -7,18 +7,12 @@
 #ifndef ISOLATE_RUN_TRACE_H
 #define ISOLATE_RUN_TRACE_H
 
-#include "run/recording.h"
+#include "engine/engine.h"
 #include "scenario/bind.h"
 #include "status.h"
 
 /* Rows kept of each result and each final table. */
 #define TRACE_MAX_ROWS 1000
-
-/* A bit for each session by its index, and one for any prepared transaction. */
-typedef guint64 SessionSet;
-
-#define SESSION_BIT(index) ((SessionSet) 1 << (index))
-#define PREPARED_BIT SESSION_BIT(SCENARIO_MAX_SESSIONS)
 
 typedef struct TraceStep
 {
@@ -57,12 +51,6 @@ typedef struct Event
     TraceStep *step;
     SessionSet blockers; /* for EVENT_WAITS */
 } Event;
-
-typedef struct Table
-{
-    char *name;
-    Result *contents;
-} Table;
 
 /* A reason why the run is not ok; or, with STATUS_PASSED, a warning. */
 typedef struct Problem
@@ -110,7 +98,11 @@ typedef struct Trace
     GArray *problems;        /* Problem */
     GError *error;           /* why the run was cut short or cannot be judged, or NULL */
     Inspection *inspection;  /* see inspection.h; NULL unless asked for */
-    Transcript *transcript;  /* see transcript.h; NULL unless it is a permutation of a spec */
+
+    /* For a permutation of a spec; see spec/transcript.h. */
+    guint permutation; /* its number, from 1; else 0 */
+    Transcript *transcript;
+    void (*free_transcript)(Transcript *transcript);
 } Trace;
 
 extern Trace *trace_new(const Scenario *scenario, Level forced_level, Unit unit);

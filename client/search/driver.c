@@ -7,23 +7,23 @@
 #include "run/schedule.h"
 #include "run/verdict.h"
 
-/* Once in so many laps, the kernel gets to choose the core anew. */
-#define LAPS_ON_ONE_CORE 64
+/* Once in so many iterations, the kernel gets to choose the core anew. */
+#define ITERATIONS_ON_ONE_CORE 64
 
 struct Driver
 {
     Scratch *scratch;
     const Course *course;
     RunOptions options;
-    Pacer pacer;
+    ReleaseOrder order;
     gboolean reduce;
-    gboolean reads_tables; /* since a lap changed the catalogs */
-    Run *run;              /* NULL if the next lap needs a fresh set-up */
+    gboolean reads_tables; /* since an iteration changed the catalogs */
+    Run *run;              /* NULL if the next iteration needs a fresh set-up */
     Attempt attempt;
-    guint laps;      /* of that run */
-    Bits has_waited; /* the course's steps that have, in any lap */
+    guint iterations; /* of that run */
+    Bits has_waited;  /* the course's steps that have, in any iteration */
 
-    /* Of the lap in hand: */
+    /* Of the iteration in hand: */
     const Route *route;
     Bits hints_used;
     SessionSet unstarted;
@@ -105,7 +105,6 @@ driver_new(Scratch *scratch, const Course *course, const RunOptions *options, gb
 
     *driver =
         (Driver){scratch, course, *options, {choose_released, .data = driver}, .reduce = reduce};
-    driver->options.pacer = &driver->pacer;
     driver->options.inspect = driver->options.protocol = FALSE;
     driver->attempt.execution.choices = g_array_new(FALSE, FALSE, sizeof(Choice));
     driver->attempt.execution.turns = g_array_new(FALSE, FALSE, sizeof(Turn));
@@ -116,18 +115,18 @@ driver_new(Scratch *scratch, const Course *course, const RunOptions *options, gb
 static void
 place_backends(const Driver *driver, void (*place)(const int *pids, guint count))
 {
-    int pids[RUN_MAX_BACKENDS];
+    int pids[LOOP_MAX_BACKENDS];
 
-    if (driver->laps > 0 && scratch_options(driver->scratch)->dbname == NULL)
-        place(pids, run_backends(driver->run, pids));
+    if (driver->iterations > 0 && driver->scratch->options.dbname == NULL)
+        place(pids, loop_backends(driver->run, pids));
 }
 
 static Trace *
 end_run(Driver *driver)
 {
     place_backends(driver, core_scatter);
-    driver->laps = 0;
-    return run_end(g_steal_pointer(&driver->run));
+    driver->iterations = 0;
+    return loop_end(g_steal_pointer(&driver->run));
 }
 
 void
@@ -142,7 +141,8 @@ clear_attempt(Attempt *attempt)
 {
     g_clear_pointer(&attempt->trace, trace_free);
     g_clear_pointer(&attempt->execution.conflicts, g_free);
-    lap_clear(&attempt->lap);
+    g_free(attempt->iteration.text);
+    attempt->iteration = (Iteration){0};
     g_array_set_size(attempt->execution.choices, 0);
     g_array_set_size(attempt->execution.turns, 0);
     attempt->stuck = attempt->raced = FALSE;
@@ -216,7 +216,7 @@ send_step(Driver *driver, Turn *turn, TraceStep *step)
 
     int index = course_index(driver->course, step);
 
-    driver->pacer.may_wait = index == NONE || bits_has(&driver->has_waited, index);
+    driver->order.may_wait = index == NONE || bits_has(&driver->has_waited, index);
     schedule_send(driver->run, step);
     if (index != NONE && step->blocked)
         bits_add(&driver->has_waited, index);
@@ -352,7 +352,7 @@ complete_conflicts(Driver *driver)
 {
     Execution *execution = &driver->attempt.execution;
     const GPtrArray *steps = driver->attempt.trace->steps;
-    const char *kinds = driver->attempt.lap.conflicts;
+    const char *kinds = driver->attempt.iteration.conflicts;
     gboolean takes_any_row = FALSE;
 
     execution->conflicts = g_strdup(kinds);
@@ -388,7 +388,7 @@ complete_conflicts(Driver *driver)
 }
 
 static void
-finish_lap(Driver *driver)
+finish_iteration(Driver *driver)
 {
     Attempt *attempt = &driver->attempt;
     Trace *trace = run_trace(driver->run);
@@ -396,30 +396,32 @@ finish_lap(Driver *driver)
     attempt->stuck = trace->error == NULL &&
                      sessions_in_state(driver, PROGRAM_DONE) != SESSION_BIT(nsessions(driver)) - 1;
     attempt->execution.nsteps = MIN(trace->steps->len, EXECUTION_MAX_STEPS);
-    attempt->trace = run_lap(driver->run, driver->reduce ? attempt->execution.nsteps : 0,
-                             !driver->reads_tables, &attempt->lap);
+    attempt->trace = loop_next(driver->run, driver->reduce ? attempt->execution.nsteps : 0,
+                               !driver->reads_tables, &attempt->iteration);
     if (attempt->trace == NULL)
     {
-        driver->reads_tables |= attempt->lap.changed_catalogs && !attempt->stuck;
+        driver->reads_tables |= attempt->iteration.changed_catalogs && !attempt->stuck;
         attempt->trace = end_run(driver);
     }
     else
-        driver->laps++;
+        driver->iterations++;
     if (driver->reads_tables)
-        attempt->lap.tables = outcome_of_tables(attempt->trace);
+        attempt->iteration.tables = outcome_of_tables(attempt->trace);
     verdict_check_run(attempt->trace);
     if (attempt->trace->error == NULL && driver->reduce)
         complete_conflicts(driver);
 }
 
 static void
-run_lap_along(Driver *driver, const Route *route)
+run_iteration_along(Driver *driver, const Route *route)
 {
     clear_attempt(&driver->attempt);
     if (driver->run == NULL)
-        driver->run = run_begin(driver->scratch, &driver->course->scenario, &driver->options);
-    if (driver->laps % LAPS_ON_ONE_CORE <= 1)
-        place_backends(driver, driver->laps % LAPS_ON_ONE_CORE == 1 ? core_gather : core_scatter);
+        driver->run = loop_begin(driver->scratch, &driver->course->scenario, &driver->options,
+                                 &driver->order);
+    if (driver->iterations % ITERATIONS_ON_ONE_CORE <= 1)
+        place_backends(driver, driver->iterations % ITERATIONS_ON_ONE_CORE == 1 ? core_gather
+                                                                                : core_scatter);
     driver->route = route;
     driver->hints_used = (Bits){0};
     driver->unstarted = SESSION_BIT(nsessions(driver)) - 1;
@@ -432,14 +434,14 @@ run_lap_along(Driver *driver, const Route *route)
     for (SessionSet options; (options = options_now(driver)) != 0;)
         take_turn(driver, options);
     run_fixed_phase(driver, PHASE_AFTER);
-    finish_lap(driver);
+    finish_iteration(driver);
 }
 
 const Attempt *
 driver_run(Driver *driver, const Route *route)
 {
     do
-        run_lap_along(driver, route);
-    while (driver->attempt.lap.is_void);
+        run_iteration_along(driver, route);
+    while (driver->attempt.iteration.is_void);
     return &driver->attempt;
 }

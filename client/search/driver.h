@@ -6,13 +6,13 @@
 #define ISOLATE_SEARCH_DRIVER_H
 
 #include "search/course.h"
-#include "run/run.h"
+#include "run/loop.h"
 
 /* All that came of one route.  It belongs to the driver, until its next call. */
 typedef struct Attempt
 {
     Trace *trace; /* with steps, events and checks, but no recording */
-    Lap lap;
+    Iteration iteration;
     Execution execution;
     gboolean stuck; /* it ended with a session blocked, or held at a barrier */
     gboolean raced; /* several waiters were released at once */

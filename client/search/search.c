@@ -245,7 +245,7 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     Team team = {.options = options,
                  .run_options = run_options,
-                 .server = *scratch_options(scratch),
+                 .server = scratch->options,
                  .course = course,
                  .max_jobs = options->jobs > 0 ? options->jobs
                                                : MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),

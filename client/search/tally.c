@@ -88,14 +88,14 @@ tally_rehearse(Tally *tally, const Attempt *attempt)
                                             step->step->sql.line));
         tally->first_steps[i] = digest;
     }
-    if (tally->rehearsed && attempt->lap.tables != tally->first_tables)
+    if (tally->rehearsed && attempt->iteration.tables != tally->first_tables)
     {
         tally->tables_untrusted = TRUE;
         g_ptr_array_add(tally->search->warnings,
                         g_strdup("the same order leaves other values in the tables each time, so "
                                  "outcomes are told apart by the steps' results alone"));
     }
-    tally->first_tables = attempt->lap.tables;
+    tally->first_tables = attempt->iteration.tables;
     tally->rehearsed = TRUE;
 }
 
@@ -165,9 +165,9 @@ count_like(const GPtrArray *violations, const Violation *like)
 static void
 check_gaps(Tally *tally, const Attempt *attempt)
 {
-    if (attempt->lap.gap != NULL && *attempt->lap.gap != '\0')
-        tally_limit(tally, "the recording is incomplete: %s", attempt->lap.gap);
-    if (attempt->lap.drew_random)
+    if (attempt->iteration.gap != NULL && *attempt->iteration.gap != '\0')
+        tally_limit(tally, "the recording is incomplete: %s", attempt->iteration.gap);
+    if (attempt->iteration.drew_random)
         tally_limit(tally,
                     "a step calls random(), so one run of an order does not speak for the next");
     for (guint i = 0; i < attempt->trace->checks->len; i++)
@@ -180,10 +180,10 @@ GPtrArray *
 tally_add(Tally *tally, const Attempt *attempt)
 {
     Search *search = tally->search;
-    GPtrArray *found = violations_in(attempt->trace, attempt->lap.anomalies, FALSE);
+    GPtrArray *found = violations_in(attempt->trace, attempt->iteration.anomalies, FALSE);
     double renamings;
     guint64 outcome = outcome_of_run(tally->course, attempt->trace,
-                                     tally->tables_untrusted ? 0 : attempt->lap.tables,
+                                     tally->tables_untrusted ? 0 : attempt->iteration.tables,
                                      &tally->untrusted, &renamings);
 
     search->runs++;
@@ -197,7 +197,7 @@ tally_add(Tally *tally, const Attempt *attempt)
         Violation *violation = found->pdata[i];
 
         /* Whether a replay settles an anomaly turns on the outcome alone, stamps and all. */
-        guint64 settled = digest_text(outcome + attempt->lap.tables, violation->code);
+        guint64 settled = digest_text(outcome + attempt->iteration.tables, violation->code);
 
         for (guint j = 0; j < attempt->trace->steps->len; j++)
             settled += outcome_of_step(attempt->trace->steps->pdata[j]);

@@ -35,7 +35,7 @@ typedef struct Violation
 
 /*
  * A new array of the unconfirmed violations in a trace.  If it has no recording,
- * "anomalies" gives them as in a Lap; else pass NULL.  An error that the scenario
+ * "anomalies" gives them as in an Iteration; else pass NULL.  An error that the scenario
  * claims is one only with "claimed_too".
  */
 extern GPtrArray *violations_in(const Trace *trace, const char *anomalies, gboolean claimed_too);

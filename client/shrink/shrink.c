@@ -346,7 +346,7 @@ write_down(Shrinker *shrinker, GError **error)
 
     /* Only the locks can explain a deadlock or a wait. */
     telling.inspect |= result->goal->is_wait || result->goal->like.kind == VIOLATION_DEADLOCK;
-    telling.brief = FALSE;
+    telling.wanted = WANT_EVERYTHING;
     for (int try = 0; try < TRIES_AT_A_RACE && interrupt_check(NULL); try++)
     {
         g_autoptr(Scenario) scenario = parts_assemble(result->parts, result->draft);
@@ -386,7 +386,7 @@ shrink_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     g_auto(Shrinker) shrinker = {result, scratch, draft_options(run_options), options,
                                  .tried = g_hash_table_new(NULL, NULL)};
 
-    shrinker.run_options.brief = TRUE;
+    shrinker.run_options.wanted = WANT_VERDICT;
     result->original = scenario;
     result->limits = g_ptr_array_new_with_free_func(g_free);
     if ((options->to != NULL && !goal_check_name(options->to, error)) ||

@@ -8,14 +8,10 @@
 
 #include <string.h>
 
+#include "run/mode.h"
 #include "run/owner.h"
 #include "spec/transcript.h"
 #include "scenario/spec.h"
-
-/* SQL by which a wait can end with no help from a step. */
-#define SELF_ENDING                                                                                \
-    "(lock|statement|transaction|session)_timeout(?<!deadlock_timeout)"                            \
-    "|pg_(cancel|terminate)_backend"
 
 typedef struct Notice
 {
@@ -24,22 +20,21 @@ typedef struct Notice
 } Notice;
 
 /* A session, as far as the transcript has told of it. */
-typedef struct Lane
+typedef struct Session
 {
     const Move *move; /* that was sent and is not yet told to be over, or NULL */
     TraceStep *step;  /* the last one sent */
     GArray *targets;  /* for each of the move's markers, the count of notices that meets it */
     GQueue untold;    /* Notice */
     guint told;       /* notices */
-} Lane;
+} Session;
 
 typedef struct Tester
 {
-    Run *run;
-    Trace *trace;
-    double timeout;
-    Lane lanes[SCENARIO_MAX_SESSIONS];
-    GQueue waiting; /* Lane, oldest first */
+    Run run;
+    const Watch *watch;
+    Session sessions[SCENARIO_MAX_SESSIONS];
+    GQueue waiting; /* Session, oldest first */
 } Tester;
 
 typedef enum Patience
@@ -48,20 +43,10 @@ typedef enum Patience
     UNTIL_OVER
 } Patience;
 
-Watch
-permutation_watch(const Scenario *scenario, double timeout)
-{
-    gboolean self_ending = scenario_mentions(scenario, SELF_ENDING);
-
-    return (Watch){.timeout = timeout,
-                   .timed = self_ending || scenario_mentions(scenario, "deadlock_timeout|pg_sleep"),
-                   .self_ending = self_ending};
-}
-
 static void
 tell(Tester *tester, Entry entry)
 {
-    transcript_add(tester->trace->transcript, entry);
+    transcript_add(tester->run.trace->transcript, entry);
 }
 
 static void
@@ -72,39 +57,40 @@ hold_notice(gpointer data, const char *text, guint position)
 
     notice->position = position;
     g_strlcpy(notice->text, text, size);
-    g_queue_push_tail(&((Lane *) data)->untold, notice);
+    g_queue_push_tail(&((Session *) data)->untold, notice);
 }
 
 static void
-tell_notices(Tester *tester, Lane *lane, guint position)
+tell_notices(Tester *tester, Session *session, guint position)
 {
-    while (lane->untold.head != NULL && ((Notice *) lane->untold.head->data)->position <= position)
+    while (session->untold.head != NULL &&
+           ((Notice *) session->untold.head->data)->position <= position)
     {
-        g_autofree Notice *notice = g_queue_pop_head(&lane->untold);
+        g_autofree Notice *notice = g_queue_pop_head(&session->untold);
 
-        tell(tester, (Entry){ENTRY_NOTICE, lane->step, .text = g_strdup(notice->text)});
-        lane->told++;
+        tell(tester, (Entry){ENTRY_NOTICE, session->step, .text = g_strdup(notice->text)});
+        session->told++;
     }
 }
 
 static char *
 name_sender(const Tester *tester, int pid)
 {
-    const Sessions *sessions = run_sessions(tester->run);
+    const Sessions *sessions = &tester->run.sessions;
 
     for (guint i = 0; i < sessions->count; i++)
-        if (sessions->pids[i] == pid)
-            return g_strdup(tester->trace->scenario->sessions->pdata[i]);
+        if (sessions->connections[i]->pid == pid)
+            return g_strdup(tester->run.trace->scenario->sessions->pdata[i]);
     return g_strdup_printf("PID %d", pid);
 }
 
 static void
 tell_notifications(Tester *tester, const TraceStep *step)
 {
-    Connection *connection = run_sessions(tester->run)->connections[step->step->session];
+    Connection *connection = tester->run.sessions.connections[step->step->session];
     Notification news;
 
-    while (connection_next_notification(connection, &news))
+    while (connection->ops->next_notification(connection, &news))
     {
         g_autofree char *sender = name_sender(tester, news.sender);
 
@@ -117,22 +103,22 @@ tell_notifications(Tester *tester, const TraceStep *step)
 }
 
 static void
-tell_end(Tester *tester, Lane *lane, EntryKind kind)
+tell_end(Tester *tester, Session *session, EntryKind kind)
 {
-    const TraceStep *step = lane->step;
+    const TraceStep *step = session->step;
     const GPtrArray *results = step->reply->results;
 
     tell(tester, (Entry){kind, .step = step});
     for (guint i = 0; i < results->len; i++)
     {
         tell(tester, (Entry){ENTRY_RESULT, step, .result = results->pdata[i]});
-        tell_notices(tester, lane, i + 1);
+        tell_notices(tester, session, i + 1);
     }
     if (step->reply->sqlstate != NULL)
         tell(tester, (Entry){ENTRY_ERROR, .step = step});
-    tell_notices(tester, lane, G_MAXUINT);
+    tell_notices(tester, session, G_MAXUINT);
     tell_notifications(tester, step);
-    lane->move = NULL;
+    session->move = NULL;
 }
 
 static guint
@@ -142,19 +128,19 @@ count_markers(const Move *move)
 }
 
 static gboolean
-is_held_by_marker(const Tester *tester, const Lane *lane)
+is_held_by_marker(const Tester *tester, const Session *session)
 {
-    for (guint i = 0; i < count_markers(lane->move); i++)
+    for (guint i = 0; i < count_markers(session->move); i++)
     {
-        const Marker *marker = &g_array_index(lane->move->markers, Marker, i);
+        const Marker *marker = &g_array_index(session->move->markers, Marker, i);
 
         if (marker->kind == MARKER_WAITS)
             continue;
 
-        const Lane *other = &tester->lanes[marker->other->session];
+        const Session *other = &tester->sessions[marker->other->session];
 
         if (marker->kind == MARKER_NOTICES
-                ? other->told < g_array_index(lane->targets, guint, i)
+                ? other->told < g_array_index(session->targets, guint, i)
                 : other->move != NULL && other->move->step == marker->other)
             return TRUE;
     }
@@ -163,17 +149,17 @@ is_held_by_marker(const Tester *tester, const Lane *lane)
 
 /* Turns to a session.  Returns whether its step is over, which is then told as the given kind. */
 static gboolean
-attend(Tester *tester, Lane *lane, Patience patience, EntryKind kind)
+attend(Tester *tester, Session *session, Patience patience, EntryKind kind)
 {
-    const TraceStep *step = lane->step;
+    const TraceStep *step = session->step;
 
     if (step->reply == NULL)
-        (patience == UNTIL_OVER ? run_await : run_watch)(tester->run, step->step->session);
-    tell_notices(tester, lane, step->reply != NULL ? 0 : G_MAXUINT);
-    if (step->reply == NULL || is_held_by_marker(tester, lane))
+        (patience == UNTIL_OVER ? run_await : run_watch)(&tester->run, step->step->session);
+    tell_notices(tester, session, step->reply != NULL ? 0 : G_MAXUINT);
+    if (step->reply == NULL || is_held_by_marker(tester, session))
         return FALSE;
-    tell_end(tester, lane, kind);
-    g_queue_remove(&tester->waiting, lane);
+    tell_end(tester, session, kind);
+    g_queue_remove(&tester->waiting, session);
     return TRUE;
 }
 
@@ -181,7 +167,7 @@ attend(Tester *tester, Lane *lane, Patience patience, EntryKind kind)
 static void
 attend_waiting(Tester *tester, Patience patience)
 {
-    const GArray *entries = tester->trace->transcript->entries;
+    const GArray *entries = tester->run.trace->transcript->entries;
     gboolean marked;
     guint before;
 
@@ -191,11 +177,11 @@ attend_waiting(Tester *tester, Patience patience)
         before = entries->len;
         for (GList *link = tester->waiting.head, *next; link != NULL; link = next)
         {
-            Lane *lane = link->data;
+            Session *session = link->data;
 
             next = link->next;
-            if (!attend(tester, lane, patience, ENTRY_RESUMED))
-                marked |= lane->move->markers != NULL;
+            if (!attend(tester, session, patience, ENTRY_RESUMED))
+                marked |= session->move->markers != NULL;
         }
     } while (marked && entries->len > before);
 }
@@ -204,54 +190,54 @@ static gboolean
 any_unfinished(const Tester *tester)
 {
     for (const GList *link = tester->waiting.head; link != NULL; link = link->next)
-        if (((Lane *) link->data)->step->reply == NULL)
+        if (((Session *) link->data)->step->reply == NULL)
             return TRUE;
     return FALSE;
 }
 
 /* Waits until the session's last step is over.  Fails if it never will be. */
 static gboolean
-free_lane(Tester *tester, Lane *lane)
+await_last_step(Tester *tester, Session *session)
 {
-    gint64 deadline = g_get_monotonic_time() + (gint64) (tester->timeout * G_TIME_SPAN_SECOND);
+    gint64 deadline = seconds_from_now(tester->run.options.timeout);
     gboolean hopeful = TRUE;
 
-    while (lane->move != NULL && hopeful && tester->trace->error == NULL)
+    while (session->move != NULL && hopeful && tester->run.trace->error == NULL)
     {
         hopeful = any_unfinished(tester) && g_get_monotonic_time() < deadline;
-        if (!attend(tester, lane, UNTIL_OVER, ENTRY_RESUMED) && lane->step->reply == NULL)
+        if (!attend(tester, session, UNTIL_OVER, ENTRY_RESUMED) && session->step->reply == NULL)
             return FALSE;
         attend_waiting(tester, UNTIL_BLOCKED);
     }
-    return lane->move == NULL;
+    return session->move == NULL;
 }
 
 static gboolean
 make_move(Tester *tester, const Move *move, TraceStep *step)
 {
-    Lane *lane = &tester->lanes[move->step->session];
+    Session *session = &tester->sessions[move->step->session];
     gboolean waits = FALSE;
 
-    if (!free_lane(tester, lane) || !run_send(tester->run, step))
+    if (!await_last_step(tester, session) || !run_send(&tester->run, step))
         return FALSE;
-    lane->move = move;
-    lane->step = step;
-    g_array_set_size(lane->targets, count_markers(move));
+    session->move = move;
+    session->step = step;
+    g_array_set_size(session->targets, count_markers(move));
     for (guint i = 0; i < count_markers(move); i++)
     {
         const Marker *marker = &g_array_index(move->markers, Marker, i);
 
         waits |= marker->kind == MARKER_WAITS;
         if (marker->kind == MARKER_NOTICES)
-            g_array_index(lane->targets, guint, i) =
-                tester->lanes[marker->other->session].told + marker->notices;
+            g_array_index(session->targets, guint, i) =
+                tester->sessions[marker->other->session].told + marker->notices;
     }
-    waits = waits || !attend(tester, lane, UNTIL_BLOCKED, ENTRY_DONE);
+    waits = waits || !attend(tester, session, UNTIL_BLOCKED, ENTRY_DONE);
     if (waits)
         tell(tester, (Entry){ENTRY_WAITING, .step = step});
     attend_waiting(tester, UNTIL_BLOCKED);
     if (waits)
-        g_queue_push_tail(&tester->waiting, lane);
+        g_queue_push_tail(&tester->waiting, session);
     return TRUE;
 }
 
@@ -259,53 +245,53 @@ make_move(Tester *tester, const Move *move, TraceStep *step)
 static void
 blame_markers(Tester *tester)
 {
-    const TraceStep *step = ((Lane *) tester->waiting.head->data)->step;
+    const TraceStep *step = ((Session *) tester->waiting.head->data)->step;
 
     if (!any_unfinished(tester))
-        trace_add_problem(tester->trace, STATUS_FAILED, step->step->sql.line,
+        trace_add_problem(tester->run.trace, STATUS_FAILED, step->step->sql.line,
                           "the markers of step %s can never be met", step->step->name);
 }
 
 /* Runs each session's set-up or teardown, one after another. */
 static gboolean
-do_chores(Tester *tester, Step *const *chores, gboolean setting_up)
+run_for_each_session(Tester *tester, Step *const *steps, gboolean setting_up)
 {
-    for (guint i = 0; i < tester->trace->scenario->sessions->len; i++)
+    for (guint i = 0; i < tester->run.trace->scenario->sessions->len; i++)
     {
-        if (chores[i] == NULL)
+        if (steps[i] == NULL)
             continue;
 
-        Lane *lane = &tester->lanes[i];
-        TraceStep *step = trace_add_step(tester->trace, chores[i]);
+        Session *session = &tester->sessions[i];
+        TraceStep *step = trace_add_step(tester->run.trace, steps[i]);
 
-        lane->step = step;
-        if (!run_send(tester->run, step) || !run_await(tester->run, i) || step->reply == NULL)
+        session->step = step;
+        if (!run_send(&tester->run, step) || !run_await(&tester->run, i) || step->reply == NULL)
             return FALSE;
-        tell_notices(tester, lane, G_MAXUINT);
+        tell_notices(tester, session, G_MAXUINT);
         if (setting_up && step->reply->sqlstate != NULL)
         {
-            owner_blame_file(tester->trace, &chores[i]->sql, "set-up", step->reply);
+            owner_blame_file(tester->run.trace, &steps[i]->sql, "set-up", step->reply);
             return FALSE;
         }
-        transcript_add_chore(tester->trace->transcript, step, step->reply);
+        transcript_add_outcome(tester->run.trace->transcript, step, step->reply);
     }
     return TRUE;
 }
 
 static guint
-play(Tester *tester, const GArray *moves)
+run_moves(Tester *tester, const GArray *moves)
 {
-    const Spec *spec = tester->trace->scenario->spec;
-    GPtrArray *steps = tester->trace->steps;
+    const Spec *spec = tester->run.trace->scenario->spec;
+    GPtrArray *steps = tester->run.trace->steps;
     guint sent = 0;
 
-    if (!do_chores(tester, spec->session_setups, TRUE))
+    if (!run_for_each_session(tester, spec->session_setups, TRUE))
         return 0;
 
     guint first = steps->len;
 
     for (guint i = 0; i < moves->len; i++)
-        trace_add_step(tester->trace, g_array_index(moves, Move, i).step);
+        trace_add_step(tester->run.trace, g_array_index(moves, Move, i).step);
     while (sent < moves->len &&
            make_move(tester, &g_array_index(moves, Move, sent), steps->pdata[first + sent]))
         sent++;
@@ -313,33 +299,115 @@ play(Tester *tester, const GArray *moves)
         attend_waiting(tester, UNTIL_OVER);
     if (tester->waiting.head != NULL)
         blame_markers(tester);
-    else if (tester->trace->error == NULL)
-        do_chores(tester, spec->session_teardowns, FALSE);
+    else if (tester->run.trace->error == NULL)
+        run_for_each_session(tester, spec->session_teardowns, FALSE);
     return sent;
+}
+
+static gboolean
+begin(Run *run, GError **error)
+{
+    const char *spec = run->trace->scenario->name;
+    g_autofree char *name = g_strconcat("isolation/", spec, "/control connection", NULL);
+    Transcript *transcript = run->trace->transcript = transcript_new();
+
+    run->trace->free_transcript = transcript_free;
+    run->reuse = REUSE_AS_IT_IS;
+    run->may_be_prepared = TRUE;
+
+    gboolean ok = run_connect_owner(run, name, error) && run_connect_sessions(run, error) &&
+                  owner_set_up(run, transcript->replies);
+
+    for (guint i = 0; i < transcript->replies->len; i++)
+        transcript_add_outcome(transcript, NULL, transcript->replies->pdata[i]);
+    run_drop_roles_later(run);
+    return ok && run_start_recording(run, error);
+}
+
+static gboolean
+send_verbatim(Run *run, const TraceStep *step, GError **error)
+{
+    Connection *connection = run->sessions.connections[step->step->session];
+
+    return connection->ops->send(connection, &(Message){step->sql, .row_limit = ALL_ROWS}, error);
+}
+
+static gboolean
+settle(Run *run, SessionSet awaited, guint *culprit, GError **error)
+{
+    return watch_session(((Tester *) run)->watch, &run->sessions, awaited != 0, culprit, error);
+}
+
+/* Sessions that never reached their teardowns are unfit for the next permutation. */
+static gboolean
+forbid_reuse_if_stuck(Run *run)
+{
+    if (run_is_blocked(run) || trace_status(run->trace) != STATUS_PASSED)
+        run_forbid_reuse(run);
+    return run->reuse == REUSE_NEVER;
+}
+
+/* Its error goes only into the transcript. */
+static gboolean
+tear_down(Run *run)
+{
+    const Sql *sql = &run->trace->scenario->spec->teardown;
+
+    if (sql->text == NULL)
+        return TRUE;
+
+    Reply *reply = owner_query(run->owner, &(Message){sql->text, .row_limit = ALL_ROWS}, run->trace,
+                               sql->line, "teardown", run->options.timeout);
+
+    if (reply == NULL)
+        return FALSE;
+    g_ptr_array_add(run->trace->transcript->replies, reply);
+    transcript_add_outcome(run->trace->transcript, NULL, reply);
+    return TRUE;
+}
+
+static gboolean
+conclude(Run *run, GError **error)
+{
+    forbid_reuse_if_stuck(run);
+    return run_conclude(run, error) && tear_down(run);
+}
+
+/* isolationtester leaves a transaction open for the next permutation. */
+static gboolean
+conclude_verbatim(Run *run, GError **error)
+{
+    return (!forbid_reuse_if_stuck(run) || run_roll_back(run, error)) &&
+           run_release_sessions(run, error) && tear_down(run);
 }
 
 Trace *
 permutation_run(Scratch *scratch, const Scenario *scenario, const GArray *moves,
-                const RunOptions *options, guint *sent)
+                const RunOptions *options, const Watch *watch, guint *sent)
 {
-    Run *run = run_begin(scratch, scenario, options);
-    const Sessions *sessions = run_sessions(run);
-    Tester tester = {run, run_trace(run), .timeout = options->timeout};
+    static const RunMode recorded = {begin, run_send_text, settle, conclude};
+    static const RunMode verbatim = {begin, send_verbatim, settle, conclude_verbatim};
+    Tester *tester = g_new0(Tester, 1);
+    Run *run = run_start(&tester->run, options->wanted == WANT_TRANSCRIPT ? &verbatim : &recorded,
+                         scratch, scenario, options);
+    const Sessions *sessions = &run->sessions;
 
+    tester->watch = watch;
     for (guint i = 0; i < moves->len; i++)
-        g_ptr_array_add(tester.trace->transcript->names, g_array_index(moves, Move, i).step->name);
+        g_ptr_array_add(run->trace->transcript->names, g_array_index(moves, Move, i).step->name);
     for (guint i = 0; i < sessions->count; i++)
     {
-        tester.lanes[i].targets = g_array_new(FALSE, TRUE, sizeof(guint));
-        connection_listen(sessions->connections[i], hold_notice, &tester.lanes[i]);
+        tester->sessions[i].targets = g_array_new(FALSE, TRUE, sizeof(guint));
+        sessions->connections[i]->listener = hold_notice;
+        sessions->connections[i]->listener_data = &tester->sessions[i];
     }
-    *sent = play(&tester, moves);
+    *sent = run_moves(tester, moves);
     for (guint i = 0; i < sessions->count; i++)
     {
-        connection_listen(sessions->connections[i], NULL, NULL);
-        g_array_unref(tester.lanes[i].targets);
-        g_queue_clear_full(&tester.lanes[i].untold, g_free);
+        sessions->connections[i]->listener = NULL;
+        g_array_unref(tester->sessions[i].targets);
+        g_queue_clear_full(&tester->sessions[i].untold, g_free);
     }
-    g_queue_clear(&tester.waiting);
+    g_queue_clear(&tester->waiting);
     return run_end(run);
 }

@@ -7,15 +7,14 @@
 #define ISOLATE_SPEC_PERMUTATION_H
 
 #include "run/run.h"
-
-/* How to wait in this spec, for RunOptions.series. */
-extern Watch permutation_watch(const Scenario *scenario, double timeout);
+#include "spec/watch.h"
 
 /*
- * Runs the set-ups, the moves and the teardowns.  Sets *sent to the number of moves
- * that could be sent.  The caller owns the trace, which has not been judged.
+ * Runs the set-ups, the moves and the teardowns, in the database and on the backends as
+ * the last permutation left them.  Sets *sent to the number of moves that could be sent.
+ * The caller owns the trace, which has not been judged.
  */
 extern Trace *permutation_run(Scratch *scratch, const Scenario *scenario, const GArray *moves,
-                              const RunOptions *options, guint *sent);
+                              const RunOptions *options, const Watch *watch, guint *sent);
 
 #endif

@@ -13,7 +13,8 @@ typedef struct Series
 {
     const ServerOptions *server;
     const Scenario *scenario;
-    RunOptions options;
+    const RunOptions *options;
+    Watch watch;
     Scratch *scratch;
     Scratch *spare; /* for serial replays, which must not disturb the series; opened on demand */
     TraceHandler handler;
@@ -26,7 +27,8 @@ series_length(const Scenario *scenario, const RunOptions *options)
 {
     if (scenario->spec->permutations->len > 0)
         return scenario->spec->permutations->len;
-    return MIN(orders_count(scenario), options->verbatim ? G_MAXUINT : SERIES_MAX_ORDERS);
+    return MIN(orders_count(scenario),
+               options->wanted == WANT_TRANSCRIPT ? G_MAXUINT : SERIES_MAX_ORDERS);
 }
 
 static void
@@ -48,10 +50,8 @@ warn_of_teardowns(Trace *trace)
 static gboolean
 judge(Series *series, Trace *trace, GError **error)
 {
-    RunOptions alone = series->options;
-
-    trace->transcript->number = ++series->count;
-    if (series->options.verbatim)
+    trace->permutation = ++series->count;
+    if (series->options->wanted == WANT_TRANSCRIPT)
     {
         verdict_check_run(trace);
         return TRUE;
@@ -59,9 +59,8 @@ judge(Series *series, Trace *trace, GError **error)
     if (series->spare == NULL && serial_wants_replay(trace) &&
         (series->spare = scratch_open(series->server, error)) == NULL)
         return FALSE;
-    alone.series = NULL;
     warn_of_teardowns(trace);
-    serial_judge(series->spare, trace, &alone);
+    serial_judge(series->spare, trace, series->options);
     verdict_check_expectations(trace);
     return TRUE;
 }
@@ -80,8 +79,9 @@ run_listed(Series *series, GError **error)
     for (guint i = 0; i < permutations->len; i++)
     {
         guint sent;
-        g_autoptr(Trace) trace = permutation_run(series->scratch, series->scenario,
-                                                 permutations->pdata[i], &series->options, &sent);
+        g_autoptr(Trace) trace =
+            permutation_run(series->scratch, series->scenario, permutations->pdata[i],
+                            series->options, &series->watch, &sent);
 
         if (!judge(series, trace, error) || !hand_over(series, trace, error))
             return FALSE;
@@ -118,11 +118,12 @@ run_every_order(Series *series, GError **error)
     gboolean skipped = FALSE;
     gboolean more = TRUE;
 
-    for (guint runs = 0; more && (series->options.verbatim || runs < SERIES_MAX_ORDERS); runs++)
+    for (guint runs = 0;
+         more && (series->options->wanted == WANT_TRANSCRIPT || runs < SERIES_MAX_ORDERS); runs++)
     {
         guint sent;
-        g_autoptr(Trace) trace =
-            permutation_run(series->scratch, series->scenario, moves, &series->options, &sent);
+        g_autoptr(Trace) trace = permutation_run(series->scratch, series->scenario, moves,
+                                                 series->options, &series->watch, &sent);
 
         /* Every order that starts the same way would stop at the same move. */
         more = trace->error == NULL && orders_next(moves, sent + 1);
@@ -154,19 +155,17 @@ gboolean
 series_run(const ServerOptions *server, const Scenario *scenario, const RunOptions *options,
            TraceHandler handler, gpointer data, GError **error)
 {
-    Watch watch = permutation_watch(scenario, options->timeout);
     ServerOptions stock = *server;
 
     stock.stock_waits = TRUE;
-    stock.bare = options->verbatim;
+    stock.bare = options->wanted == WANT_TRANSCRIPT;
 
     g_autoptr(Scratch) scratch = scratch_open(&stock, error);
-    Series series = {server, scenario, *options, scratch, NULL, handler, data, 0};
+    Series series = {server,  scenario, options, watch_for(scenario), scratch, NULL,
+                     handler, data,     0};
 
     if (scratch == NULL)
         return FALSE;
-    series.options.series = &watch;
-    series.options.unrecorded |= options->verbatim;
 
     gboolean ok =
         (scenario->spec->permutations->len > 0 ? run_listed : run_every_order)(&series, error);

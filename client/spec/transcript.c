@@ -34,7 +34,7 @@ transcript_add(Transcript *transcript, Entry entry)
 }
 
 void
-transcript_add_chore(Transcript *transcript, const TraceStep *step, const Reply *reply)
+transcript_add_outcome(Transcript *transcript, const TraceStep *step, const Reply *reply)
 {
     if (reply->sqlstate != NULL)
         transcript_add(transcript,

@@ -17,7 +17,7 @@ typedef enum EntryKind
     ENTRY_RESUMED,         /* a step that was waiting is over */
     ENTRY_RESULT,          /* of a statement */
     ENTRY_ERROR,           /* that ended the step */
-    ENTRY_NOTICE,          /* to the step's session; the text is libpq's */
+    ENTRY_NOTICE,          /* to the step's session; the text is the client library's */
     ENTRY_NOTIFICATION,    /* likewise; the text tells channel, payload and sender */
     ENTRY_FAILED_TEARDOWN, /* of the step's session, or without a step the spec's */
 } EntryKind;
@@ -32,8 +32,7 @@ typedef struct Entry
 
 struct Transcript
 {
-    guint number;       /* of the permutation, from 1 */
-    GPtrArray *names;   /* of its steps, as written */
+    GPtrArray *names;   /* of the steps, as written */
     GArray *entries;    /* Entry */
     GPtrArray *replies; /* to the spec's set-up and teardown */
 };
@@ -45,6 +44,7 @@ extern void transcript_free(Transcript *transcript);
 extern void transcript_add(Transcript *transcript, Entry entry);
 
 /* Tells how a set-up or teardown ended: by its last result alone, or by its error. */
-extern void transcript_add_chore(Transcript *transcript, const TraceStep *step, const Reply *reply);
+extern void transcript_add_outcome(Transcript *transcript, const TraceStep *step,
+                                   const Reply *reply);
 
 #endif

@@ -1,8 +1,8 @@
-#include "engine/postgres/aligned.h"
-
 #include <libpq-fe.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "engine/reply.h"
 
 static PGresult *
 rebuild(const Result *result)
@@ -31,7 +31,7 @@ rebuild(const Result *result)
 }
 
 void
-aligned_append(GString *text, const Result *result)
+result_append_aligned(GString *text, const Result *result)
 {
     if (result->columns->len == 0)
         return;

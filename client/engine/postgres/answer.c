@@ -7,6 +7,7 @@
 
 #define MAX_NOTICES 100
 
+/* A backend says these only with log_lock_waits on and client_min_messages at "log". */
 static void
 note_lock_news(LockNews *news, const char *message)
 {
@@ -60,9 +61,9 @@ answer_take_notice(void *data, const PGresult *notice)
 static Result *
 current_result(Connection *connection)
 {
-    if (connection->result == NULL)
-        connection->result = result_new();
-    return connection->result;
+    if (PG(connection)->result == NULL)
+        PG(connection)->result = result_new();
+    return PG(connection)->result;
 }
 
 static void
@@ -86,7 +87,7 @@ take_rows(Connection *connection, const PGresult *answer)
             g_ptr_array_add(row, PQgetisnull(answer, i, column)
                                      ? NULL
                                      : copy_text(PQgetvalue(answer, i, column)));
-        result_add_row(result, row, connection->row_limit);
+        result_add_row(result, row, PG(connection)->row_limit);
     }
 }
 
@@ -101,15 +102,35 @@ take_copy_lines(Connection *connection)
     if (result->columns->len == 0)
         g_ptr_array_add(result->columns, g_strdup("line"));
     g_array_set_size(result->types, 1);
-    while ((length = PQgetCopyData(connection->pq, &line, TRUE)) > 0)
+    while ((length = PQgetCopyData(PG(connection)->pq, &line, TRUE)) > 0)
     {
         GPtrArray *row = g_ptr_array_new_full(1, g_free);
 
         g_ptr_array_add(row, g_utf8_make_valid(line, length - (line[length - 1] == '\n')));
-        result_add_row(result, row, connection->row_limit);
+        result_add_row(result, row, PG(connection)->row_limit);
         PQfreemem(line);
     }
     return length == -1;
+}
+
+static ErrorKind
+classify(const char *sqlstate)
+{
+    static const struct
+    {
+        const char *prefix;
+        ErrorKind kind;
+    } kinds[] = {
+        {"40001", ERROR_SERIALIZATION}, {"40P01", ERROR_DEADLOCK},
+        {"55P03", ERROR_LOCK_TIMEOUT},  {"57014", ERROR_STATEMENT_TIMEOUT},
+        {"25P02", ERROR_AFTER_FAILURE}, {"42", ERROR_BAD_SQL},
+        {"42P01", ERROR_NO_SUCH_TABLE}, {"42501", ERROR_NO_PRIVILEGE},
+    };
+    ErrorKind kind = 0;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+        kind |= g_str_has_prefix(sqlstate, kinds[i].prefix) ? kinds[i].kind : 0;
+    return kind;
 }
 
 static void
@@ -119,12 +140,13 @@ take_error(Connection *connection, const PGresult *answer)
     const char *sqlstate = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
     const char *position = PQresultErrorField(answer, PG_DIAG_STATEMENT_POSITION);
 
-    g_clear_pointer(&connection->result, result_free);
+    g_clear_pointer(&PG(connection)->result, result_free);
     if (reply->sqlstate != NULL)
         return;
 
     /* An error of libpq's own has no SQLSTATE; connection_exception is the nearest. */
     reply->sqlstate = copy_text(sqlstate != NULL ? sqlstate : "08000");
+    reply->error_kind = classify(reply->sqlstate);
     reply->message =
         g_strchomp(copy_text(sqlstate != NULL ? PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY)
                                               : PQresultErrorMessage(answer)));
@@ -150,18 +172,18 @@ answer_take(Connection *connection, PGresult *answer)
         case PGRES_COMMAND_OK:
         case PGRES_EMPTY_QUERY:
             take_rows(connection, answer);
-            connection->result->tag = copy_text(PQcmdStatus(answer));
-            g_ptr_array_add(connection->reply->results, g_steal_pointer(&connection->result));
+            PG(connection)->result->tag = copy_text(PQcmdStatus(answer));
+            g_ptr_array_add(connection->reply->results, g_steal_pointer(&PG(connection)->result));
             return TRUE;
         case PGRES_PIPELINE_ABORTED:
             return TRUE;
         case PGRES_PIPELINE_SYNC:
-            return PQexitPipelineMode(connection->pq);
+            return PQexitPipelineMode(PG(connection)->pq);
         case PGRES_COPY_OUT:
             return take_copy_lines(connection);
         case PGRES_COPY_IN:
             connection->reply->wanted_input = TRUE;
-            return PQputCopyEnd(connection->pq, "a scenario has no data to send") > 0;
+            return PQputCopyEnd(PG(connection)->pq, "a scenario has no data to send") > 0;
         default:
             take_error(connection, answer);
             return TRUE;

@@ -20,8 +20,9 @@ gboolean
 connection_fail(const Connection *connection, const char *what, GError **error)
 {
     const Reply *reply = connection->reply;
-    g_autofree char *cause = copy_text(
-        reply != NULL && reply->message != NULL ? reply->message : PQerrorMessage(connection->pq));
+    g_autofree char *cause =
+        copy_text(reply != NULL && reply->message != NULL ? reply->message
+                                                          : PQerrorMessage(PG(connection)->pq));
 
     return status_fail(error, STATUS_NO_VERDICT, "%s: %s", what, g_strchomp(cause));
 }
@@ -29,19 +30,20 @@ connection_fail(const Connection *connection, const char *what, GError **error)
 Connection *
 connection_dial(const char *conninfo)
 {
-    Connection *connection = g_new0(Connection, 1);
+    Connection *connection = g_malloc0(sizeof(PgConnection));
 
-    connection->conninfo = g_strdup(conninfo);
-    connection->pq = PQconnectStart(conninfo);
-    connection->farewell = -1;
-    connection->prepared = g_ptr_array_new();
-    connection->stage =
-        PQstatus(connection->pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-    PQsetNoticeReceiver(connection->pq, answer_take_notice, connection);
+    connection->ops = &postgres_connection;
+    PG(connection)->conninfo = g_strdup(conninfo);
+    PG(connection)->pq = PQconnectStart(conninfo);
+    PG(connection)->exit_socket = -1;
+    PG(connection)->prepared = g_ptr_array_new();
+    PG(connection)->stage = PQstatus(PG(connection)->pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED
+                                                                           : PGRES_POLLING_WRITING;
+    PQsetNoticeReceiver(PG(connection)->pq, answer_take_notice, connection);
 
     /* The backend starts work only when it has the start-up packet. */
-    if (PQstatus(connection->pq) == CONNECTION_MADE)
-        connection->stage = PQconnectPoll(connection->pq);
+    if (PQstatus(PG(connection)->pq) == CONNECTION_MADE)
+        PG(connection)->stage = PQconnectPoll(PG(connection)->pq);
     return connection;
 }
 
@@ -59,12 +61,13 @@ poll_sockets(Connection *const *connections, struct pollfd *sockets, guint count
         const Connection *connection = connections[i];
 
         sockets[i] = (struct pollfd){
-            .fd = connection->pq != NULL ? PQsocket(connection->pq) : connection->farewell,
-            .events = connection->stage == PGRES_POLLING_WRITING ? POLLOUT : POLLIN};
+            .fd = PG(connection)->pq != NULL ? PQsocket(PG(connection)->pq)
+                                             : PG(connection)->exit_socket,
+            .events = PG(connection)->stage == PGRES_POLLING_WRITING ? POLLOUT : POLLIN};
     }
     if (ppoll(sockets, count, &wait, NULL) < 0 && errno != EINTR)
         return status_fail(error, STATUS_NO_VERDICT, "poll failed: %s", g_strerror(errno));
-    return (count > 0 && connections[0]->uninterruptible) || interrupt_check(error);
+    return (count > 0 && PG(connections[0])->uninterruptible) || interrupt_check(error);
 }
 
 gboolean
@@ -85,9 +88,10 @@ connections_establish(Connection *const *connections, guint count, GError **erro
 
         for (guint i = 0; i < count; i++)
         {
-            if (connections[i]->stage == PGRES_POLLING_FAILED)
+            if (PG(connections[i])->stage == PGRES_POLLING_FAILED)
                 return connection_fail(connections[i], "could not connect", error);
-            ready += connections[i]->stage == PGRES_POLLING_OK;
+            connections[i]->pid = PQbackendPID(PG(connections[i])->pq);
+            ready += PG(connections[i])->stage == PGRES_POLLING_OK;
         }
         if (ready == count)
             return TRUE;
@@ -98,8 +102,8 @@ connections_establish(Connection *const *connections, guint count, GError **erro
         if (!poll_sockets(connections, sockets, count, deadline, error))
             return FALSE;
         for (guint i = 0; i < count; i++)
-            if (sockets[i].revents != 0 && connections[i]->stage != PGRES_POLLING_OK)
-                connections[i]->stage = PQconnectPoll(connections[i]->pq);
+            if (sockets[i].revents != 0 && PG(connections[i])->stage != PGRES_POLLING_OK)
+                PG(connections[i])->stage = PQconnectPoll(PG(connections[i])->pq);
     }
 }
 
@@ -108,7 +112,7 @@ open_one(const char *conninfo, gboolean uninterruptible, GError **error)
 {
     g_autoptr(Connection) connection = connection_dial(conninfo);
 
-    connection->uninterruptible = uninterruptible;
+    PG(connection)->uninterruptible = uninterruptible;
     return connections_establish(&connection, 1, error) ? g_steal_pointer(&connection) : NULL;
 }
 
@@ -128,12 +132,12 @@ connection_open_uninterruptible(const char *conninfo, GError **error)
 void
 connection_hang_up(Connection *connection)
 {
-    if (connection->pq == NULL)
+    if (PG(connection)->pq == NULL)
         return;
-    if (PQstatus(connection->pq) == CONNECTION_OK)
-        connection->farewell = fcntl(PQsocket(connection->pq), F_DUPFD_CLOEXEC, 0);
-    g_clear_pointer(&connection->pq, PQfinish);
-    connection->busy = FALSE;
+    if (PQstatus(PG(connection)->pq) == CONNECTION_OK)
+        PG(connection)->exit_socket = fcntl(PQsocket(PG(connection)->pq), F_DUPFD_CLOEXEC, 0);
+    g_clear_pointer(&PG(connection)->pq, PQfinish);
+    connection->busy = connection->in_transaction = FALSE;
 }
 
 gboolean
@@ -142,10 +146,10 @@ connection_await_exit(Connection *connection, GError **error)
     gint64 deadline = seconds_from_now(CONNECT_SECONDS);
 
     connection_hang_up(connection);
-    while (connection->farewell >= 0)
+    while (PG(connection)->exit_socket >= 0)
     {
         char ignored[8192];
-        ssize_t length = read(connection->farewell, ignored, sizeof(ignored));
+        ssize_t length = read(PG(connection)->exit_socket, ignored, sizeof(ignored));
 
         if (length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR))
             break;
@@ -163,39 +167,34 @@ connection_free(Connection *connection)
 {
     if (connection == NULL)
         return;
-    g_clear_pointer(&connection->pq, PQfinish);
-    if (connection->farewell >= 0)
-        close(connection->farewell);
+    g_clear_pointer(&PG(connection)->pq, PQfinish);
+    if (PG(connection)->exit_socket >= 0)
+        close(PG(connection)->exit_socket);
     g_clear_pointer(&connection->reply, reply_free);
-    g_clear_pointer(&connection->result, result_free);
-    g_free(connection->conninfo);
-    g_ptr_array_unref(connection->prepared);
-    g_clear_pointer(&connection->wire, wire_free);
+    g_clear_pointer(&PG(connection)->result, result_free);
+    g_clear_pointer(&connection->protocol, g_ptr_array_unref);
+    g_free(PG(connection)->conninfo);
+    g_ptr_array_unref(PG(connection)->prepared);
+    g_clear_pointer(&PG(connection)->wire, wire_free);
     g_free(connection);
 }
 
 const char *
 connection_conninfo(const Connection *connection)
 {
-    return connection->conninfo;
-}
-
-int
-connection_pid(const Connection *connection)
-{
-    return PQbackendPID(connection->pq);
+    return PG(connection)->conninfo;
 }
 
 int
 connection_server_major(const Connection *connection)
 {
-    return PQserverVersion(connection->pq) / 10000;
+    return PQserverVersion(PG(connection)->pq) / 10000;
 }
 
 gboolean
 connection_is_open(const Connection *connection)
 {
-    return connection->pq != NULL;
+    return PG(connection)->pq != NULL;
 }
 
 /* The first read may find only the server's last words. */
@@ -203,30 +202,16 @@ gboolean
 connection_is_lost(Connection *connection)
 {
     for (int i = 0; i < 2; i++)
-        if (!PQconsumeInput(connection->pq))
+        if (!PQconsumeInput(PG(connection)->pq))
             return TRUE;
     return FALSE;
-}
-
-gboolean
-connection_in_transaction(const Connection *connection)
-{
-    PGTransactionStatusType status = PQtransactionStatus(connection->pq);
-
-    return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
-}
-
-LockNews
-connection_lock_news(const Connection *connection)
-{
-    return connection->news;
 }
 
 void
 connection_pin(const Connection *connection, GString *conninfo)
 {
-    conninfo_set(conninfo, "host", PQhost(connection->pq));
-    conninfo_set(conninfo, "hostaddr", PQhostaddr(connection->pq));
-    conninfo_set(conninfo, "port", PQport(connection->pq));
-    conninfo_set(conninfo, "password", PQpass(connection->pq));
+    conninfo_set(conninfo, "host", PQhost(PG(connection)->pq));
+    conninfo_set(conninfo, "hostaddr", PQhostaddr(PG(connection)->pq));
+    conninfo_set(conninfo, "port", PQport(PG(connection)->pq));
+    conninfo_set(conninfo, "password", PQpass(PG(connection)->pq));
 }

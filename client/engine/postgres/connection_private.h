@@ -10,29 +10,25 @@
 #include "engine/postgres/connection.h"
 #include "engine/postgres/wire.h"
 
-struct Connection
+typedef struct PgConnection
 {
+    Connection base;
     char *conninfo;
     PGconn *pq;                      /* NULL once hung up */
-    int farewell;                    /* after that, a copy of its socket; or -1 */
+    int exit_socket;                 /* after that, a copy of its socket; or -1 */
     PostgresPollingStatusType stage; /* of connecting */
     gboolean uninterruptible;
-    gboolean busy;
     guint row_limit;
-    Reply *reply;
     Result *result;      /* the one whose rows are arriving */
     GPtrArray *prepared; /* the SQL of each statement, whose name is its index */
-    LockNews news;
-    Wire *wire; /* while its messages are traced */
-    Listener listener;
-    gpointer listener_data;
-};
+    Wire *wire;          /* while its messages are traced */
+} PgConnection;
 
-static inline gint64
-seconds_from_now(int seconds)
-{
-    return g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
-}
+#define PG(connection) ((PgConnection *) (connection))
+
+extern const ConnectionOps postgres_connection;
+extern gboolean connections_poll(Connection *const *connections, guint count, gint64 deadline,
+                                 GError **error);
 
 static inline char *
 copy_text(const char *text)

@@ -1,4 +1,5 @@
-#include "engine/postgres/parse.h"
+/* Asks the server's own parser about a statement's structure.  See extension/api/parse.c. */
+#include "engine/postgres/scratch.h"
 
 /* Empty if the server cannot parse it, so that no order is counted on. */
 static const char *
@@ -6,8 +7,8 @@ orders_of(Connection *observer, GHashTable *known, const char *sql)
 {
     if (!g_hash_table_contains(known, sql))
     {
-        g_autoptr(Reply) reply = connection_call(observer, "SELECT isolate.parse_order($1)",
-                                                 &(Parameters){1, .texts = &sql}, NULL);
+        g_autoptr(Reply) reply =
+            connection_call(observer, "SELECT isolate.parse_order($1)", 1, &sql, NULL);
 
         g_hash_table_insert(known, g_strdup(sql),
                             g_strdup(reply != NULL ? result_value(reply_result(reply), 0, 0) : ""));
@@ -35,13 +36,16 @@ sort_columns(const Result *result, char *keys)
 }
 
 void
-parse_mark_ordered(Connection *observer, GHashTable *known, const char *sql, Reply *reply)
+parse_mark_ordered(Scratch *scratch, const char *sql, Reply *reply)
 {
-    for (guint i = 0; i < reply->results->len; i++)
+    GHashTable *known = ((PgScratch *) scratch)->orders;
+
+    for (guint i = 0; !scratch->options.bare && i < reply->results->len; i++)
     {
         Result *result = reply->results->pdata[i];
-        g_auto(GStrv) lines =
-            result->row_count > 1 ? g_strsplit(orders_of(observer, known, sql), "\n", 0) : NULL;
+        g_auto(GStrv) lines = result->row_count > 1
+                                  ? g_strsplit(orders_of(scratch->observer, known, sql), "\n", 0)
+                                  : NULL;
 
         result->ordered = lines != NULL && i < g_strv_length(lines) && *lines[i] != '\0';
         result->sort_columns = result->ordered ? sort_columns(result, lines[i]) : 0;

@@ -2,16 +2,14 @@
  * Between runs the database is wiped, which is far faster than
  * making another.  DROP OWNED removes nearly all that an unprivileged owner can
  * leave.  The rest shows in a fingerprint, and if that has changed, the database is
- * replaced after all.  A superuser can leave far more, so then there is also a census
+ * replaced after all.  A superuser can leave far more, so then there is also a checksum
  * of every row in the catalogs.
  */
 #include "engine/postgres/scratch.h"
 
-#include "engine/postgres/cluster.h"
 #include "engine/postgres/conninfo.h"
 #include "engine/interrupt.h"
 #include "engine/postgres/observer.h"
-#include "engine/postgres/parse.h"
 
 #define PRIVATE_OWNER "scenario"
 
@@ -20,7 +18,7 @@
 
 /*
  * Only a superuser can give these to the owner.  With them, a backend that waits
- * for a lock checks for deadlock at once and says so; see run/settle.c.
+ * for a lock checks for deadlock at once and says so; see observer.c.
  */
 static const struct
 {
@@ -37,6 +35,10 @@ static const struct
     {"jit = off", FALSE},
 };
 
+#define PARSE_DECLARATIONS                                                                         \
+    "CREATE FUNCTION isolate.parse_order(text) RETURNS text"                                       \
+    " AS 'isolate', 'isolate_parse_order' LANGUAGE C STRICT;"
+
 #define FINGERPRINT_SQL                                                                            \
     "PREPARE fingerprint AS SELECT d.xmin, r.xmin, shobj_description(d.oid, 'pg_database'),"       \
     " ARRAY(SELECT s::text FROM pg_db_role_setting s"                                              \
@@ -48,11 +50,11 @@ static const struct
     " FROM pg_database d JOIN pg_authid r ON r.oid = datdba WHERE datname = current_database()"
 
 /*
- * Writes the query that takes the census.  Left out are what the fingerprint covers
+ * Writes the query that takes the checksum.  Left out are what the fingerprint covers
  * by value, and the public schema's rows, which are new after each wipe.
  */
-#define CENSUS_SQL                                                                                 \
-    "SELECT 'PREPARE census AS SELECT pg_conf_load_time(),"                                        \
+#define CHECKSUM_SQL                                                                               \
+    "SELECT 'PREPARE checksum AS SELECT pg_conf_load_time(),"                                      \
     " ARRAY(SELECT f::text FROM pg_file_settings f), ARRAY(SELECT slot_name FROM"                  \
     " pg_replication_slots), ARRAY(SELECT s::text FROM pg_db_role_setting s ORDER BY 1), ' ||"     \
     " string_agg(format('(SELECT sum(xmin::text::int8) FROM %s %s)', oid::regclass,"               \
@@ -60,39 +62,23 @@ static const struct
     "   WHEN 'pg_shdepend' THEN $$WHERE classid <> 'pg_namespace'::regclass$$ END), ', ')"         \
     " FROM pg_class WHERE relkind = 'r' AND relname <> 'pg_db_role_setting'"
 
-struct Scratch
-{
-    ServerOptions options;
-    Installation *installation;
-    Cluster *cluster; /* one of these two */
-    Tenancy *tenancy;
-    const char *database;
-    const char *owner;
-    GString *login;
-    Connection *observer;
-    Pool *pool;
-    Reply *fingerprint; /* of the database when new; NULL if it cannot be wiped */
-    Reply *census;      /* likewise, if the owner is a superuser and has had a run */
-    guint runs;
-    GHashTable *orders; /* SQL to what the parser said of it */
-};
-
 static gboolean
-connect_observer(Scratch *scratch, const GString *superuser, const char *preloaded, GError **error)
+connect_observer(PgScratch *scratch, const GString *superuser, const char *preloaded,
+                 GError **error)
 {
     g_autoptr(GString) conninfo = g_string_new(superuser->str);
     g_autofree char *libraries = g_strconcat(preloaded, *preloaded ? "," : "", "isolate", NULL);
 
     conninfo_add_setting(conninfo, "session_preload_libraries", libraries);
-    scratch->observer = connection_open(conninfo->str, error);
-    return scratch->observer != NULL;
+    scratch->base.observer = connection_open(conninfo->str, error);
+    return scratch->base.observer != NULL;
 }
 
 static gboolean
-create_in_cluster(Scratch *scratch, GError **error)
+create_in_cluster(PgScratch *scratch, GError **error)
 {
     if (scratch->installation == NULL)
-        scratch->installation = installation_find(scratch->options.pg_config, error);
+        scratch->installation = installation_find(scratch->base.options.pg_config, error);
     if (scratch->installation == NULL)
         return FALSE;
     scratch->cluster = cluster_start(scratch->installation, error);
@@ -107,122 +93,126 @@ create_in_cluster(Scratch *scratch, GError **error)
     conninfo_set(scratch->login, "user", PRIVATE_OWNER);
     observer_configure(superuser);
     return connect_observer(scratch, superuser, "", error) &&
-           connection_execute(scratch->observer, error,
+           connection_execute(scratch->base.observer, error,
                               "CREATE ROLE " PRIVATE_OWNER " LOGIN;"
                               "ALTER DATABASE " CLUSTER_DATABASE " OWNER TO " PRIVATE_OWNER ";%s",
-                              scratch->options.bare ? "" : scratch->installation->script);
+                              scratch->base.options.bare ? "" : scratch->installation->script);
 }
 
 static gboolean
-create_as_tenant(Scratch *scratch, GError **error)
+create_on_server(PgScratch *scratch, GError **error)
 {
-    Tenancy *tenancy = tenancy_begin(scratch->options.dbname, error);
+    TempDatabase *temp = temp_database_create(scratch->base.options.dbname, error);
 
-    if (tenancy == NULL)
+    if (temp == NULL)
         return FALSE;
-    scratch->tenancy = tenancy;
-    scratch->database = tenancy->name;
-    scratch->owner = tenancy->name;
-    scratch->login = g_string_new(tenancy->login->str);
+    scratch->temp = temp;
+    scratch->database = temp->name;
+    scratch->owner = temp->name;
+    scratch->login = g_string_new(temp->login->str);
 #ifdef __linux__
     /* So that a statement that never ends stops when the client is killed. */
     conninfo_add_setting(scratch->login, "client_connection_check_interval", "1000");
 #endif
-    return connect_observer(scratch, tenancy->conninfo, tenancy->preloaded, error) &&
-           connection_execute(scratch->observer, error, "CREATE EXTENSION isolate");
+    return connect_observer(scratch, temp->conninfo, temp->preloaded, error) &&
+           connection_execute(scratch->base.observer, error, "CREATE EXTENSION isolate");
 }
 
 /* Drops all that the owner has, gives it an empty public schema, and takes the fingerprint. */
 static Reply *
-wipe(Scratch *scratch, GError **error)
+wipe(PgScratch *scratch, GError **error)
 {
-    return connection_query(scratch->observer, error,
+    return connection_query(scratch->base.observer, error,
                             "DROP OWNED BY %s CASCADE; CREATE SCHEMA public AUTHORIZATION %s;"
                             "GRANT USAGE ON SCHEMA public TO PUBLIC; EXECUTE fingerprint",
                             scratch->owner, scratch->owner);
 }
 
 static gboolean
-create(Scratch *scratch, GError **error)
+create(PgScratch *scratch, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("DROP SCHEMA public;" FINGERPRINT_SQL ";");
 
-    if (!(scratch->options.dbname != NULL ? create_as_tenant : create_in_cluster)(scratch, error))
+    if (!(scratch->base.options.dbname != NULL ? create_on_server : create_in_cluster)(scratch,
+                                                                                       error))
         return FALSE;
     conninfo_set(scratch->login, "client_encoding", "UTF8");
     for (gsize i = 0; i < G_N_ELEMENTS(owner_settings); i++)
-        if (!owner_settings[i].changes_waits || !scratch->options.stock_waits)
+        if (!owner_settings[i].changes_waits || !scratch->base.options.stock_waits)
             g_string_append_printf(sql, "ALTER ROLE %s IN DATABASE %s SET %s;", scratch->owner,
                                    scratch->database, owner_settings[i].sql);
-    if (scratch->tenancy != NULL || !scratch->options.bare)
+    if (!scratch->base.options.bare)
         g_string_append(sql, PARSE_DECLARATIONS);
-    if (scratch->options.superuser)
+    if (scratch->base.options.superuser)
         g_string_append_printf(sql, "ALTER ROLE %s SUPERUSER", scratch->owner);
-    if (!connection_execute(scratch->observer, error, "%s", sql->str))
+    if (!connection_execute(scratch->base.observer, error, "%s", sql->str))
         return FALSE;
+    scratch->base.server_major = connection_server_major(scratch->base.observer);
     scratch->runs = 0;
     scratch->fingerprint = wipe(scratch, error);
     return scratch->fingerprint != NULL;
 }
 
 static void
-destroy(Scratch *scratch)
+destroy(PgScratch *scratch)
 {
-    pool_drain(scratch->pool, NULL);
-    if (scratch->tenancy != NULL && scratch->observer != NULL &&
-        !connection_is_busy(scratch->observer))
-        connection_await_exit(scratch->observer, NULL);
-    g_clear_pointer(&scratch->observer, connection_free);
-    g_clear_pointer(&scratch->tenancy, tenancy_end);
+    scratch_close_kept(scratch, NULL);
+    if (scratch->temp != NULL && scratch->base.observer != NULL && !scratch->base.observer->busy)
+        connection_await_exit(scratch->base.observer, NULL);
+    g_clear_pointer(&scratch->base.observer, connection_free);
+    g_clear_pointer(&scratch->temp, temp_database_drop);
     g_clear_pointer(&scratch->cluster, cluster_stop);
-    scratch_spoil(scratch);
-    g_clear_pointer(&scratch->census, reply_free);
+    scratch_forbid_reuse(&scratch->base);
+    g_clear_pointer(&scratch->checksum, reply_free);
     if (scratch->login != NULL)
         g_string_free(g_steal_pointer(&scratch->login), TRUE);
 }
 
-Scratch *
-scratch_open(const ServerOptions *options, GError **error)
+static void
+close_scratch(Scratch *base)
 {
-    g_autoptr(Scratch) scratch = g_new0(Scratch, 1);
+    PgScratch *scratch = (PgScratch *) base;
 
-    scratch->options = *options;
-    scratch->pool = pool_new();
-    scratch->orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return create(scratch, error) ? g_steal_pointer(&scratch) : NULL;
-}
-
-void
-scratch_close(Scratch *scratch)
-{
     destroy(scratch);
     g_clear_pointer(&scratch->installation, installation_free);
-    pool_free(scratch->pool);
+    g_ptr_array_unref(scratch->kept);
     g_hash_table_unref(scratch->orders);
     g_free(scratch);
 }
 
+static Scratch *
+open_scratch(const ServerOptions *options, GError **error)
+{
+    PgScratch *scratch = g_new0(PgScratch, 1);
+    g_autoptr(Scratch) base = &scratch->base;
+
+    *base = (Scratch){&postgres_engine, .options = *options};
+    scratch->kept = g_ptr_array_new_with_free_func((GDestroyNotify) connection_free);
+    scratch->orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return create(scratch, error) ? g_steal_pointer(&base) : NULL;
+}
+
 static Reply *
-take_first_census(Scratch *scratch, GError **error)
+take_first_checksum(PgScratch *scratch, GError **error)
 {
-    g_autoptr(Reply) sql = connection_query(scratch->observer, error, "%s", CENSUS_SQL);
+    g_autoptr(Reply) sql = connection_query(scratch->base.observer, error, "%s", CHECKSUM_SQL);
 
-    if (sql == NULL ||
-        !connection_execute(scratch->observer, error, "%s", result_value(reply_result(sql), 0, 0)))
+    if (sql == NULL || !connection_execute(scratch->base.observer, error, "%s",
+                                           result_value(reply_result(sql), 0, 0)))
         return NULL;
-    return connection_query(scratch->observer, error, "EXECUTE census");
+    return connection_query(scratch->base.observer, error, "EXECUTE checksum");
 }
 
 static gboolean
-census_is_unchanged(Scratch *scratch)
+checksum_is_unchanged(PgScratch *scratch)
 {
-    g_autoptr(Reply) census = connection_query(scratch->observer, NULL, "EXECUTE census");
+    g_autoptr(Reply) checksum = connection_query(scratch->base.observer, NULL, "EXECUTE checksum");
 
-    return census != NULL && reply_equal(census, scratch->census);
+    return checksum != NULL && reply_equal(checksum, scratch->checksum);
 }
 
 static gboolean
-restore(Scratch *scratch)
+restore(PgScratch *scratch)
 {
     if (scratch->fingerprint == NULL)
         return FALSE;
@@ -233,24 +223,26 @@ restore(Scratch *scratch)
 
     /* The fingerprint shows that only the catalogs are left to vacuum. */
     return fingerprint != NULL && reply_equal(fingerprint, scratch->fingerprint) &&
-           (scratch->census == NULL || census_is_unchanged(scratch)) &&
+           (scratch->checksum == NULL || checksum_is_unchanged(scratch)) &&
            (scratch->runs % RUNS_PER_VACUUM != 0 ||
-            connection_execute(scratch->observer, NULL, "VACUUM"));
+            connection_execute(scratch->base.observer, NULL, "VACUUM"));
 }
 
-gboolean
-scratch_prepare(Scratch *scratch, GError **error)
+static gboolean
+reset(Scratch *base, GError **error)
 {
+    PgScratch *scratch = (PgScratch *) base;
+
     if (!restore(scratch))
     {
         destroy(scratch);
         if (!interrupt_check(error) || !create(scratch, error))
             return FALSE;
     }
-    if (scratch->options.superuser && scratch->runs == 0 &&
-        (scratch->census = take_first_census(scratch, error)) == NULL)
+    if (scratch->base.options.superuser && scratch->runs == 0 &&
+        (scratch->checksum = take_first_checksum(scratch, error)) == NULL)
     {
-        scratch_spoil(scratch);
+        scratch_forbid_reuse(&scratch->base);
         return FALSE;
     }
     scratch->runs++;
@@ -258,68 +250,20 @@ scratch_prepare(Scratch *scratch, GError **error)
 }
 
 void
-scratch_spoil(Scratch *scratch)
+scratch_forbid_reuse(Scratch *scratch)
 {
-    g_clear_pointer(&scratch->fingerprint, reply_free);
+    g_clear_pointer(&((PgScratch *) scratch)->fingerprint, reply_free);
 }
 
-void
-scratch_adopt_roles(Scratch *scratch, RoleFilter filter, gconstpointer data)
+static void
+drop_roles_later(Scratch *scratch, RoleFilter filter, gconstpointer data)
 {
-    if (scratch->tenancy != NULL && scratch->options.superuser)
-        tenancy_adopt_roles(scratch->tenancy, filter, data);
+    TempDatabase *temp = ((PgScratch *) scratch)->temp;
+
+    if (temp != NULL && scratch->options.superuser)
+        temp_database_add_roles(temp, filter, data);
 }
 
-void
-scratch_mark_ordered(Scratch *scratch, const char *sql, Reply *reply)
-{
-    parse_mark_ordered(scratch->observer, scratch->orders, sql, reply);
-}
-
-const ServerOptions *
-scratch_options(const Scratch *scratch)
-{
-    return &scratch->options;
-}
-
-Connection *
-scratch_observer(const Scratch *scratch)
-{
-    return scratch->observer;
-}
-
-Pool *
-scratch_pool(const Scratch *scratch)
-{
-    return scratch->pool;
-}
-
-GString *
-scratch_login(const Scratch *scratch)
-{
-    return g_string_new(scratch->login->str);
-}
-
-/* Only a superuser can turn the recording off, so the login has that setting while it connects. */
-Connection *
-scratch_take_unrecorded(Scratch *scratch, GError **error)
-{
-    g_autoptr(GString) conninfo = scratch_login(scratch);
-    g_autofree char *alter =
-        g_strdup_printf("ALTER ROLE %s IN DATABASE %s", scratch->owner, scratch->database);
-
-    conninfo_set(conninfo, "application_name", "isolate invariants");
-    if (pool_holds(scratch->pool, conninfo->str))
-        return pool_take(scratch->pool, conninfo->str);
-
-    g_autoptr(Connection) connection =
-        connection_execute(scratch->observer, error, "%s SET isolate.record = off", alter)
-            ? connection_open(conninfo->str, error)
-            : NULL;
-
-    if (connection != NULL &&
-        connection_execute(scratch->observer, error, "%s RESET isolate.record", alter))
-        return g_steal_pointer(&connection);
-    scratch_spoil(scratch);
-    return NULL;
-}
+const Engine postgres_engine = {
+    "PostgreSQL", &(const DatabaseOps){open_scratch, close_scratch, reset, drop_roles_later},
+    &postgres_owner, &postgres_observer, &postgres_search};

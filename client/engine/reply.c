@@ -1,4 +1,4 @@
-#include "engine/postgres/reply.h"
+#include "engine/reply.h"
 
 #include <string.h>
 

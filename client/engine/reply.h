@@ -1,10 +1,10 @@
 /*
  * reply.h
- *    What the server answered to one message, free of libpq.  A reply owns its
- *    results, and all their text is valid UTF-8.
+ *    What the server answered to one message.  A reply owns its results,
+ *    and all their text is valid UTF-8.
  */
-#ifndef ISOLATE_ENGINE_POSTGRES_REPLY_H
-#define ISOLATE_ENGINE_POSTGRES_REPLY_H
+#ifndef ISOLATE_ENGINE_REPLY_H
+#define ISOLATE_ENGINE_REPLY_H
 
 #include <glib.h>
 
@@ -19,10 +19,30 @@ typedef struct Result
     guint64 digest;     /* of those not kept, whatever their order */
 
     /* Set only in a step's result of several rows. */
-    gboolean ordered; /* its statement asks for an order */
-    guint64
-        sort_columns; /* a bit for each column that it sorts by; 0 if it sorts by anything else */
+    gboolean ordered;     /* its statement asks for an order */
+    guint64 sort_columns; /* a bit for each that it sorts by; 0 if it sorts by anything else */
 } Result;
+
+typedef struct Table
+{
+    char *name;
+    Result *contents;
+} Table;
+
+/* What an error means to the client, whatever the engine's code for it.  These are bits. */
+typedef enum ErrorKind
+{
+    ERROR_SERIALIZATION = 1 << 0,
+    ERROR_DEADLOCK = 1 << 1,
+    ERROR_LOCK_TIMEOUT = 1 << 2,
+    ERROR_STATEMENT_TIMEOUT = 1 << 3,
+    ERROR_AFTER_FAILURE = 1 << 4, /* the transaction had already failed */
+    ERROR_BAD_SQL = 1 << 5,       /* its syntax, a name, or a right; may come with the next two */
+    ERROR_NO_SUCH_TABLE = 1 << 6,
+    ERROR_NO_PRIVILEGE = 1 << 7,
+    ERROR_TIMEOUT = ERROR_LOCK_TIMEOUT | ERROR_STATEMENT_TIMEOUT,
+    ERROR_TRANSIENT = ERROR_SERIALIZATION | ERROR_DEADLOCK /* the transaction may be tried again */
+} ErrorKind;
 
 typedef struct Reply
 {
@@ -31,10 +51,11 @@ typedef struct Reply
     GPtrArray *log; /* the LOG messages that the backend sent meanwhile; they hold pids and times */
     guint log_until_wait; /* how many had come when it first settled down to wait for a lock */
     char *sqlstate;       /* of the error that ended it, or NULL */
+    ErrorKind error_kind; /* 0 with no error, or one of no such kind */
     char *severity;       /* "ERROR" or "FATAL" */
     char *message;
-    char *full_error; /* all of it, as libpq words it */
-    char *loss;       /* what libpq said if the connection was then lost; see connection_listen() */
+    char *full_error; /* all of it, as the client library words it */
+    char *loss;       /* what that said if the connection was then lost; see Connection.listener */
     char *detail;     /* may be NULL */
     char *hint;       /* may be NULL */
     int position;     /* of the error in the SQL, in characters from 1; or 0 */
@@ -60,6 +81,9 @@ extern guint64 result_digest(const Result *result);
 
 /* The same tag and the same rows, in any order. */
 extern gboolean result_equal(const Result *a, const Result *b);
+
+/* The table that libpq prints.  Appends nothing for a result without columns. */
+extern void result_append_aligned(GString *text, const Result *result);
 
 extern Reply *reply_new(void);
 extern void reply_free(Reply *reply);

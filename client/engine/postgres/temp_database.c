@@ -1,4 +1,4 @@
-#include "engine/postgres/tenancy.h"
+#include "engine/postgres/temp_database.h"
 
 #include <errno.h>
 #include <string.h>
@@ -68,16 +68,16 @@ scram_secret(const char *password)
 
 /* Ends all that would keep the database from being dropped, and frees its recording. */
 static gboolean
-vacate(const Tenancy *tenancy, const char *name, GError **error)
+end_all_use(const TempDatabase *temp, const char *name, GError **error)
 {
-    g_autoptr(GString) conninfo = g_string_new(tenancy->conninfo->str);
+    g_autoptr(GString) conninfo = g_string_new(temp->conninfo->str);
 
     conninfo_set(conninfo, "dbname", name);
-    if (!connection_execute(tenancy->landlord, error,
+    if (!connection_execute(temp->admin, error,
                             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
                             " WHERE datname = '%s' AND backend_type = 'client backend'",
                             name) ||
-        !connection_execute(tenancy->landlord, error,
+        !connection_execute(temp->admin, error,
                             "ALTER DATABASE %s RESET ALL;"
                             "ALTER DATABASE %s ALLOW_CONNECTIONS true IS_TEMPLATE false",
                             name, name))
@@ -94,15 +94,15 @@ vacate(const Tenancy *tenancy, const char *name, GError **error)
 }
 
 static gboolean
-drop(const Tenancy *tenancy, const char *name, GError **error)
+drop(const TempDatabase *temp, const char *name, GError **error)
 {
-    /* If the database is not there, or cannot be vacated, dropping it says all that matters. */
-    vacate(tenancy, name, NULL);
-    if (!connection_execute(tenancy->landlord, error, "DROP DATABASE IF EXISTS %s (FORCE)", name))
+    /* If the database is not there, or cannot be emptied, dropping it says all that matters. */
+    end_all_use(temp, name, NULL);
+    if (!connection_execute(temp->admin, error, "DROP DATABASE IF EXISTS %s (FORCE)", name))
         return FALSE;
 
     g_autoptr(Reply) roles =
-        connection_query(tenancy->landlord, error,
+        connection_query(temp->admin, error,
                          "SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles"
                          " WHERE '%s' IN (rolname, shobj_description(oid, 'pg_authid'))",
                          name);
@@ -112,30 +112,30 @@ drop(const Tenancy *tenancy, const char *name, GError **error)
 
     const char *list = result_value(reply_result(roles), 0, 0);
 
-    return list == NULL || connection_execute(tenancy->landlord, error, "DROP ROLE %s", list);
+    return list == NULL || connection_execute(temp->admin, error, "DROP ROLE %s", list);
 }
 
 /* The role is made first and dropped last, so the roles alone tell what is left. */
 static void
-drop_abandoned(const Tenancy *tenancy)
+drop_abandoned(const TempDatabase *temp)
 {
     g_autoptr(Reply) names = connection_query(
-        tenancy->landlord, NULL,
+        temp->admin, NULL,
         "SELECT rolname FROM pg_roles WHERE rolname ~ '^" PREFIX "[0-9a-f]{%d}$'"
         " AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = rolname)",
         2 * RANDOM_BYTES);
 
     /* Another run may be dropping them too, so a failure is no news. */
     for (guint i = 0; names != NULL && i < reply_result(names)->rows->len; i++)
-        drop(tenancy, result_value(reply_result(names), i, 0), NULL);
+        drop(temp, result_value(reply_result(names), i, 0), NULL);
 }
 
 /* Checks that the server will do, and learns about it. */
 static gboolean
-inspect(Tenancy *tenancy, gboolean *on_loopback, GError **error)
+inspect(TempDatabase *temp, gboolean *on_loopback, GError **error)
 {
     g_autoptr(Reply) fitness = connection_query(
-        tenancy->landlord, error,
+        temp->admin, error,
         "SELECT current_setting('is_superuser')::bool,"
         " (SELECT default_version FROM pg_available_extensions WHERE name = 'isolate')");
 
@@ -156,7 +156,7 @@ inspect(Tenancy *tenancy, gboolean *on_loopback, GError **error)
         return FALSE;
 
     g_autoptr(Reply) facts = connection_query(
-        tenancy->landlord, error,
+        temp->admin, error,
         "SELECT current_setting('session_preload_libraries'), array_agg(oid),"
         " inet_client_addr() IS NULL AND"
         " current_setting('listen_addresses') ~ 'localhost|\\*|127\\.0\\.0\\.1|0\\.0\\.0\\.0'"
@@ -164,16 +164,16 @@ inspect(Tenancy *tenancy, gboolean *on_loopback, GError **error)
 
     if (facts == NULL)
         return FALSE;
-    tenancy->preloaded = g_strdup(result_value(reply_result(facts), 0, 0));
-    tenancy->older_roles = g_strdup(result_value(reply_result(facts), 0, 1));
+    temp->preloaded = g_strdup(result_value(reply_result(facts), 0, 0));
+    temp->older_roles = g_strdup(result_value(reply_result(facts), 0, 1));
     *on_loopback = *result_value(reply_result(facts), 0, 2) == 't';
     return TRUE;
 }
 
 static gboolean
-can_log_in(const Tenancy *tenancy, GError **error)
+can_log_in(const TempDatabase *temp, GError **error)
 {
-    g_autoptr(Connection) connection = connection_open(tenancy->login->str, error);
+    g_autoptr(Connection) connection = connection_open(temp->login->str, error);
 
     return connection != NULL && connection_await_exit(connection, error);
 }
@@ -183,14 +183,14 @@ can_log_in(const Tenancy *tenancy, GError **error)
  * socket, but takes a password on the loopback address.
  */
 static gboolean
-find_way_in(Tenancy *tenancy, gboolean on_loopback, GError **error)
+choose_login(TempDatabase *temp, gboolean on_loopback, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
 
-    if (can_log_in(tenancy, &refusal))
+    if (can_log_in(temp, &refusal))
         return TRUE;
-    conninfo_set(tenancy->login, "host", "localhost");
-    if (on_loopback && can_log_in(tenancy, NULL))
+    conninfo_set(temp->login, "host", "localhost");
+    if (on_loopback && can_log_in(temp, NULL))
         return TRUE;
     return status_fail(error, STATUS_NO_VERDICT,
                        "scenarios run as a temporary role, which pg_hba.conf must admit with a "
@@ -198,77 +198,76 @@ find_way_in(Tenancy *tenancy, gboolean on_loopback, GError **error)
                        refusal->message);
 }
 
-Tenancy *
-tenancy_begin(const char *dbname, GError **error)
+TempDatabase *
+temp_database_create(const char *dbname, GError **error)
 {
-    g_autoptr(Tenancy) tenancy = g_new0(Tenancy, 1);
+    g_autoptr(TempDatabase) temp = g_new0(TempDatabase, 1);
     g_autofree char *suffix = random_hex();
     g_autofree char *password = random_hex();
     g_autofree char *secret = scram_secret(password);
     gboolean on_loopback = FALSE;
 
-    tenancy->name = g_strconcat(PREFIX, suffix, NULL);
-    tenancy->conninfo = conninfo_from_dbname(dbname, error);
-    if (tenancy->conninfo == NULL)
+    temp->name = g_strconcat(PREFIX, suffix, NULL);
+    temp->conninfo = conninfo_from_dbname(dbname, error);
+    if (temp->conninfo == NULL)
         return NULL;
-    tenancy->login = g_string_new(tenancy->conninfo->str);
-    observer_configure(tenancy->conninfo);
-    conninfo_set(tenancy->conninfo, "application_name", tenancy->name);
-    tenancy->landlord = connection_open_uninterruptible(tenancy->conninfo->str, error);
-    if (tenancy->landlord == NULL || !inspect(tenancy, &on_loopback, error))
+    temp->login = g_string_new(temp->conninfo->str);
+    observer_configure(temp->conninfo);
+    conninfo_set(temp->conninfo, "application_name", temp->name);
+    temp->admin = connection_open_uninterruptible(temp->conninfo->str, error);
+    if (temp->admin == NULL || !inspect(temp, &on_loopback, error))
         return NULL;
 
-    connection_pin(tenancy->landlord, tenancy->conninfo);
-    conninfo_set(tenancy->conninfo, "dbname", tenancy->name);
-    conninfo_set(tenancy->conninfo, "application_name", "isolate");
-    connection_pin(tenancy->landlord, tenancy->login);
-    conninfo_set(tenancy->login, "dbname", tenancy->name);
-    conninfo_set(tenancy->login, "user", tenancy->name);
-    conninfo_set(tenancy->login, "password", password);
+    connection_pin(temp->admin, temp->conninfo);
+    conninfo_set(temp->conninfo, "dbname", temp->name);
+    conninfo_set(temp->conninfo, "application_name", "isolate");
+    connection_pin(temp->admin, temp->login);
+    conninfo_set(temp->login, "dbname", temp->name);
+    conninfo_set(temp->login, "user", temp->name);
+    conninfo_set(temp->login, "password", password);
 
-    drop_abandoned(tenancy);
-    if (!connection_execute(tenancy->landlord, error, "CREATE ROLE %s LOGIN PASSWORD '%s'",
-                            tenancy->name, secret) ||
-        !connection_execute(tenancy->landlord, error,
-                            "CREATE DATABASE %s OWNER %s TEMPLATE template0", tenancy->name,
-                            tenancy->name) ||
-        !connection_execute(tenancy->landlord, error, "REVOKE CONNECT ON DATABASE %s FROM PUBLIC",
-                            tenancy->name) ||
-        !find_way_in(tenancy, on_loopback, error))
+    drop_abandoned(temp);
+    if (!connection_execute(temp->admin, error, "CREATE ROLE %s LOGIN PASSWORD '%s'", temp->name,
+                            secret) ||
+        !connection_execute(temp->admin, error, "CREATE DATABASE %s OWNER %s TEMPLATE template0",
+                            temp->name, temp->name) ||
+        !connection_execute(temp->admin, error, "REVOKE CONNECT ON DATABASE %s FROM PUBLIC",
+                            temp->name) ||
+        !choose_login(temp, on_loopback, error))
         return NULL;
-    return g_steal_pointer(&tenancy);
+    return g_steal_pointer(&temp);
 }
 
 void
-tenancy_adopt_roles(Tenancy *tenancy, RoleFilter filter, gconstpointer data)
+temp_database_add_roles(TempDatabase *temp, RoleFilter filter, gconstpointer data)
 {
     g_autoptr(Reply) roles = connection_query(
-        tenancy->landlord, NULL,
+        temp->admin, NULL,
         "SELECT rolname, quote_ident(rolname) FROM pg_roles WHERE oid <> ALL ('%s')",
-        tenancy->older_roles);
+        temp->older_roles);
 
     for (guint i = 0; roles != NULL && i < reply_result(roles)->rows->len; i++)
         if (filter(data, result_value(reply_result(roles), i, 0)))
-            connection_execute(tenancy->landlord, NULL, "COMMENT ON ROLE %s IS '%s'",
-                               result_value(reply_result(roles), i, 1), tenancy->name);
+            connection_execute(temp->admin, NULL, "COMMENT ON ROLE %s IS '%s'",
+                               result_value(reply_result(roles), i, 1), temp->name);
 }
 
 void
-tenancy_end(Tenancy *tenancy)
+temp_database_drop(TempDatabase *temp)
 {
     g_autoptr(GError) error = NULL;
 
-    if (tenancy->older_roles != NULL && !drop(tenancy, tenancy->name, &error))
-        g_printerr("isolate: %s is left for the next run to drop: %s\n", tenancy->name,
+    if (temp->older_roles != NULL && !drop(temp, temp->name, &error))
+        g_printerr("isolate: %s is left for the next run to drop: %s\n", temp->name,
                    error->message);
-    connection_free(tenancy->landlord);
-    if (tenancy->conninfo != NULL)
+    connection_free(temp->admin);
+    if (temp->conninfo != NULL)
     {
-        g_string_free(tenancy->conninfo, TRUE);
-        g_string_free(tenancy->login, TRUE);
+        g_string_free(temp->conninfo, TRUE);
+        g_string_free(temp->login, TRUE);
     }
-    g_free(tenancy->name);
-    g_free(tenancy->preloaded);
-    g_free(tenancy->older_roles);
-    g_free(tenancy);
+    g_free(temp->name);
+    g_free(temp->preloaded);
+    g_free(temp->older_roles);
+    g_free(temp);
 }

@@ -1,15 +1,15 @@
 /*
  * recording.h
- *    The extension's views, copied into C.  The client draws no conclusion of
- *    its own from them; extension/api says what each column means.
+ *    What an engine recorded of a run, and the locks that it saw.  The client draws no
+ *    conclusion of its own from these rows; extension/api says what each member means.
  *
- * Columns that hold an xid, a pid or a tid are left on the server, so that no
- * report can differ from one run to the next on their account.
+ * A recording holds no xid, pid or tid, so that no report can differ from one run
+ * to the next on their account.
  */
-#ifndef ISOLATE_RUN_RECORDING_H
-#define ISOLATE_RUN_RECORDING_H
+#ifndef ISOLATE_ENGINE_RECORDING_H
+#define ISOLATE_ENGINE_RECORDING_H
 
-#include "engine/postgres/connection.h"
+#include <glib.h>
 
 /* A null int or gboolean.  Null text is NULL, and a null list is empty. */
 #define NONE (-1)
@@ -148,6 +148,49 @@ typedef struct Recording
     GPtrArray *failures;
 } Recording;
 
+/* Row locks named for each transaction; the rest are counted. */
+#define MAX_ROW_LOCKS 100
+
+/* A lock or a request for one. */
+typedef struct Lock
+{
+    int id; /* from 1 */
+    char *session;
+    char *transaction;
+    char *kind;
+    char *granularity;
+    char *table;
+    char *key;
+    int row;
+    char *target;
+    char *mode;
+    gboolean granted;
+    int step; /* that took it, or asks for it */
+    char *sentence;
+
+    /* These hold only for the reading that it came in. */
+    int queue_position;
+    GPtrArray *blocked_by; /* ids, as by GINT_TO_POINTER() */
+    int pid;
+} Lock;
+
+typedef struct Plan
+{
+    int statement;
+    int step;
+    gboolean nested;
+    char *text;
+} Plan;
+
+/* The caller gives the arrays, and the engine adds to them. */
+typedef struct LockReading
+{
+    guint known_deadlocks;
+    GPtrArray *deadlocks; /* Lock, of each later one; the ids start from 1 in each */
+    GPtrArray *locks;
+    GPtrArray *plans; /* those after its last */
+} LockReading;
+
 typedef enum FieldType
 {
     FIELD_INT,
@@ -163,32 +206,29 @@ typedef struct Field
     const char *name; /* in C and in JSON */
     FieldType type;
     gsize offset;
-    const char *column; /* in the view */
 } Field;
 
-/* A member of Recording. */
+#define FIELD_IS_LIST(field) ((field)->type == FIELD_TEXTS || (field)->type == FIELD_INTS)
+
+/* A kind of row, and its member of Recording if it has one. */
 typedef struct View
 {
     const char *name; /* in C and in JSON */
     gsize offset;
-    const char *source; /* what follows FROM */
     const Field *fields;
     gsize size;
-    const char *if_brief; /* what then follows FROM; NULL if it is the same */
 } View;
 
 /* The first is the summary.  Ends with a NULL name. */
 extern const View recording_views[];
+extern const View lock_view;
+extern const View plan_view;
+
+/* Frees the array with its rows, any of which may be NULL. */
+extern void view_free_rows(const View *view, GPtrArray *rows);
 
 extern Recording *recording_new(void);
 extern void recording_free(Recording *recording);
-
-/*
- * Fills an empty recording from the views.  A brief one has only the summary, the
- * transactions and the findings, and the edges if an anomaly is uncertain.
- */
-extern gboolean recording_read(Recording *recording, Connection *observer, gboolean brief,
-                               GError **error);
 
 extern GPtrArray *recording_rows(const Recording *recording, const View *view);
 extern gboolean recording_is_complete(const Recording *recording);

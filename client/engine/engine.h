@@ -1,0 +1,216 @@
+/*
+ * engine.h
+ *    All that the client asks of a database system.  Each engine has a folder here,
+ *    which alone holds its client library and its own SQL.
+ *
+ * An engine works in a scratch database, where scenarios run one after another.  They
+ * log in as its unprivileged owner, and a privileged connection, the observer, watches.
+ * Replies come in one vocabulary, PostgreSQL's: its command tags, its type oids, and
+ * "t" and "f".  The caller owns whatever is returned.
+ */
+#ifndef ISOLATE_ENGINE_ENGINE_H
+#define ISOLATE_ENGINE_ENGINE_H
+
+#include "engine/recording.h"
+#include "engine/sessions.h"
+
+typedef struct Engine Engine;
+
+typedef struct ServerOptions
+{
+    const char *dbname;    /* the user's server, or NULL for a private cluster */
+    const char *pg_config; /* the private cluster's PostgreSQL, or NULL for the default */
+    gboolean superuser;    /* whether the owner is one */
+    gboolean stock_waits;  /* leave the server's deadlock timer alone, and get no LockNews */
+    gboolean bare;         /* nothing will be recorded, so a private cluster needs no SQL objects */
+} ServerOptions;
+
+/* An engine's own struct begins with this one. */
+struct Scratch
+{
+    const Engine *engine;
+    ServerOptions options;
+    int server_major;
+    Connection *observer; /* valid until the next reset */
+};
+
+typedef gboolean (*RoleFilter)(gconstpointer data, const char *name);
+
+typedef struct DatabaseOps
+{
+    Scratch *(*open)(const ServerOptions *options, GError **error);
+    void (*close)(Scratch *scratch);
+
+    /* Makes the database as good as new.  Every connection must have been released. */
+    gboolean (*reset)(Scratch *scratch, GError **error);
+
+    /* Has the roles made since it was opened, if the filter accepts them, dropped with it. */
+    void (*drop_roles_later)(Scratch *scratch, RoleFilter filter, gconstpointer data);
+} DatabaseOps;
+
+/* How to connect as the owner. */
+typedef struct Login
+{
+    const char *application; /* the name by which the server lists it, or NULL */
+    const char *session;     /* its name in the recording; NULL if it is no session */
+    Level level;
+    gboolean plans; /* keep its plans for read_locks() */
+} Login;
+
+/* What becomes of a connection after its run. */
+typedef enum Reuse
+{
+    REUSE_NEVER,
+    REUSE_AFTER_RESET,
+    REUSE_AS_IT_IS
+} Reuse;
+
+/* The owner's connections, on which a scenario's code runs. */
+typedef struct OwnerOps
+{
+    /* Starts a connection, or hands over a kept one that has the same login. */
+    Connection *(*dial)(Scratch *scratch, const Login *login);
+
+    /* Waits until they can be used.  If they are to be alone, the other kept ones are closed. */
+    gboolean (*establish)(Scratch *scratch, Connection *const *connections, guint count,
+                          gboolean alone, GError **error);
+
+    /* A connection that no recording sees.  No other may be starting. */
+    Connection *(*connect_unrecorded)(Scratch *scratch, GError **error);
+
+    /* Forgets its settings, temporary objects and locks. */
+    gboolean (*reset)(Connection *connection, GError **error);
+
+    /* Ends its backend, even in the middle of a statement.  It must still be released. */
+    gboolean (*terminate)(Scratch *scratch, Connection *connection, GError **error);
+
+    /* Takes it over, to keep or to end.  Either way it holds no lock afterwards. */
+    gboolean (*release)(Scratch *scratch, Connection *connection, Reuse reuse, GError **error);
+
+    /* If the server or the owner lacks something other than a version, sets static words for it. */
+    gboolean (*find_missing)(Connection *connection, const Requirements *requires,
+                             const char **missing, GError **error);
+
+    /* The caller awaits the reply. */
+    gboolean (*send_setting)(Connection *connection, const Setting *setting, GError **error);
+
+    /* Begins a READ ONLY, READ COMMITTED transaction that gives up rather than wait for a lock. */
+    gboolean (*begin_check)(Connection *connection, gboolean hide_tables, GError **error);
+
+    /* Adds every Table, by name.  No other connection may hold a lock. */
+    gboolean (*read_tables)(Connection *connection, guint row_limit, GPtrArray *tables,
+                            GError **error);
+} OwnerOps;
+
+typedef struct ObserverOps
+{
+    /*
+     * Sets the blockers of each pending session, and in lock_waits, in the same order,
+     * those of them that hold it up by a lock.  Unless every wait is to count, one counts
+     * only when its deadlock check is over.
+     */
+    gboolean (*find_blockers)(Sessions *sessions, const Pending *pending, gboolean every_wait,
+                              SessionSet *lock_waits, GError **error);
+
+    gboolean (*read_locks)(Scratch *scratch, LockReading *reading, GError **error);
+
+    /* Adds the names of the prepared transactions that it rolls back. */
+    gboolean (*roll_back_prepared)(Scratch *scratch, GPtrArray *names, GError **error);
+
+    gboolean (*start_recording)(Scratch *scratch, Unit unit, GError **error);
+    gboolean (*stop_recording)(Scratch *scratch, GError **error);
+
+    /*
+     * Fills an empty recording, stopped or not.  A brief one has only the summary, the
+     * transactions and the findings, and the edges if an anomaly is uncertain.
+     */
+    gboolean (*read_recording)(Scratch *scratch, Recording *recording, gboolean brief,
+                               GError **error);
+
+    /* JSON of what a Recording leaves out because it varies, or NULL; see docs/workbench.md. */
+    char *(*read_identities)(Scratch *scratch);
+
+    /* Says in each result of the reply to this SQL how it is sorted, unless the server is bare. */
+    void (*mark_ordered)(Scratch *scratch, const char *sql, Reply *reply);
+
+    /* After a failed run, leaves no transaction and no recording for the next to meet. */
+    void (*abandon)(Scratch *scratch);
+} ObserverOps;
+
+/* What came of one iteration of a search.  The strings point into the text, which is owned. */
+typedef struct Iteration
+{
+    char *text;
+    const char *anomalies; /* codes, each followed by "?" if it is uncertain, and a space */
+    const char *gap;       /* empty if there is none */
+    const char *conflicts;
+    guint64 tables; /* a digest of them as it left them */
+    gboolean changed_catalogs;
+    gboolean changed_sessions;
+    gboolean changed_sizes; /* known only if it was rewound */
+    gboolean is_void;       /* its plans may have been out of date, so it must be run again */
+    gboolean drew_random;
+    gboolean filled_log; /* so that the next iteration needs a new run */
+} Iteration;
+
+typedef struct ReleaseOrder
+{
+    /* Which of two or more released waiters goes on first. */
+    guint (*choose)(gpointer data, SessionSet released);
+    gpointer data;
+    gboolean may_wait; /* a guess about the step in hand, which affects speed alone */
+} ReleaseOrder;
+
+/* In a search, one run's sessions go through the scenario again and again. */
+typedef struct SearchOps
+{
+    /*
+     * Starts recording, and saves the tables.  *can_rewind is false if they are too
+     * large.  The sessions must connect afterwards.
+     */
+    gboolean (*begin)(Scratch *scratch, Unit unit, gboolean *can_rewind, GError **error);
+
+    /*
+     * As sessions_settle(), with nothing left to timing: where a step releases several
+     * waiters, they go on one at a time.  It does not tell who blocks whom.
+     */
+    gboolean (*settle)(Sessions *sessions, const ReleaseOrder *order, SessionSet awaited,
+                       guint *culprit, GError **error);
+
+    /* Finds the conflicts among the first steps, and puts the tables back if it is to rewind. */
+    gboolean (*end_iteration)(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iteration,
+                              GError **error);
+
+    /* Whether nothing in the database could make a kept plan differ from a new one. */
+    gboolean (*can_keep_plans)(Scratch *scratch, GError **error);
+
+    gboolean (*end)(Scratch *scratch, GError **error);
+} SearchOps;
+
+struct Engine
+{
+    const char *name;
+    const DatabaseOps *database;
+    const OwnerOps *owner;
+    const ObserverOps *observer;
+    const SearchOps *search;
+};
+
+extern const Engine postgres_engine;
+
+/* Picks the engine.  The options' strings must outlive the database. */
+static inline Scratch *
+scratch_open(const ServerOptions *options, GError **error)
+{
+    return postgres_engine.database->open(options, error);
+}
+
+/* Leaves nothing behind, after an interrupt too. */
+static inline void
+scratch_close(Scratch *scratch)
+{
+    scratch->engine->database->close(scratch);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_close)
+
+#endif

@@ -1,0 +1,205 @@
+/*
+ * The owner's connections.  Starting a backend and warming its caches takes several times
+ * as long as a typical run, so idle ones are kept from one run for the next.  All that a
+ * login asks for is in its connection string, which is therefore what must match.
+ */
+#include "engine/postgres/conninfo.h"
+#include "engine/postgres/scratch.h"
+#include "status.h"
+
+/*
+ * Each table's name, and SQL that reads it.  A scenario may have revoked the
+ * owner's rights or forced row security on it, which the owner can undo.
+ */
+#define TABLES_SQL                                                                                 \
+    "SET LOCAL search_path = pg_catalog;"                                                          \
+    "SELECT CASE nspname WHEN 'public' THEN quote_ident(relname) ELSE c.oid::regclass::text END,"  \
+    " concat(CASE WHEN NOT has_schema_privilege(n.oid, 'USAGE') THEN"                              \
+    "   format('GRANT USAGE ON SCHEMA %I TO CURRENT_USER;', nspname) END,"                         \
+    "  CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN"                                    \
+    "   format('GRANT SELECT ON %s TO CURRENT_USER;', c.oid::regclass) END,"                       \
+    "  CASE WHEN relforcerowsecurity THEN"                                                         \
+    "   format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', c.oid::regclass) END,"               \
+    "  'TABLE ONLY ', c.oid::regclass)"                                                            \
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"                                 \
+    " WHERE c.oid >= 16384 AND relkind = 'r' AND relpersistence <> 't' ORDER BY 1"
+
+static Connection *
+take_kept(PgScratch *scratch, const GString *conninfo)
+{
+    for (guint i = 0; i < scratch->kept->len; i++)
+        if (g_str_equal(connection_conninfo(scratch->kept->pdata[i]), conninfo->str))
+            return g_ptr_array_steal_index_fast(scratch->kept, i);
+    return NULL;
+}
+
+gboolean
+scratch_close_kept(PgScratch *scratch, GError **error)
+{
+    gboolean ok = TRUE;
+
+    for (guint i = 0; i < scratch->kept->len; i++)
+        connection_hang_up(scratch->kept->pdata[i]);
+    for (guint i = 0; ok && i < scratch->kept->len; i++)
+        ok = connection_await_exit(scratch->kept->pdata[i], error);
+    g_ptr_array_set_size(scratch->kept, 0);
+    return ok;
+}
+
+static Connection *
+dial(Scratch *base, const Login *login)
+{
+    PgScratch *scratch = (PgScratch *) base;
+    g_autoptr(GString) conninfo = g_string_new(scratch->login->str);
+
+    if (login->application != NULL)
+        conninfo_set(conninfo, "application_name", login->application);
+    if (login->session != NULL)
+        conninfo_add_setting(conninfo, "isolate.session", login->session);
+    if (login->plans)
+        conninfo_add_setting(conninfo, "isolate.plans", "on");
+    if (login->session != NULL && !base->options.stock_waits)
+        conninfo_add_setting(conninfo, "client_min_messages", "log");
+    if (login->level != LEVEL_UNSET)
+        conninfo_add_setting(conninfo, "default_transaction_isolation", level_name(login->level));
+
+    Connection *kept = take_kept(scratch, conninfo);
+
+    return kept != NULL ? kept : connection_dial(conninfo->str);
+}
+
+static gboolean
+establish(Scratch *scratch, Connection *const *connections, guint count, gboolean alone,
+          GError **error)
+{
+    return (!alone || scratch_close_kept((PgScratch *) scratch, error)) &&
+           connections_establish(connections, count, error);
+}
+
+/* Only a superuser can turn the recording off, so the login has that setting while it connects. */
+static Connection *
+connect_unrecorded(Scratch *base, GError **error)
+{
+    PgScratch *scratch = (PgScratch *) base;
+    g_autoptr(GString) conninfo = g_string_new(scratch->login->str);
+    g_autofree char *alter =
+        g_strdup_printf("ALTER ROLE %s IN DATABASE %s", scratch->owner, scratch->database);
+
+    conninfo_set(conninfo, "application_name", "isolate invariants");
+
+    g_autoptr(Connection) connection = take_kept(scratch, conninfo);
+
+    if (connection != NULL ||
+        (connection_execute(base->observer, error, "%s SET isolate.record = off", alter) &&
+         (connection = connection_open(conninfo->str, error)) != NULL &&
+         connection_execute(base->observer, error, "%s RESET isolate.record", alter)))
+        return g_steal_pointer(&connection);
+    scratch_forbid_reuse(base);
+    return NULL;
+}
+
+static gboolean
+reset(Connection *connection, GError **error)
+{
+    return connection_execute(connection, error, "DISCARD ALL");
+}
+
+static gboolean
+terminate(Scratch *scratch, Connection *connection, GError **error)
+{
+    if (connection->busy && scratch->observer->busy)
+        return status_fail(error, STATUS_NO_VERDICT, "the observer is stuck");
+    return (!connection->busy ||
+            connection_execute(scratch->observer, error, "SELECT pg_terminate_backend(%d)",
+                               connection->pid)) &&
+           connection_await_exit(connection, error);
+}
+
+static gboolean
+release(Scratch *scratch, Connection *connection, Reuse reuse, GError **error)
+{
+    if (reuse != REUSE_NEVER && connection_is_open(connection) &&
+        (reuse == REUSE_AS_IT_IS || reset(connection, NULL)))
+    {
+        g_ptr_array_add(((PgScratch *) scratch)->kept, connection);
+        return TRUE;
+    }
+
+    gboolean ended = terminate(scratch, connection, error);
+
+    if (!ended)
+        scratch_forbid_reuse(scratch);
+    connection_free(connection);
+    return ended;
+}
+
+static gboolean
+find_missing(Connection *owner, const Requirements *requires, const char **missing, GError **error)
+{
+    if (!requires->superuser && !requires->prepared_transactions)
+        return TRUE;
+
+    g_autoptr(Reply) reply =
+        connection_query(owner, error, "SHOW is_superuser; SHOW max_prepared_transactions");
+
+    if (reply == NULL)
+        return FALSE;
+    if (requires->superuser && !g_str_equal(result_value(reply->results->pdata[0], 0, 0), "on"))
+        *missing = "--superuser";
+    else if (requires->prepared_transactions &&
+             g_str_equal(result_value(reply->results->pdata[1], 0, 0), "0"))
+        *missing = "a server with max_prepared_transactions above 0";
+    return TRUE;
+}
+
+static gboolean
+send_setting(Connection *connection, const Setting *setting, GError **error)
+{
+    g_autoptr(GPtrArray) values = values_new();
+    Message message = {"SELECT pg_catalog.set_config($1, $2, false)", .parameters = values};
+
+    values_add(values, "$1", setting->name, TYPE_TEXT);
+    values_add(values, "$2", setting->value, TYPE_TEXT);
+    return connection->ops->send(connection, &message, error);
+}
+
+static gboolean
+begin_check(Connection *connection, gboolean hide_tables, GError **error)
+{
+    return connection_execute(
+        connection, error,
+        "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL lock_timeout = 1%s",
+        hide_tables ? "; SET LOCAL search_path = pg_catalog" : "");
+}
+
+static gboolean
+read_tables(Connection *owner, guint row_limit, GPtrArray *tables, GError **error)
+{
+    g_autoptr(Reply) list = connection_query(owner, error, "%s", TABLES_SQL);
+
+    if (list == NULL)
+        return FALSE;
+    for (guint i = 0; i < reply_result(list)->rows->len; i++)
+    {
+        if (!owner->ops->send(
+                owner, &(Message){result_value(reply_result(list), i, 1), .row_limit = row_limit},
+                error))
+            return FALSE;
+
+        g_autoptr(Reply) reply = connection_collect(owner, error);
+
+        if (reply == NULL)
+            return FALSE;
+
+        Table *table = g_new(Table, 1);
+
+        table->name = g_strdup(result_value(reply_result(list), i, 0));
+        table->contents = g_ptr_array_steal_index(reply->results, reply->results->len - 1);
+        g_ptr_array_add(tables, table);
+    }
+    return TRUE;
+}
+
+const OwnerOps postgres_owner = {dial,        establish,  connect_unrecorded, reset,
+                                 terminate,   release,    find_missing,       send_setting,
+                                 begin_check, read_tables};

@@ -1,0 +1,94 @@
+/*
+ * The observer's part in a search; see extension/api/search.c.  Its functions can overwrite
+ * tables, so they are declared here, in the scratch database, and not by CREATE EXTENSION.
+ */
+#include <string.h>
+
+#include "common/protocol.h"
+#include "engine/postgres/scratch.h"
+
+#define DECLARE(signature, name)                                                                   \
+    "CREATE OR REPLACE FUNCTION isolate.search_" #name signature                                   \
+    " AS 'isolate', 'isolate_search_" #name "' LANGUAGE C STRICT;"
+
+static const char declarations[] =
+    DECLARE("(boolean) RETURNS boolean", begin) DECLARE("(int[]) RETURNS text", observe)
+        DECLARE("(int) RETURNS void", open_gate) DECLARE("(int, boolean) RETURNS text", turn);
+
+/* Iterations add up to enough changes for autovacuum, whose statistics would change the plans. */
+static const char no_autovacuum[] =
+    "DO $$DECLARE t regclass; BEGIN"
+    " FOR t IN SELECT oid FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'm') LOOP"
+    "  EXECUTE format('ALTER TABLE %s SET"
+    "   (autovacuum_enabled = off, toast.autovacuum_enabled = off)', t);"
+    " END LOOP; END$$";
+
+#define FIT_DATABASE_SQL                                                                           \
+    "SELECT NOT (EXISTS (SELECT FROM pg_statistic WHERE starelid >= 16384)"                        \
+    " OR EXISTS (SELECT FROM pg_proc WHERE oid >= 16384"                                           \
+    "            AND pronamespace <> 'isolate'::regnamespace)"                                     \
+    " OR EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam"                             \
+    "            WHERE c.oid >= 16384 AND amname NOT IN ('heap', 'btree')))"
+
+static gboolean
+begin(Scratch *scratch, Unit unit, gboolean *can_rewind, GError **error)
+{
+    if (!connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
+                            declarations, no_autovacuum))
+        return FALSE;
+
+    g_autoptr(Reply) reply =
+        connection_query(scratch->observer, error, "SELECT isolate.search_begin(%s)",
+                         unit == UNIT_SESSION ? "true" : "false");
+
+    *can_rewind = reply != NULL && *result_value(reply_result(reply), 0, 0) == 't';
+    return reply != NULL;
+}
+
+static gboolean
+end_iteration(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iteration, GError **error)
+{
+    char steps[G_ASCII_DTOSTR_BUF_SIZE];
+
+    g_snprintf(steps, sizeof(steps), "%u", nsteps);
+
+    g_autoptr(Reply) reply =
+        connection_call(scratch->observer, "SELECT isolate.search_turn($1, $2)", 2,
+                        (const char *[]){steps, rewind ? "t" : "f"}, error);
+
+    if (reply == NULL)
+        return FALSE;
+
+    char *cursor = iteration->text = g_strdup(result_value(reply_result(reply), 0, 0));
+    const char *effects = strsep(&cursor, "\n");
+
+    iteration->tables = g_ascii_strtoull(strsep(&cursor, "\n"), NULL, 10);
+    iteration->anomalies = strsep(&cursor, "\n");
+    iteration->conflicts = strsep(&cursor, "\n");
+    iteration->gap = cursor;
+    iteration->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
+    iteration->changed_sessions = strchr(effects, RUN_CHANGED_SESSIONS) != NULL;
+    iteration->changed_sizes = strchr(effects, RUN_CHANGED_SIZES) != NULL;
+    iteration->drew_random = strchr(effects, RUN_DREW_RANDOM) != NULL;
+    iteration->filled_log = strchr(effects, RUN_FILLED_LOG) != NULL;
+    return TRUE;
+}
+
+static gboolean
+can_keep_plans(Scratch *scratch, GError **error)
+{
+    g_autoptr(Reply) reply = connection_query(scratch->observer, error, "%s", FIT_DATABASE_SQL);
+
+    return reply != NULL && *result_value(reply_result(reply), 0, 0) == 't';
+}
+
+static gboolean
+end(Scratch *scratch, GError **error)
+{
+    return connection_execute(scratch->observer, error,
+                              "SELECT isolate.reset(); DROP FUNCTION isolate.search_begin,"
+                              " isolate.search_observe, isolate.search_open_gate,"
+                              " isolate.search_turn");
+}
+
+const SearchOps postgres_search = {begin, release_in_order, end_iteration, can_keep_plans, end};
