@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, checkers
+from harness import ROOT, checkers, schema
 from harness.installation import ask
 from harness.tally import Tally
 from harness.workspace import open_workspace, prepare_environment
@@ -54,6 +54,7 @@ def isolate(pg_config):
     """isolate("run", file) runs the client from the repository's root, to its end.
 
     Keywords go to subprocess.run. isolate.command(...) gives the argument list, for Popen.
+    A JSON or HTML report must fit the schema.
     """
 
     def command(*arguments):
@@ -69,7 +70,9 @@ def isolate(pg_config):
                     "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         if "input" not in options:
             defaults["stdin"] = subprocess.DEVNULL
-        return subprocess.run(command(*arguments), **{**defaults, **options})
+        done = subprocess.run(command(*arguments), **{**defaults, **options})
+        schema.check_command(arguments, done.stdout, Path(options.get("cwd", ROOT)))
+        return done
 
     run.command = command
     return run

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.schema import embedded
 from harness.workbench import Refused, Workbench
 
 WRITE_SKEW = "hermitage/write-skew.sql"
@@ -402,10 +403,6 @@ def test_stopping_the_server_ends_its_jobs_and_streams(start, home):
     bench.stop(signal.SIGINT)
     stream.close()
     assert list(home.iterdir()) == []
-
-
-def embedded(html):
-    return json.loads(re.search(r'id="data">(.*?)</script>', html, re.DOTALL)[1])
 
 
 def test_an_html_report_is_the_same_each_time_and_keeps_markup_as_text(isolate):

@@ -19,6 +19,8 @@ static const struct
      "variables and retries"},
     {"scenario.schema.json", "application/schema+json", "The JSON Schema of a YAML scenario"},
     {"json.md", "text/markdown", "The parts of a trace, which the inspect tool gives"},
+    {"report.schema.json", "application/schema+json",
+     "The JSON Schema of traces and of every result"},
     {"locks.md", "text/markdown", "Locks, waits and deadlocks, as a trace tells of them"},
     {"explore.md", "text/markdown", "What a search of every order looks for, and what it proves"},
 };

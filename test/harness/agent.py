@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
+from . import schema
+
 MODERN = "2026-07-28"
 META = "io.modelcontextprotocol/"
 
@@ -70,7 +72,9 @@ class Agent:
         return number
 
     def use(self, tool: str, **arguments: object) -> Json:
-        return outcome(self.ask("tools/call", name=tool, arguments=arguments))
+        result = outcome(self.ask("tools/call", name=tool, arguments=arguments))
+        schema.check("Tools", tool, {name: result[name] for name in result if name != "omitted"})
+        return result
 
     def stop(self) -> int:
         """Closes its input, and returns its exit status."""

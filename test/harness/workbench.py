@@ -7,6 +7,8 @@ import signal
 import subprocess
 from urllib.parse import parse_qs, urlsplit
 
+from . import schema
+
 
 class Refused(Exception):
     """An operation answered with an error."""
@@ -38,7 +40,7 @@ class Workbench:
         answer = json.loads(self.request("POST", f"/api/{operation}", json.dumps(arguments)).text)
         if "error" in answer:
             raise Refused(answer["error"])
-        return answer["result"]
+        return schema.check("Operations", operation, answer["result"])
 
     def stop(self, number=signal.SIGTERM):
         if self.process.poll() is None:

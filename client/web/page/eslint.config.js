@@ -2,6 +2,7 @@ import hooks from "eslint-plugin-react-hooks";
 import typescript from "typescript-eslint";
 
 export default typescript.config(
+  { ignores: ["src/schema.d.ts"] },
   {
     files: ["src/**/*.{ts,tsx}"],
     extends: [typescript.configs.strictTypeChecked, hooks.configs["recommended-latest"]],

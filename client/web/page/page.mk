@@ -1,8 +1,9 @@
 # The pages of the workbench and of --format html, which are built into the client.
 
 PAGE = client/web/page
-PAGE_SOURCES = $(wildcard $(addprefix $(PAGE)/,src/*.ts* src/*/* style/* lesson/* *.json bundle)) \
-	docs/scenario.schema.json
+PAGE_TYPES = $(PAGE)/src/schema.d.ts
+PAGE_SOURCES = $(filter-out $(PAGE_TYPES),$(wildcard docs/*.schema.json \
+	$(addprefix $(PAGE)/,src/*.ts* src/*/* style/* lesson/* *.json generate-types.js bundle)))
 
 build/page/bundles.c: $(PAGE_SOURCES)
 	$(PAGE)/bundle $@

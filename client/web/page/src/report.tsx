@@ -2,11 +2,12 @@
 
 import { type JSX, render } from "preact";
 import { embedded, root } from "./embedded";
-import { Recording, type RecordingReport } from "./report/Recording";
+import { Recording } from "./report/Recording";
 import { Runs } from "./report/Runs";
+import type { RecordingPage, RunsPage } from "./schema";
 import { ThemeButton, toggleTheme } from "./Theme";
 
-function Page({ report }: { report: RunsPage | RecordingReport }): JSX.Element {
+function Page({ report }: { report: RunsPage | RecordingPage }): JSX.Element {
   return (
     <>
       <header class="top">
@@ -18,5 +19,5 @@ function Page({ report }: { report: RunsPage | RecordingReport }): JSX.Element {
   );
 }
 
-render(<Page report={embedded as RunsPage | RecordingReport} />, root);
+render(<Page report={embedded as RunsPage | RecordingPage} />, root);
 document.title = `${document.querySelector("h1")?.firstChild?.textContent ?? ""} · isolate`;

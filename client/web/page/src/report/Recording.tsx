@@ -3,25 +3,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { capital, Icon, Panel, plural, Sql } from "../stage/parts";
-import type { Trace } from "../trace/types";
+import type { PageFinding, RecordingPage } from "../schema";
 import { Run } from "./Runs";
 
-interface Finding {
-  title: string;
-  count: number;
-  fails: boolean;
-  statements: { action: string; sql: string; tags: string[] }[];
-  /** What the text report says of it. */
-  text: string;
-  replay: Trace | null;
-}
-
-export interface RecordingReport {
-  summary: string;
-  findings: Finding[];
-}
-
-function Details({ title, statements, text, replay }: Finding): JSX.Element {
+function Details({ title, statements, text, replay }: PageFinding): JSX.Element {
   return (
     <>
       <Panel
@@ -47,7 +32,7 @@ function Details({ title, statements, text, replay }: Finding): JSX.Element {
   );
 }
 
-export function Recording({ summary, findings }: RecordingReport): JSX.Element {
+export function Recording({ summary, findings }: RecordingPage): JSX.Element {
   const [index, setIndex] = useState(0);
   const chosen = findings[index];
   return (

@@ -2,11 +2,11 @@
 
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { Panel, plural } from "../stage/parts";
+import { plural } from "../stage/parts";
 import { Stage } from "../stage/Stage";
 import { Verdict } from "../stage/Verdict";
 import { Film } from "../trace/film";
-import type { RunsPage, Trace } from "../schema";
+import type { RunsPage, Trace, VerdictLine } from "../schema";
 
 export function Run({ trace }: { trace: Trace }): JSX.Element {
   const film = useMemo(() => new Film(trace), [trace]);
@@ -24,6 +24,10 @@ export function Run({ trace }: { trace: Trace }): JSX.Element {
   );
 }
 
+/** The run's own view lists its warnings and any further problems. */
+const headline = ({ verdict, ok }: Trace): VerdictLine =>
+  verdict?.find(({ label }) => label !== "warning") ?? { label: ok ? "ok" : "FAILED", text: "" };
+
 export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
   const [index, setIndex] = useState(
     Math.max(
@@ -36,9 +40,7 @@ export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
   return (
     <>
       <div class="title">
-        <h1>
-          {name ?? trace?.name ?? "No scenario was run"}
-        </h1>
+        <h1>{name ?? trace?.name ?? "No scenario was run"}</h1>
         {scenarios.length > 1 && (
           <label>
             {verdict === undefined
@@ -55,7 +57,7 @@ export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
         )}
       </div>
       <div class="lead">
-        <Verdict lines={verdict ?? trace?.verdict ?? []} />
+        <Verdict lines={verdict ?? (trace ? [headline(trace)] : [])} />
       </div>
       {trace && <Run key={index} trace={trace} />}
     </>

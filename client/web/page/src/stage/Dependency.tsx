@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Film } from "../trace/film";
-import type { Edge } from "../trace/types";
+import type { Edge } from "../schema";
 import { Who } from "./parts";
 
 const WORDING: Record<Edge["kind"], [string, string]> = {
@@ -24,8 +24,8 @@ export function Dependency({ film, edge }: { film: Film; edge: Edge }): JSX.Elem
   const verb = edge.kind === "rw" && edge.predicate ? "searched and did not find" : first;
   return (
     <>
-      {edge.from} {verb} <code>{edge.key}</code> at step {edge.from_step}; {edge.to} {second} at
-      step {edge.to_step}. So <Order film={film} edge={edge} />
+      {edge.from} {verb} <code>{edge.key ?? "any row"}</code> at step {edge.from_step}; {edge.to}{" "}
+      {second} at step {edge.to_step}. So <Order film={film} edge={edge} />
     </>
   );
 }

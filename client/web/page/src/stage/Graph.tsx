@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { type Film, groupBy } from "../trace/film";
 import { joints, type Spotlight } from "../trace/spotlight";
-import type { Edge } from "../trace/types";
+import type { Edge } from "../schema";
 import { type Arrow, Diagram, type DiagramNode } from "./Diagram";
 import { classes, Panel, plural, Sql, Who } from "./parts";
 
@@ -59,7 +59,7 @@ function arrowFor(bundle: Edge[], { film, frame, light, chosen, choose }: Props)
       to,
       letter,
       label: shown.length > 1 ? `${edge.kind} ×${shown.length}` : edge.kind,
-      detail: edge.key,
+      detail: edge.key ?? "any row",
       look: shown.length > 0 ? look : "hidden",
       // Each click chooses the bundle's next edge, and then none.
       choose: () =>

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Film } from "../trace/film";
-import type { Step } from "../trace/types";
+import type { Step } from "../schema";
 import { asides } from "./Outcome";
 import { Choice, Panel, Scroller, Who } from "./parts";
 

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Film } from "../trace/film";
-import type { Wait } from "../trace/types";
+import type { Wait } from "../schema";
 import { type Arrow, Diagram } from "./Diagram";
 import { classes, Icon, Panel, plural, Scroller, Who } from "./parts";
 

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Film } from "../trace/film";
-import type { Result, Step } from "../trace/types";
+import type { Result, Step } from "../schema";
 import { clip, Datum, Icon, plural, Whom } from "./parts";
 
 const ROWS_SHOWN = 5;

@@ -5,7 +5,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Film } from "../trace/film";
 import { useSpotlight } from "../trace/spotlight";
-import type { Edge } from "../trace/types";
+import type { Edge } from "../schema";
 import { Deferred } from "./Deferred";
 import { Graph } from "./Graph";
 import { Internals } from "./Internals";
@@ -103,7 +103,7 @@ export function Stage({
           {!(marks && frame === 0) && <Story film={film} frame={frame} light={light} />}
         </div>
         <div class="script">
-          {!panels && !marks && film.trace.description !== null && (
+          {!panels && !marks && film.trace.description && (
             <Scroller label="Description">
               <Markdown text={film.trace.description} />
             </Scroller>

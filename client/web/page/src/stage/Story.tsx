@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
 import type { Film } from "../trace/film";
 import { joints, type Spotlight } from "../trace/spotlight";
-import type { Failure, Finding, Invariant } from "../trace/types";
+import type { Failure, Finding, Invariant } from "../schema";
 import { Dependency, Order } from "./Dependency";
 import { WaitInWords } from "./Locks";
 import { Outcome } from "./Outcome";
@@ -217,8 +217,8 @@ function Happenings({ film, frame }: { film: Film; frame: number }): JSX.Element
           <Sql text={mover.sql} /> <Outcome film={film} step={mover} frame={frame} />
         </p>
       )}
-      {mover && (mover.label ?? mover.note) && (
-        <p>{capital([mover.label, mover.note].filter(Boolean).join(": "))}</p>
+      {mover && (mover.name ?? mover.note) && (
+        <p>{capital([mover.name, mover.note].filter(Boolean).join(": "))}</p>
       )}
       {released.map((step) => (
         <p key={step.number}>

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { type Chain, type Film, groupBy } from "../trace/film";
-import type { Lock, Value, Version } from "../trace/types";
+import type { Lock, Value, Version } from "../schema";
 import { classes, Datum, Icon, laneClass, Panel, plural, Scroller, Who } from "./parts";
 
 const MAX_TABLES = 4;
@@ -43,7 +43,7 @@ function valuesOf(version: Version | undefined, columns: string[]): Value[] | un
 /** Those that are written or locked come first. */
 function gatherTables(film: Film): Table[] {
   const chains = groupBy(film.chains, (chain) => chain.table);
-  const sheets = new Map(film.trace.sheets.map((sheet) => [sheet.name, sheet]));
+  const sheets = new Map(film.trace.sheets?.map((sheet) => [sheet.name, sheet]));
   const locked = (film.trace.locks ?? []).flatMap((lock) =>
     lock.table !== null && sheets.has(lock.table) ? lock.table : [],
   );

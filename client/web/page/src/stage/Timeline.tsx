@@ -7,7 +7,7 @@ import { memo } from "preact/compat";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Film, NEVER } from "../trace/film";
 import type { Spotlight } from "../trace/spotlight";
-import type { Edge, Step } from "../trace/types";
+import type { Edge, Step } from "../schema";
 import { Outcome } from "./Outcome";
 import {
   Badge,

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Chain, Film } from "../trace/film";
 import type { Spotlight } from "../trace/spotlight";
-import type { Statement, Version } from "../trace/types";
+import type { Statement, Version } from "../schema";
 import { classes, Datum, laneClass, Panel, plural, Who } from "./parts";
 
 const MAX_CHAINS = 5;
@@ -25,7 +25,7 @@ function obstacle({ film, frame }: View, eye: Statement, version: Version): stri
   if (version.transaction === null || version.transaction === eye.transaction) return undefined;
   if (standing === "open") return "not committed";
   const position = film.transaction(version.transaction)?.commit_position ?? Infinity;
-  return position <= eye.horizon ? undefined : "committed too late";
+  return position <= (eye.horizon ?? 0) ? undefined : "committed too late";
 }
 
 function Stamp({

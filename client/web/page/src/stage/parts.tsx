@@ -3,7 +3,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
 import type { Film } from "../trace/film";
-import type { Value } from "../trace/types";
+import type { Value } from "../schema";
 
 const LANE_STYLES = 8;
 const COUNTS = new Intl.NumberFormat("en");

@@ -1,7 +1,7 @@
 // A trace indexed by frame. Frame 0 follows the set-up, and frame N the Nth step to be sent,
 // with all that it set off. Every panel asks the film, so that no two can disagree.
 
-import type * as T from "./types";
+import type * as T from "../schema";
 
 export const NEVER = Infinity;
 const LONG_RUN = 60;
@@ -105,8 +105,8 @@ export class Film {
     return this.step(this.frames[frame]?.[0]?.step);
   }
 
-  sentAt(step: number): number {
-    return this.sent.get(step) ?? NEVER;
+  sentAt(step: number | null): number {
+    return step === null ? NEVER : (this.sent.get(step) ?? NEVER);
   }
 
   endedAt(step: number | null): number {

@@ -3,7 +3,7 @@
 
 import { useMemo } from "preact/hooks";
 import type { Film } from "./film";
-import type { Edge, Failure, Finding } from "./types";
+import type { Edge, Failure, Finding } from "../schema";
 
 export interface Spotlight {
   finding?: Finding;

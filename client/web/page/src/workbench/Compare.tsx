@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Compared, Value } from "../schema";
 import { capital, classes, Panel, Scroller, Sql } from "../stage/parts";
 import { Story } from "../stage/Story";
 import { Tables } from "../stage/Tables";
@@ -9,8 +10,7 @@ import { Timeline } from "../stage/Timeline";
 import { Transport } from "../stage/Transport";
 import type { Film } from "../trace/film";
 import { useSpotlight } from "../trace/spotlight";
-import type { Value } from "../trace/types";
-import { type Difference, useCall } from "./api";
+import { useCall } from "./api";
 import { Trouble } from "./common";
 import { useFilm } from "./Experiment";
 import { href, type Route, useTitle } from "./route";
@@ -24,11 +24,11 @@ function rowsInWords(rows: Value[][]): string {
   return [...shown, ...(rows.length > ROWS_SHOWN ? ["…"] : [])].join(" ");
 }
 
-function inWords(value: Difference["values"][0]): string {
+function inWords(value: Compared): string {
   if (value === null || typeof value === "string") return value ?? "–";
   if (Array.isArray(value)) return value.join(", ") || "none";
-  if (value.rows) return rowsInWords(value.rows) || "no rows";
-  const results = (value.results ?? []).map((result) => rowsInWords(result.rows) || result.tag);
+  if ("rows" in value) return rowsInWords(value.rows) || "no rows";
+  const results = value.results.map((result) => rowsInWords(result.rows) || result.tag);
   return [
     value.state !== "ended" && value.state,
     value.blocked && "waited",

@@ -62,7 +62,7 @@ export function Console({
           aria-label="SQL to send"
           rows={sql.split("\n", 6).length}
           spellcheck={false}
-          placeholder={`select * from ${film.trace.sheets[0]?.name ?? "…"}`}
+          placeholder={`select * from ${film.trace.sheets?.[0]?.name ?? "…"}`}
           value={sql}
           onInput={(event) => setSql(event.currentTarget.value)}
           onKeyDown={(event) => {

@@ -1,9 +1,10 @@
 import type { EditorView } from "@codemirror/view";
 import type { JSX } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Outline, TextProblem } from "../schema";
 import { Icon, Panel, plural } from "../stage/parts";
 import { useSettled } from "../stage/settled";
-import { call, messageOf, type Outline, type Problem, useCall } from "./api";
+import { call, messageOf, useCall } from "./api";
 import { createEditor, formatOf, goToLine, replaceText, showProblems } from "./code";
 import { download, SAVED, startJob, StepList, Trouble, UNTITLED, useAction, when } from "./common";
 import { inTurn, keepDraft, type Keeping } from "./draft";
@@ -32,7 +33,7 @@ function Findings({
   outline,
   visit,
 }: {
-  problems: Problem[];
+  problems: TextProblem[];
   outline: Outline | null;
   visit: (line: number) => void;
 }): JSX.Element {
@@ -184,7 +185,7 @@ function Desk({
   const saveAs = async (wanted: string): Promise<string> => {
     const result = await inTurn(() => call("import", { name: wanted, text }));
     if (now() === text) keepDraft(scenario, undefined, setKeeping);
-    return href("edit", result);
+    return href("edit", { scenario: result.scenario });
   };
   const remove = (): Promise<string> =>
     inTurn(() => call("delete", { scenario })).then(() => href(""));

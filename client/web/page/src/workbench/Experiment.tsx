@@ -3,11 +3,12 @@
 
 import type { JSX } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
+import type { Placement, Run, Subject } from "../schema";
 import { Choice } from "../stage/parts";
 import { type PanelName, Stage } from "../stage/Stage";
 import { type Arranger, countWritten, furthestWritten } from "../stage/Timeline";
 import { Film } from "../trace/film";
-import { LEVELS, type Placement, type Run, type Subject } from "./api";
+import { LEVELS } from "./api";
 import { Console } from "./Console";
 
 /** A frame; or the one in which a step is sent, which only its run can tell. */

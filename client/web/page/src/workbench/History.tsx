@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { type Remembered, useCall } from "./api";
+import type { Remembered } from "../schema";
+import { useCall } from "./api";
 import { Trouble, when } from "./common";
 import { go, href, useTitle } from "./route";
 

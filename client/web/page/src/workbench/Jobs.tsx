@@ -1,9 +1,10 @@
 // Explore, shrink and fix: their progress, and the scenarios that they come back with.
 
 import type { JSX } from "preact";
+import type { Job } from "../schema";
 import { capital, Panel } from "../stage/parts";
 import { Verdict } from "../stage/Verdict";
-import { call, type Job, useCall } from "./api";
+import { call, useCall } from "./api";
 import { keepCopy, startJob, StepList, Trouble, useAction } from "./common";
 import { type Offer, offersOf } from "./results";
 import { go, goLater, href, type Route, useTitle } from "./route";
@@ -72,7 +73,8 @@ function OneJob({ number }: { number: number }): JSX.Element {
         {fix?.failure && <p>To fix: {fix.failure.title}</p>}
         {result && <Verdict lines={result.verdict} />}
       </div>
-      {result && offersOf(result).map((offer, index) => <Offered key={index} job={job} offer={offer} />)}
+      {result &&
+        offersOf(result).map((offer, index) => <Offered key={index} job={job} offer={offer} />)}
       {fix && fix.rejected.length > 0 && (
         <Panel name="plain" title="Also tried">
           {fix.rejected.map(({ title, summary }, index) => (

@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Subject } from "../schema";
 import deadlock from "../../lesson/deadlock.md";
 import lostUpdate from "../../lesson/lost-update.md";
 import pivot from "../../lesson/pivot.md";
@@ -10,7 +11,7 @@ import versions from "../../lesson/versions.md";
 import writeSkew from "../../lesson/write-skew.md";
 import { Markdown } from "../stage/Markdown";
 import type { PanelName } from "../stage/Stage";
-import { type Subject, useCall } from "./api";
+import { useCall } from "./api";
 import { Trouble } from "./common";
 import { Experiment, type Position, useFilm } from "./Experiment";
 import { href, type Route, useTitle } from "./route";

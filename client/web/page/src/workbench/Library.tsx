@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Deleted, Entry } from "../schema";
 import { Markdown } from "../stage/Markdown";
 import { capital, plural } from "../stage/parts";
 import { groupBy } from "../trace/film";
-import { type Binned, call, type Entry, useCall } from "./api";
+import { call, useCall } from "./api";
 import { Dialog, SAVED, Trouble, useAction } from "./common";
 import { goLater, href, useTitle } from "./route";
 import { matches, searchable } from "./search";
@@ -64,10 +65,10 @@ function Card({ entry }: { entry: Entry }): JSX.Element {
   );
 }
 
-function Bin({ bin }: { bin: Binned[] }): JSX.Element {
-  const [doomed, doom] = useState<Binned>();
+function Bin({ bin }: { bin: Deleted[] }): JSX.Element {
+  const [doomed, doom] = useState<Deleted>();
   const [act, failure] = useAction();
-  const ask = (operation: "undelete" | "purge", { name }: Binned): void => {
+  const ask = (operation: "undelete" | "purge", { name }: Deleted): void => {
     doom(undefined);
     act(() => call(operation, { scenario: SAVED + name }));
   };

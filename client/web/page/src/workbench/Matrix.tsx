@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Cell } from "../schema";
 import { capital, Icon } from "../stage/parts";
 import { groupBy } from "../trace/film";
-import { type Cell, LEVELS, useCall } from "./api";
+import { LEVELS, useCall } from "./api";
 import { Trouble } from "./common";
 import { href, useTitle } from "./route";
 
@@ -25,7 +26,8 @@ function Result({ cell }: { cell: Cell }): JSX.Element {
 
 export function Matrix(): JSX.Element {
   const [round, setRound] = useState(0);
-  const { result, error, busy } = useCall("matrix", {}, undefined, round);
+  const { result: answer, error, busy } = useCall("matrix", {}, undefined, round);
+  const result = answer && "cells" in answer ? answer : undefined;
 
   useTitle("Matrix");
   return (

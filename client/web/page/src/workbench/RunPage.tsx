@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
+import type { Run, Subject } from "../schema";
 import { capital, Panel, Sql } from "../stage/parts";
-import { call, JOB_KINDS, type Run, type Subject, useCall } from "./api";
+import { call, JOB_KINDS, useCall } from "./api";
 import { download, keepCopy, SAVED, startJob, StepList, Trouble, useAction } from "./common";
 import { Experiment, frameOf, type Position, useFilm } from "./Experiment";
 import { go, goLater, href, type Route, subjectOf, useTitle } from "./route";

@@ -1,155 +1,53 @@
-// The operations of client/ops/api.c, and the server's news.
+// The operations of client/ops/api.h, and the server's news.
 
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Identities, Trace, Value } from "../trace/types";
-import type { JobResult } from "./results";
+import type { Job, Operations, Subject } from "../schema";
 
 export const token = new URLSearchParams(location.search).get("token") ?? "";
 
 export const LEVELS = ["read committed", "repeatable read", "serializable"] as const;
 
-export type Placement = number | { session: string; sql: string };
-
-/** What to run. */
-export interface Subject {
-  scenario?: string;
-  text?: string;
-  /** Of a spec. */
-  permutation?: number;
-  isolation?: string;
-  schedule?: Placement[];
-}
-
-export interface Entry {
-  id: string;
-  name: string;
-  description: string | null;
-  tags: string[];
-}
-
-export interface Outline extends Omit<Entry, "id"> {
-  setup: string[];
-  sessions: string[];
-  steps: { session: string; sql: string }[];
-  /** A spec's, as the names of their steps. */
-  permutations: string[][];
-}
-
-/** A saved scenario that has been deleted. */
-export interface Binned {
-  name: string;
-  revisions: number;
-}
-
-export interface Problem {
-  line: number;
-  warning: boolean;
-  message: string;
-}
-
-export interface Run {
-  run: number;
-  request: Subject;
-  trace: Trace;
-  identities: Identities | null;
-}
-
-export interface Remembered {
-  run: number;
-  time: number;
-  summary: {
-    name: string;
-    isolation: string | null;
-    error: string | null;
-    complete: boolean;
-    composed: boolean;
-    findings: string[];
-  };
-}
-
-export interface Cell {
-  code: string;
-  name: string;
-  isolation: string;
-  appeared: boolean | null;
-  published: boolean;
-  example: string | null;
-}
-
-export interface Outcome {
-  state?: string;
-  blocked?: boolean;
-  sqlstate?: string | null;
-  results?: { tag: string; rows: Value[][] }[];
-  rows?: Value[][];
-}
-
-export interface Difference {
-  subject: string;
-  sql: string | null;
-  values: (string | string[] | Outcome | null)[];
-}
-
 export const JOB_KINDS = ["explore", "shrink", "fix"] as const;
 
-export type JobKind = (typeof JOB_KINDS)[number];
-
-export interface Job {
-  job: number;
-  kind: JobKind;
-  name: string;
-  state: "running" | "finished" | "stopped" | "failed";
-  progress: string | null;
-  failure: string | null;
-  request?: Subject;
-  result?: JobResult | null;
-}
+export type JobKind = Job["kind"];
 
 type Nothing = Record<string, never>;
 
-interface Operations extends Record<JobKind, [Subject, Job]> {
-  list: [
-    Nothing,
-    { scenarios: Entry[]; drafts: { scenario: string; time: number }[]; bin: Binned[] },
-  ];
-  read: [{ scenario: string }, { text: string | null; draft: string | null }];
-  check: [{ text: string }, { problems: Problem[]; outline: Outline | null }];
-  compose: [Subject, { outline: Outline; text: string }];
-  assemble: [{ setup: string; sessions: string[] }, { text: string }];
-  save: [{ name: string; text: string }, { scenario: string }];
-  import: [{ name: string; text: string }, { scenario: string }];
-  revisions: [
-    { scenario: string },
-    { revisions: { revision: number; time: number; text: string }[] },
-  ];
-  delete: [{ scenario: string }, Nothing];
-  undelete: [{ scenario: string }, Nothing];
-  purge: [{ scenario: string }, Nothing];
-  draft: [{ scenario: string; text?: string }, Nothing];
-  run: [Subject, Run];
-  history: [Nothing, { runs: Remembered[] }];
-  recall: [{ run: number }, Run];
-  report: [{ run: number }, { html: string }];
-  diff: [
-    { a: number; b: number },
-    { comparisons: { sides: { error: string | null }[]; differences: Difference[] }[] },
-  ];
-  matrix: [Nothing, { postgresql: number; cells: Cell[] }];
-  inspect: [{ handle: number }, { next: number | null; trace: Trace }];
-  open_runs: [Nothing, { runs: { handle: number; name: string }[] }];
-  job: [{ job: number }, Job];
-  stop: [{ job: number }, Job];
-  jobs: [Nothing, { jobs: Job[] }];
+/** Of the operations that the page calls. Their results are in the schema. */
+interface Arguments extends Record<JobKind, Subject> {
+  list: Nothing;
+  read: { scenario: string };
+  check: { text: string };
+  compose: Subject;
+  assemble: { setup: string; sessions: string[] };
+  save: { name: string; text: string };
+  import: { name: string; text: string };
+  revisions: { scenario: string };
+  delete: { scenario: string };
+  undelete: { scenario: string };
+  purge: { scenario: string };
+  draft: { scenario: string; text?: string };
+  run: Subject;
+  history: Nothing;
+  recall: { run: number };
+  report: { run: number };
+  diff: { a: number; b: number };
+  matrix: Nothing;
+  inspect: { handle: number };
+  open_runs: Nothing;
+  job: { job: number };
+  stop: { job: number };
+  jobs: Nothing;
 }
 
-type Name = keyof Operations;
+type Name = keyof Arguments;
 
 /** With keepalive, the call outlives the page. */
 export async function call<N extends Name>(
   name: N,
-  input: Operations[N][0],
+  input: Arguments[N],
   keepalive = false,
-): Promise<Operations[N][1]> {
+): Promise<Operations[N]> {
   const request = {
     method: "POST",
     headers: { Authorization: `Bearer ${token}` },
@@ -162,7 +60,7 @@ export async function call<N extends Name>(
     );
   });
   const { result, error } = (await response.json()) as {
-    result?: Operations[N][1];
+    result?: Operations[N];
     error?: string;
   };
   if (result === undefined) throw new Error(error);
@@ -199,16 +97,14 @@ export interface Answer<Result> {
 /** Calls whenever the input, the round or the topic changes. */
 export function useCall<N extends Name>(
   name: N,
-  input: Operations[N][0],
+  input: Arguments[N],
   topic?: Topic,
   round = 0,
-): Answer<Operations[N][1]> {
+): Answer<Operations[N]> {
   const wording = JSON.stringify([name, input, round]);
   // Compared by identity: a question that is asked again has not been answered yet.
-  const question = useMemo(() => JSON.parse(wording) as [N, Operations[N][0]], [wording]);
-  const [answer, setAnswer] = useState<{ result?: Operations[N][1]; error?: string; to?: object }>(
-    {},
-  );
+  const question = useMemo(() => JSON.parse(wording) as [N, Arguments[N]], [wording]);
+  const [answer, setAnswer] = useState<{ result?: Operations[N]; error?: string; to?: object }>({});
 
   useLayoutEffect(() => {
     let sent = 0;

@@ -16,9 +16,10 @@ import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { parseMixed } from "@lezer/common";
 import { classHighlighter } from "@lezer/highlight";
+import type { TextProblem } from "../schema";
 import schema from "../../../../../docs/scenario.schema.json";
 import { embedded } from "../embedded";
-import { LEVELS, type Problem } from "./api";
+import { LEVELS } from "./api";
 
 const SQL_KEYS = /^(sql|setup|when|always|never|eventually)\b/;
 const DIRECTIVES =
@@ -153,7 +154,7 @@ export function goToLine(view: EditorView, line: number): void {
   view.focus();
 }
 
-export function showProblems(view: EditorView, problems: Problem[]): void {
+export function showProblems(view: EditorView, problems: TextProblem[]): void {
   const { doc } = view.state;
   const diagnostics = problems.map(({ line, warning, message }): Diagnostic => {
     const { from, to } = doc.line(Math.min(line, doc.lines));

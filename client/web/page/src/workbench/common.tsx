@@ -2,8 +2,9 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Subject } from "../schema";
 import { Badge, capital, IconButton, Sql } from "../stage/parts";
-import { call, type JobKind, messageOf, type Subject } from "./api";
+import { call, type JobKind, messageOf } from "./api";
 import type { Line } from "./results";
 import { goLater, href } from "./route";
 
@@ -107,5 +108,6 @@ export async function keepCopy(name: string, text: string): Promise<string> {
     .replace(/[/\p{Cc}]/gu, " ")
     .slice(0, 90)
     .trim();
-  return href("edit", await call("import", { name: fit || UNTITLED, text }));
+  const { scenario } = await call("import", { name: fit || UNTITLED, text });
+  return href("edit", { scenario });
 }

@@ -1,7 +1,7 @@
 // Addresses: #/page?name=value. All that says what is on the screen is in the address.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Placement, Subject } from "./api";
+import type { Placement, Subject } from "../schema";
 
 export interface Route {
   page: string;

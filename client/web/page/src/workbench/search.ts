@@ -1,4 +1,4 @@
-import type { Entry } from "./api";
+import type { Entry } from "../schema";
 
 /** Whether the text has every word of the query, in any letter case. */
 export function matches(query: string, text: string): boolean {

@@ -1,0 +1,84 @@
+"""What isolate 0.1 stored still opens whole. 0.1 itself wrote the files in released/."""
+
+import contextlib
+import json
+import sqlite3
+
+import pytest
+
+from harness import ROOT, schema
+from harness.scenario import codes, traces
+from harness.workbench import Workbench
+
+SAVED_RUN = ROOT / "test/released/run-0.1.json"
+SCENARIO = "lost-update"
+
+
+@pytest.fixture(scope="module")
+def stored():
+    with contextlib.closing(sqlite3.connect(":memory:")) as store:
+        store.executescript((ROOT / "test/released/store-0.1.sql").read_text(encoding="utf-8"))
+        yield store
+
+
+@pytest.fixture(scope="module")
+def bench(isolate, stored, tmp_path_factory):
+    path = tmp_path_factory.mktemp("released") / "workbench.db"
+    stored.execute("VACUUM INTO ?", [str(path)])
+    workbench = Workbench(isolate.command("serve", "--port", 0, "--store", path))
+    yield workbench
+    workbench.stop()
+
+
+def members(value, path=""):
+    """The path of each member, at any depth."""
+    if isinstance(value, dict):
+        return {path}.union(*(members(member, f"{path}.{name}") for name, member in value.items()))
+    if isinstance(value, list):
+        return {path}.union(*(members(item, path) for item in value))
+    return {path}
+
+
+def test_a_report_has_every_member_that_it_had(isolate):
+    saved = schema.check("Commands", "run", json.loads(SAVED_RUN.read_text()))
+    [today] = traces(isolate("run", SCENARIO, "--format", "json"))
+    assert ".steps.rows" in members(today) >= members(saved["scenarios"][0])
+
+
+def test_a_saved_report_can_be_compared_with_a_run_of_today(isolate):
+    def differences(*options):
+        today = isolate("run", SCENARIO, "--format", "json", *options).stdout
+        done = isolate("diff", SAVED_RUN, "-", "--format", "json", input=today)
+        [comparison] = json.loads(done.stdout)["comparisons"]
+        assert comparison["complete"]
+        return comparison["differences"]
+
+    assert differences() == []
+    assert differences("--isolation", "serializable")[0]["values"] == [["lost update (P4)"], []]
+
+
+def test_scenarios_keep_their_revisions_drafts_and_place_in_the_bin(bench, stored):
+    texts = [text for text, in stored.execute(
+        "SELECT text FROM revision WHERE name = 'café' ORDER BY revision DESC")]
+    listed = bench.call("list")
+    assert listed["scenarios"][0]["id"] == listed["drafts"][0]["scenario"] == "saved/café"
+    assert listed["bin"] == [{"name": "deleted", "revisions": 1}]
+    assert [each["text"] for each in bench.call("revisions", scenario="saved/café")["revisions"]
+            ] == texts and len(texts) == 2
+    assert bench.call("read", scenario="saved/café") == {
+        "text": texts[0], "draft": texts[0] + "select 'unsaved'; -- T1\n"}
+
+
+def test_history_gives_each_run_as_it_was_and_goes_on_from_it(bench, stored):
+    rows = stored.execute("SELECT run, time, summary, result FROM run ORDER BY run DESC").fetchall()
+    assert bench.call("history")["runs"] == [
+        {"run": run, "time": time, "summary": json.loads(summary)}
+        for run, time, summary, _ in rows]
+    for run, _, _, result in rows:
+        assert bench.call("recall", run=run) == {**json.loads(result), "run": run}
+        page = schema.check("Pages", "run", schema.embedded(bench.call("report", run=run)["html"]))
+        assert page["scenarios"] == [json.loads(result)["trace"]]
+
+    again = bench.call("run", **bench.call("recall", run=1)["request"])
+    assert (again["run"], codes(again["trace"]["anomalies"])) == (3, ["P4"])
+    assert bench.call("diff", a=1, b=3)["comparisons"][0]["differences"] == []
