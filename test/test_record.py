@@ -223,6 +223,29 @@ def test_redaction_leaves_no_value_in_any_format(record, database, form):
     assert secrets.search(report("--redact")) is None
 
 
+@pytest.mark.parametrize("standard, condition, redacted", [
+    ("off", r"owner <> 'it\'s my SECRET'", "owner <> ?"),
+    ("off", r"owner NOT IN ('it\'s SECRET\'s', 'SECRET\\')", "owner NOT IN (...)"),
+    ("off", r"owner <> 'a\' SECRET --'", "owner <> ? ..."),
+    ("off", r"owner <> 'a\' OR SECRET /*' AND id > 0 -- */", "owner <> ? ..."),
+    ("off", r"owner <> 'a\' SECRET " + "x" * 20000 + "'", "owner <> ..."),
+    ("on", r"owner NOT LIKE 'SECRET' ESCAPE '\' AND owner <> 'SECRET'",
+     "owner NOT LIKE ? ESCAPE ? AND owner <> ?"),
+    ("on", r"owner <> '\' AND owner <> ' SECRET " + "x " * 10000 + "'", "owner <> ? ..."),
+    ("on", r"owner NOT IN (E'\' SECRET', $a$'SECRET$a$, U&'SECRET\00e9')", "owner NOT IN (...)"),
+    ("on", "owner <> '/* file=SECRET' -- */", "owner <> ?"),
+    ("on", "owner <> '" + "/* file=SECRET */".rjust(16340) + " more'", "owner <> ..."),
+], ids=lambda value: value[:30])
+def test_redaction_holds_however_a_literal_is_quoted(record, account, standard, condition,
+                                                     redacted):
+    read = "SELECT balance FROM account WHERE "
+    report = record.json("--redact", "--", *scripted(
+        f"b: SET standard_conforming_strings = {standard}", *LOST_UPDATE[:2],
+        f"b: {read}{condition}", *LOST_UPDATE[3:]))
+    assert "SECRET" not in json.dumps(report)
+    assert json.dumps(read + redacted) in json.dumps(report)
+
+
 def test_junit_has_a_case_for_each_pattern(record, account):
     steps = [step.replace("pay.py", "<a>&\x1b") for step in LOST_UPDATE]
     result = record("--format=junit", "--", *scripted(*steps, *DEADLOCK))

@@ -1,17 +1,27 @@
 /*
  * The server's own lexer finds the tokens.  Their codes are not in an installed
  * header, so a token's kind is told from its text.
+ *
+ * Redacted reports rest on this, so no part of a literal may pass for SQL.  Where
+ * a literal ends turns on standard_conforming_strings as it was when the text was
+ * parsed, which nobody knows later: a prepared statement outlives the setting.  So
+ * a text with a backslash is read both ways.  One of the two is the sender's, so
+ * whatever they agree on is safe.  If just one reads to the end of a text that was
+ * not cut short, it is that one, since the server accepted the statement.
  */
 #include "postgres.h"
 
 #include "common/hashfn.h"
 #include "common/keywords.h"
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "parser/parser.h"
 #include "parser/scanner.h"
 #include "utils/memutils.h"
 
 #include "explain/normalise.h"
 #include "history/shield.h"
+#include "log/event.h"
 
 #define MAX_DEPTH 32
 #define REMEMBERED 256
@@ -25,6 +35,8 @@ typedef struct Remembered
 typedef struct Normaliser
 {
     const char *sql;
+    bool standard_strings;
+    bool whole; /* it was read to its end */
     StringInfoData out;
     int previous;       /* where the last token begins in "out" */
     bool after_operand; /* so that a minus here is a subtraction */
@@ -140,19 +152,48 @@ lex(void *argument)
     int end = 0;
 
     extra.escape_string_warning = false;
+    extra.backslash_quote = BACKSLASH_QUOTE_ON;
+    extra.standard_conforming_strings = n->standard_strings;
     while (core_yylex(&unused, &start, scanner) != 0)
     {
         /* The lexer puts a zero byte after the current token. */
         const char *token = extra.scanbuf + start;
 
+        /* No SQL has a backslash outside quotes. */
+        if (token[0] == '\\')
+            return;
         put_token(n, token, start > end, is_reserved(token));
         end = start + (int) strlen(token);
     }
     scanner_finish(scanner);
+    n->whole = true;
+}
 
-    /* A statement keeps its semicolon if a comment follows. */
-    while (n->out.len > 0 && strchr("; ", n->out.data[n->out.len - 1]))
-        cut(n, n->out.len - 1);
+static void
+read_as(Normaliser *n, const char *sql, bool standard_strings)
+{
+    *n = (Normaliser){sql, standard_strings, .sign = -1};
+    initStringInfo(&n->out);
+    (void) shielded(lex, n);
+}
+
+static void
+settle_backslashes(Normaliser *n)
+{
+    Normaliser other;
+    int agreed = 0;
+
+    read_as(&other, n->sql, false);
+    if (n->whole != other.whole && !text_may_be_cut(n->sql))
+    {
+        if (other.whole)
+            *n = other;
+        return;
+    }
+    while (agreed < n->out.len && n->out.data[agreed] == other.out.data[agreed])
+        agreed++;
+    n->whole &= other.whole && agreed == Max(n->out.len, other.out.len);
+    cut(n, pg_mbcliplen(n->out.data, n->out.len, agreed));
 }
 
 /* A race that happens thousands of times is between the same few statements. */
@@ -184,10 +225,16 @@ sql_normalise(const char *sql)
     if (slot->sql && strcmp(slot->sql, sql) == 0)
         return pstrdup(slot->normalised);
 
-    Normaliser n = {sql, .sign = -1};
+    Normaliser n;
 
-    initStringInfo(&n.out);
-    if (shielded(lex, &n))
+    read_as(&n, sql, true);
+    if (strchr(sql, '\\'))
+        settle_backslashes(&n);
+
+    /* A statement keeps its semicolon if a comment follows. */
+    while (n.out.len > 0 && strchr("; ", n.out.data[n.out.len - 1]))
+        cut(&n, n.out.len - 1);
+    if (n.whole)
         remember(slot, sql, &n.out);
     else
         appendStringInfoString(&n.out, " ...");

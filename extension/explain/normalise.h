@@ -6,7 +6,8 @@
 
 /*
  * On one line, with no comment, "?" for each literal or parameter, and "..." for
- * a list of them.  Text that cannot be lexed is cut there.  The result is palloc'd.
+ * a list of them.  Text is cut where it cannot be lexed, or could be lexed in two
+ * ways.  The result is palloc'd.
  */
 extern char *sql_normalise(const char *sql);
 

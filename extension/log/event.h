@@ -54,6 +54,7 @@ typedef struct VersionId
 {
     TransactionId xmin;
     ItemPointerData tid;
+    bool frozen; /* when it was seen, so that xmin may be of an earlier epoch; no part of the id */
 } VersionId;
 
 /*
@@ -118,6 +119,9 @@ typedef struct UnitEvent
 /* A statement's text and parameters are cut to these. */
 #define MAX_TEXT_BYTES 16384
 #define MAX_PARAMETERS 256
+
+/* A cut falls between characters, and the longest has four bytes. */
+#define text_may_be_cut(text) (strlen(text) > MAX_TEXT_BYTES - 4)
 
 /*
  * Tail: the snapshot's xip; the text, unless it has a number; the cause, which

@@ -1,6 +1,6 @@
 /*
  * Only comments at the two ends of a statement count.  They can be found without
- * lexing it, and no string literal can pass for one.
+ * lexing it.
  */
 #include "postgres.h"
 

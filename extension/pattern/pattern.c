@@ -92,6 +92,30 @@ add_tag(Span key, Span value, void *statement)
     add_sorted(&((PatternStatement *) statement)->tags, tag.data, MAX_TAGS);
 }
 
+/*
+ * What looks like a final comment may begin inside a literal, if the text was cut
+ * short or the comment's end is itself commented out.  It is then left unclosed.
+ */
+static Span
+tagged_part(const char *text)
+{
+    bool doubtful = text_may_be_cut(text);
+
+    for (const char *at = text; !doubtful && (at = strstr(at, "--"));)
+    {
+        const char *close = strstr(at, "*/");
+
+        at += strcspn(at, "\r\n");
+        doubtful = close && close < at;
+    }
+
+    Span span = span_trimmed((Span){text, text + strlen(text)});
+
+    if (doubtful && span.end > span.start)
+        span.end--;
+    return span;
+}
+
 static void
 add_details(Pattern *pattern, const Occurrence *occurrence)
 {
@@ -115,7 +139,7 @@ add_details(Pattern *pattern, const Occurrence *occurrence)
 
         while (top->parent)
             top = top->parent;
-        tags_visit((Span){top->text, top->text + strlen(top->text)}, add_tag, lfirst(own));
+        tags_visit(tagged_part(top->text), add_tag, lfirst(own));
     }
 }
 

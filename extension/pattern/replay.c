@@ -94,9 +94,8 @@ step_of(const Statement *statement, bool in_block)
                           .in_block = in_block,
                           .sql = pstrdup(statement->text),
                           .sqlstate = statement->sqlstate,
-                          .truncated =
-                              strlen(statement->text) > MAX_TEXT_BYTES - MAX_MULTIBYTE_CHAR_LEN ||
-                              statement->event->nparameters == MAX_PARAMETERS};
+                          .truncated = text_may_be_cut(statement->text) ||
+                                       statement->event->nparameters == MAX_PARAMETERS};
     step->parameters = describe_parameters(statement, &step->parameter_types);
     return step;
 }
