@@ -8,6 +8,7 @@
 #include "access/tableam.h"
 #include "access/tupdesc.h"
 #include "nodes/primnodes.h"
+#include "postmaster/bgworker.h"
 #include "storage/predicate_internals.h"
 #include "storage/proc.h"
 #include "utils/backend_status.h"
@@ -17,9 +18,17 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#include "utils/relfilenumbermap.h"
 #define DB_STATS_SESSIONS(entry) ((entry)->sessions)
 #define TABLE_STATS_ID(status) ((status)->id)
+#define FILE_DATABASE(file) ((file)->dbOid)
+#define FILE_NUMBER(file) ((file)->relNumber)
+#define FILE_RELATION(file) RelidByRelfilenumber((file)->spcOid, (file)->relNumber)
 #else
+#include "utils/relfilenodemap.h"
+#define FILE_DATABASE(file) ((file)->dbNode)
+#define FILE_NUMBER(file) ((file)->relNode)
+#define FILE_RELATION(file) RelidByRelfilenode((file)->spcNode, (file)->relNode)
 #undef PGDLLEXPORT
 #define PGDLLEXPORT __attribute__((visibility("default")))
 #define DB_STATS_SESSIONS(entry) ((entry)->n_sessions)
@@ -36,10 +45,12 @@ typedef bool TU_UpdateIndexes;
     PG_FUNCTION_INFO_V1(name)
 
 #if PG_VERSION_NUM >= 170000
+#define LOCK_IS_HELD(tag, mode) LockHeldByMe(tag, mode, false)
 #define PROC_LXID(proc) ((proc)->vxid.lxid)
 #define VXID_BACKEND(vxid) ((vxid).procNumber)
 #define LOCK_INSTANCE_VXID(instance) ((instance)->vxid)
 #else
+#define LOCK_IS_HELD(tag, mode) LockHeldByMe(tag, mode)
 #define PROC_LXID(proc) ((proc)->lxid)
 #define VXID_BACKEND(vxid) ((vxid).backendId)
 #define LOCK_INSTANCE_VXID(instance) ((VirtualTransactionId){(instance)->backend, (instance)->lxid})
@@ -51,15 +62,33 @@ typedef bool TU_UpdateIndexes;
 #include "commands/explain_state.h"
 #define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
 #define EXECUTOR_RUN_ARGUMENTS query, direction, count
+#define EXECUTOR_RUN_NOTHING(query) query, NoMovementScanDirection, 0
 #define VAR_RETURNS_OLD(var) ((var)->varreturningtype == VAR_RETURNING_OLD)
 #else
 #define EXECUTOR_RUN_PARAMETERS                                                                    \
     QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once
 #define EXECUTOR_RUN_ARGUMENTS query, direction, count, execute_once
+#define EXECUTOR_RUN_NOTHING(query) query, NoMovementScanDirection, 0, false
 #define VAR_RETURNS_OLD(var) false
 #define STATE_STARTING STATE_UNDEFINED
 #define populate_compact_attribute(desc, index) (TupleDescAttr(desc, index)->attcacheoff = -1)
 #endif
+
+/* BackgroundWorkerArray, which bgworker.c keeps to itself.  It is the same in all four. */
+typedef struct WorkerTable
+{
+    int total_slots;
+    uint32 parallel_register_count;
+    uint32 parallel_terminate_count;
+    struct
+    {
+        bool in_use;
+        bool terminate;
+        pid_t pid;
+        uint64 generation; /* counts the workers that have had the slot */
+        BackgroundWorker worker;
+    } slots[FLEXIBLE_ARRAY_MEMBER];
+} WorkerTable;
 
 /*
  * Step through the conflicts into, or out of, a serializable transaction:

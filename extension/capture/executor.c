@@ -51,29 +51,39 @@ on_start(QueryDesc *query, int flags)
     MemoryContextSwitchTo(caller);
 }
 
-static UNUSUAL void
-fail_work(WatchedPlan *plan)
+/* The partitions that an INSERT, or an UPDATE of a key, has sent rows to are in no plan. */
+static OCCASIONAL void
+check_partitions(const List *routed)
 {
-    scan_flush_all(plan, true);
-    statement_fail(&plan->statement);
-    statement_leave(&plan->statement);
+    ListCell *cell;
+
+    foreach(cell, routed)
+        heap_is_intercepted(((const ResultRelInfo *) lfirst(cell))->ri_RelationDesc);
 }
 
+/* Run or finish a plan as the running statement, and log the error if it fails. */
 static USUAL void
-run_watched(WatchedPlan *plan, EXECUTOR_RUN_PARAMETERS)
+work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
 {
     statement_enter(&plan->statement);
-    plan->stopped_early = true;
     PG_TRY();
     {
-        scan_open_unseen(plan);
-        previous_run(EXECUTOR_RUN_ARGUMENTS);
-        plan->stopped_early = count != 0 && query->estate->es_processed >= count;
+        if (finishing)
+            previous_finish(query);
+        else
+        {
+            plan->stopped_early = true;
+            scan_open_unseen(plan);
+            previous_run(EXECUTOR_RUN_ARGUMENTS);
+            plan->stopped_early = count != 0 && query->estate->es_processed >= count;
+        }
         scan_flush_all(plan, false);
     }
     PG_CATCH();
     {
-        fail_work(plan);
+        scan_flush_all(plan, true);
+        statement_fail(&plan->statement);
+        statement_leave(&plan->statement);
         PG_RE_THROW();
     }
     PG_END_TRY();
@@ -86,27 +96,9 @@ on_run(EXECUTOR_RUN_PARAMETERS)
     WatchedPlan *plan = plan_find(query->estate);
 
     if (plan)
-        run_watched(plan, EXECUTOR_RUN_ARGUMENTS);
+        work_watched(plan, false, EXECUTOR_RUN_ARGUMENTS);
     else
         previous_run(EXECUTOR_RUN_ARGUMENTS);
-}
-
-static USUAL void
-finish_watched(WatchedPlan *plan, QueryDesc *query)
-{
-    statement_enter(&plan->statement);
-    PG_TRY();
-    {
-        previous_finish(query);
-        scan_flush_all(plan, false);
-    }
-    PG_CATCH();
-    {
-        fail_work(plan);
-        PG_RE_THROW();
-    }
-    PG_END_TRY();
-    statement_leave(&plan->statement);
 }
 
 /* This is where AFTER triggers fire, and where a writable CTE is run to its end. */
@@ -116,9 +108,11 @@ on_finish(QueryDesc *query)
     WatchedPlan *plan = query->estate->es_opened_result_relations ? plan_find(query->estate) : NULL;
 
     if (plan)
-        finish_watched(plan, query);
+        work_watched(plan, true, EXECUTOR_RUN_NOTHING(query));
     else
         previous_finish(query);
+    if (plan && unlikely(query->estate->es_tuple_routing_result_relations))
+        check_partitions(query->estate->es_tuple_routing_result_relations);
 }
 
 static void

@@ -119,6 +119,7 @@ report_other_method(Relation table)
 bool
 heap_is_intercepted(Relation table)
 {
+    Assert(intercepted || !recording_is_on());
     if (intercepted && table->rd_tableam == intercepted)
         return true;
     report_other_method(table);

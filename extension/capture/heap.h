@@ -9,7 +9,10 @@
 /* Takes effect in this backend alone, at the first call. */
 extern void heap_intercept(void);
 
-/* False for a foreign table or another access method, after adding a gap that names it. */
+/*
+ * False for a foreign table or another access method, after adding a gap that
+ * names it.  heap_intercept() must have been called.
+ */
 extern bool heap_is_intercepted(Relation table);
 
 #endif

@@ -18,7 +18,8 @@ extern uint32 image_put_tuple(StringInfo tail, Relation table, HeapTuple tuple);
 static inline VersionId
 image_in_tuple(const HeapTupleData *tuple)
 {
-    return (VersionId){HeapTupleHeaderGetRawXmin(tuple->t_data), tuple->t_self};
+    return (VersionId){HeapTupleHeaderGetRawXmin(tuple->t_data), tuple->t_self,
+                       HeapTupleHeaderXminFrozen(tuple->t_data)};
 }
 
 /* The version in a slot that a heap scan or a lock has filled. */

@@ -7,10 +7,12 @@
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_extension_d.h"
+#include "catalog/pg_inherits.h"
 #include "commands/copy.h"
 #include "commands/extension.h"
 #include "storage/bufmgr.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -24,6 +26,7 @@
 #include "capture/transaction.h"
 #include "capture/utility.h"
 #include "capture/write.h"
+#include "compat.h"
 #include "hot.h"
 #include "log/recording.h"
 #include "log/writer.h"
@@ -60,7 +63,7 @@ log_truncations(const Utility *truncate)
 
         if (!table)
             continue;
-        if (table_is_recorded(table->rd_rel) && heap_is_intercepted(table) &&
+        if (heap_is_intercepted(table) && table_is_recorded(table->rd_rel) &&
             RelationGetNumberOfBlocks(table) == 0)
             write_log_truncate(table);
         RelationClose(table);
@@ -157,13 +160,28 @@ log_copy_to(RunningStatement *statement, const CopyStmt *copy)
     relation_close(table, NoLock);
 }
 
+/* COPY's executor state is gone, but each partition that it routed a row to is still locked. */
 static UNUSUAL void
 check_copy_from(const CopyStmt *copy)
 {
-    Relation table = relation_open(RangeVarGetRelid(copy->relation, NoLock, false), NoLock);
+    Oid target = RangeVarGetRelid(copy->relation, NoLock, false);
+    ListCell *cell;
 
-    heap_is_intercepted(table);
-    relation_close(table, NoLock);
+    foreach(cell, get_rel_relkind(target) == RELKIND_PARTITIONED_TABLE
+                      ? find_all_inheritors(target, NoLock, NULL)
+                      : list_make1_oid(target))
+    {
+        LOCKTAG lock;
+
+        SET_LOCKTAG_RELATION(lock, MyDatabaseId, lfirst_oid(cell));
+        if (!LOCK_IS_HELD(&lock, RowExclusiveLock))
+            continue;
+
+        Relation table = relation_open(lfirst_oid(cell), NoLock);
+
+        heap_is_intercepted(table);
+        relation_close(table, NoLock);
+    }
 }
 
 static bool

@@ -1,6 +1,5 @@
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -150,7 +149,6 @@ analysis_catch_up(int max_transactions, int64 max_effort)
     Place place;
 
     history->behind = !log_reader_fetch(reader);
-    history->next_xid = ReadNextTransactionId();
 
     const Event *event = log_reader_next(reader, &place);
 

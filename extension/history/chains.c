@@ -21,10 +21,8 @@ chains_find(const Table *table, VersionId id)
 void
 chains_check_unknown(Table *table, VersionId id)
 {
-    /* The upper limit keeps out the raw xmin of a row that was frozen before a wraparound. */
-    if (history->is_window || !TransactionIdIsNormal(id.xmin) ||
-        TransactionIdPrecedes(id.xmin, recording->baseline.next_xid) ||
-        !TransactionIdPrecedes(id.xmin, history->next_xid) || table->has_unseen_write)
+    if (history->is_window || id.frozen || !TransactionIdIsNormal(id.xmin) ||
+        TransactionIdPrecedes(id.xmin, recording->baseline.next_xid) || table->has_unseen_write)
         return;
     table->has_unseen_write = true;
     vector_push(&history->gaps,

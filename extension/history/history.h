@@ -269,9 +269,8 @@ typedef struct History
     bool behind;          /* a commit is taking long, and what follows it is not yet read */
     bool lacks_tentative; /* see analysis_catch_up() */
     bool is_in_patterns;  /* they have been counted since its last event */
-    TransactionId next_xid;
-    int64 effort;     /* how often a read and a write have been set against each other */
-    int64 max_effort; /* past which the history is given up, and may be left half done */
+    int64 effort;         /* how often a read and a write have been set against each other */
+    int64 max_effort;     /* past which the history is given up, and may be left half done */
 
     Vector transactions; /* in the order that they became worth showing */
     Vector open;         /* those of them that have not ended */

@@ -7,6 +7,7 @@
  * - If it came and went, the database's count of sessions has grown by more
  *   than the sessions that announced themselves.
  * - If it loads the library late, it examines its own past.
+ * - If it is a background worker, none of that need show; see workers.c.
  *
  * A transaction that is open at the start is a gap if it may have worked by
  * then.  A backend with the library knows whether it has, and says so itself if
@@ -32,6 +33,7 @@
 #include "hot.h"
 #include "log/coverage.h"
 #include "log/recording.h"
+#include "log/workers.h"
 
 #define PRELOAD_HINT "; put isolate in session_preload_libraries, or LOAD it first"
 
@@ -75,14 +77,14 @@ void
 coverage_init(void)
 {
     loaded_everywhere = process_shared_preload_libraries_in_progress;
-    if (loaded_everywhere || !MyProc || IsParallelWorker())
+    if (loaded_everywhere || !MyProc)
         return;
 
     /* An unforced report can be put off until a recording has taken its baseline. */
     pgstat_force_next_flush();
     recording_loaded_pids()[GetNumberFromPGProc(MyProc)] = MyProcPid;
     pg_memory_barrier();
-    if (!recording_refresh() || !recording_is_on())
+    if (IsParallelWorker() || !recording_refresh() || !recording_is_on())
         return;
 
     if (MyBackendType == B_BACKEND && own_log->stranger != MyProcPid)
@@ -93,7 +95,11 @@ coverage_init(void)
         recording_add_gap("a session used tables before it loaded the library" PRELOAD_HINT);
 }
 
-/* Copy the activity of this database's other backends, by process slot. */
+/*
+ * Copy the activity of this database's other backends, by process slot.  The
+ * slot must come from the array of live processes.  In PostgreSQL 15 a free slot
+ * keeps its last pid, and the system gives that pid out again.
+ */
 static PgBackendStatus **
 other_backends(void)
 {
@@ -106,9 +112,11 @@ other_backends(void)
 
         if (status->st_databaseid != MyDatabaseId || status->st_procpid == MyProcPid)
             continue;
-        for (int slot = 0; slot < MaxBackends; slot++)
-            if (GetPGProcByNumber(slot)->pid == status->st_procpid)
-                by_slot[slot] = status;
+
+        const PGPROC *proc = BackendPidGetProc(status->st_procpid);
+
+        if (proc && GetNumberFromPGProc(proc) < MaxBackends)
+            by_slot[GetNumberFromPGProc(proc)] = status;
     }
     return by_slot;
 }
@@ -138,15 +146,11 @@ coverage_has_library(int pid)
            !is_stranger((int) GetNumberFromPGProc(proc), pid);
 }
 
-/* Parallel workers are left out: they stand or fall with their leader. */
+/* A parallel worker has the library if its leader has, before it reports any activity. */
 static bool
-runs_sql(int slot, const PgBackendStatus *status)
+runs_sql(const PgBackendStatus *status)
 {
-    const PGPROC *proc = GetPGProcByNumber(slot);
-
-    return status->st_backendType == B_BACKEND ||
-           (status->st_backendType == B_BG_WORKER &&
-            (!proc->lockGroupLeader || proc->lockGroupLeader == proc));
+    return status->st_backendType == B_BACKEND || status->st_backendType == B_BG_WORKER;
 }
 
 static bool
@@ -210,6 +214,7 @@ coverage_start(bool by_session)
 
     /* It is on before the others are examined, so whatever they begin later is recorded. */
     recording_create(by_session, &baseline);
+    workers_take_baseline();
 
     PgBackendStatus **backends = other_backends();
 
@@ -224,10 +229,10 @@ coverage_start(bool by_session)
         if (is_starting(backends[slot]) || backends[slot]->st_procpid != pid)
         {
             /* It may have announced itself too early, and is not yet in the statistics. */
-            if (!is_stranger(slot, pid))
+            if (!is_stranger(slot, pid) && !proc->lockGroupLeader)
                 pg_atomic_fetch_add_u64(&recording->new_sessions, 1);
         }
-        else if (runs_sql(slot, backends[slot]))
+        else if (runs_sql(backends[slot]))
         {
             bool stranger = is_present_stranger(slot, pid);
 
@@ -273,7 +278,7 @@ coverage_check(void)
 
         if (stranger != 0 && stranger != pid && is_stranger(slot, stranger))
             gone = true;
-        if (is_starting(status) || !runs_sql(slot, status) || !is_present_stranger(slot, pid))
+        if (is_starting(status) || !runs_sql(status) || !is_present_stranger(slot, pid))
             continue;
         if (has_run_statement(status))
             recording_add_gap("a session of role \"%s\" ran SQL without the library" PRELOAD_HINT,
@@ -286,4 +291,5 @@ coverage_check(void)
     if (recording->baseline.sessions != PG_INT64_MAX &&
         reset != recording->baseline.statistics_reset)
         recording_add_gap("statistics were reset, which may hide a session without the library");
+    workers_check();
 }

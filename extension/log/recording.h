@@ -56,6 +56,11 @@ typedef struct Baseline
     TransactionId next_xid;
     int64 sessions;
     TimestampTz statistics_reset;
+
+    /* For workers.c: */
+    bool had_worker;
+    uint32 worker_launches;
+    XLogRecPtr worker_wal; /* invalid until the two above are set */
 } Baseline;
 
 typedef struct Recording

@@ -408,7 +408,6 @@ take_events(void)
     history = own_history;
     report.first_continued = NO_ENTRY;
     report.behind = !log_reader_fetch(reader);
-    history->next_xid = ReadNextTransactionId();
     while ((event = log_reader_next(reader, &place)))
     {
         take_event(event, place);
