@@ -303,6 +303,7 @@ plan_watch(QueryDesc *query)
     plan->statement.source = query->sourceText;
     plan->statement.location = query->plannedstmt->stmt_location;
     plan->statement.length = query->plannedstmt->stmt_len;
+    plan->statement.modifies = query->operation != CMD_SELECT;
     plan->statement.snapshot = query->snapshot;
     plan->statement.parameters = query->params;
     plan->statement.memory = estate->es_query_cxt;

@@ -17,6 +17,7 @@
 #include "capture/text.h"
 #include "capture/transaction.h"
 #include "capture/unit.h"
+#include "capture/update.h"
 #include "capture/value.h"
 #include "hot.h"
 #include "log/recording.h"
@@ -244,6 +245,7 @@ statement_log(RunningStatement *statement)
     tail_put_rare_string(tail, cause);
     event.nparameters = put_parameters(tail, statement->parameters);
     event.opens_block = statement->opens_block;
+    event.modifies = statement->modifies;
     log_write(EVENT_STATEMENT, &event, tail);
 
     statement->number = transaction_next_statement();
@@ -286,7 +288,8 @@ statement_fail(RunningStatement *statement)
     ErrorEvent event = {.statement = statement->number,
                         .sqlstate = geterrcode(),
                         .table = statement->last_table,
-                        .row = statement->last_row};
+                        .row = statement->last_row,
+                        .after_writes = !statement->locker};
 
     /* Nothing here may read a catalog: the error can have left a buffer locked. */
     if (!transaction_is_in_epoch(statement->epoch))
@@ -306,6 +309,8 @@ statement_fail(RunningStatement *statement)
     event.origin = transaction_note_error(event.by_ssi);
     if (event.origin && event.sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED)
         lock_log_deadlock(NULL);
+    if (event.origin)
+        update_log_broken_rule(statement);
     log_write(EVENT_ERROR, &event, NULL);
 }
 

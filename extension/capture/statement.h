@@ -28,6 +28,7 @@ typedef struct RunningStatement
     int length;
     NodeTag utility; /* T_Invalid if it is planned */
     bool opens_block;
+    bool modifies;
 
     Snapshot snapshot;
     ParamListInfo parameters;
@@ -44,6 +45,11 @@ typedef struct RunningStatement
     VersionId last_written;
     PendingWrite pending;
     bool rechecked;
+
+    /* For update.c, the columns that this node was last found to give values in this table: */
+    Bitmapset *given;
+    const ModifyTableState *given_by;
+    Relation given_in;
 } RunningStatement;
 
 /* The innermost one, or NULL if none began under a recording. */

@@ -12,12 +12,12 @@
 #include "utils/snapmgr.h"
 
 #include "capture/audit.h"
-#include "capture/columns.h"
 #include "capture/image.h"
 #include "capture/lock.h"
 #include "capture/statement.h"
 #include "capture/table.h"
 #include "capture/transaction.h"
+#include "capture/update.h"
 #include "capture/write.h"
 #include "compat.h"
 #include "hot.h"
@@ -69,9 +69,9 @@ prepare_write(RunningStatement *statement, Relation table, Operation operation, 
 static HeapTuple
 version_at_hand(const RunningStatement *statement, Relation table, ItemPointer tid)
 {
-    const ModifyTableState *node = (const ModifyTableState *) statement->locker;
+    const ModifyTableState *node = update_node(statement);
 
-    if (!node || !IsA(node, ModifyTableState))
+    if (!node)
         return NULL;
 
     const ResultRelInfo *result = &node->resultRelInfo[node->mt_lastResultIndex];
@@ -254,6 +254,7 @@ on_update(Relation table, ItemPointer old, TupleTableSlot *slot, CommandId comma
         prepare_write(statement, table, OPERATION_UPDATE, command);
         approach_row(statement, table, old, LockTupleNoKeyExclusive, &statement->pending, slot);
         complete_write(statement, table, slot);
+        tail_put_columns(&statement->pending.tail, update_given_columns(statement, table));
     }
 
     TM_Result result = heap.tuple_update(table, old, slot, command, snapshot, crosscheck, wait,
@@ -329,34 +330,17 @@ on_lock(Relation table, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot
     return result;
 }
 
-/* The columns that ON CONFLICT DO UPDATE uses of the row that it meets. */
-static Bitmapset *
-add_upsert_columns(Bitmapset *columns, const ModifyTableState *node, Relation table)
-{
-    const ModifyTable *plan = (const ModifyTable *) node->ps.plan;
-    int varno = linitial_int(plan->resultRelations);
-
-    /* A partition may number its columns differently. */
-    if (node->resultRelInfo->ri_RelationDesc != table)
-        return bms_add_range(columns, 1, RelationGetNumberOfAttributes(table));
-    columns = columns_add(columns, plan->onConflictSet, varno);
-    columns = columns_add(columns, plan->onConflictWhere, varno);
-    return columns_add(columns, plan->returningLists, varno);
-}
-
 static void
 log_met_row(RunningStatement *statement, Relation table, VersionId row)
 {
-    const ModifyTableState *node = statement->locker && IsA(statement->locker, ModifyTableState)
-                                       ? (const ModifyTableState *) statement->locker
-                                       : NULL;
+    const ModifyTableState *node = update_node(statement);
     OnConflictAction action =
         node ? ((const ModifyTable *) node->ps.plan)->onConflictAction : ONCONFLICT_NONE;
     SightingEvent event = new_sighting(statement, table, SIGHTING_MET, row);
     Bitmapset *columns = bms_copy(table_describe(table));
 
     if (action == ONCONFLICT_UPDATE)
-        columns = add_upsert_columns(columns, node, table);
+        columns = update_add_upsert_columns(columns, node, table);
     event.seen = row;
     event.does_nothing = action == ONCONFLICT_NOTHING;
     note_row(statement, table, row);

@@ -7,6 +7,7 @@
 #include "edges/edges.h"
 #include "edges/expression.h"
 #include "edges/findings.h"
+#include "edges/guard.h"
 #include "history/ingest.h"
 #include "edges/returned.h"
 #include "history/tentative.h"
@@ -79,6 +80,7 @@ analysis_take_ended(Transaction *transaction)
     int first_edge = history->edges.count;
 
     edges_derive_ended(transaction);
+    guard_note_ended(transaction);
     if (!is_committed(transaction) || history_is_spent())
         return;
     if (transaction->kept_writes > 0)

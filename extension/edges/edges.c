@@ -20,18 +20,21 @@
 
 static bool tentative;
 
-/* A statement that failed with 40001 or 40P01 told its client nothing about the data. */
-static bool
-is_void(const Read *read)
-{
-    return read && (read->statement->sqlstate == ERRCODE_T_R_SERIALIZATION_FAILURE ||
-                    read->statement->sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED);
-}
-
 bool
 edge_is_provisional(const Edge *edge)
 {
-    return !is_committed(edge->from) || !is_committed(edge->to) || is_void(edge->read);
+    const Read *read = edge->read;
+
+    if (!is_committed(edge->write->transaction))
+        return true;
+    if (!read)
+        return !is_committed(edge->from);
+
+    const Transaction *reader = read->statement->transaction;
+
+    if (is_committed(reader))
+        return was_cancelled(read->statement);
+    return !reader->unit || !reader->unit->has_commit || !read_outlives_abort(read);
 }
 
 const Version *
@@ -81,6 +84,7 @@ add_edge(Edge edge)
     Edge *kept = palloc(sizeof(Edge));
 
     history->effort += EFFORT_OF_EDGE;
+    Assert((edge.arc.kind == EDGE_WW) == (edge.read == NULL) && edge.write->first);
     *kept = edge;
     kept->arc.row = edge.write->row->identity;
     vector_push(&history->edges, kept);
@@ -104,7 +108,7 @@ add_scan_edge(Edge edge, Effect effect, const Sight *sight)
     bool is_rw = edge.arc.kind == EDGE_RW;
     Truth *near = is_rw ? &effect.before : &effect.after;
     bool listed = scan_listed(scan, chains_version_at(row, sight->snapshot_position));
-    bool unlisted = !scan->rows || scan->rows->unlisted || is_void(scan);
+    bool unlisted = !scan->rows || scan->rows->unlisted || was_cancelled(scan->statement);
     bool discardable = !scan->rows || scan->rows->discardable;
 
     /* The rows that a TRUNCATE removed are known only by the scan's having returned some. */
@@ -143,7 +147,8 @@ add_read_edge(EdgeKind kind, const Read *read, const Effect *effect, const Sight
         return;
     }
     edge.arc.predicate = (kind == EDGE_RW ? effect->before : effect->after) == TRUTH_NO;
-    edge.arc.certain = effect_matters(effect) == TRUTH_YES && read->kind != READ_BENEATH_OWN;
+    edge.arc.certain = effect_matters(effect) == TRUTH_YES && read->kind != READ_BENEATH_OWN &&
+                       !(read->met && read->met->widened);
     add_edge(edge);
 }
 
@@ -227,7 +232,8 @@ on_effect(Watch *watch, const Effect *effect)
         /* A provisional edge says something only of transactions that overlap. */
         if (ended_before && !is_committed(write->transaction))
             break;
-        if (reader == write->transaction || (ended_before && !is_committed(reader)))
+        if (reader == write->transaction ||
+            (ended_before && !is_committed(reader) && !(reader->unit && read_outlives_abort(read))))
             continue;
 
         Sight sight = sight_of(read, watch->row);

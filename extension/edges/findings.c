@@ -7,13 +7,13 @@
 #include "edges/guard.h"
 
 static MemoryContext graph_memory; /* holds the findings too */
-static int commits_in_graph;
+static int ended_in_graph;
 
 void
 findings_reset(void)
 {
     graph_memory = AllocSetContextCreate(history_memory, "isolate graph", ALLOCSET_DEFAULT_SIZES);
-    commits_in_graph = 0;
+    ended_in_graph = 0;
 
     MemoryContext caller = MemoryContextSwitchTo(graph_memory);
 
@@ -43,8 +43,9 @@ findings_node_name(const Transaction *transaction)
 static bool
 finishes_node(const Transaction *transaction)
 {
-    return transaction->unit ? transaction == transaction->unit->last_commit
-                             : is_committed(transaction);
+    const Unit *unit = transaction->unit;
+
+    return unit ? unit->has_commit && transaction == unit->last_ended : is_committed(transaction);
 }
 
 static void
@@ -79,7 +80,7 @@ add_edges(int first)
             continue;
         edge->arc.from = node_of(edge->from);
         edge->arc.to = node_of(edge->to);
-        edge->arc.guarded = guard_of(edge) != NULL;
+        edge->arc.guarded = guard_exists(guard_of(edge));
         if (edge->arc.from != edge->arc.to)
             graph_add_edge(history->graph, &edge->arc);
     }
@@ -99,9 +100,6 @@ commit_node(Transaction *transaction)
 void
 findings_add_commit(Transaction *transaction, int first_edge)
 {
-    guard_note_refusals(transaction);
-    if (transaction->unit)
-        transaction->unit->last_commit = transaction;
     if (history->has_units)
         return;
 
@@ -119,7 +117,7 @@ findings_add_commit(Transaction *transaction, int first_edge)
 void
 findings_finish(void)
 {
-    if (!history->has_units || commits_in_graph == history->ncommitted)
+    if (!history->has_units || ended_in_graph == history->ended.count)
         return;
     MemoryContextDelete(graph_memory);
     findings_reset();
@@ -130,7 +128,7 @@ findings_finish(void)
     vector_foreach(Transaction, transaction, history->ended)
         if (finishes_node(transaction))
             commit_node(transaction);
-    commits_in_graph = history->ncommitted;
+    ended_in_graph = history->ended.count;
     MemoryContextSwitchTo(caller);
 }
 

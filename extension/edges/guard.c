@@ -1,174 +1,114 @@
 /*
- * A refusal is a statement that may have been turned away from a row.  A batch job
- * has as many of them as stale reads, so they are filed by what they aimed at.
+ * A stale read does harm through a write that rests on it.  So all that counts is
+ * what the reader (its unit, if it has one) did between that read and the first
+ * write that it kept, to any table.  Two things in that stretch make a guard:
+ *
+ * - It was turned away from the row, and then read the row again or never wrote.
+ *   Being turned away is not enough, since code can ignore a row count.
+ *
+ * - It read the row again under a row lock.  Code can ignore that too, and write
+ *   from its cached copy.  SQL with literals does not show where a value came from,
+ *   but two results give it away: the other's value once more, or the stale one.
+ *
+ * Attempts that failed or were rolled back keep no write, and count like any other.
+ *
+ * A batch job has as many later reads as stale ones, so they are not gone through
+ * one by one.  A read that concerns the row stands on a probe that one of its
+ * versions may match, and each probe's reads are in order.
  */
 #include "postgres.h"
 
-#include "history/chains.h"
 #include "edges/guard.h"
 #include "edges/lookup.h"
 #include "edges/sight.h"
+#include "history/chains.h"
+#include "history/locking.h"
+#include "history/shape.h"
 
-/* The reader's transaction, and those that follow it in its unit. */
-typedef struct Sequel
+typedef struct GuardSearch
 {
-    Transaction *const *transactions;
-    int count;
-} Sequel;
-
-/* The scan of an UPDATE or DELETE that changed no row. */
-static bool
-is_empty_handed(const Read *scan)
-{
-    return scan->event->is_target && !scan->statement->wrote && scan->statement->sqlstate == 0;
-}
-
-static bool
-turned_insert_away(const Sighting *sighting)
-{
-    return sighting->met && (sighting->met->does_nothing || failed_on_key(sighting->statement));
-}
-
-static void
-add_refusal(Statement *statement, const void *probe_or_row)
-{
-    vector_push(
-        map_vector(&history->refusals, KEY_OF(statement->transaction), KEY_OF(probe_or_row)),
-        statement);
-    statement->transaction->has_refusal = true;
-}
+    const Edge *edge;
+    const Image *stale;
+    const Version *first_kept; /* NULL if the reader kept no write after its stale read */
+    const Transaction *member; /* of the reader's unit, whose reads are being tried */
+    const Read *turned_away;   /* the earliest */
+    const Read *read_again;    /* the latest */
+    const Read *under_lock;    /* the latest such that the write does not belie */
+    const Read *ignored;       /* one that it does */
+} GuardSearch;
 
 void
-guard_note_refusals(const Transaction *transaction)
+guard_note_ended(Transaction *transaction)
 {
-    vector_foreach(Statement, statement, transaction->statements)
+    bool lost_writes = !is_committed(transaction);
+
+    Assert(transaction->end != 0);
+    vector_foreach(const Version, version, transaction->versions)
+        lost_writes |= version->undone != 0;
+    vector_foreach(const Statement, statement, transaction->statements)
     {
-        vector_foreach(const Read, scan, statement->reads)
-            if (is_empty_handed(scan))
-                add_refusal(statement, scan->probe);
-        vector_foreach(const Sighting, sighting, statement->sightings)
-            if (turned_insert_away(sighting))
-                add_refusal(statement, sighting->row);
-    }
-}
-
-/* These two give the transaction's first kept write after that moment, or NULL. */
-static const Version *
-first_kept_anywhere(const Transaction *transaction, Moment after)
-{
-    const Vector *versions = &transaction->versions;
-
-    for (int i = versions_up_to(versions, after); i < versions->count; i++)
-        if (!((const Version *) versions->items[i])->undone)
-            return versions->items[i];
-    return NULL;
-}
-
-static const Version *
-first_kept_on(const Transaction *transaction, Moment after, const Row *row)
-{
-    const Write *write = chains_own_write(transaction, row);
-    const Version *first = NULL;
-
-    for (const Version *version = write ? write->latest : NULL;
-         version && version_moment(version) > after; version = version->earlier_own)
-        if (!version->undone)
-            first = version;
-    return first;
-}
-
-/* The first write after that moment that the unit kept, on the row or on any. */
-static Moment
-first_kept_write(Sequel unit, Moment after, const Row *row)
-{
-    for (int i = 0; i < unit.count; i++)
-    {
-        const Transaction *transaction = unit.transactions[i];
-
-        if (!is_committed(transaction))
+        if (statement->wrote && !lost_writes)
             continue;
-
-        const Version *version =
-            row ? first_kept_on(transaction, after, row) : first_kept_anywhere(transaction, after);
-
-        if (version)
-            return version_moment(version);
+        transaction->may_guard |= statement->sightings.count > 0;
+        vector_foreach(const Read, scan, statement->reads)
+            transaction->may_guard |= scan->event->locking != LOCKING_NONE;
     }
-    return PG_UINT64_MAX;
 }
 
-static bool
-sees_write(const Read *scan, const Write *write, Sight *sight)
+static const Image *
+image_at(const Row *row, int position)
 {
-    if (scan->table != write->row->table)
-        return false;
-    *sight = sight_of(scan, write->row);
-    return !sight->skipped && sight->position >= write->position;
-}
-
-static bool
-matches_at(const Read *scan, const Row *row, int position)
-{
+    static const Image absent;
     const Version *version = chains_version_at(row, position);
 
-    return version && predicate_matches(&scan->probe->predicate, &version->after) != TRUTH_NO;
-}
-
-/* Backwards, since that is usually the last thing before the write. */
-static bool
-selects_again(Sequel unit, const Write *write, Moment after, Moment before)
-{
-    for (int i = 0; i < unit.count; i++)
-        for (int at = statements_up_to(&unit.transactions[i]->statements, before); at > 0; at--)
-        {
-            const Statement *statement = unit.transactions[i]->statements.items[at - 1];
-
-            CHECK_FOR_INTERRUPTS();
-            if (statement_moment(statement) <= after)
-                break;
-            vector_foreach(const Read, scan, statement->reads)
-            {
-                Sight sight;
-
-                if (!scan->event->is_target && scan->probe && sees_write(scan, write, &sight) &&
-                    matches_at(scan, write->row, sight.position))
-                    return true;
-            }
-        }
-    return false;
+    return version ? &version->after : &absent;
 }
 
 static bool
-insert_met_row(const Statement *statement, const Write *write)
+changes(const Image *before, const Image *after, int column)
 {
-    for (const Sighting *sighting =
-             map_get(&history->sightings, KEY_OF(statement), KEY_OF(write->row));
-         sighting; sighting = sighting->next)
-        if (turned_insert_away(sighting) && sighting->position >= write->position)
-            return true;
-    return false;
+    return !image_exists(before) || !image_exists(after) ||
+           images_differ_at(before, after, (AttrNumber) column);
 }
 
-/* Did an UPDATE or DELETE aim at the stale version, and did the unit take the hint? */
 static bool
-update_missed_row(Sequel unit, const Statement *statement, const Edge *edge)
+uses(const Read *read, int column)
 {
-    const Write *write = edge->write;
-    int stale = sight_of(edge->read, write->row).position;
+    return bms_is_member(column, read->probe->used) || bms_is_member(ANY_COLUMN, read->probe->used);
+}
 
-    vector_foreach(const Read, scan, statement->reads)
-    {
-        Sight sight;
+static bool
+filters_by(const Read *read, int column)
+{
+    return bms_is_member(column, read->probe->predicate.columns);
+}
 
-        if (!is_empty_handed(scan) || !sees_write(scan, write, &sight) ||
-            !matches_at(scan, write->row, stale))
-            continue;
+/* Did the stale read depend on the column, and has it changed on the way to this image? */
+static bool
+is_stale_in(const GuardSearch *search, const Image *newer, int column)
+{
+    const Edge *edge = search->edge;
 
-        Moment written = first_kept_write(unit, statement->end, write->row);
+    return (uses(edge->read, column) || filters_by(edge->read, column)) &&
+           (changes(search->stale, newer, column) ||
+            changes(search->stale, write_after(edge->write), column));
+}
 
-        return written == PG_UINT64_MAX || selects_again(unit, write, statement->end, written);
-    }
-    return false;
+static bool
+is_turned_away(const GuardSearch *search, const Read *read, const Image *newer)
+{
+    if (read->kind == READ_MET)
+        return read->met->does_nothing || failed_on_key(read->statement);
+    if (read->kind != READ_SCAN || !read->event->is_target || read->statement->sqlstate != 0 ||
+        predicate_matches(&read->probe->predicate, search->stale) == TRUTH_NO)
+        return false;
+
+    Truth matches = predicate_matches(&read->probe->predicate, newer);
+
+    /* The test of the version may be one that cannot be evaluated, or be made by a join. */
+    return matches == TRUTH_NO ||
+           (!read->statement->wrote &&
+            (matches == TRUTH_MAYBE || (read->rows && read->rows->discardable)));
 }
 
 static bool
@@ -179,90 +119,255 @@ is_within(const Statement *statement, const Statement *outer)
     return statement != NULL;
 }
 
-static Sequel
-unit_from(const Edge *edge)
+/*
+ * Do the statement's rows reach the code that made the stale read?  Not from within
+ * a write, as a trigger's do not, unless the stale read was within that write too.
+ */
+static bool
+answers_reader(const Statement *statement, const Statement *stale)
 {
-    if (!edge->from->unit)
-        return (Sequel){&edge->from, 1};
-
-    const Vector *transactions = &edge->from->unit->transactions;
-
-    return (Sequel){(Transaction **) transactions->items + edge->from->index,
-                    transactions->count - edge->from->index};
+    for (; statement && !is_within(stale, statement); statement = statement->parent)
+        if (statement->event->modifies || statement->sqlstate != 0)
+            return false;
+    return true;
 }
 
-/* For an edge's guard among one transaction's refusals. */
-typedef struct Search
+static bool
+returns_row(const Read *scan, const Row *row, const Sight *sight)
 {
-    const Edge *edge;
-    Sequel unit;
-    const Transaction *transaction;
-    Moment until; /* the unit's first kept write since the stale read, or the guard so far */
-    const Statement *guard;
-} Search;
+    const Version *version = chains_version_at(row, sight->position);
+
+    return version && predicate_matches(&scan->probe->predicate, &version->after) != TRUTH_NO &&
+           (sight->sighting || scan_listed(scan, version) || (scan->rows && scan->rows->unlisted));
+}
+
+/* A SELECT reads a row again if it returns the stale columns, or finds the stale row gone. */
+static bool
+reads_again(const GuardSearch *search, const Read *scan, const Image *newer, bool returned)
+{
+    const Read *stale = search->edge->read;
+    const Predicate *predicate = &scan->probe->predicate;
+
+    if (scan->kind != READ_SCAN || scan->event->is_target ||
+        !answers_reader(scan->statement, stale->statement))
+        return false;
+    if (!returned && (predicate_matches(predicate, search->stale) == TRUTH_NO ||
+                      predicate_matches(predicate, newer) == TRUTH_YES))
+        return false;
+    if (!returned && shape_is_unique_on(scan->shape, predicate->columns))
+        return true;
+    for (int column = 1; column <= scan->shape->columns->natts; column++)
+    {
+        if (!image_has_column(image_exists(newer) ? newer : search->stale, (AttrNumber) column,
+                              InvalidOid) ||
+            !is_stale_in(search, newer, column) || uses(scan, column))
+            continue;
+
+        /* Testing a column tells no value, which is enough if the reader was given none. */
+        bool had_value =
+            uses(stale, column) && (image_exists(search->stale) || !filters_by(stale, column));
+
+        if (!filters_by(scan, column) || (returned && had_value))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Some ORMs assign every column, changed or not.  That such an update repeats a
+ * value says nothing, as long as it also changes one that the other left alone.
+ */
+static bool
+saves_whole_row(const GuardSearch *search, const Version *version)
+{
+    const Key *key = version->after.shape->identity;
+    bool assigns_all = true;
+    bool assigns_untouched = false;
+    bool changes_another = false;
+
+    for (int column = 1; column <= version->after.shape->columns->natts; column++)
+    {
+        bool by_other =
+            image_exists(search->stale) && changes(search->stale, &version->before, column);
+        bool by_reader = changes(&version->before, &version->after, column);
+
+        if (version_is_given(version, column))
+        {
+            assigns_untouched |= !by_other && !by_reader && image_exists(search->stale);
+            changes_another |= !by_other && by_reader;
+        }
+        else if (image_has_column(&version->after, (AttrNumber) column, InvalidOid))
+            assigns_all &= key && bms_is_member(column, key->columns);
+    }
+    return changes_another && (assigns_all || assigns_untouched);
+}
+
+/* Does the update repeat the other's value, or restore the stale one? */
+static bool
+shows_cached_copy(const GuardSearch *search, const Version *version, const Image *newer)
+{
+    const Image *written = &version->after;
+    const Image *others = write_after(search->edge->write);
+
+    for (int column = 1; column <= written->shape->columns->natts; column++)
+    {
+        if (!version_is_given(version, column) || !is_stale_in(search, newer, column))
+            continue;
+        if (changes(newer, written, column)
+                ? !changes(search->stale, written, column) || !changes(others, written, column)
+                : !saves_whole_row(search, version))
+            return true;
+    }
+    return false;
+}
+
+static bool
+write_belies(const GuardSearch *search, const Image *newer)
+{
+    const Version *first = search->first_kept;
+    const Write *write =
+        first ? chains_own_write(first->write->transaction, search->edge->write->row) : NULL;
+
+    for (const Version *version = write ? write->latest : NULL; version;
+         version = version->earlier_own)
+        if (!version->undone && version->event->operation == OPERATION_UPDATE &&
+            shows_cached_copy(search, version, newer))
+            return true;
+    return false;
+}
 
 static void
-try_refusals(Search *search, const void *probe_or_row)
+try_read(GuardSearch *search, const Read *read)
 {
-    const Edge *edge = search->edge;
-    const Statement *stale = edge->read->statement;
-    const Vector *refusals =
-        map_get(&history->refusals, KEY_OF(search->transaction), KEY_OF(probe_or_row));
-    Moment since = stale->transaction == search->transaction ? statement_moment(stale) : 0;
+    const Write *write = search->edge->write;
+    Sight sight = sight_of(read, write->row);
 
-    for (int i = refusals ? statements_up_to(refusals, since) : 0; refusals && i < refusals->count;
+    if (sight.skipped || sight.position < write->position ||
+        is_within(read->statement, search->edge->read->statement))
+        return;
+
+    const Image *newer = image_at(write->row, sight.position);
+    bool returned = read->kind == READ_SCAN && returns_row(read, write->row, &sight);
+
+    if (is_turned_away(search, read, newer))
+    {
+        if (!search->turned_away || read->moment < search->turned_away->moment)
+            search->turned_away = read;
+    }
+    else if (reads_again(search, read, newer, returned))
+    {
+        /* A row that is not returned cannot be locked, but the lock has waited for its writer. */
+        bool locked = locking_holds_row(read->statement, write->row) ||
+                      (!returned && read->event->locking != LOCKING_NONE);
+
+        if (!search->read_again || read->moment > search->read_again->moment)
+            search->read_again = read;
+        if (locked && write_belies(search, newer))
+            search->ignored = read;
+        else if (locked && (!search->under_lock || read->moment > search->under_lock->moment))
+            search->under_lock = read;
+    }
+}
+
+/* A probe has its reads by the end of their transactions, and then, if scans, by statement. */
+static bool
+is_too_early(const void *item, const void *argument)
+{
+    const Read *read = item;
+    const GuardSearch *search = argument;
+    const Transaction *reader = read->statement->transaction;
+
+    if (reader != search->member)
+        return reader->end != 0 && reader->end < search->member->end;
+    return read->kind == READ_SCAN &&
+           statement_moment(read->statement) <= statement_moment(search->edge->read->statement);
+}
+
+static void
+try_probe(Probe *probe, void *argument)
+{
+    GuardSearch *search = argument;
+    Moment since = statement_moment(search->edge->read->statement);
+    Moment until = search->first_kept ? version_moment(search->first_kept) : PG_UINT64_MAX;
+
+    for (int i = vector_count_leading(&probe->reads, is_too_early, search); i < probe->reads.count;
          i++)
     {
-        const Statement *statement = refusals->items[i];
+        const Read *read = probe->reads.items[i];
+        const Statement *statement = read->statement;
 
         CHECK_FOR_INTERRUPTS();
-        if (statement_moment(statement) > search->until)
+        if (statement->transaction != search->member ||
+            (read->kind == READ_SCAN && statement_moment(statement) > until))
             return;
-        if (!is_within(statement, stale) && (insert_met_row(statement, edge->write) ||
-                                             update_missed_row(search->unit, statement, edge)))
-        {
-            search->guard = statement;
-            search->until = statement_moment(statement);
-        }
+        if (statement_moment(statement) > since && statement->end < until)
+            try_read(search, read);
     }
 }
 
 static void
-try_probe(Probe *probe, void *search)
+try_member(GuardSearch *search, const Transaction *member)
 {
-    try_refusals(search, probe);
+    const Write *write = search->edge->write;
+    const Image *images[] = {search->stale, write_after(write)};
+
+    search->member = member;
+    vector_foreach(Probe, probe, write->row->probes)
+        try_probe(probe, search);
+    for (Size i = 0; i < lengthof(images); i++)
+        if (image_exists(images[i]))
+            lookup_visit_probes(write->row->table, images[i], try_probe, search);
 }
 
-static const Statement *
-guard_in(const Transaction *transaction, Sequel unit, const Edge *edge)
+static const Version *
+first_kept_after(const Transaction *transaction, Moment moment)
 {
-    const Row *row = edge->write->row;
-    const Version *stale = chains_version_at(row, sight_of(edge->read, row).position);
-    Search search = {edge, unit, transaction,
-                     first_kept_write(unit, statement_moment(edge->read->statement), NULL)};
+    const Vector *versions = &transaction->versions;
 
-    try_refusals(&search, row);
-    if (stale)
-        lookup_visit_probes(row->table, &stale->after, try_probe, &search);
-    return search.guard;
+    for (int i = versions_up_to(versions, moment); is_committed(transaction) && i < versions->count;
+         i++)
+        if (!((const Version *) versions->items[i])->undone)
+            return versions->items[i];
+    return NULL;
 }
 
-const Statement *
+Guard
 guard_of(const Edge *edge)
 {
     if (edge->arc.kind != EDGE_RW)
-        return NULL;
+        return (Guard){0};
+    Assert(is_committed(edge->to) && edge->from->end != 0);
 
-    Sequel unit = unit_from(edge);
+    const Row *row = edge->write->row;
+    Sequel sequel = chains_sequel(edge->read->statement);
+    GuardSearch search = {edge};
+    bool may_guard = false;
+    int count = 0;
 
-    for (int i = 0; i < unit.count; i++)
+    for (; count < sequel.count && sequel.members[count]->end != 0; count++)
     {
-        const Transaction *transaction = unit.transactions[i];
-        const Statement *guard =
-            transaction->has_refusal ? guard_in(transaction, unit, edge) : NULL;
+        const Transaction *member = sequel.members[count];
+        const Version *kept = first_kept_after(member, statement_moment(edge->read->statement));
+        Moment until = search.first_kept ? version_moment(search.first_kept) : PG_UINT64_MAX;
 
-        if (guard || (i > 0 && is_committed(transaction) && transaction->kept_writes > 0))
-            return guard;
+        if (member->event->event.moment > until)
+            break;
+        if (kept && version_moment(kept) < until)
+            search.first_kept = kept;
+        may_guard |= member->may_guard;
     }
-    return NULL;
+    if (!may_guard)
+        return (Guard){0};
+    search.stale = image_at(row, sight_of(edge->read, row).position);
+    for (int i = 0; i < count; i++)
+        if (sequel.members[i]->end > edge->to->end &&
+            (sequel.members[i]->may_guard || search.turned_away))
+            try_member(&search, sequel.members[i]);
+
+    bool reads_after = search.turned_away && search.read_again &&
+                       search.read_again->statement->end >= search.turned_away->statement->end;
+
+    if (search.turned_away && (reads_after || !search.first_kept))
+        return (Guard){search.turned_away, reads_after ? search.read_again : NULL};
+    return (Guard){NULL, search.under_lock, search.under_lock ? NULL : search.ignored};
 }

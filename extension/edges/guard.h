@@ -1,19 +1,32 @@
 /*
- * Recognising optimistic locking at work.
+ * Recognising a stale read that the reader made up for.
  *
- * An rw edge is guarded if the reader learned that its read was stale before it
- * acted on it: a later statement was turned away from the row, and nothing that
- * the reader kept was written in between.
+ * An rw edge is guarded if the reader kept no write that could rest on its stale
+ * read.  Its guard is the later read that shows this.  In the extension, the word
+ * has no other meaning.
  */
 #ifndef ISOLATE_EDGES_GUARD_H
 #define ISOLATE_EDGES_GUARD_H
 
 #include "history/history.h"
 
-/* File the refusals of a transaction that has committed. */
-extern void guard_note_refusals(const Transaction *transaction);
+/* The edge is guarded if either of the first two is set. */
+typedef struct Guard
+{
+    const Read *turned_away; /* from the row; NULL if the guard is a read under a row lock */
+    const Read *read_again;  /* NULL if the reader was turned away, and never wrote */
+    const Read *ignored;     /* a read under a row lock, which the write then belied */
+} Guard;
 
-/* The statement that was turned away, or NULL if the edge is not guarded. */
-extern const Statement *guard_of(const Edge *edge);
+/* Call once for each transaction, when it has ended. */
+extern void guard_note_ended(Transaction *transaction);
+
+extern Guard guard_of(const Edge *edge);
+
+static inline bool
+guard_exists(Guard guard)
+{
+    return guard.turned_away || guard.read_again;
+}
 
 #endif

@@ -1,3 +1,10 @@
+/*
+ * The graph is right only if it has every read, and scans are not all of them.  A
+ * statement also reads whatever decides whether it fails: the keys that it checks, and
+ * the columns of its own row that a constraint or trigger looks at.  While a write is
+ * kept, ww edges and the key's lock order those reads.  Once it fails or is rolled back
+ * they do not, though the client has learned the outcome, so they are spelled out here.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -17,14 +24,14 @@ new_read(ReadKind kind, Statement *statement, Probe *probe, Moment moment)
     return read;
 }
 
-static void
-visit_row_read(ReadKind kind, Statement *statement, Probe *probe, Moment moment, int position,
-               ReadHandler handler)
+static Read *
+new_row_read(ReadKind kind, Statement *statement, Probe *probe, Moment moment, int position)
 {
     Read *read = new_read(kind, statement, probe, moment);
 
+    Assert(probe->row);
     read->position = position;
-    handler(read, true);
+    return read;
 }
 
 /* A recheck does not go back over the joins and sorts that the older version steered. */
@@ -48,9 +55,10 @@ visit_steering(Read *scan, ReadHandler handler)
         Sight sight = sight_of(scan, sighting->row);
 
         if (sight.sighting == sighting && !sight.skipped)
-            visit_row_read(READ_STEERING, scan->statement,
-                           probe_for_row(sighting->row, steering, true), scan->moment,
-                           sight.snapshot_position, handler);
+            handler(new_row_read(READ_STEERING, scan->statement,
+                                 probe_for_row(sighting->row, steering, true), scan->moment,
+                                 sight.snapshot_position),
+                    true);
     }
     bms_free(steering);
 }
@@ -74,9 +82,11 @@ visit_statement(Statement *statement, ReadHandler handler)
 
         const char *cursor = EVENT_TAIL(sighting->met);
         Bitmapset *used = tail_take_columns(&cursor);
+        Read *read = new_row_read(READ_MET, statement, probe_for_row(sighting->row, used, false),
+                                  sighting->met->event.moment, sighting->position);
 
-        visit_row_read(READ_MET, statement, probe_for_row(sighting->row, used, false),
-                       sighting->met->event.moment, sighting->position, handler);
+        read->met = sighting->met;
+        handler(read, true);
         bms_free(used);
     }
 }
@@ -110,11 +120,46 @@ visit_beneath(const Version *undone, ReadHandler handler)
 
             Bitmapset *columns = bms_union(probe->used, probe->predicate.columns);
 
-            visit_row_read(READ_BENEATH_OWN, statement, probe_for_row(undone->row, columns, false),
-                           scan->moment, sight_of(scan, undone->row).position, handler);
+            handler(new_row_read(READ_BENEATH_OWN, statement,
+                                 probe_for_row(undone->row, columns, false), scan->moment,
+                                 sight_of(scan, undone->row).position),
+                    true);
             bms_free(columns);
         }
     }
+}
+
+/*
+ * A statement that failed once it had written a row may have failed over the columns
+ * that it carried over: the rest of a key, or any that an AFTER trigger or a foreign
+ * key was shown.  Those that it was given say nothing of the row.
+ */
+static void
+visit_carried_over(const Version *version, ReadHandler handler)
+{
+    Statement *statement = version->statement;
+    bool on_keys =
+        failed_on_key(statement) ||
+        (!image_exists(&version->after) && statement->sqlstate == ERRCODE_FOREIGN_KEY_VIOLATION);
+    Bitmapset *columns = NULL;
+
+    if (!version->before.tuple || !(on_keys || statement->failed_after_writes))
+        return;
+    if (!on_keys)
+        columns = bms_add_range(NULL, 1, version->before.shape->columns->natts);
+    vector_foreach(const Key, key, version->before.shape->keys)
+        if (!image_exists(&version->after) ||
+            images_differ_in(&version->before, &version->after, key->columns))
+            columns = bms_add_members(columns, key->columns);
+    for (int column = 0; (column = bms_next_member(columns, column)) > 0;)
+        if (version_is_given(version, column))
+            columns = bms_del_member(columns, column);
+    if (!bms_is_empty(columns))
+        handler(new_row_read(READ_BENEATH_OWN, statement,
+                             probe_for_row(version->row, columns, false), version_moment(version),
+                             chains_position_of(version->previous)),
+                true);
+    bms_free(columns);
 }
 
 /*
@@ -186,6 +231,8 @@ reads_visit(const Transaction *transaction, ReadHandler handler)
             next++;
         if (version->undone)
             visit_beneath(version, handler);
+        if (failed_on_data(version->statement))
+            visit_carried_over(version, handler);
         visit_key_checks(version,
                          next < statements->count ? statement_moment(statements->items[next])
                                                   : PG_UINT64_MAX,

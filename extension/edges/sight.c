@@ -1,3 +1,8 @@
+/*
+ * A read is not asked which version it saw, since it sees one of every row and
+ * returns few.  That follows from its snapshot, and so holds for rows that are
+ * written long after it.  Only a row that it followed or skipped has an event.
+ */
 #include "postgres.h"
 
 #include "history/chains.h"
@@ -63,11 +68,31 @@ lockers_sighting(const Read *read, const Row *row, int position)
                : NULL;
 }
 
+/*
+ * The rest of a unit can act on an error, and on what a transaction read that had
+ * nothing to roll back.  Of any other that aborted, the work is taken to be redone.
+ */
+bool
+read_outlives_abort(const Read *read)
+{
+    const Transaction *transaction = read->statement->transaction;
+
+    if (transaction->outcome != OUTCOME_ABORTED || transaction->cancelled)
+        return false;
+    for (const Statement *statement = read->statement; statement; statement = statement->parent)
+        if (failed_on_data(statement))
+            return true;
+    return transaction->sqlstate == 0 && transaction->versions.count == 0;
+}
+
 Sight
 sight_of(const Read *read, const Row *row)
 {
     Sight sight = {.own = chains_own_write(read->statement->transaction, row)};
 
+    /* No ww edge orders such a read, so it must have its own. */
+    if (sight.own && read->statement->transaction->unit && read_outlives_abort(read))
+        sight.own = NULL;
     sight.snapshot_position = read->probe->row ? read->position : last_seen(read, row);
     sight.sighting = lockers_sighting(read, row, sight.snapshot_position);
     sight.skipped = sight.sighting && sight.sighting->passed->kind == SIGHTING_SKIPPED;
@@ -76,6 +101,7 @@ sight_of(const Read *read, const Row *row)
         sight.saw_own = version_moment(sight.own->first) < read->moment;
     else if (sight.own)
         sight.saw_own = statement_sees_own(read->statement, sight.own->first);
+    Assert(sight.snapshot_position <= row->writes.count && sight.position <= row->writes.count);
     return sight;
 }
 

@@ -20,6 +20,9 @@ typedef struct Sight
 
 extern Sight sight_of(const Read *read, const Row *row);
 
+/* Does the read count for its unit, though its own transaction aborted? */
+extern bool read_outlives_abort(const Read *read);
+
 static inline bool
 snapshot_has_xid(TransactionId xmax, const TransactionId *xip, uint32 nxip, TransactionId xid)
 {

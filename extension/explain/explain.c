@@ -113,6 +113,31 @@ tell_reentry(Story *story, const Finding *finding)
                      finding->edges[in]->to->name);
 }
 
+/* What the verdict hangs on that SQL does not show. */
+static void
+tell_doubts(Story *story, const Finding *finding)
+{
+    for (int i = 0; i < finding->nedges; i++)
+    {
+        const Edge *edge = finding->edges[i];
+
+        if (!edge->arc.guarded)
+            continue;
+        if (guard_of(edge).turned_away)
+            story_remark(
+                story, "this is optimistic locking at work, if %s noticed that it was turned away",
+                findings_node_name(edge->from));
+        else
+            story_remark(story,
+                         "this is safe only if the code used the second read: "
+                         "did %s go on with a value from the first?",
+                         findings_node_name(edge->from));
+    }
+    if (story->rests_on_sql)
+        story_remark(story, "the race matters only if the code acted on %s's earlier read",
+                     findings_node_name(finding->edges[0]->from));
+}
+
 static void
 tell_cycle(Story *story, const Finding *finding)
 {
@@ -128,6 +153,7 @@ tell_cycle(Story *story, const Finding *finding)
         if (!is_left_out(finding, i))
         {
             story_tell_edge(story, edge, overwrites ? finding->edges[0] : NULL);
+            story_tell_guard(story, edge, guard_of(edge));
             appendStringInfo(&path, " -%s-> %s", edge_kind_names[edge->arc.kind],
                              findings_node_name(edge->to));
         }
@@ -137,12 +163,7 @@ tell_cycle(Story *story, const Finding *finding)
             appendStringInfo(&path, " ... %s", findings_node_name(edge->to));
         }
     }
-    for (int i = 0; i < finding->nedges; i++)
-        if (finding->edges[i]->arc.guarded)
-            story_line(story, guard_of(finding->edges[i]),
-                       "was turned away from %s before it acted on the stale read, "
-                       "which is optimistic locking at work",
-                       story->row ? "the row" : story_place(finding->edges[i]->write->row));
+    tell_doubts(story, finding);
     for (int i = 0; i < finding->nedges; i++)
         if (!is_left_out(finding, i))
             tell_unit(story, finding->edges[i]->from->unit);
@@ -178,7 +199,8 @@ explain_finding(const Finding *finding)
     Story story;
 
     story_begin(&story,
-                psprintf("%s (%s) on %s", finding_name(finding), anomaly_kinds[finding->code].code,
+                psprintf("%s (%s) on %s", finding->guarded ? "stale read" : finding_name(finding),
+                         anomaly_kinds[finding->code].code,
                          row ? story_place(row) : tables_of(finding)),
                 row);
     if (finding->nedges > 0)

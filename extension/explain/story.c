@@ -1,8 +1,17 @@
+/*
+ * A sentence may say only what the recording shows.  It shows what each statement was
+ * given and what it returned, and never what the application did in between.  So a
+ * line says that a statement waited, or never saw a value, only after looking, and
+ * leaves the rest to a remark that begins with "if".
+ */
 #include "postgres.h"
 
 #include "history/chains.h"
+#include "history/locking.h"
+#include "history/shape.h"
 #include "explain/describe.h"
 #include "edges/edges.h"
+#include "edges/guard.h"
 #include "edges/probe.h"
 #include "edges/sight.h"
 #include "explain/story.h"
@@ -45,6 +54,14 @@ begin_line(Story *story)
     story->just_read = NULL;
 }
 
+/* The phrases are cause.c's. */
+static bool
+is_function(const char *cause)
+{
+    return strcmp(cause, "a function") == 0 ||
+           strncmp(cause, "the function ", strlen("the function ")) == 0;
+}
+
 static void
 append_subject(StringInfo out, const Statement *statement, bool step_is_told)
 {
@@ -57,11 +74,8 @@ append_subject(StringInfo out, const Statement *statement, bool step_is_told)
     else if (statement->step == 0 || step_is_told)
         appendStringInfo(out, "in %s, %s ", name, statement->cause);
     else
-        appendStringInfo(
-            out, "in %s, %s, %s by step %d, ", name, statement->cause,
-            strstr(statement->cause, "function") && !strstr(statement->cause, "trigger") ? "called"
-                                                                                         : "fired",
-            statement->step);
+        appendStringInfo(out, "in %s, %s, %s by step %d, ", name, statement->cause,
+                         is_function(statement->cause) ? "called" : "fired", statement->step);
 }
 
 void
@@ -128,8 +142,8 @@ fate(const Statement *statement)
         return ", and did not commit";
     if (!is_committed(transaction))
         return ", and has not committed";
-    return step != statement->step ? psprintf(", and committed at step %d", step)
-                                   : ", and committed";
+    return step > 0 && step != statement->step ? psprintf(", and committed at step %d", step)
+                                               : ", and committed";
 }
 
 /* The columns that the write changed and the read cares about; else all that it changed. */
@@ -182,14 +196,32 @@ tell_change(const Story *story, const Write *write, const Read *read)
                     describe_assignments(after, describe_live_columns(after->shape)), table);
 }
 
+/* A write is told as a whole, at one of its statements, which may not have done it all. */
+static const char *
+with_others(const Write *write, const Version *version, const Bitmapset *told)
+{
+    const Image *before = write_before(write);
+    const Image *after = write_after(write);
+
+    if (write->first->statement == write->last->statement || !image_exists(after))
+        return "";
+    if (image_exists(&version->before) == image_exists(before) &&
+        !(image_exists(before) && images_differ_in(before, &version->before, told)) &&
+        !images_differ_in(after, &version->after,
+                          bms_is_empty(told) ? describe_live_columns(after->shape) : told))
+        return "";
+    return " (counting its other writes to the row)";
+}
+
 void
 story_tell_write(Story *story, const Write *write, const Read *read)
 {
     if (story->last_told == write)
         return;
 
-    const char *change = tell_change(story, write, read);
     const Version *version = write_telling_version(write, read);
+    const char *change = psprintf("%s%s", tell_change(story, write, read),
+                                  with_others(write, version, telling_columns(write, read)));
 
     if (version->event->attempted)
         story_line(story, version->statement, "would have %s", change);
@@ -225,6 +257,40 @@ stopped_short(const Edge *edge)
            (edge->arc.kind == EDGE_RW ? effect.before : effect.after) == TRUTH_YES;
 }
 
+/* A scan that lists no rows is known to have met one only if its edge is certain. */
+static bool
+is_sure_of_row(const Edge *edge)
+{
+    const Read *read = edge->read;
+    const Row *row = edge->write->row;
+    Sight sight = sight_of(read, row);
+
+    return edge->arc.certain || read->kind != READ_SCAN || sight.sighting ||
+           scan_listed(read, chains_version_at(row, sight.snapshot_position));
+}
+
+/* A read that the client was not sent: it decided how the statement came out. */
+static void
+tell_unreturned(Story *story, const Edge *edge, const Image *seen, const Bitmapset *columns)
+{
+    const Statement *statement = edge->read->statement;
+    const Row *row = edge->write->row;
+    const char *what =
+        !image_exists(seen) ? psprintf("the absence of %s", row_phrase(story, row))
+        : bms_is_empty(columns)
+            ? row_phrase(story, row)
+            : psprintf("%s%s", describe_assignments(seen, columns), place_after(story, "in", row));
+
+    if (statement->sqlstate != 0)
+        story_line(story, statement, "failed with %s, which %s %s",
+                   unpack_sql_state(statement->sqlstate),
+                   edge->arc.certain ? "depended on" : "may have depended on", what);
+    else
+        story_line(story, statement,
+                   "may have depended on %s, beneath a write of its own that was rolled back",
+                   what);
+}
+
 /* "seen" is the image on the read's side of the write. */
 static void
 tell_read(Story *story, const Edge *edge, const Image *seen)
@@ -235,23 +301,24 @@ tell_read(Story *story, const Edge *edge, const Image *seen)
     bool rechecked = read->kind == READ_SCAN && sight_of(read, row).sighting;
     const char *recheck = rechecked ? "rechecked a row that had changed: it " : "";
 
-    if (read->kind == READ_MET && image_exists(seen))
+    const char *perhaps = is_sure_of_row(edge) ? "" : "may have ";
+
+    if (read->kind == READ_BENEATH_OWN || (read->met && read->met->breaks_rule))
+        tell_unreturned(story, edge, seen, columns);
+    else if (read->kind == READ_MET && image_exists(seen))
         story_line(story, read->statement, "found its key taken by %s", row_phrase(story, row));
     else if (!rechecked && stopped_short(edge))
         story_line(story, read->statement, "%s, and stopped short of %s", search_phrase(read),
                    describe_key(row));
     else if (edge->arc.predicate || !image_exists(seen))
         story_line(story, read->statement, "%s, and %s %s", search_phrase(read),
-                   rechecked                   ? "on a recheck no longer found"
-                   : edge->arc.kind == EDGE_WR ? "no longer found"
-                                               : "did not find",
-                   describe_key(row));
+                   rechecked ? "on a recheck no longer found" : "did not find", describe_key(row));
     else if (bms_is_empty(columns))
-        story_line(story, read->statement, "%s, and found %s", search_phrase(read),
+        story_line(story, read->statement, "%s, and %sfound %s", search_phrase(read), perhaps,
                    describe_key(row));
     else
     {
-        story_line(story, read->statement, "%s%s %s%s", recheck,
+        story_line(story, read->statement, "%s%s%s %s%s", recheck, perhaps,
                    read->kind == READ_STEERING ? "joined or sorted by" : "read",
                    describe_assignments(seen, columns), place_after(story, "from", row));
         story->just_read = edge->arc.kind == EDGE_RW ? columns : NULL;
@@ -269,34 +336,164 @@ values_of(const Image *image, const Bitmapset *columns, const Bitmapset *known)
     return describe_assignments(image, columns);
 }
 
+static const char *
+after_what(const Edge *edge)
+{
+    const Statement *statement = edge->write->first->statement;
+
+    return locking_waited(statement, edge->write->row, edge->from->end)
+               ? psprintf("waited for %s, then ", edge->from->name)
+               : "then ";
+}
+
+static bool
+looks_at(const Read *scan, const Write *write, const Bitmapset *columns)
+{
+    const Probe *probe = scan->probe;
+
+    if (!probe || scan->table != write->row->table ||
+        !(bms_overlap(probe->used, columns) || bms_is_member(ANY_COLUMN, probe->used)))
+        return false;
+
+    int position = sight_of(scan, write->row).position;
+
+    return position >= write->position &&
+           predicate_matches(&probe->predicate, &chains_version_at(write->row, position)->after) !=
+               TRUTH_NO;
+}
+
+/* May any statement, from the stale read up to this version, have seen what that read missed? */
+static bool
+may_have_seen(const Edge *stale, const Bitmapset *columns, const Version *version)
+{
+    Sequel sequel = chains_sequel(stale->read->statement);
+
+    for (int i = 0; i < sequel.count; i++)
+    {
+        vector_foreach(const Statement, statement, sequel.members[i]->statements)
+            vector_foreach(const Read, scan, statement->reads)
+                if (scan->moment < version_moment(version) && looks_at(scan, stale->write, columns))
+                    return true;
+        if (sequel.members[i] == version->write->transaction)
+            break;
+    }
+    return false;
+}
+
+/* Of those columns, the ones that the write was given values for, or else the rest. */
+static Bitmapset *
+where_given(const Write *write, const Bitmapset *columns, bool wanted)
+{
+    Bitmapset *given = NULL;
+
+    for (const Version *version = write->latest; version; version = version->earlier_own)
+        for (int column = 0; !version->undone && (column = bms_next_member(columns, column)) > 0;)
+            if (version_is_given(version, column))
+                given = bms_add_member(given, column);
+    return wanted ? given : bms_difference(columns, given);
+}
+
+/* The columns that the stale read cared about, and that were different by the time of the write. */
+static Bitmapset *
+missed_columns(const Edge *stale, const Write *write, const Bitmapset *changed)
+{
+    if (stale->write->row != write->row || !write_after(write)->tuple)
+        return NULL;
+    if (!image_exists(write_before(stale->write)))
+        return bms_intersect(stale->read->probe->used, changed);
+    return bms_intersect(telling_columns(stale->write, stale->read),
+                         describe_changed_columns(write_before(stale->write), write_before(write)));
+}
+
+/* A column that the write changed by SQL on the row, if that is how it treats all that was missed.
+ */
+static int
+computed_column(const Write *write, const Bitmapset *changed, const Bitmapset *missed)
+{
+    Bitmapset *computed = where_given(write, changed, false);
+    const Statement *statement = write->first->statement;
+
+    if (!bms_is_empty(where_given(write, missed, true)) ||
+        !(bms_overlap(computed, missed) || bms_equal(computed, changed)))
+        return 0;
+    if (bms_overlap(computed, missed))
+        computed = bms_intersect(computed, missed);
+    for (int column = 0; (column = bms_next_member(computed, column)) > 0;)
+    {
+        /* An upsert has no scan. */
+        if (statement->reads.count == 0)
+            return column;
+        vector_foreach(const Read, scan, statement->reads)
+            if (scan->event->is_target && bms_is_member(column, scan->probe->used))
+                return column;
+    }
+    return 0;
+}
+
 static void
 tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
 {
     const Write *write = edge->write;
-    const Statement *statement = write->first->statement;
     const Image *before = write_before(write);
-    const char *waited = statement_moment(statement) < edge->from->end
-                             ? psprintf("waited for %s, then ", edge->from->name)
-                             : "then ";
+    Bitmapset *changed = describe_changed_columns(before, write_after(write));
+    Bitmapset *missed = stale ? missed_columns(stale, write, changed) : NULL;
+    Bitmapset *overwritten = where_given(write, missed, true);
+    int computed = stale ? computed_column(write, changed, missed) : 0;
+    const char *deed = tell_change(story, write, NULL);
+    const char *basis = "";
+    const Bitmapset *known = NULL; /* the columns that need not be named again */
 
-    Bitmapset *missed = stale ? telling_columns(stale->write, stale->read) : NULL;
-
-    if (!stale || bms_is_empty(missed) || stale->write->row != write->row || !before->tuple ||
-        !write_after(write)->tuple)
+    if (!bms_is_empty(overwritten))
     {
-        story_line(story, statement, "%s%s", waited, tell_change(story, write, NULL));
-        story->last_told = write;
-        return;
+        missed = overwritten;
+        changed = bms_union(changed, overwritten);
+        if (bms_equal(changed, telling_columns(stale->write, stale->read)))
+            known = changed;
+        deed = psprintf("wrote %s over %s", values_of(write_after(write), changed, known),
+                        is_named(story, write->row) ? "it" : story_place(write->row));
     }
+    if (computed > 0)
+    {
+        basis = psprintf(", computing %s in SQL from the current row",
+                         describe_column(before->shape, (AttrNumber) computed));
+        story->rests_on_sql = stale->read->statement != write->first->statement;
+    }
+    else if (!bms_is_empty(missed) && !may_have_seen(stale, missed, write->last))
+        basis = psprintf(", never having seen %s", values_of(before, missed, known));
+    story_line(story, write->first->statement, "%s%s%s%s", after_what(edge), deed,
+               with_others(write, write->first, changed), basis);
+    story->last_told = write;
+}
 
-    Bitmapset *written = describe_changed_columns(before, write_after(write));
+static void
+tell_read_again(Story *story, const Read *scan, const Row *row, const char *how)
+{
+    const Version *seen = chains_version_at(row, sight_of(scan, row).position);
+    bool found = seen && predicate_matches(&scan->probe->predicate, &seen->after) != TRUTH_NO;
 
-    if (bms_is_empty(written))
-        written = missed;
-    story_line(story, statement, "%swrote %s over %s, never having seen %s", waited,
-               values_of(write_after(write), written, missed),
-               is_named(story, write->row) ? "it" : story_place(write->row),
-               values_of(before, missed, written));
+    story_line(story, scan->statement, "%s %s again%s", found ? "read" : "looked for",
+               row_phrase(story, row), how);
+}
+
+void
+story_tell_guard(Story *story, const Edge *edge, Guard guard)
+{
+    const Row *row = edge->write->row;
+    const Write *last_told = story->last_told;
+
+    if (guard.turned_away)
+        story_line(story, guard.turned_away->statement, "was turned away from %s%s",
+                   row_phrase(story, row),
+                   guard.read_again ? "" : ", and kept no write after its stale read");
+    if (guard.read_again)
+        tell_read_again(story, guard.read_again, row,
+                        guard.turned_away ? ", having kept no write since its stale read"
+                                          : ", under a row lock");
+    if (guard.ignored)
+        tell_read_again(story, guard.ignored, row,
+                        ", under a row lock, but its write repeats or undoes what it found");
+    story->last_told = last_told;
+    story->turned_away = guard.turned_away;
 }
 
 void
@@ -310,7 +507,8 @@ story_tell_edge(Story *story, const Edge *edge, const Edge *stale)
             break;
         case EDGE_WR:
             story_tell_write(story, edge->write, edge->read);
-            tell_read(story, edge, write_after(edge->write));
+            if (edge->read != story->turned_away)
+                tell_read(story, edge, write_after(edge->write));
             break;
         case EDGE_WW:
             story_tell_write(story, edge->earlier, NULL);

@@ -7,7 +7,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "history/history.h"
+#include "edges/guard.h"
 
 typedef struct Story
 {
@@ -15,7 +15,9 @@ typedef struct Story
     bool in_one_line; /* sentences with no steps, joined by semicolons */
     const Row *row;   /* that the heading has named, so that the lines need not */
     const Write *last_told;
-    Bitmapset *just_read; /* the columns that the last line gave the values of */
+    const Read *turned_away; /* that the last guard has told of */
+    Bitmapset *just_read;    /* the columns that the last line gave the values of */
+    bool rests_on_sql;       /* an overwrite was computed from the current row, not a stale read */
 } Story;
 
 extern void story_begin(Story *story, const char *heading, const Row *row);
@@ -31,6 +33,9 @@ extern void story_tell_write(Story *story, const Write *write, const Read *read)
 
 /* "stale" is the rw edge whose reader overwrites the row here, if it does. */
 extern void story_tell_edge(Story *story, const Edge *edge, const Edge *stale);
+
+/* What the reader of an rw edge did about its stale read, if anything. */
+extern void story_tell_guard(Story *story, const Edge *edge, Guard guard);
 
 /* "account, id=1" */
 extern char *story_place(const Row *row);

@@ -57,6 +57,8 @@ why_seen(const Version *version, const Sight *sight)
         return "the row was not there for it yet";
     if (!version->write)
         return "it was there from the start";
+    if (version->event->frozen)
+        return "committed a write that every snapshot sees";
     return sight->position > sight->snapshot_position ? "committed meanwhile, and it rechecked"
                                                       : "committed before its snapshot";
 }

@@ -1,3 +1,11 @@
+/*
+ * Events name versions, and this links them into rows.  A write names the version
+ * that it replaces; if no recorded write made that one, it is taken to be from before
+ * the recording, and begins a new row.  Should its xmin say otherwise, that is a gap.
+ *
+ * A row's versions stay in the order that they were made, rolled back or not.  Only
+ * when a transaction is settled does it show which it kept, and at what position.
+ */
 #include "postgres.h"
 
 #include "access/transam.h"
@@ -112,6 +120,7 @@ add_version(Statement *statement, const WriteEvent *event, Row *row, Version *pr
                          .statement = statement,
                          .write = write,
                          .earlier_own = write->latest};
+    Assert(!write->latest || version_moment(write->latest) <= version_moment(version));
     write->latest = version;
     vector_push(&statement->transaction->versions, version);
     if (!event->attempted)
@@ -210,9 +219,8 @@ chains_add_write(Statement *statement, Table *table, const WriteEvent *event)
         *map_slot(&table->versions, version_tid_key(event->new), event->new.xmin) = version;
 }
 
-/* The position of the committed write that made this version, or that lies beneath it. */
-static int
-position_of(const Version *version)
+int
+chains_position_of(const Version *version)
 {
     while (version && version->write && !is_committed(version->write->transaction))
         version = version->previous;
@@ -245,7 +253,7 @@ chains_add_sighting(Statement *statement, Table *table, const SightingEvent *eve
         sighting->met = event;
     else
         sighting->passed = event;
-    sighting->position = seen ? position_of(seen) : row->writes.count;
+    sighting->position = seen ? chains_position_of(seen) : row->writes.count;
 }
 
 void
@@ -279,7 +287,7 @@ chains_settle(Transaction *transaction)
             }
         if (!write->first)
             continue;
-        write->position = position_of(write->first->previous) + 1;
+        write->position = chains_position_of(write->first->previous) + 1;
         transaction->kept_writes++;
     }
 }
@@ -297,12 +305,47 @@ chains_own_write(const Transaction *transaction, const Row *row)
 const Version *
 chains_version_at(const Row *row, int position)
 {
+    Assert(position >= 0 && position <= row->writes.count);
     if (position > 0)
         return ((const Write *) row->writes.items[position - 1])->last;
 
     const Version *first = row->versions.count > 0 ? row->versions.items[0] : NULL;
 
     return first && !first->event ? first : NULL;
+}
+
+bool
+version_is_given(const Version *version, int column)
+{
+    const WriteEvent *event = version->event;
+
+    if (event->operation != OPERATION_UPDATE)
+        return false;
+
+    const char *cursor =
+        EVENT_TAIL(event) + MAXALIGN(event->before_size) + MAXALIGN(event->after_size);
+    Bitmapset *given = tail_take_columns(&cursor);
+    bool is_given = bms_is_member(column, given);
+
+    bms_free(given);
+    return is_given;
+}
+
+Sequel
+chains_sequel(const Statement *statement)
+{
+    const Unit *unit = statement->transaction->unit;
+
+    if (!unit)
+        return (Sequel){&statement->transaction, 1};
+
+    Transaction **members = (Transaction **) unit->transactions.items;
+    int first = statement->transaction->index;
+
+    Assert(members[first] == statement->transaction);
+    while (first > 0 && members[first - 1]->end > statement_moment(statement))
+        first--;
+    return (Sequel){members + first, unit->transactions.count - first};
 }
 
 static bool

@@ -34,4 +34,20 @@ extern int versions_up_to(const Vector *versions, Moment moment);
 /* The row's version after that many committed writes; NULL before its insert. */
 extern const Version *chains_version_at(const Row *row, int position);
 
+/* The position of the committed write that made this version, or that lies beneath it. */
+extern int chains_position_of(const Version *version);
+
+/* Was the update given this column's value, as a literal is, not computing it from the row? */
+extern bool version_is_given(const Version *version, int column);
+
+/* Some of a unit's transactions, or one that stands alone.  It points into the history. */
+typedef struct Sequel
+{
+    Transaction *const *members;
+    int count;
+} Sequel;
+
+/* Those of its unit that had not ended when the statement began, its own among them. */
+extern Sequel chains_sequel(const Statement *statement);
+
 #endif

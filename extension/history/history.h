@@ -119,9 +119,9 @@ typedef enum ReadKind
 {
     READ_SCAN,
     READ_KEY_CHECK,   /* an insert or update found its key free */
-    READ_MET,         /* or found it taken */
+    READ_MET,         /* or found it taken, or the row made its update break a rule */
     READ_STEERING,    /* the plan used a column before the recheck */
-    READ_BENEATH_OWN, /* it saw its own write, which was then rolled back */
+    READ_BENEATH_OWN, /* it depended on its own write, which was then rolled back */
 } ReadKind;
 
 typedef struct Read
@@ -130,8 +130,9 @@ typedef struct Read
     Statement *statement;
     Table *table;
     Moment moment;
-    Probe *probe; /* set when its edges are derived */
-    int position; /* of the write that it saw, if its probe is on one row */
+    Probe *probe;             /* set when its edges are derived */
+    int position;             /* of the write that it saw, if its probe is on one row */
+    const SightingEvent *met; /* for READ_MET */
 
     /* For a scan: */
     const ReadEvent *event;
@@ -169,6 +170,7 @@ struct Statement
     int commits_before;     /* the length of history->writers when it began */
     int sqlstate;
     bool wrote;
+    bool failed_after_writes;
     const Version *moving; /* the delete that began a move */
     Moment end;            /* of the last event for it */
     Vector reads;
@@ -179,10 +181,11 @@ typedef struct Session
 {
     const char *name;
     Vector transactions;
-    const Transaction *last_commit;
+    const Transaction *last_ended;
+    bool has_commit;
 } Session;
 
-/* Transactions that are one node of the graph: a session's, or committed ones under one name. */
+/* Transactions that are one node of the graph: a session's, or those under one name. */
 typedef Session Unit;
 
 /* What a transaction is to the graph, in a history that is only a window on its recording. */
@@ -222,7 +225,8 @@ struct Transaction
     Vector writes;
     int kept_writes;
     Vector row_locks; /* of RowLock */
-    bool has_refusal; /* see guard.c */
+    bool may_guard;   /* false if none of its statements can be a guard */
+    bool cancelled;   /* a statement failed with 40001 or 40P01 */
 };
 
 typedef struct Edge
@@ -292,7 +296,7 @@ typedef struct History
     Map rewritten;   /* by OID: not NULL if that happened before the table was described */
     Map writes;      /* by transaction and row */
     Map sightings;   /* by statement and row */
-    Map refusals;    /* Vectors of statements, by transaction and probe or row */
+    Map row_locks;   /* the RowLock that was granted, by transaction and written row */
     Map probes;      /* by table and the hash of what they ask */
     Map watches;     /* by probe and row */
     Map compiled;    /* by key and expression */
@@ -352,6 +356,31 @@ failed_on_key(const Statement *statement)
 {
     return statement->sqlstate == ERRCODE_UNIQUE_VIOLATION ||
            statement->sqlstate == ERRCODE_EXCLUSION_VIOLATION;
+}
+
+/* The server gave up on the statement, which told its client nothing about the data. */
+static inline bool
+was_cancelled(const Statement *statement)
+{
+    return statement->sqlstate == ERRCODE_T_R_SERIALIZATION_FAILURE ||
+           statement->sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED;
+}
+
+/* Did it fail over what it found, and not over a wait, a limit or its transaction's state? */
+static inline bool
+failed_on_data(const Statement *statement)
+{
+    switch (ERRCODE_TO_CATEGORY(statement->sqlstate))
+    {
+        case ERRCODE_SUCCESSFUL_COMPLETION:
+        case ERRCODE_INVALID_TRANSACTION_STATE:
+        case ERRCODE_TRANSACTION_ROLLBACK:
+        case ERRCODE_INSUFFICIENT_RESOURCES:
+        case ERRCODE_OPERATOR_INTERVENTION:
+            return false;
+        default:
+            return statement->sqlstate != ERRCODE_LOCK_NOT_AVAILABLE;
+    }
 }
 
 static inline Moment

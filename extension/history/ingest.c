@@ -275,6 +275,8 @@ on_error(Backend *backend, const ErrorEvent *event)
     Statement *statement = backend->statements.items[event->statement];
 
     statement->sqlstate = backend->transaction->sqlstate = event->sqlstate;
+    statement->failed_after_writes |= event->after_writes;
+    backend->transaction->cancelled |= was_cancelled(statement);
     statement->end = event->event.moment;
     if (!event->origin || event->sqlstate != ERRCODE_T_R_SERIALIZATION_FAILURE ||
         !backend->transaction->session)
@@ -302,6 +304,7 @@ join_unit(Transaction *transaction, Unit *unit)
 static Transaction *
 end_transaction(Transaction *transaction, const EndEvent *event)
 {
+    Assert(event->outcome == OUTCOME_COMMITTED || event->outcome == OUTCOME_ABORTED);
     transaction->outcome = event->outcome;
     transaction->end = event->event.moment;
     if (partial == transaction)
@@ -314,8 +317,13 @@ end_transaction(Transaction *transaction, const EndEvent *event)
     {
         transaction->sqlstate = 0;
         transaction->commit_position = ++history->ncommitted;
-        if (transaction->unit_name && !history->by_session)
-            join_unit(transaction, named(&units_by_name, transaction->unit_name));
+    }
+    if (transaction->unit_name && !history->by_session)
+        join_unit(transaction, named(&units_by_name, transaction->unit_name));
+    if (transaction->unit)
+    {
+        transaction->unit->last_ended = transaction;
+        transaction->unit->has_commit |= is_committed(transaction);
     }
     return transaction;
 }

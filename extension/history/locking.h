@@ -1,5 +1,5 @@
 /*
- * Keeping the recording's row locks and deadlocks for inspect/.  They make no edge.
+ * Keeping the recording's row locks and deadlocks.  They make no edge.
  */
 #ifndef ISOLATE_HISTORY_LOCKING_H
 #define ISOLATE_HISTORY_LOCKING_H
@@ -21,6 +21,13 @@ typedef struct Deadlock
 } Deadlock;
 
 extern void locking_add_row(Statement *statement, const RowLockEvent *event);
+
+/* Did its transaction hold a lock on a version that had been written, while it ran? */
+extern bool locking_holds_row(const Statement *statement, const Row *row);
+
+/* Had the statement found the row locked by that moment? */
+extern bool locking_waited(const Statement *statement, const Row *row, Moment moment);
+
 extern void locking_add_deadlock(Transaction *victim, const DeadlockEvent *event);
 extern void locking_undo(const Transaction *transaction, const UndoEvent *event);
 

@@ -140,6 +140,7 @@ typedef struct StatementEvent
     uint16 nparameters;
     uint8 isolation;
     bool opens_block;
+    bool modifies; /* an INSERT, UPDATE, DELETE or MERGE */
 } StatementEvent;
 
 typedef enum ScanMethod
@@ -225,7 +226,10 @@ typedef enum Operation
     OPERATION_TRUNCATE
 } Operation;
 
-/* Tail: the heap tuple before and after, with no TOAST pointer in either. */
+/*
+ * Tail: the heap tuple before and after, with no TOAST pointer in either; for an
+ * update, the columns that were given a value which does not depend on the row.
+ */
 typedef struct WriteEvent
 {
     Event event;
@@ -250,7 +254,7 @@ typedef enum SightingKind
 {
     SIGHTING_RECHECKED, /* followed to a newer version, at READ COMMITTED */
     SIGHTING_SKIPPED,   /* by SKIP LOCKED */
-    SIGHTING_MET        /* by a unique or exclusion check */
+    SIGHTING_MET        /* by a unique or exclusion check, or by a rule that its update broke */
 } SightingKind;
 
 /* A row seen apart from the statement's snapshot.  Tail: the used columns. */
@@ -264,6 +268,8 @@ typedef struct SightingEvent
     VersionId seen; /* xmin is invalid if the row was gone */
     uint8 kind;
     bool does_nothing; /* ON CONFLICT DO NOTHING */
+    bool breaks_rule;  /* a CHECK or the like refused the row's new version */
+    bool widened;      /* which columns that turns on is not known */
 } SightingEvent;
 
 /* In place of a LockTupleMode: a key check has met a row that an open transaction wrote. */
@@ -304,6 +310,7 @@ typedef struct ErrorEvent
     VersionId row;
     bool origin; /* false for each enclosing statement that the error ends too */
     bool by_ssi;
+    bool after_writes; /* as from an AFTER trigger or a foreign key */
 } ErrorEvent;
 
 /* What SSI knew when it cancelled the transaction.  Tail: the conflicts; the locks. */

@@ -29,7 +29,7 @@ typedef struct Entry
     int low;                  /* the first that it may have an edge to; itself if none earlier */
     int high_in;              /* the last earlier one that may have an edge to it */
     int back;                 /* for plan.c */
-    bool committed : 1;
+    bool counts : 1;          /* it committed, or is part of a unit of work */
     bool serializable : 1;
     bool failed : 1; /* with 40001 or 40P01, if only in a savepoint */
     bool failed_by_ssi : 1;

@@ -235,13 +235,15 @@ join_unit(Track *track)
     report.first_continued = Min(report.first_continued, previous);
 }
 
+/* One that aborted has no write to show, but its unit may have acted on what it read. */
 static void
-commit(Track *track)
+take_up(Track *track, bool commits)
 {
     Entry *entry = &track->entry;
 
-    report.committed++;
-    entry->committed = true;
+    report.committed += commits;
+    entry->counts = true;
+    track->doubts |= !commits && !entry->failed;
     track_add_doubts(track);
     screen_track(track);
     if (track->deeds.len > 0 || entry->rechecked != NO_ENTRY || track->full)
@@ -249,9 +251,9 @@ commit(Track *track)
     entry->high_in = Max(entry->high_in, last_frozen);
     if (track->unit[0])
         join_unit(track);
-    if (track->frozen)
+    if (commits && track->frozen)
         last_frozen = ledger.count;
-    if (track->deeds.len > 0)
+    if (commits && track->deeds.len > 0)
         screen_add_commit(track);
 }
 
@@ -278,10 +280,10 @@ end_track(Track *track, const EndEvent *event)
     if (!track->shown && !track->entry.failed)
         return;
     report.ended += track->shown;
-    if (commits)
-        commit(track);
+    if (commits || (track->shown && track->unit[0]))
+        take_up(track, commits);
     track->entry.end = event->event.moment;
-    track->entry.low = commits ? Min(track->entry.low, ledger.count) : ledger.count;
+    track->entry.low = track->entry.counts ? Min(track->entry.low, ledger.count) : ledger.count;
     ledger_append(&track->entry, commits ? track->xid : InvalidTransactionId);
     if (screen_is_full())
         make_room();

@@ -78,7 +78,7 @@ context_of(const Window *window, int index)
 {
     const Entry *entry = ledger_entry(index);
 
-    if (!entry->committed)
+    if (!entry->counts)
         return NO_ENTRY;
     return entry->unseen >= window->low - MAX_OPTIONAL_CONTEXT ? entry->unseen : entry->rechecked;
 }
@@ -222,14 +222,13 @@ mark_counted(const Window *window)
 bool
 window_load(const Window *window, uint64 max_bytes)
 {
-    bool needs_aborted = window->has_ssi_failure || recording->by_session;
     Selection selection = {0};
 
     for (int i = context_start(window); i <= window->high && selection.bytes <= max_bytes; i++)
     {
         const Entry *entry = ledger_entry(i);
 
-        if (entry->committed || needs_aborted || (entry->failed && is_judged(window, i)))
+        if (entry->counts || window->has_ssi_failure || (entry->failed && is_judged(window, i)))
             select_entry(&selection, entry);
     }
     if (window->last_judged > window->high)
