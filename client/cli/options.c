@@ -108,6 +108,9 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &invocation->output_path,
          "Write the report to this file", "FILE"},
         G_OPTION_ENTRY_NULL};
+    const GOptionEntry verdict[] = {{"strict", 0, 0, G_OPTION_ARG_NONE,
+                                     &invocation->options.run.strict, "Fail on notes too", NULL},
+                                    G_OPTION_ENTRY_NULL};
     const GOptionEntry server[] = {
         {"dbname", 'd', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
          command->traits & WATCHES_PROGRAM
@@ -130,6 +133,8 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
 
     if (command->traits & RUNS_SCENARIOS)
         options_add(options, scenarios);
+    if (command->traits & (RUNS_SCENARIOS | WATCHES_PROGRAM))
+        options_add(options, verdict);
     if (command->add_options != NULL)
         command->add_options(options, invocation);
     if (command->subject != SUBJECT_NONE)

@@ -98,7 +98,8 @@ court_allows(const Court *court, const Scenario *draft, const Step *step, const 
 {
     g_autofree char *key = error_key(step, sqlstate);
 
-    return g_hash_table_contains(court->own_errors, key) || is_handled(draft, step, sqlstate);
+    return strstr(step->allowed.sqlstates, sqlstate) != NULL ||
+           g_hash_table_contains(court->own_errors, key) || is_handled(draft, step, sqlstate);
 }
 
 /* The first step whose error cost a transaction its work, or NULL. */

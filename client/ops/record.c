@@ -92,6 +92,7 @@ ops_record(const OpsOptions *options, const RecordOptions *record, GError **erro
     g_autoptr(GError) mess = NULL;
 
     findings->redacted = record->redact;
+    findings->strict = options->run.strict;
 
     gboolean observed = observe(recorder, record, findings, error);
 

@@ -159,6 +159,8 @@ take_pattern(Reading *reading, const json_t *row)
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
         if (equals(row, "kind", kind_names[kind]))
             pattern->kind = kind;
+    pattern->grave = pattern->kind == PATTERN_ANOMALY ||
+                     (pattern->kind == PATTERN_NOTE && reading->findings->strict);
     g_ptr_array_add(reading->findings->patterns, pattern);
     g_hash_table_insert(reading->patterns, pattern->fingerprint, pattern);
 }
@@ -236,7 +238,7 @@ findings_read(Findings *findings, Connection *observer, GError **error)
 gboolean
 pattern_fails(const Pattern *pattern)
 {
-    return pattern->kind == PATTERN_ANOMALY && !pattern->accepted;
+    return pattern->grave && !pattern->accepted;
 }
 
 char *

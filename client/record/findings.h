@@ -60,6 +60,7 @@ typedef struct Pattern
     char *explanation;     /* of one occurrence, the example */
     GPtrArray *steps;      /* ExampleStep; none if the findings are redacted */
     gboolean accepted;
+    gboolean grave; /* an anomaly; or, under --strict, a note */
 
     /* Both are NULL unless an export was tried.  It replays if there is no problem. */
     char *export_path;
@@ -71,6 +72,7 @@ typedef struct Findings
 {
     int server_major;
     gboolean redacted;
+    gboolean strict;
     guint64 committed;
     guint64 aborted;
     GPtrArray *gaps;       /* why the recording is incomplete, a sentence each */
@@ -87,7 +89,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
 /* Has the server analyse its recording, however long that takes. */
 extern gboolean findings_read(Findings *findings, Connection *observer, GError **error);
 
-/* An anomaly that has not been accepted. */
+/* A grave one that has not been accepted. */
 extern gboolean pattern_fails(const Pattern *pattern);
 
 /* A new string: "lost update (P4) on account". */

@@ -1,6 +1,7 @@
 #include "report/cases.h"
 #include "report/ci.h"
 #include "report/text.h"
+#include "run/claims.h"
 
 static const char *const elements[CASE_RESULTS] = {
     [CASE_SKIPPED] = "skipped", [CASE_FAILED] = "failure", [CASE_ERROR] = "error"};
@@ -62,6 +63,7 @@ junit_add(Report *report, const Trace *trace)
     g_autofree char *title = trace_title(trace, trace->scenario->name);
     g_autofree char *name = page_harmless(title);
     g_autofree char *source = page_harmless(trace->scenario->source);
+    g_autofree char *errors = claims_describe_unclaimed(trace);
     guint counts[CASE_RESULTS] = {0};
 
     for (guint i = 0; i < cases->len; i++)
@@ -73,7 +75,8 @@ junit_add(Report *report, const Trace *trace)
                counts[CASE_SKIPPED]);
     for (guint i = 0; i < cases->len; i++)
         junit_add_case(text, cases->pdata[i], source);
-    if (trace->error == NULL && (report->verbose || trace_status(trace) != STATUS_PASSED))
+    if (trace->error == NULL && (report->verbose || trace_status(trace) != STATUS_PASSED ||
+                                 trace->recording->notes->len > 0 || errors != NULL))
         add_story(report, trace);
     g_string_append(text, "  </testsuite>\n");
 }

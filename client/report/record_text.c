@@ -166,7 +166,10 @@ write_verdicts(Page *page, const Findings *findings)
         g_autofree char *title = pattern_title(pattern);
 
         if (pattern_fails(pattern))
-            page_verdict(page, LABEL_FAILED, "%s", title);
+            page_verdict(page, LABEL_FAILED, "%s%s",
+                         pattern->kind == PATTERN_NOTE ? "a note of " : "", title);
+        else if (pattern->kind == PATTERN_NOTE && !pattern->accepted)
+            page_verdict(page, LABEL_NOTE, "%s", title);
         failed |= pattern_fails(pattern);
         excused |= pattern->accepted;
     }

@@ -3,6 +3,7 @@
  */
 #include "report/cases.h"
 #include "report/ci.h"
+#include "run/claims.h"
 
 static void
 append_comment(GString *text, const char *label, const char *comment)
@@ -56,6 +57,7 @@ tap_add(Report *report, const Trace *trace)
     GString *text = report->page.text;
     g_autoptr(GPtrArray) cases = cases_of(trace);
     g_autofree char *title = trace_title(trace, trace->scenario->source);
+    g_autofree char *errors = claims_describe_unclaimed(trace);
 
     append_comment(text, "", title);
     for (guint i = 0; i < cases->len; i++)
@@ -63,6 +65,11 @@ tap_add(Report *report, const Trace *trace)
     for (guint i = 0; i < trace->recording->anomalies->len; i++)
         append_comment(text, "  ",
                        ((Finding *) trace->recording->anomalies->pdata[i])->explanation);
+    for (guint i = 0; i < trace->recording->notes->len; i++)
+        append_comment(text,
+                       "note: ", ((Finding *) trace->recording->notes->pdata[i])->explanation);
+    if (errors != NULL)
+        append_comment(text, "warning: ", errors);
     for (guint i = 0; i < trace->problems->len; i++)
         if (g_array_index(trace->problems, Problem, i).status == STATUS_PASSED)
             append_comment(text, "warning: ", g_array_index(trace->problems, Problem, i).message);

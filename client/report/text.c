@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/graph.h"
+#include "run/claims.h"
 #include "run/verdict.h"
 #include "report/locks.h"
 
@@ -161,11 +162,31 @@ write_invariants(Page *page, const Trace *trace)
     }
 }
 
+char *
+text_count_notes(const Trace *trace)
+{
+    const GPtrArray *notes = trace->recording->notes;
+    g_autoptr(GPtrArray) codes = g_ptr_array_new();
+
+    for (guint i = 0; i < notes->len; i++)
+    {
+        char *code = ((const Finding *) notes->pdata[i])->code;
+
+        if (!g_ptr_array_find_with_equal_func(codes, code, g_str_equal, NULL))
+            g_ptr_array_add(codes, code);
+    }
+
+    g_autofree char *list = names_join(codes, ", ");
+
+    return notes->len > 0 ? g_strdup_printf("%u note%s (%s)", notes->len, plural(notes->len), list)
+                          : NULL;
+}
+
 /* What a run that is ok showed. */
 static char *
 summarize(const Trace *trace, gboolean brief)
 {
-    const Recording *recording = trace->recording;
+    g_autofree char *notes = text_count_notes(trace);
     GString *text = g_string_new(NULL);
     guint broken = 0;
 
@@ -186,41 +207,54 @@ summarize(const Trace *trace, gboolean brief)
     if (broken > 0)
         g_string_append_printf(text, "; %u invariant%s broken, as declared", broken,
                                plural(broken));
-    if (recording->notes->len > 0)
-        g_string_append_printf(text, "; %u note%s", recording->notes->len,
-                               plural(recording->notes->len));
+    if (notes != NULL)
+        g_string_append_printf(text, "; %s", notes);
     return g_string_free(text, FALSE);
 }
 
-void
-text_verdict(Page *page, const Trace *trace, gboolean named)
+static void
+write_problems(Page *page, const Trace *trace)
 {
-    Status status = trace_status(trace);
-    const char *source = trace->scenario->source;
-    Page unwrapped = *page; /* so that a list of runs can be searched */
-
-    unwrapped.width = G_MAXINT;
-    if (trace->skipped)
-        page_verdict(&unwrapped, LABEL_SKIPPED, "%s", trace->error->message);
-    else if (status == STATUS_PASSED || trace->error != NULL)
-    {
-        g_autofree char *title = trace_title(trace, source);
-        g_autofree char *summary =
-            status == STATUS_PASSED ? summarize(trace, named) : g_strdup("not judged");
-
-        page_verdict(&unwrapped, (Label) status, "%s%s%s",
-                     named ? g_strdelimit(title, "\n", ' ') : "", named ? ": " : "", summary);
-    }
     for (guint i = 0; i < trace->problems->len; i++)
     {
         const Problem *problem = &g_array_index(trace->problems, Problem, i);
         Label label = problem->status == STATUS_PASSED ? LABEL_WARNING : (Label) problem->status;
 
         if (problem->line > 0)
-            page_verdict(page, label, "%s:%d: %s", source, problem->line, problem->message);
+            page_verdict(page, label, "%s:%d: %s", trace->scenario->source, problem->line,
+                         problem->message);
         else
             page_verdict(page, label, "%s", problem->message);
     }
+}
+
+void
+text_verdict(Page *page, const Trace *trace, gboolean named)
+{
+    Status status = trace_status(trace);
+    g_autofree char *errors = trace->error == NULL ? claims_describe_unclaimed(trace) : NULL;
+    Page unwrapped = *page; /* so that a list of runs can be searched */
+
+    /* In a list the name comes first.  Else the line that names any errors comes last. */
+    unwrapped.width = G_MAXINT;
+    if (!named)
+        write_problems(page, trace);
+    if (trace->skipped)
+        page_verdict(&unwrapped, LABEL_SKIPPED, "%s", trace->error->message);
+    else if (status == STATUS_PASSED || trace->error != NULL)
+    {
+        g_autofree char *title = trace_title(trace, trace->scenario->source);
+        g_autofree char *summary =
+            status == STATUS_PASSED ? summarize(trace, named) : g_strdup("not judged");
+
+        page_verdict(&unwrapped, (Label) status, "%s%s%s%s%s",
+                     named ? g_strdelimit(title, "\n", ' ') : "", named ? ": " : "", summary,
+                     errors != NULL ? "; " : "", errors != NULL ? errors : "");
+    }
+    else if (errors != NULL)
+        page_verdict(&unwrapped, LABEL_WARNING, "%s", errors);
+    if (named)
+        write_problems(page, trace);
 }
 
 static void

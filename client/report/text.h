@@ -44,4 +44,7 @@ extern void text_matrix(Page *page, const Matrix *matrix);
 /* Appends "name=value", abridged, after a comma if need be. */
 extern void text_append_value(GString *list, const char *name, const char *value);
 
+/* New words, "2 notes (P4, G2)"; or NULL if the run has none. */
+extern char *text_count_notes(const Trace *trace);
+
 #endif

@@ -119,6 +119,46 @@ check_result(Trace *trace, const TraceStep *step, const Result *result)
         fail(trace, step, "should return %s, but returned %s", claimed, actual);
 }
 
+static gboolean
+is_unclaimed_error(const TraceStep *step)
+{
+    const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+
+    return sqlstate != NULL && !step_allows_error(step->step, sqlstate);
+}
+
+/* A retry answers an error, and 25P02 only follows from one. */
+static gboolean
+is_left_unanswered(const TraceStep *step)
+{
+    return is_unclaimed_error(step) && !step->retried && !step->step->may_err &&
+           !g_str_equal(step->reply->sqlstate, SQLSTATE_IN_FAILED_TRANSACTION);
+}
+
+char *
+claims_describe_unclaimed(const Trace *trace)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    guint repeated = 0;
+
+    for (guint i = 0; i < trace->steps->len; i++)
+    {
+        const TraceStep *step = trace->steps->pdata[i];
+
+        if (!is_left_unanswered(step) || g_str_equal(step->reply->sqlstate, SQLSTATE_DEADLOCK))
+            continue;
+        if (!g_hash_table_add(named, step->reply->sqlstate))
+            repeated++;
+        else
+            g_string_append_printf(text, "%s%s at step %d", text->len > 0 ? ", " : "",
+                                   step->reply->sqlstate, step->number);
+    }
+    if (repeated > 0)
+        g_string_append_printf(text, ", and %u more of the same", repeated);
+    return text->len > 0 ? g_strconcat("unclaimed error ", text->str, NULL) : NULL;
+}
+
 static void
 check_outcome(Trace *trace, const TraceStep *step)
 {
@@ -131,7 +171,7 @@ check_outcome(Trace *trace, const TraceStep *step)
              sqlstate != NULL ? sqlstate : "");
     else if (claims->timeout && !sqlstate_is_timeout(sqlstate))
         fail(trace, step, "should time out, but %s%s", outcome, sqlstate != NULL ? sqlstate : "");
-    else if (sqlstate != NULL && (claims->ok || claims->counts || claims->rows != NULL))
+    else if (is_unclaimed_error(step) && (claims->ok || claims->counts || claims->rows != NULL))
         fail(trace, step, "should succeed, but failed with %s", sqlstate);
     else if (reply_result(step->reply) != NULL)
         check_result(trace, step, reply_result(step->reply));
@@ -144,6 +184,8 @@ claims_check(Trace *trace, const TraceStep *step)
 
     if (step->skipped && claims_any(claims))
         fail(trace, step, "has claims, but was skipped, as its condition was not true");
+    if (is_left_unanswered(step) && g_str_equal(step->reply->sqlstate, SQLSTATE_DEADLOCK))
+        fail(trace, step, "was the victim of a deadlock (40P01), which it does not claim");
     if (!step->sent || step->repeats != 0)
         return;
     if (claims->blocks && !step->blocked)

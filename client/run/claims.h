@@ -13,4 +13,7 @@ extern void claims_check(Trace *trace, const TraceStep *step);
 /* A new string, cut if it is long: "(1, Ann, NULL)", or with columns "(id=1, name=Ann)". */
 extern char *claims_describe_row(const GPtrArray *row, const GPtrArray *columns);
 
+/* New words for the errors, deadlocks aside, that no claim or retry answers; or NULL. */
+extern char *claims_describe_unclaimed(const Trace *trace);
+
 #endif

@@ -25,6 +25,7 @@ typedef struct RunOptions
     Unit unit;      /* likewise */
     double timeout; /* seconds for which a step or a statement of the set-up may run */
     Wanted wanted;
+    gboolean strict;   /* a note fails the verdict */
     gboolean inspect;  /* keep the locks and plans of every step, if it is recorded */
     gboolean protocol; /* keep each step's protocol messages */
 } RunOptions;

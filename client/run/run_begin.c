@@ -115,6 +115,7 @@ run_start(Run *run, const RunMode *mode, Scratch *scratch, const Scenario *scena
 
     *run = (Run){mode, scratch->engine, scratch, *options, .sessions = {scratch, options->timeout}};
     run->trace = trace_new(scenario, options->level, unit);
+    run->trace->strict = options->strict;
     if (options->inspect && options->wanted < WANT_RESULTS)
         run->trace->inspection = inspection_new();
     if (!mode->begin(run, &error) && error != NULL)

@@ -85,6 +85,7 @@ typedef struct Trace
     int server_major;
     Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */
     Unit unit;            /* UNIT_UNSET: each transaction, or those that are tied together */
+    gboolean strict;      /* a note fails it */
     GPtrArray *steps;     /* TraceStep, by number */
     GArray *events;       /* Event, in the order in which they happened */
     GPtrArray *tables;    /* Table, as the run left them */

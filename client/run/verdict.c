@@ -12,7 +12,7 @@ is_typo(const TraceStep *step)
         return FALSE;
     return reply->wanted_input ||
            (g_str_has_prefix(reply->sqlstate, SQLSTATE_SYNTAX_OR_NAME_CLASS) &&
-            !g_str_equal(reply->sqlstate, step->step->claims.sqlstate));
+            !step_allows_error(step->step, reply->sqlstate));
 }
 
 static void
@@ -197,6 +197,26 @@ judge_invariant(Trace *trace, const Check *check, Level level)
     last_problem(trace)->invariant = invariant;
 }
 
+/* One that stands for a declared anomaly is as expected as that would be. */
+static void
+fail_on_notes(Trace *trace, const AnomalyKind *kind, Level level)
+{
+    const GPtrArray *notes = trace->recording->notes;
+
+    for (guint i = 0; i < notes->len; i++)
+    {
+        const Finding *note = notes->pdata[i];
+
+        if (!g_str_equal(note->code, kind->code) ||
+            verdict_find_declaration(trace->scenario, kind, level) != NULL)
+            continue;
+        trace_add_problem(trace, STATUS_FAILED, 0,
+                          "a note of %s (%s), which --strict does not allow", note->name,
+                          note->code);
+        return;
+    }
+}
+
 void
 verdict_check_expectations(Trace *trace)
 {
@@ -210,4 +230,6 @@ verdict_check_expectations(Trace *trace)
         judge_invariant(trace, trace->checks->pdata[i], level);
     for (int i = 0; i < ANOMALY_KINDS; i++)
         check_anomaly(trace, &anomaly_kinds[i], level);
+    for (int i = 0; trace->strict && i < ANOMALY_KINDS; i++)
+        fail_on_notes(trace, &anomaly_kinds[i], level);
 }

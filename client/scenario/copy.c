@@ -52,6 +52,7 @@ scenario_copy_step(Scenario *scenario, const Step *step)
     Step *copy = step_new(step->session, step->sql.text, step->sql.line);
 
     copy->name = g_strdup(step->name);
+    copy->allowed = step->allowed;
     copy->into = g_strdupv(step->into);
     copy->when = (Sql){g_strdup(step->when.text), step->when.line};
     copy->barrier = g_strdup(step->barrier);

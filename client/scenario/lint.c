@@ -105,7 +105,7 @@ check_waits(Linter *linter)
             continue;
         if (!before && !(kinds & STATEMENT_PREPARE))
             complain(linter, i, STATUS_FAILED, "claims to block before any other session has run");
-        else if (!after && !step->claims.timeout && step->claims.sqlstate[0] == '\0')
+        else if (!after && !step_expects_timeout(step) && step->claims.sqlstate[0] == '\0')
             complain(linter, i, STATUS_FAILED,
                      "blocks, and no other session has a later step to release it, so the "
                      "schedule cannot finish");

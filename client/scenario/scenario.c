@@ -43,7 +43,32 @@ step_free(Step *step)
 gboolean
 step_expects_timeout(const Step *step)
 {
-    return step->claims.timeout || sqlstate_is_timeout(step->claims.sqlstate);
+    return step_allows_error(step, SQLSTATE_LOCK_NOT_AVAILABLE) ||
+           step_allows_error(step, SQLSTATE_QUERY_CANCELED);
+}
+
+gboolean
+step_allows_error(const Step *step, const char *sqlstate)
+{
+    return g_str_equal(step->claims.sqlstate, sqlstate) ||
+           (step->claims.timeout && sqlstate_is_timeout(sqlstate)) ||
+           strstr(step->allowed.sqlstates, sqlstate) != NULL;
+}
+
+gboolean
+allowed_add(Allowed *allowed, const char *sqlstate, GError **error)
+{
+    char *list = allowed->sqlstates;
+    gsize length = strlen(list);
+
+    if (strstr(list, sqlstate) != NULL)
+        return TRUE;
+    if (length + 1 == sizeof(allowed->sqlstates))
+        return status_fail(error, STATUS_BAD_INPUT, "a step can allow at most %d errors",
+                           SCENARIO_MAX_ALLOWED);
+    g_snprintf(list + length, sizeof(allowed->sqlstates) - length, "%s%s", length > 0 ? " " : "",
+               sqlstate);
+    return TRUE;
 }
 
 static void

@@ -16,6 +16,7 @@
 #define SCENARIO_MAX_STEPS 10000
 #define SCENARIO_MAX_RETRIES 100
 #define SCENARIO_MAX_INVARIANTS 100
+#define SCENARIO_MAX_ALLOWED 8
 #define SCENARIO_MAX_VALUES 200 /* a session's variables or settings, or a step's arguments */
 #define SCENARIO_MAX_ROWS 1000  /* in a claim */
 
@@ -38,12 +39,19 @@ typedef struct Claims
     GPtrArray *rows; /* each a GPtrArray of text or NULL; NULL if none are claimed */
 } Claims;
 
+/* The errors that a step may meet without having to: "23505 40P01". */
+typedef struct Allowed
+{
+    char sqlstates[SCENARIO_MAX_ALLOWED * (SQLSTATE_LENGTH + 1)];
+} Allowed;
+
 typedef struct Step
 {
     guint session; /* index into Scenario.sessions */
     char *name;    /* its label; may be NULL */
     Sql sql;
     Claims claims;
+    Allowed allowed;  /* unlike its claims, true of every order, and so kept in every copy */
     gboolean may_err; /* no error of its is a typo in a file: it was typed in, or is a spec's */
 
     /* Each of these may be NULL, and the text of the condition too. */
@@ -141,6 +149,12 @@ extern void scenario_add_setup(Scenario *scenario, const char *sql, int line);
 extern Step *step_new(guint session, const char *sql, int line);
 extern void step_free(Step *step);
 extern gboolean step_expects_timeout(const Step *step);
+
+/* Whether the step claims that error, or says that it may meet it. */
+extern gboolean step_allows_error(const Step *step, const char *sqlstate);
+
+/* Takes a SQLSTATE in capitals.  Fails past the limit. */
+extern gboolean allowed_add(Allowed *allowed, const char *sqlstate, GError **error);
 
 /* Finds or adds a session.  Fails past the limit. */
 extern gboolean scenario_add_session(Scenario *scenario, const char *name, guint *index,

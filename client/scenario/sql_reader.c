@@ -54,6 +54,7 @@ take_step(Reader *reader, const Tag *tag, GError **error)
     if (step == NULL)
         return FALSE;
     step->claims = tag->claims;
+    step->allowed = tag->allowed;
     step->note = *tag->note != '\0' ? g_strdup(tag->note) : NULL;
     g_ptr_array_set_size(reader->untagged, 0);
     return TRUE;

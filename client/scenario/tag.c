@@ -5,6 +5,7 @@
 #include "status.h"
 
 #define SEPARATORS "[\\s,.:;()\\[\\]!\\p{Pd}]*"
+#define NEARLY_SQLSTATE "(?:23|25|40|55|57)[0-9p]{3}"
 #define SQLSTATE "(?=[a-z]{0,4}[0-9])[0-9a-z]{5}"
 
 typedef enum Pattern
@@ -13,6 +14,7 @@ typedef enum Pattern
     NEARLY_SESSION,
     BLOCKS,
     ERROR,
+    MAY_ERROR,
     NEARLY_CLAIM,
     PATTERNS
 } Pattern;
@@ -25,8 +27,11 @@ static const char *const patterns[PATTERNS] = {
                        "(?=" SEPARATORS "(?:$|blocks\\b|error\\b))",
     [BLOCKS] = "(blocks)\\b",
     [ERROR] = "error[\\s:=]+(" SQLSTATE ")\\b",
-    [NEARLY_CLAIM] = "(b[lock]{2,5}(?:s+|ed)?(?<!book|books|booked|bool|bloc)|block\\w"
-                     "|e[ro]{2,5}s?(?:" SQLSTATE ")?|sqlstate|(?:23|25|40|55|57)[0-9p]{3}$)\\b",
+    [MAY_ERROR] = "may[\\s_-]+error[\\s:=]+(" SQLSTATE ")\\b",
+    [NEARLY_CLAIM] = "((?:may|might|can)[\\s_-]*(?:e[ro]{2,5}s?|fail)[\\s:=]*" SQLSTATE
+                     "|may[\\s_-]*error(?=[\\s:=]*(?:[0-9]|$))|(?:or\\s+)?" NEARLY_SQLSTATE "$"
+                     "|b[lock]{2,5}(?:s+|ed)?(?<!book|books|booked|bool|bloc)|block\\w"
+                     "|e[ro]{2,5}s?(?:" SQLSTATE ")?|sqlstate)\\b",
 };
 
 /* If the text starts with the pattern, moves past it and returns its group. */
@@ -51,6 +56,14 @@ take(const char **text, Pattern pattern)
     return g_match_info_fetch(match, 1);
 }
 
+static char *
+capitalize(char *text)
+{
+    for (char *c = text; *c != '\0'; c++)
+        *c = g_ascii_toupper(*c);
+    return text;
+}
+
 static gboolean
 parse_claims(const char *text, Tag *tag, GError **error)
 {
@@ -58,14 +71,17 @@ parse_claims(const char *text, Tag *tag, GError **error)
     {
         g_autofree char *blocks = take(&text, BLOCKS);
         g_autofree char *sqlstate = take(&text, ERROR);
+        g_autofree char *allowed = take(&text, MAY_ERROR);
 
-        if (blocks == NULL && sqlstate == NULL)
+        if (blocks == NULL && sqlstate == NULL && allowed == NULL)
             break;
+        if (allowed != NULL && !allowed_add(&tag->allowed, capitalize(allowed), error))
+            return FALSE;
         tag->claims.blocks |= blocks != NULL;
         if (sqlstate != NULL && tag->claims.sqlstate[0] != '\0')
             return status_fail(error, STATUS_BAD_INPUT, "a step can claim only one error");
-        for (int i = 0; sqlstate != NULL && sqlstate[i] != '\0'; i++)
-            tag->claims.sqlstate[i] = g_ascii_toupper(sqlstate[i]);
+        if (sqlstate != NULL)
+            g_strlcpy(tag->claims.sqlstate, capitalize(sqlstate), sizeof(tag->claims.sqlstate));
     }
     tag->note = text;
 
@@ -73,8 +89,8 @@ parse_claims(const char *text, Tag *tag, GError **error)
 
     if (misspelt != NULL)
         return status_fail(error, STATUS_BAD_INPUT,
-                           "\"%s\" is not a claim; write \"blocks\", or \"error\" and a SQLSTATE "
-                           "such as 40001",
+                           "\"%s\" is not a claim; write \"blocks\", or \"error\" or \"may error\" "
+                           "and a SQLSTATE such as 40001",
                            tag->note);
     return TRUE;
 }

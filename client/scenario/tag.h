@@ -14,6 +14,7 @@ typedef struct Tag
 {
     char session[16]; /* empty if the comment is no tag */
     Claims claims;
+    Allowed allowed;
     const char *note; /* the rest of the comment, pointing into it */
 } Tag;
 

@@ -82,7 +82,7 @@ gboolean
 sqlstate_is_timeout(const char *sqlstate)
 {
     return g_strcmp0(sqlstate, SQLSTATE_LOCK_NOT_AVAILABLE) == 0 ||
-           g_strcmp0(sqlstate, "57014") == 0;
+           g_strcmp0(sqlstate, SQLSTATE_QUERY_CANCELED) == 0;
 }
 
 gboolean

@@ -48,6 +48,7 @@ extern const char *unit_name(Unit unit);
 #define SQLSTATE_SYNTAX_OR_NAME_CLASS "42"
 #define SQLSTATE_DEADLOCK "40P01"
 #define SQLSTATE_LOCK_NOT_AVAILABLE "55P03"
+#define SQLSTATE_QUERY_CANCELED "57014"
 
 /* Both take NULL.  The second is for errors after which the transaction may be tried again. */
 extern gboolean sqlstate_is_timeout(const char *sqlstate);

@@ -42,14 +42,42 @@ read_timeout(Walk *walk, const char *text)
 }
 
 static gboolean
+check_sqlstate(Walk *walk, const char *code, const char *written)
+{
+    return (strlen(code) == SQLSTATE_LENGTH &&
+            strspn(code, SQLSTATE_CHARACTERS) == SQLSTATE_LENGTH &&
+            strpbrk(code, "0123456789") != NULL) ||
+           shape_fail(walk, "error takes a SQLSTATE such as 40001, not \"%.60s\"", written);
+}
+
+static gboolean
+read_allowed(Walk *walk, const char *text)
+{
+    g_autofree char *code = g_ascii_strup(text, -1);
+
+    return check_sqlstate(walk, code, text) && allowed_add(&walk->step->allowed, code, walk->error);
+}
+
+static gboolean
+read_allowed_item(Walk *walk, const Node *node)
+{
+    return shape_text(walk, node, read_allowed);
+}
+
+static gboolean
+read_may_error(Walk *walk, const Node *node)
+{
+    return shape_items(walk, node, read_allowed_item);
+}
+
+static gboolean
 read_error(Walk *walk, const char *text)
 {
     char *claimed = walk->step->claims.sqlstate;
     g_autofree char *code = g_ascii_strup(text, -1);
 
-    if (strlen(code) != SQLSTATE_LENGTH || strspn(code, SQLSTATE_CHARACTERS) != SQLSTATE_LENGTH ||
-        strpbrk(code, "0123456789") == NULL)
-        return shape_fail(walk, "error takes a SQLSTATE such as 40001, not \"%.60s\"", text);
+    if (!check_sqlstate(walk, code, text))
+        return FALSE;
     if (*claimed != '\0' && !g_str_equal(claimed, code))
         return shape_fail(walk, "a step can claim only one error");
     g_strlcpy(claimed, code, SQLSTATE_LENGTH + 1);
@@ -112,10 +140,15 @@ read_rows(Walk *walk, const Node *node)
 }
 
 static const Key claim_keys[] = {
-    {"ok", NULL, read_ok},           {"blocks", NULL, read_blocks},
-    {"error", NULL, read_error},     {"deadlock", NULL, read_deadlock},
-    {"timeout", NULL, read_timeout}, {"row_count", NULL, read_row_count},
-    {"rows", read_rows, NULL},       {0},
+    {"ok", NULL, read_ok},
+    {"blocks", NULL, read_blocks},
+    {"error", NULL, read_error},
+    {"deadlock", NULL, read_deadlock},
+    {"timeout", NULL, read_timeout},
+    {"row_count", NULL, read_row_count},
+    {"may_error", read_may_error, read_allowed},
+    {"rows", read_rows, NULL},
+    {0},
 };
 
 static const Key *
@@ -136,7 +169,7 @@ find_claim(Walk *walk, const char *word)
     return NULL;
 }
 
-/* "blocks, error 40001" */
+/* "blocks, error 40001, may error 23505" */
 static gboolean
 read_words(Walk *walk, const char *text)
 {
@@ -144,12 +177,16 @@ read_words(Walk *walk, const char *text)
 
     for (char **word = words; *word != NULL; word++)
     {
-        const Key *key = find_claim(walk, *word);
+        gboolean may = g_ascii_strcasecmp(*word, "may") == 0 && word[1] != NULL &&
+                       g_ascii_strcasecmp(word[1], "error") == 0;
+        const Key *key = find_claim(walk, may ? "may_error" : *word);
         const char *value = "true";
 
         if (key == NULL)
             return FALSE;
-        if (key->read_text == read_error || key->read_text == read_row_count)
+        word += may;
+        if (key->read_text == read_error || key->read_text == read_allowed ||
+            key->read_text == read_row_count)
             value = word[1] != NULL ? *++word : "";
         if (!key->read_text(walk, value))
             return FALSE;
@@ -183,6 +220,8 @@ yaml_claims_read(Walk *walk, const Node *node)
         return FALSE;
     if (claims->blocks && claims->no_wait)
         return shape_fail(walk, "a step cannot both block and not block");
+    if (claims->ok && walk->step->allowed.sqlstates[0] != '\0')
+        return shape_fail(walk, "a step that may fail is not sure to be ok");
     if (claims->timeout && claims->sqlstate[0] != '\0' && !sqlstate_is_timeout(claims->sqlstate))
         return shape_fail(walk, "%s is not a timeout", claims->sqlstate);
     if ((claims->timeout || claims->sqlstate[0] != '\0') &&

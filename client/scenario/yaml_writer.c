@@ -254,8 +254,11 @@ put_rows(Out *out, const GPtrArray *rows)
 }
 
 static void
-put_claims(Out *out, const Claims *claims)
+put_claims(Out *out, const Step *step)
 {
+    const Claims *claims = &step->claims;
+    g_auto(GStrv) allowed = g_strsplit(step->allowed.sqlstates, " ", -1);
+
     begin_mapping(out, "expect", TRUE);
     if (claims->blocks || claims->no_wait)
     {
@@ -265,6 +268,7 @@ put_claims(Out *out, const Claims *claims)
     put_flag(out, "ok", claims->ok);
     put_flag(out, "timeout", claims->timeout);
     put_pair(out, "error", claims->sqlstate[0] != '\0' ? claims->sqlstate : NULL);
+    put_texts(out, "may_error", (gpointer *) allowed, g_strv_length(allowed), TRUE);
     put_number(out, "row_count", claims->counts ? (gint64) claims->row_count : -1);
     if (claims->rows != NULL)
         put_rows(out, claims->rows);
@@ -272,10 +276,16 @@ put_claims(Out *out, const Claims *claims)
 }
 
 static gboolean
+expects_anything(const Step *step)
+{
+    return claims_any(&step->claims) || step->allowed.sqlstates[0] != '\0';
+}
+
+static gboolean
 is_brief(const Step *step)
 {
     return strlen(step->sql.text) <= BRIEF_SQL && strpbrk(step->sql.text, "\n,:'[{") == NULL &&
-           !claims_any(&step->claims) && step->name == NULL && step->note == NULL &&
+           !expects_anything(step) && step->name == NULL && step->note == NULL &&
            step->when.text == NULL;
 }
 
@@ -291,8 +301,8 @@ put_step(Out *out, const Scenario *scenario, const Step *step)
     put_values(out, "args", step->arguments);
     if (step->into != NULL)
         put_texts(out, "into", (gpointer *) step->into, g_strv_length(step->into), TRUE);
-    if (claims_any(&step->claims))
-        put_claims(out, &step->claims);
+    if (expects_anything(step))
+        put_claims(out, step);
     put_pair(out, "note", step->note);
     end_mapping(out);
 }

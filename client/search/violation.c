@@ -58,8 +58,7 @@ is_claimed(const Scenario *scenario, const TraceStep *step)
         const Step *written = scenario->steps->pdata[i];
 
         if (g_str_equal(written->sql.text, step->step->sql.text) &&
-            (g_str_equal(written->claims.sqlstate, step->reply->sqlstate) ||
-             (written->claims.timeout && sqlstate_is_timeout(step->reply->sqlstate))))
+            step_allows_error(written, step->reply->sqlstate))
             return TRUE;
     }
     return FALSE;

@@ -72,7 +72,7 @@ const SQL_FILE = [
     after(/; *-- */, (text) =>
       words([...new Set(["T1", "T2", ...(text.match(/\bT\d+\b/g) ?? []), "either"])]),
     ),
-    after(/-- *T\d+ +/, () => words(["blocks", "error"])),
+    after(/-- *T\d+ +/, () => words(["blocks", "error", "may error"])),
   ),
 ];
 
@@ -90,7 +90,9 @@ const YAML_FILE = [
   completing(
     levels,
     after(/^ *(?:- +)?(?:\{ *)?/, () => [...keysOf(schema).values()]),
-    after(/expect: +\[?/, () => words(["ok", "blocks", "error", "deadlock", "timeout"])),
+    after(/expect: +\[?/, () =>
+      words(["ok", "blocks", "error", "may error", "deadlock", "timeout"]),
+    ),
   ),
 ];
 
