@@ -1,6 +1,7 @@
 /*
  * The file is a series of blocks, each the size of a packed buffer and then that
  * buffer.  A reader finds a block by following the sizes, once for each backend.
+ * A block never changes once "spilled" has passed it, so reading takes no lock.
  */
 #include "postgres.h"
 
@@ -22,7 +23,7 @@
 typedef struct Block
 {
     uint32 size;
-    char packed[PACKED_SIZE_LIMIT(LOG_BUFFER_SIZE)];
+    char packed[PACKED_SIZE_LIMIT(LOG_BUFFER_SIZE) + sizeof(uint32)]; /* and the next one's size */
 } Block;
 
 /* What this backend has learned of one log's file. */
@@ -88,7 +89,9 @@ spill_buffer(void)
     Log *log = own_log;
     char path[MAXPGPATH];
 
+    Assert(log->lead <= LOG_BUFFER_SIZE);
     block.size = pack_block((const char *) log->buffer, LOG_BUFFER_SIZE, log->lead, block.packed);
+    Assert(block.size <= PACKED_SIZE_LIMIT(LOG_BUFFER_SIZE));
 
     Size size = offsetof(Block, packed) + block.size;
     uint64 total = pg_atomic_fetch_add_u64(&recording->spilled_bytes, (int64) size);
@@ -148,11 +151,52 @@ read_exactly(int file, const char *path, void *out, Size size, uint64 offset)
         ereport(ERROR, (errcode_for_file_access(), errmsg("could not read file \"%s\": %m", path)));
 }
 
-static void
-load_block(int log, Contents *known, uint64 number)
+static uint64
+count_found(const Contents *known)
 {
-    char path[MAXPGPATH];
+    return known->starts.len / sizeof(uint64) - 1;
+}
 
+static uint64
+start_of(const Contents *known, uint64 number)
+{
+    return ((const uint64 *) known->starts.data)[number];
+}
+
+static void
+add_found(Contents *known, uint32 size)
+{
+    uint64 end = start_of(known, count_found(known)) + offsetof(Block, packed) + size;
+
+    tail_put(&known->starts, &end, sizeof(end));
+}
+
+/* A reader mostly goes forward, so the next block's size is read along with this block. */
+static void
+load_block(int file, const char *path, Contents *known, uint64 number, bool has_next)
+{
+    uint32 size;
+
+    while (count_found(known) <= number)
+    {
+        CHECK_FOR_INTERRUPTS();
+        read_exactly(file, path, &size, sizeof(size), start_of(known, count_found(known)));
+        add_found(known, size);
+    }
+
+    Size length = start_of(known, number + 1) - start_of(known, number);
+    Size ahead = has_next && count_found(known) == number + 1 ? sizeof(size) : 0;
+
+    read_exactly(file, path, &block, length + ahead, start_of(known, number));
+    if (ahead > 0)
+        add_found(known, *(uint32 *) memcpy(&size, (char *) &block + length, ahead));
+    unpack_block(block.packed, (char *) known->unpacked, LOG_BUFFER_SIZE);
+    known->unpacked_number = number;
+}
+
+static int
+open_to_read(char path[MAXPGPATH], int log)
+{
     recording_log_path(path, recording->id, log);
 
     int file = OpenTransientFile(path, O_RDONLY | PG_BINARY);
@@ -160,38 +204,34 @@ load_block(int log, Contents *known, uint64 number)
     if (file < 0)
         ereport(ERROR, (errcode_for_file_access(), errmsg("could not open file \"%s\": %m", path),
                         errhint("Another session may have reset the recording.")));
-    for (uint64 found; (found = known->starts.len / sizeof(uint64) - 1) <= number;)
-    {
-        uint64 start = ((const uint64 *) known->starts.data)[found];
-
-        CHECK_FOR_INTERRUPTS();
-        read_exactly(file, path, &block.size, sizeof(block.size), start);
-        start += offsetof(Block, packed) + block.size;
-        tail_put(&known->starts, &start, sizeof(start));
-    }
-
-    const uint64 *start = (const uint64 *) known->starts.data + number;
-
-    read_exactly(file, path, &block, start[1] - start[0], start[0]);
-    CloseTransientFile(file);
-    unpack_block(block.packed, (char *) known->unpacked, LOG_BUFFER_SIZE);
-    known->unpacked_number = number;
+    return file;
 }
 
 void
 spill_read(int log, char *out, uint64 from, uint64 to)
 {
     Contents *known = contents_of(log);
+    uint64 nblocks = pg_atomic_read_u64(&recording->logs[log].spilled) / LOG_BUFFER_SIZE;
+    char path[MAXPGPATH];
+    int file = -1;
 
+    Assert(to <= nblocks * LOG_BUFFER_SIZE);
     while (from < to)
     {
+        uint64 number = from / LOG_BUFFER_SIZE;
         Size offset = from % LOG_BUFFER_SIZE;
         Size size = Min(to - from, LOG_BUFFER_SIZE - offset);
 
-        if (known->unpacked_number != from / LOG_BUFFER_SIZE)
-            load_block(log, known, from / LOG_BUFFER_SIZE);
+        if (known->unpacked_number != number)
+        {
+            if (file < 0)
+                file = open_to_read(path, log);
+            load_block(file, path, known, number, number + 1 < nblocks);
+        }
         memcpy(out, (const char *) known->unpacked + offset, size);
         out += size;
         from += size;
     }
+    if (file >= 0)
+        CloseTransientFile(file);
 }
