@@ -22,6 +22,6 @@ valgrind: regress
 
 sanitize:
 	$(MAKE) --no-print-directory regress BUILD=$(BUILD)-sanitize \
-		COPT='$(COPT) $(SANITIZERS)' PYTEST_FLAGS=--checker=sanitizers
+		COPT='$(COPT) $(SANITIZERS) -DUSE_ASSERT_CHECKING' PYTEST_FLAGS=--checker=sanitizers
 
 .PHONY: run-tests regress accept valgrind sanitize

@@ -36,6 +36,7 @@ result_end_row(ResultSet *result)
 Datum
 result_end(ResultSet *result)
 {
+    Assert(result->count == 0); /* no row is half built */
     MemoryContextSwitchTo(result->caller);
     MemoryContextDelete(result->row);
     return (Datum) 0;

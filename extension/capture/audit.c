@@ -1,3 +1,11 @@
+/*
+ * The server's counts are per table, and by commit they hold just what was not
+ * rolled back.  Capture keeps the same in a stack of tallies: subtransactions are
+ * numbered upwards, so those that a rollback undoes are always on top.
+ *
+ * Only a shortfall matters.  Capture may count more than the server, which
+ * forgets a transaction's earlier writes to a table when it truncates it.
+ */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -52,6 +60,7 @@ audit_count(Oid table, int operations)
         latest->operations += operations;
         return;
     }
+    Assert(ntallies <= capacity);
     hints[table % HINTS] = ntallies;
     if (ntallies == capacity)
     {
@@ -149,6 +158,8 @@ audit_by_totals(const PgStat_TableXactStatus *counted)
 USUAL void
 audit_transaction(void)
 {
+    Assert(GetCurrentTransactionNestLevel() == 1);
+
     const PgStat_TableXactStatus *counted = pgstat_get_xact_stack_level(1)->first;
 
     while (counted &&

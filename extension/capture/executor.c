@@ -1,3 +1,11 @@
+/*
+ * A plan is recorded only if a recording is on as it starts.  Its state is found
+ * by its EState, since a cursor runs in pieces with other statements between them.
+ *
+ * It is the running statement only inside ExecutorRun and ExecutorFinish, where its
+ * writes and triggers happen.  An error is logged as it leaves either: one that a
+ * PL/pgSQL block goes on to catch never reaches emit_log_hook.
+ */
 #include "postgres.h"
 
 #include "access/parallel.h"
@@ -87,6 +95,7 @@ work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
         PG_RE_THROW();
     }
     PG_END_TRY();
+    Assert(running_statement == &plan->statement);
     statement_leave(&plan->statement);
 }
 

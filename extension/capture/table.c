@@ -196,6 +196,7 @@ log_table(Relation table)
     StringInfoData tail;
     ListCell *cell;
 
+    Assert(table_is_recorded(table->rd_rel));
     initStringInfo(&tail);
     tail_put_string(&tail, name, strlen(name));
     for (int i = 0; i < columns->natts; i++)

@@ -1,3 +1,11 @@
+/*
+ * A utility statement has no plan to hook, so what it does to tables is gathered
+ * from the object access hook while it runs, and from its locks once it has run.
+ * Tables are opened with no lock of capture's own: the statement holds one.
+ *
+ * A procedure can commit inside the statement, which frees its parse tree and its
+ * snapshot.  So whatever is needed afterwards is copied out first.
+ */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -292,6 +300,7 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
         PG_RE_THROW();
     }
     PG_END_TRY();
+    Assert(running_statement == &utility.statement);
     statement_leave(&utility.statement);
 }
 

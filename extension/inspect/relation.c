@@ -129,6 +129,7 @@ pin_if_cached(const RelationFacts *relation, BlockNumber block)
     RelFileLocator file = {relation->tablespace, MyDatabaseId, relation->file};
     BufferTag tag;
 
+    Assert(OidIsValid(relation->file) && OidIsValid(relation->tablespace));
     InitBufferTag(&tag, &file, MAIN_FORKNUM, block);
 
     uint32 hash = BufTableHashCode(&tag);

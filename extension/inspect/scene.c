@@ -69,6 +69,7 @@ scene_add(Scene *scene, Party *party, LockKind kind, int mode)
 {
     Lock *lock = palloc(sizeof(Lock));
 
+    Assert(list_member_ptr(scene->parties, party));
     *lock = (Lock){.party = party, .mode = mode_find(kind, mode), .granted = true};
     scene->locks = lappend(scene->locks, lock);
     return lock;

@@ -124,6 +124,7 @@ other_backends(void)
 static bool
 is_stranger(int slot, int pid)
 {
+    Assert(slot >= 0 && slot < MaxBackends && pid != 0);
     return !loaded_everywhere && recording_loaded_pids()[slot] != pid;
 }
 

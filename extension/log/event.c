@@ -48,6 +48,7 @@ tail_take_columns(const char **cursor)
     const AttrNumber *in = tail_take(cursor, (count + 1) * sizeof(AttrNumber));
     Bitmapset *columns = NULL;
 
+    Assert(count >= 0);
     for (int i = 1; i <= count; i++)
         columns = bms_add_member(columns, in[i]);
     return columns;

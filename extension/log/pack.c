@@ -8,11 +8,7 @@
  *
  * Packing and unpacking fill the slots alike, so the table is not stored.
  */
-#ifdef FRONTEND
-#include "postgres_fe.h"
-#else
-#include "postgres.h"
-#endif
+#include "common/plain.h"
 
 #include "port/pg_bitutils.h"
 
@@ -83,6 +79,7 @@ pack_block(const char *block, uint32 size, uint32 lead, char *packed)
         uint8 slot = slot_of(event);
         const Word *model = slots[slot];
 
+        Assert(event[0] >= KEY_WORDS * sizeof(Word) && event[0] % sizeof(Word) == 0);
         if (model && model[0] == event[0] && model[1] == event[1] && at + event[0] <= size)
         {
             *out++ = (char) slot;

@@ -1,4 +1,9 @@
 /*
+ * Each log is in order of moment, so the stream is their merge.  An event can be
+ * published after a later one of another log, so the merge stops at a horizon:
+ * a moment before which every event has been published.  Nothing that is fetched
+ * afterwards can then precede what has been returned.
+ *
  * See writer.c for why a log can be read without a lock.
  */
 #include "postgres.h"
@@ -74,6 +79,7 @@ log_copy(int number, char *out, uint64 from, uint64 to)
 {
     Log *log = &recording->logs[number];
 
+    Assert(to <= pg_atomic_read_u64(&log->written));
     while (from < to)
     {
         uint64 spilled = pg_atomic_read_u64(&log->spilled);
@@ -101,6 +107,7 @@ refill(LogReader *reader, Stream *stream, Size wanted)
 {
     Size size = Min(Max(wanted, BUFFER_SIZE), stream->fetched - stream->offset);
 
+    Assert(size >= wanted); /* events are published whole */
     if (size > stream->capacity || stream->capacity > Max(size, BUFFER_SIZE))
     {
         if (stream->buffer)
@@ -194,6 +201,7 @@ log_reader_fetch(LogReader *reader)
 {
     Moment wanted = pg_atomic_read_u64(&recording->clock);
 
+    Assert(reader->nturns == 0 && !reader->current); /* or a stream would get two turns */
     if (wanted == reader->horizon)
         return true;
 
@@ -232,6 +240,7 @@ log_reader_next(LogReader *reader, Place *place)
 
     const Event *event = (const Event *) stream->next;
 
+    Assert(event->moment < reader->horizon);
     *place = (Place){(int) (stream - reader->streams), stream->offset};
     stream->next += event->size;
     stream->offset += event->size;

@@ -122,6 +122,7 @@ forget_segment(dsm_segment *detached, Datum unused)
 static void
 adopt_segment(dsm_segment *mapped)
 {
+    Assert(!segment && GetNumberFromPGProc(MyProc) < MaxBackends);
     dsm_pin_mapping(mapped);
     on_dsm_detach(mapped, forget_segment, 0);
     segment = mapped;
@@ -173,6 +174,7 @@ end_at(Recording *target, Moment moment)
 {
     uint64 end = 0;
 
+    Assert(moment != 0); /* which would mean that it is on */
     while (!pg_atomic_compare_exchange_u64(&target->end, &end, moment) && moment < end)
         ;
 }
@@ -211,6 +213,8 @@ discard_entry(Entry *entry)
         mapped = dsm_attach(handle);
 
     Recording *old = dsm_segment_address(mapped);
+
+    Assert(old->id == entry->id);
 
     /* A backend that spills after this sees the flag, and removes its own file. */
     pg_atomic_write_u32(&old->discarded, true);

@@ -29,6 +29,7 @@ draw_moment(Log *log)
 static void
 publish(Log *log, uint64 end)
 {
+    Assert(end > pg_atomic_read_u64(&log->written));
     pg_write_barrier();
     pg_atomic_write_u64(&log->written, end);
 }
@@ -83,7 +84,7 @@ log_write_event(Event *event, const StringInfoData *tail)
     Log *log = own_log;
     Size size = event->size;
 
-    Assert(size == MAXALIGN(size));
+    Assert(size >= sizeof(Event) && size == MAXALIGN(size) && tail->len == MAXALIGN(tail->len));
     if (unlikely(!recording))
         return;
     if (unlikely(log->reserved) && (event->type == EVENT_END || event->type == EVENT_END_PREPARED))
@@ -100,6 +101,7 @@ log_write_event(Event *event, const StringInfoData *tail)
     uint64 end = pg_atomic_read_u64(&log->written);
     uint64 used = end - pg_atomic_read_u64(&log->spilled);
 
+    Assert(used <= LOG_BUFFER_SIZE);
     if (likely(used + event->size <= LOG_BUFFER_SIZE))
     {
         memcpy((char *) log->buffer + used, event, size);

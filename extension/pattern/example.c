@@ -1,3 +1,8 @@
+/*
+ * An example calls its transactions T1, T2 and so on, as its exported scenario does.
+ * Every explanation takes names from the history, so the names there are swapped
+ * while the example is put into words, and swapped back even after an error.
+ */
 #include "postgres.h"
 
 #include "explain/describe.h"
@@ -58,6 +63,7 @@ swap_names(List *cast, List *names)
     ListCell *member;
     ListCell *name;
 
+    Assert(list_length(cast) == list_length(names));
     forboth(member, cast, name, names)
     {
         Transaction *transaction = lfirst(member);
@@ -71,6 +77,7 @@ swap_names(List *cast, List *names)
 static void
 work_out(Example *example, const Occurrence *occurrence, List *cast)
 {
+    Assert(!describe_redacts);
     example->explanation = occurrence_explain(occurrence);
     if (occurrence->finding)
         example->finding = finding_summary(occurrence->finding);

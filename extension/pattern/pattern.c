@@ -1,3 +1,8 @@
+/*
+ * A large recording is analysed in windows, whose histories are thrown away.  So a
+ * pattern copies all that it keeps, and an example is put into words at once.
+ * Windows overlap: an occurrence counts only in the one that judges its transaction.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -133,6 +138,7 @@ add_details(Pattern *pattern, const Occurrence *occurrence)
         add_sorted(&pattern->applications, cursor, MAX_APPLICATIONS);
         add_sorted(&pattern->roles, GetUserNameFromId(begin->role, true), PG_INT32_MAX);
     }
+    Assert(list_length(occurrence->acts) == list_length(pattern->statements));
     forboth(cell, occurrence->acts, own, pattern->statements)
     {
         const Statement *top = ((const Act *) lfirst(cell))->statement;
@@ -230,6 +236,7 @@ add_occurrence(const Occurrence *occurrence)
         pattern->certain |= occurrence->certain;
         add_details(pattern, occurrence);
         offer_example(pattern, occurrence);
+        Assert(pattern->example && pattern->needless <= pattern->count);
     }
     MemoryContextReset(CurrentMemoryContext);
 }

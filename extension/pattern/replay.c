@@ -1,3 +1,9 @@
+/*
+ * A replay sends one statement at a time, to tables that hold only the rows that
+ * matter.  So the steps are put in an order that gives each the snapshot and the
+ * locks that it had, and each row is taken in the oldest version that any of the
+ * transactions met: their own statements make the later ones again.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -159,6 +165,7 @@ meet(Stock *stock, Table *table, const Version *version, VersionId id)
     if (list_length(stock->meetings) == MAX_EXAMPLE_ROWS)
         return;
     CHECK_FOR_INTERRUPTS();
+    Assert(!version || version->row->table == table);
     while (version && version->previous && is_theirs(stock, version))
         version = version->undone || version == version->write->first ? version->previous
                                                                       : version->write->first;

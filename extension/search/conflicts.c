@@ -1,5 +1,11 @@
 /*
  * Footprints, and the conflicts that do not turn on particular rows.
+ *
+ * The search skips an order only if it differs from one already run by swaps of
+ * steps that are not marked here.  A missing mark can thus hide a bug, and a
+ * needless one only costs runs.  So what cannot be seen into conflicts with every
+ * step, and a lock is put down to the steps that release it as well as to the one
+ * that took it.  The matrix is symmetric, and a mark is only ever strengthened.
  */
 #include "postgres.h"
 
@@ -23,6 +29,8 @@ conflicts_mark(Conflicts *conflicts, int a, int b, ConflictKind kind)
 
     char *cell = &conflicts->kinds[(a - 1) * conflicts->nsteps + b - 1];
 
+    Assert(kind > CONFLICT_NONE && kind <= CONFLICT_LATENT);
+    Assert(*cell == conflicts->kinds[(b - 1) * conflicts->nsteps + a - 1]);
     if (*cell < (char) kind)
         *cell = conflicts->kinds[(b - 1) * conflicts->nsteps + a - 1] = (char) kind;
 }

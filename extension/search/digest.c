@@ -1,3 +1,8 @@
+/*
+ * A table's digest would be the sum of its rows' hashes, which ignores their order.
+ * Every run starts from the same rows, so the change in that sum does as well, and
+ * it needs only the rows that were written: each last version less the first.
+ */
 #include "postgres.h"
 
 #include "common/hashfn.h"

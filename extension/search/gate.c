@@ -1,3 +1,13 @@
+/*
+ * The server has no hook in a lock wait.  But with log_lock_waits it sends a message
+ * after each deadlock check, and another when a checked wait ends.  Those two are
+ * caught, and kept from the log, to move the backend's Pace along:
+ *
+ *     FREE --signal, check--> CHECKED --lock granted--> AT_GATE --observer--> FREE
+ *
+ * The observer makes only the last move.  A backend at the gate holds no lightweight
+ * lock, and an interrupt opens the gate, so it can always be cancelled.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -43,6 +53,7 @@ prepare(void)
 static void
 stop_at_gate(void)
 {
+    Assert(CritSectionCount == 0);
     pg_atomic_write_u32(&own_log->pace, PACE_AT_GATE);
     while (is_paced() && pg_atomic_read_u32(&own_log->pace) == PACE_AT_GATE && !InterruptPending)
     {

@@ -1,3 +1,9 @@
+/*
+ * The sessions are looked at one by one, with no lock, so together the answers are
+ * no snapshot.  They are still safe to act on.  A session that is at rest stays so
+ * until another wakes it; each is looked at twice; and one that changed in between
+ * is called running, which only makes the client ask again.
+ */
 #include "postgres.h"
 
 #include <signal.h>

@@ -1,4 +1,10 @@
 /*
+ * Tables are put back page by page, which restores all that can steer a run: the
+ * order of rows, free space, index layout and sequences.  The old pages stay valid
+ * because their rows' transactions ended before they were saved.  That holds only
+ * while no transaction is open and the catalogs are unchanged, which the caller
+ * sees to.
+ *
  * Locks: each page is written under its buffer's content lock, and a relation
  * is cut back under AccessExclusiveLock, which keeps autovacuum away from it.
  */
@@ -162,6 +168,7 @@ restore_relation(const Saved *copy)
     bool grew = fork_size(relation, MAIN_FORKNUM) > size;
     bool changed = false;
 
+    Assert(copy->pages[MAIN_FORKNUM]);
     if (grew)
     {
         LockRelation(relation, AccessExclusiveLock);
