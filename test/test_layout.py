@@ -9,7 +9,7 @@ from harness import ROOT
 
 # A folder may include from those of earlier layers alone.
 LAYERS = {
-    "client": ["sql", "scenario engine", "run", "replay record", "search",
+    "client": ["sql", "scenario", "engine", "run", "replay record", "search",
                "spec shrink fix compare", "report store", "ops", "tools", "mcp", "web", "cli"],
     "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern",
                   "search sieve", "api"],
@@ -41,9 +41,29 @@ def test_common_includes_neither_part():
                              if (ROOT / part / name).exists()}
 
 
+def folders_naming(pattern):
+    """The client's folders whose code, comments aside, matches the pattern."""
+    return {str(file.parent.relative_to(ROOT / "client"))
+            for file, text in sources("client").items()
+            if re.search(pattern, re.sub(r"/\*.*?\*/", "", text, flags=re.S))}
+
+
 def test_only_the_engine_speaks_libpq():
-    assert {file.parent.name for file, text in sources("client").items()
-            if "libpq-fe.h" in text} == {"postgres"}
+    assert folders_naming(r"libpq-fe\.h|\bPQ[a-z]\w+\(|\bPG(conn|result)\b") == {"engine/postgres"}
+
+
+def test_the_rest_of_the_client_knows_the_engine_by_its_interface():
+    assert folders_naming(r'#include "engine/postgres/') == {"engine/postgres", "record"}
+    assert folders_naming(r"\bpostgres_engine\b") == {"engine/postgres", "engine"}
+
+
+def test_only_the_engine_and_record_name_the_extensions_views_and_functions():
+    """The engine itself declares search_* and parse_*, in the scratch database alone."""
+    script = "".join(file.read_text() for file in (ROOT / "extension/api").glob("*.sql"))
+    names = set(re.findall(r"CREATE (?:VIEW|FUNCTION) isolate\.(\w+)", script))
+    assert {"anomalies", "start"} <= names
+    names |= {r"search_\w+", r"parse_\w+"}
+    assert folders_naming(rf"\bisolate\.({'|'.join(names)})\b") == {"engine/postgres", "record"}
 
 
 def test_every_function_in_a_clients_header_is_used():

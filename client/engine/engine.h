@@ -114,8 +114,8 @@ typedef struct ObserverOps
 
     gboolean (*read_locks)(Scratch *scratch, LockReading *reading, GError **error);
 
-    /* Adds the names of the prepared transactions that it rolls back. */
-    gboolean (*roll_back_prepared)(Scratch *scratch, GPtrArray *names, GError **error);
+    /* Adds the names of the prepared transactions that it rolls back, unless to NULL. */
+    gboolean (*roll_back_prepared)(Connection *observer, GPtrArray *names, GError **error);
 
     gboolean (*start_recording)(Scratch *scratch, Unit unit, GError **error);
     gboolean (*stop_recording)(Scratch *scratch, GError **error);

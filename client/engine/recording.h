@@ -1,7 +1,7 @@
 /*
  * recording.h
  *    What an engine recorded of a run, and the locks that it saw.  The client draws no
- *    conclusion of its own from these rows; extension/api says what each member means.
+ *    conclusion of its own from these rows.
  *
  * A recording holds no xid, pid or tid, so that no report can differ from one run
  * to the next on their account.
@@ -14,124 +14,20 @@
 /* A null int or gboolean.  Null text is NULL, and a null list is empty. */
 #define NONE (-1)
 
-typedef struct Summary
-{
-    gboolean complete;
-    GPtrArray *gaps;
-} Summary;
+/* What a member of each type is in C. */
+#define MEMBER_INT int
+#define MEMBER_BOOLEAN gboolean
+#define MEMBER_TEXT char *
+#define MEMBER_TEXTS GPtrArray *
+#define MEMBER_INTS GPtrArray * /* as by GINT_TO_POINTER() */
 
-typedef struct Transaction
-{
-    char *name;
-    char *session;
-    char *status;
-    char *isolation;
-    char *sqlstate;
-    int first_step;
-    int last_step;
-    int commit_position;
-    int serial_position;
-} Transaction;
-
-typedef struct Statement
-{
-    int id;
-    char *transaction;
-    int step;
-    int parent;
-    char *cause;
-    char *sql;
-    int snapshot_step;
-    GPtrArray *sees;
-} Statement;
-
-typedef struct Read
-{
-    int statement;
-    char *transaction;
-    int step;
-    char *table;
-    char *plan;
-    char *predicate;
-    GPtrArray *columns;
-    gboolean certain;
-    int rows_returned;
-} Read;
-
-typedef struct Version
-{
-    int row;
-    char *table;
-    char *key;
-    int version;
-    int previous;
-    char *operation;
-    char *transaction;
-    int step;
-    char *state;
-    GPtrArray *columns;
-    GPtrArray *values;
-    GPtrArray *changed;
-    int undone_step;
-} Version;
-
-typedef struct Visibility
-{
-    int statement;
-    char *transaction;
-    int step;
-    int row;
-    int version;
-    gboolean seen;
-    char *reason;
-} Visibility;
-
-typedef struct Edge
-{
-    int id;
-    char *from;
-    char *to;
-    char *kind;
-    gboolean predicate;
-    gboolean certain;
-    gboolean guarded;
-    gboolean provisional;
-    int row;
-    char *table;
-    char *key;
-    int from_step;
-    int to_step;
-    int step;
-    char *explanation;
-} Edge;
-
-/* An anomaly or a note. */
-typedef struct Finding
-{
-    char *code;
-    char *name;
-    gboolean certain;
-    GPtrArray *cycle;
-    GPtrArray *edges; /* their ids, as by GINT_TO_POINTER() */
-    char *table;
-    char *key;
-    int step;
-    char *explanation;
-} Finding;
-
-/* A serialization failure. */
-typedef struct Failure
-{
-    char *transaction;
-    int step;
-    char *kind;
-    GPtrArray *transactions;
-    char *pivot;
-    gboolean needed;
-    char *lock_granularity;
-    char *plan;
-    char *explanation;
-} Failure;
+/* clang-format off */
+#define FIELD(row, type, name) MEMBER_##type name;
+#define ROW(row, members) typedef struct row { members } row;
+/* clang-format on */
+#include "engine/rows.h"
+#undef FIELD
+#undef ROW
 
 /* Each member is an array of the struct that it is named for.  Owns all that it points to. */
 typedef struct Recording
@@ -151,37 +47,6 @@ typedef struct Recording
 /* Row locks named for each transaction; the rest are counted. */
 #define MAX_ROW_LOCKS 100
 
-/* A lock or a request for one. */
-typedef struct Lock
-{
-    int id; /* from 1 */
-    char *session;
-    char *transaction;
-    char *kind;
-    char *granularity;
-    char *table;
-    char *key;
-    int row;
-    char *target;
-    char *mode;
-    gboolean granted;
-    int step; /* that took it, or asks for it */
-    char *sentence;
-
-    /* These hold only for the reading that it came in. */
-    int queue_position;
-    GPtrArray *blocked_by; /* ids, as by GINT_TO_POINTER() */
-    int pid;
-} Lock;
-
-typedef struct Plan
-{
-    int statement;
-    int step;
-    gboolean nested;
-    char *text;
-} Plan;
-
 /* The caller gives the arrays, and the engine adds to them. */
 typedef struct LockReading
 {
@@ -200,7 +65,7 @@ typedef enum FieldType
     FIELD_INTS
 } FieldType;
 
-/* A member of one of the structs above.  Lists of these end with a NULL name. */
+/* A member of a row.  Lists of these end with a NULL name. */
 typedef struct Field
 {
     const char *name; /* in C and in JSON */

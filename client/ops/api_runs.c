@@ -7,16 +7,48 @@
 #include "report/html.h"
 #include "report/json.h"
 #include "report/html_trace.h"
-#include "run/identities.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
+
+static json_t *
+log_lines(const Trace *trace)
+{
+    json_t *lines = json_array();
+
+    for (guint i = 0; i < trace->steps->len; i++)
+    {
+        const TraceStep *step = trace->steps->pdata[i];
+
+        for (guint j = 0; step->reply != NULL && j < step->reply->log->len; j++)
+            json_array_append_new(lines, json_pack("{s:i, s:b, s:s}", "step", step->number,
+                                                   "waiting", j < step->reply->log_until_wait,
+                                                   "message", step->reply->log->pdata[j]));
+    }
+    return lines;
+}
+
+/*
+ * What a report leaves out, because it differs from one run to the next, and a live page
+ * shows: xids, pids, snapshots' bounds and the server's log.  NULL if it cannot be had.
+ */
+static json_t *
+read_identities(Scratch *scratch, const Trace *trace)
+{
+    g_autofree char *text =
+        trace->error == NULL ? scratch->engine->observer->read_identities(scratch) : NULL;
+    json_t *identities = text != NULL ? json_loads(text, 0, NULL) : NULL;
+
+    if (identities != NULL)
+        json_object_set_new(identities, "log", log_lines(trace));
+    return identities;
+}
 
 /* Claims are about the schedule as written, at the level for which it was written. */
 static json_t *
 run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options, gboolean as_written)
 {
     g_autoptr(Trace) trace = schedule_run(scratch, scenario, options);
-    json_t *identities = identities_read(scratch, trace);
+    json_t *identities = read_identities(scratch, trace);
 
     serial_judge(scratch, trace, options);
     if (as_written)

@@ -4,7 +4,6 @@
 #include "record/preload.h"
 #include "engine/postgres/conninfo.h"
 #include "engine/postgres/installation.h"
-#include "engine/postgres/observer.h"
 
 #define EXIT_WAIT_MS "5000"
 
@@ -48,7 +47,7 @@ connect_to(const char *dbname, gboolean rescuer, GError **error)
 
     if (conninfo == NULL)
         return NULL;
-    observer_configure(conninfo);
+    conninfo_set_for_observer(conninfo);
     conninfo_set(conninfo, "application_name", "isolate record");
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++)
         conninfo_add_setting(conninfo, settings[i][0], settings[i][1]);
@@ -227,7 +226,7 @@ static gboolean
 limit_log(Connection *observer, const char *size, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Reply) reply = connection_query_with(
+    g_autoptr(Reply) reply = connection_call(
         observer, "SELECT set_config('isolate.max_log_size', $1, false)", 1, &size, &cause);
 
     return reply != NULL ||

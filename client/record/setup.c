@@ -102,7 +102,7 @@ query(const Builder *builder, const char *sql, const char *second, GError **erro
 {
     const char *texts[] = {builder->fingerprint, second};
 
-    return connection_query_with(builder->observer, sql, 2, texts, error);
+    return connection_call(builder->observer, sql, 2, texts, error);
 }
 
 static gboolean

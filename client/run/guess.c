@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define SQLSTATE_LENGTH 5
-
 static const struct
 {
     const char *pattern;
@@ -12,7 +10,7 @@ static const struct
     {"^(o|ok)$", {GUESS_OK, ""}},
     {"^(w|waits?|blocks?)$", {GUESS_BLOCKS, ""}},
     {"^(e|error|fails?)$", {GUESS_ERROR, ""}},
-    {"^(d|deadlocks?)$", {GUESS_ERROR, "40P01"}},
+    {"^(d|deadlocks?)$", {GUESS_ERROR, SQLSTATE_DEADLOCK}},
 };
 
 static gboolean

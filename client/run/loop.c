@@ -55,8 +55,7 @@ static gboolean
 conclude(Run *run, GError **error)
 {
     return run_roll_back(run, error) && run->engine->search->end(run->scratch, error) &&
-           run_release_sessions(run, error) && run_finish_programs(run) &&
-           (!((Loop *) run)->needs_tables || run_read_tables(run, error));
+           run_finish(run, ((Loop *) run)->needs_tables, error);
 }
 
 Run *

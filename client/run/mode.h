@@ -35,7 +35,7 @@ struct Run
     Evaluator evaluator;      /* its connection is NULL unless it is needed */
     Programs *programs;       /* NULL until they are asked for */
     Reuse reuse;              /* of its connections */
-    gboolean may_be_prepared; /* a transaction may be, though no step says so */
+    gboolean may_be_prepared; /* a transaction may have been left prepared */
     Sessions sessions;
     TraceStep *current[SCENARIO_MAX_SESSIONS]; /* sent, and not yet ended */
 };
@@ -65,13 +65,14 @@ extern gboolean run_send_text(Run *run, const TraceStep *step, GError **error);
 
 extern gboolean run_is_blocked(const Run *run);
 extern gboolean run_roll_back(Run *run, GError **error);
-extern gboolean run_release_sessions(Run *run, GError **error);
 
 /* Checks the invariants a last time.  No session may hold a lock. */
 extern gboolean run_finish_programs(Run *run);
-extern gboolean run_read_tables(Run *run, GError **error);
 
-/* The usual conclusion: the four above, with the recording read after the first. */
+/* Releases the sessions, and so their locks; then finishes the programs. */
+extern gboolean run_finish(Run *run, gboolean read_tables, GError **error);
+
+/* The usual conclusion: rolls back, reads the recording, and finishes with the tables. */
 extern gboolean run_conclude(Run *run, GError **error);
 
 #endif

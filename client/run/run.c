@@ -52,6 +52,9 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
     step->reply = g_steal_pointer(&connection->reply);
     run->engine->observer->mark_ordered(
         run->scratch, step->bound != NULL ? step->bound->sql : step->sql, step->reply);
+    for (guint i = 0; i < step->reply->results->len; i++)
+        run->may_be_prepared |=
+            g_str_equal(((Result *) step->reply->results->pdata[i])->tag, "PREPARE TRANSACTION");
     step->protocol = g_steal_pointer(&connection->protocol);
     step->ends_transaction = !connection->in_transaction;
     run->current[session] = NULL;

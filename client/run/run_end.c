@@ -5,7 +5,7 @@
 
 /* A blocked session whose end will release no other, if there is one; else any blocked one. */
 static int
-last_in_line(const Run *run)
+next_to_terminate(const Run *run)
 {
     SessionSet awaited = 0;
     int choice = NONE;
@@ -21,25 +21,7 @@ last_in_line(const Run *run)
 gboolean
 run_is_blocked(const Run *run)
 {
-    return last_in_line(run) != NONE;
-}
-
-static gboolean
-has_prepared(const Trace *trace)
-{
-    for (guint i = 0; i < trace->steps->len; i++)
-    {
-        const TraceStep *step = trace->steps->pdata[i];
-
-        /* One that never ended may have done anything. */
-        if (step->sent && step->reply == NULL)
-            return TRUE;
-        for (guint j = 0; step->sent && j < step->reply->results->len; j++)
-            if (g_strcmp0(((const Result *) step->reply->results->pdata[j])->tag,
-                          "PREPARE TRANSACTION") == 0)
-                return TRUE;
-    }
-    return FALSE;
+    return next_to_terminate(run) != NONE;
 }
 
 /* Waiters go before those that they wait for, so that no blocked step gets to finish. */
@@ -49,7 +31,9 @@ run_roll_back(Run *run, GError **error)
     const GPtrArray *names = run->trace->scenario->sessions;
     g_autoptr(GPtrArray) gids = g_ptr_array_new_with_free_func(g_free);
 
-    for (int i; (i = last_in_line(run)) != NONE; run->current[i] = NULL)
+    /* A step that never ended may have done anything. */
+    run->may_be_prepared |= run_is_blocked(run);
+    for (int i; (i = next_to_terminate(run)) != NONE; run->current[i] = NULL)
         if (!run->engine->owner->terminate(run->scratch, run->sessions.connections[i], error))
             return FALSE;
     for (guint i = 0; i < run->sessions.count; i++)
@@ -62,9 +46,10 @@ run_roll_back(Run *run, GError **error)
         if (!connection_execute(run->sessions.connections[i], error, "ROLLBACK"))
             return FALSE;
     }
-    if ((run->may_be_prepared || has_prepared(run->trace)) &&
-        !run->engine->observer->roll_back_prepared(run->scratch, gids, error))
+    if (run->may_be_prepared &&
+        !run->engine->observer->roll_back_prepared(run->scratch->observer, gids, error))
         return FALSE;
+    run->may_be_prepared = FALSE;
     for (guint i = 0; i < gids->len; i++)
         trace_add_problem(run->trace, STATUS_PASSED, 0,
                           "the transaction %s was left prepared, and was rolled back",
@@ -87,8 +72,8 @@ release(Run *run, Connection **connection, GError **error)
 }
 
 /* Goes on after a failure, and reports the first. */
-gboolean
-run_release_sessions(Run *run, GError **error)
+static gboolean
+release_sessions(Run *run, GError **error)
 {
     gboolean ok = TRUE;
 
@@ -106,9 +91,12 @@ run_finish_programs(Run *run)
 }
 
 gboolean
-run_read_tables(Run *run, GError **error)
+run_finish(Run *run, gboolean read_tables, GError **error)
 {
-    if (run->engine->owner->read_tables(run->owner, TRACE_MAX_ROWS, run->trace->tables, error))
+    if (!release_sessions(run, error) || !run_finish_programs(run))
+        return FALSE;
+    if (!read_tables ||
+        run->engine->owner->read_tables(run->owner, TRACE_MAX_ROWS, run->trace->tables, error))
         return TRUE;
     g_prefix_error(error, "could not read the final tables: ");
     return FALSE;
@@ -124,8 +112,7 @@ run_conclude(Run *run, GError **error)
            (wanted >= WANT_RESULTS || (ops->stop_recording(run->scratch, error) &&
                                        ops->read_recording(run->scratch, run->trace->recording,
                                                            wanted == WANT_VERDICT, error))) &&
-           run_release_sessions(run, error) && run_finish_programs(run) &&
-           run_read_tables(run, error);
+           run_finish(run, TRUE, error);
 }
 
 Trace *
@@ -136,7 +123,7 @@ run_end(Run *run)
 
     if (trace->error == NULL && !run->mode->conclude(run, &error) && error != NULL)
         trace_fail(trace, 0, error);
-    run_release_sessions(run, NULL);
+    release_sessions(run, NULL);
     release(run, &run->evaluator.connection, NULL);
     release(run, &run->owner, NULL);
     g_clear_pointer(&run->programs, programs_free);

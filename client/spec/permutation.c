@@ -46,7 +46,7 @@ typedef enum Patience
 static void
 tell(Tester *tester, Entry entry)
 {
-    transcript_add(tester->run.trace->transcript, entry);
+    g_array_append_val(tester->run.trace->transcript->entries, entry);
 }
 
 static void
@@ -378,7 +378,7 @@ static gboolean
 conclude_verbatim(Run *run, GError **error)
 {
     return (!forbid_reuse_if_stuck(run) || run_roll_back(run, error)) &&
-           run_release_sessions(run, error) && tear_down(run);
+           run_finish(run, FALSE, error) && tear_down(run);
 }
 
 Trace *

@@ -28,17 +28,10 @@ transcript_free(Transcript *transcript)
 }
 
 void
-transcript_add(Transcript *transcript, Entry entry)
-{
-    g_array_append_val(transcript->entries, entry);
-}
-
-void
 transcript_add_outcome(Transcript *transcript, const TraceStep *step, const Reply *reply)
 {
-    if (reply->sqlstate != NULL)
-        transcript_add(transcript,
-                       (Entry){ENTRY_FAILED_TEARDOWN, step, .text = g_strdup(reply->full_error)});
-    else
-        transcript_add(transcript, (Entry){ENTRY_RESULT, step, .result = reply_result(reply)});
+    Entry entry = {reply->sqlstate != NULL ? ENTRY_FAILED_TEARDOWN : ENTRY_RESULT, step,
+                   reply_result(reply), g_strdup(reply->full_error)};
+
+    g_array_append_val(transcript->entries, entry);
 }

@@ -27,7 +27,7 @@ typedef struct Entry
     EntryKind kind;
     const TraceStep *step;
     const Result *result;
-    char *text;
+    char *text; /* owned */
 } Entry;
 
 struct Transcript
@@ -39,9 +39,6 @@ struct Transcript
 
 extern Transcript *transcript_new(void);
 extern void transcript_free(Transcript *transcript);
-
-/* Takes over the entry's text. */
-extern void transcript_add(Transcript *transcript, Entry entry);
 
 /* Tells how a set-up or teardown ended: by its last result alone, or by its error. */
 extern void transcript_add_outcome(Transcript *transcript, const TraceStep *step,

@@ -1,3 +1,7 @@
+/*
+ * Copying a data directory is many times faster than making one, so initdb's result
+ * is trimmed and kept under $XDG_CACHE_HOME/isolate, and each cluster starts from a copy.
+ */
 #include "engine/postgres/cluster.h"
 
 #include <errno.h>
@@ -5,6 +9,8 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -14,8 +20,8 @@
 #include <sys/prctl.h>
 #endif
 
-#include "engine/postgres/cache.h"
 #include "engine/postgres/conninfo.h"
+#include "engine/connection.h"
 #include "engine/directory.h"
 #include "engine/interrupt.h"
 #include "status.h"
@@ -179,6 +185,62 @@ run_to_end(Cluster *cluster, const char *command_line, const char *input, GError
     return interrupt_check(error);
 }
 
+/* Whether nobody else, root apart, can replace what the directory holds. */
+static gboolean
+is_private(const char *path)
+{
+    g_autofree char *directory = g_strdup(path);
+    struct stat status;
+
+    if (stat(path, &status) != 0 || status.st_uid != geteuid() || (status.st_mode & 077) != 0)
+        return FALSE;
+    while (!g_str_equal(directory, "/"))
+    {
+        char *parent = g_path_get_dirname(directory);
+
+        g_free(directory);
+        directory = parent;
+        if (stat(directory, &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0) ||
+            (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/*
+ * The new path at which the data directory made by this server program with this recipe is
+ * kept, whether it is there yet or not.  NULL if no place is safe from other users.
+ */
+static char *
+cache_locate(const char *program, const char *recipe)
+{
+    g_autofree char *wanted = g_build_filename(g_get_user_cache_dir(), "isolate", NULL);
+    g_autofree char *home = g_mkdir_with_parents(wanted, 0700) == 0 ? realpath(wanted, NULL) : NULL;
+    struct stat status;
+
+    if (home == NULL || !is_private(home) || stat(program, &status) != 0)
+        return NULL;
+
+    g_autofree char *identity = g_strdup_printf("%s %jd %jd %s", program, (intmax_t) status.st_size,
+                                                (intmax_t) status.st_mtime, recipe);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+
+    return g_strdup_printf("%s/initdb-%.16s", home, key);
+}
+
+/* The tree appears at that path whole or not at all. */
+static void
+cache_store(const char *path, int parent, const char *name)
+{
+    Account self = {geteuid(), getegid()};
+    g_autofree char *home = g_path_get_dirname(path);
+    g_autoptr(Directory) draft = directory_create(home, self, NULL);
+
+    /* If the rename fails, a concurrent run has stored its own. */
+    if (draft != NULL && directory_copy(parent, name, draft->fd, name, self, NULL))
+        (void) renameat(draft->fd, name, AT_FDCWD, path);
+}
+
 static gboolean
 fill_home(Cluster *cluster, GError **error)
 {
@@ -216,7 +278,7 @@ static gboolean
 await_ready(Cluster *cluster, GError **error)
 {
     g_autofree char *path = g_build_filename(cluster->home->path, DATA, "postmaster.pid", NULL);
-    gint64 deadline = g_get_monotonic_time() + START_SECONDS * G_TIME_SPAN_SECOND;
+    gint64 deadline = seconds_from_now(START_SECONDS);
 
     while (interrupt_check(error))
     {

@@ -168,6 +168,7 @@ connection_free(Connection *connection)
     if (connection == NULL)
         return;
     g_clear_pointer(&PG(connection)->pq, PQfinish);
+    wire_end(PG(connection));
     if (PG(connection)->exit_socket >= 0)
         close(PG(connection)->exit_socket);
     g_clear_pointer(&connection->reply, reply_free);
@@ -175,7 +176,6 @@ connection_free(Connection *connection)
     g_clear_pointer(&connection->protocol, g_ptr_array_unref);
     g_free(PG(connection)->conninfo);
     g_ptr_array_unref(PG(connection)->prepared);
-    g_clear_pointer(&PG(connection)->wire, wire_free);
     g_free(connection);
 }
 

@@ -25,9 +25,7 @@ extern gboolean connection_await_exit(Connection *connection, GError **error);
 extern void connection_free(Connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_free)
 
-/* As connection_query(), with values for $1, $2, ...  The second prepares the statement. */
-extern Reply *connection_query_with(Connection *connection, const char *sql, int count,
-                                    const char *const *texts, GError **error);
+/* As connection_query(), with values for $1, $2, ...  It prepares the string, which must last. */
 extern Reply *connection_call(Connection *connection, const char *sql, int count,
                               const char *const *texts, GError **error);
 

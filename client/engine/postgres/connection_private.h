@@ -1,6 +1,6 @@
 /*
  * connection_private.h
- *    What the three parts of connection.h share: connection.c, exchange.c and answer.c.
+ *    What the parts of a connection share: connection.c, exchange.c, answer.c and wire.c.
  */
 #ifndef ISOLATE_ENGINE_POSTGRES_CONNECTION_PRIVATE_H
 #define ISOLATE_ENGINE_POSTGRES_CONNECTION_PRIVATE_H
@@ -8,7 +8,6 @@
 #include <libpq-fe.h>
 
 #include "engine/postgres/connection.h"
-#include "engine/postgres/wire.h"
 
 typedef struct PgConnection
 {
@@ -21,7 +20,8 @@ typedef struct PgConnection
     guint row_limit;
     Result *result;      /* the one whose rows are arriving */
     GPtrArray *prepared; /* the SQL of each statement, whose name is its index */
-    Wire *wire;          /* while its messages are traced */
+    GString *wire;       /* while a message is traced */
+    FILE *wire_file;
 } PgConnection;
 
 #define PG(connection) ((PgConnection *) (connection))
@@ -41,6 +41,10 @@ extern gboolean connection_fail(const Connection *connection, const char *what, 
 
 /* Adds to the connection's reply.  Returns whether another result can follow without more input. */
 extern gboolean answer_take(Connection *connection, PGresult *answer);
+
+/* The second sets the connection's protocol, if the first was called. */
+extern void wire_begin(PgConnection *connection);
+extern void wire_end(PgConnection *connection);
 
 /* libpq's notice receiver, whose data is the connection. */
 extern void answer_take_notice(void *data, const PGresult *notice);

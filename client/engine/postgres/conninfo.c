@@ -86,3 +86,23 @@ conninfo_add_setting(GString *conninfo, const char *name, const char *value)
     append_escaped(settings, value, " \t\n");
     conninfo_set(conninfo, "options", settings->str);
 }
+
+void
+conninfo_set_for_observer(GString *conninfo)
+{
+    static const char *const settings[][2] = {
+        {"search_path", "pg_catalog"},
+        {"default_transaction_isolation", "read committed"},
+        {"default_transaction_read_only", "off"},
+        {"standard_conforming_strings", "on"},
+        {"synchronous_commit", "off"},
+        {"statement_timeout", "0"},
+        {"lock_timeout", "0"},
+        {"idle_session_timeout", "0"},
+        {"jit", "off"},
+    };
+
+    conninfo_set(conninfo, "client_encoding", "UTF8");
+    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++)
+        conninfo_add_setting(conninfo, settings[i][0], settings[i][1]);
+}

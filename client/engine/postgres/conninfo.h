@@ -19,4 +19,7 @@ extern char *conninfo_take_password(GString *conninfo);
 /* Adds a server setting to those that the string, or else PGOPTIONS, holds. */
 extern void conninfo_add_setting(GString *conninfo, const char *name, const char *value);
 
+/* Adds settings that keep the server's defaults, and a scenario's objects, out of the way. */
+extern void conninfo_set_for_observer(GString *conninfo);
+
 #endif

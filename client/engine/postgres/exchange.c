@@ -61,11 +61,7 @@ send_message(Connection *connection, const Message *message, GError **error)
         texts[i] = value->text;
     }
     if (message->traced)
-    {
-        PG(connection)->wire = wire_new();
-        PQtrace(pq, wire_file(PG(connection)->wire));
-        PQsetTraceFlags(pq, PQTRACE_SUPPRESS_TIMESTAMPS | PQTRACE_REGRESS_MODE);
-    }
+        wire_begin(PG(connection));
     return expect_reply(connection,
                         count == 0 ? PQsendQuery(pq, sql)
                                    : PQsendQueryParams(pq, sql, count, types, texts, NULL, NULL, 0),
@@ -79,11 +75,7 @@ end_reply(Connection *connection)
 
     connection->busy = FALSE;
     connection->in_transaction = status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
-    if (PG(connection)->wire == NULL)
-        return;
-    connection->protocol = wire_messages(PG(connection)->wire);
-    PQuntrace(PG(connection)->pq);
-    g_clear_pointer(&PG(connection)->wire, wire_free);
+    wire_end(PG(connection));
 }
 
 static gboolean
@@ -94,8 +86,7 @@ receive(Connection *connection, GError **error)
 
     gboolean more = PQconsumeInput(PG(connection)->pq);
 
-    if (!more && connection->listener != NULL && connection->reply != NULL &&
-        connection->reply->sqlstate != NULL)
+    if (!more && connection->listener != NULL && connection->reply->sqlstate != NULL)
     {
         connection->reply->loss = copy_text(PQerrorMessage(PG(connection)->pq) + said);
         connection_hang_up(connection);
@@ -199,18 +190,6 @@ send_prepared(Connection *connection, const GPtrArray *statements, guint row_lim
 
 const ConnectionOps postgres_connection = {send_message, receive,       connections_poll,
                                            prepare,      send_prepared, next_notification};
-
-Reply *
-connection_query_with(Connection *connection, const char *sql, int count, const char *const *texts,
-                      GError **error)
-{
-    if (!begin_message(connection, error) ||
-        !expect_reply(connection,
-                      PQsendQueryParams(PG(connection)->pq, sql, count, NULL, texts, NULL, NULL, 0),
-                      ALL_ROWS, error))
-        return NULL;
-    return connection_collect(connection, error);
-}
 
 Reply *
 connection_call(Connection *connection, const char *sql, int count, const char *const *texts,

@@ -1,4 +1,7 @@
 /*
+ * The observer reads catalogs and the recording, and never a scenario's tables: merely
+ * planning a query on one can call the scenario's functions, here as a superuser.
+ *
  * pg_blocking_pids() says who is blocked, but that is not yet enough for a run to repeat
  * itself.  A waiter checks for deadlock just once, deadlock_timeout after it starts to
  * wait, and aborts if it is in a cycle then.  Were the next step sent before that check,
@@ -11,9 +14,6 @@
  * with client_min_messages or a deadlock_timeout of its own; its waits count when
  * they are old enough.
  */
-#include "engine/postgres/observer.h"
-
-#include "engine/postgres/conninfo.h"
 #include "engine/postgres/scratch.h"
 
 #define SILENT_WAIT_AGE "250 ms"
@@ -26,28 +26,8 @@
     " 'versions',"                                                                                 \
     " (SELECT json_object_agg(row_id || '.' || version, created_by) FROM isolate.versions))"
 
-void
-observer_configure(GString *conninfo)
-{
-    static const char *const settings[][2] = {
-        {"search_path", "pg_catalog"},
-        {"default_transaction_isolation", "read committed"},
-        {"default_transaction_read_only", "off"},
-        {"standard_conforming_strings", "on"},
-        {"synchronous_commit", "off"},
-        {"statement_timeout", "0"},
-        {"lock_timeout", "0"},
-        {"idle_session_timeout", "0"},
-        {"jit", "off"},
-    };
-
-    conninfo_set(conninfo, "client_encoding", "UTF8");
-    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++)
-        conninfo_add_setting(conninfo, settings[i][0], settings[i][1]);
-}
-
-gboolean
-observer_roll_back_prepared(Connection *observer, GPtrArray *gids, GError **error)
+static gboolean
+roll_back_prepared(Connection *observer, GPtrArray *gids, GError **error)
 {
     g_autoptr(Reply) reply = connection_query(observer, error,
                                               "SELECT quote_literal(gid) FROM pg_prepared_xacts"
@@ -121,12 +101,6 @@ find_blockers(Sessions *sessions, const Pending *pending, gboolean every_wait,
 }
 
 static gboolean
-roll_back_prepared(Scratch *scratch, GPtrArray *names, GError **error)
-{
-    return observer_roll_back_prepared(scratch->observer, names, error);
-}
-
-static gboolean
 start_recording(Scratch *scratch, Unit unit, GError **error)
 {
     return connection_execute(scratch->observer, error,
@@ -152,7 +126,7 @@ static void
 abandon(Scratch *scratch)
 {
     if (scratch->observer == NULL || scratch->observer->busy ||
-        !roll_back_prepared(scratch, NULL, NULL) ||
+        !roll_back_prepared(scratch->observer, NULL, NULL) ||
         !connection_execute(scratch->observer, NULL, "SELECT isolate.reset()"))
         scratch_forbid_reuse(scratch);
 }

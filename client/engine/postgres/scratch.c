@@ -9,7 +9,6 @@
 
 #include "engine/postgres/conninfo.h"
 #include "engine/interrupt.h"
-#include "engine/postgres/observer.h"
 
 #define PRIVATE_OWNER "scenario"
 
@@ -91,7 +90,7 @@ create_in_cluster(PgScratch *scratch, GError **error)
     scratch->owner = PRIVATE_OWNER;
     scratch->login = cluster_conninfo(scratch->cluster);
     conninfo_set(scratch->login, "user", PRIVATE_OWNER);
-    observer_configure(superuser);
+    conninfo_set_for_observer(superuser);
     return connect_observer(scratch, superuser, "", error) &&
            connection_execute(scratch->base.observer, error,
                               "CREATE ROLE " PRIVATE_OWNER " LOGIN;"

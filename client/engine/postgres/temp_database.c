@@ -6,7 +6,6 @@
 
 #include "engine/postgres/conninfo.h"
 #include "engine/postgres/installation.h"
-#include "engine/postgres/observer.h"
 #include "status.h"
 
 #define PREFIX "isolate_scratch_"
@@ -85,7 +84,7 @@ end_all_use(const TempDatabase *temp, const char *name, GError **error)
 
     g_autoptr(Connection) observer = connection_open_uninterruptible(conninfo->str, error);
 
-    if (observer == NULL || !observer_roll_back_prepared(observer, NULL, error))
+    if (observer == NULL || !postgres_engine.observer->roll_back_prepared(observer, NULL, error))
         return FALSE;
 
     /* This fails if the run ended before it had created the extension. */
@@ -212,7 +211,7 @@ temp_database_create(const char *dbname, GError **error)
     if (temp->conninfo == NULL)
         return NULL;
     temp->login = g_string_new(temp->conninfo->str);
-    observer_configure(temp->conninfo);
+    conninfo_set_for_observer(temp->conninfo);
     conninfo_set(temp->conninfo, "application_name", temp->name);
     temp->admin = connection_open_uninterruptible(temp->conninfo->str, error);
     if (temp->admin == NULL || !inspect(temp, &on_loopback, error))

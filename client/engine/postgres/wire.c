@@ -1,62 +1,48 @@
-#include "engine/postgres/wire.h"
-
+/*
+ * libpq's trace of a message and its reply, kept in memory.
+ */
 #include <string.h>
+
+#include "engine/postgres/connection_private.h"
 
 #define MAX_BYTES 65536
 
-struct Wire
-{
-    FILE *file;
-    GString *text;
-    gboolean cut;
-};
-
+/* One byte past the limit shows that it was cut. */
 static ssize_t
 keep_bytes(void *data, const char *bytes, size_t size)
 {
-    Wire *wire = data;
-    gsize room = MAX_BYTES - wire->text->len;
+    GString *text = data;
 
-    g_string_append_len(wire->text, bytes, (gssize) MIN(size, room));
-    wire->cut |= size > room;
+    g_string_append_len(text, bytes, (gssize) MIN(size, MAX_BYTES + 1 - text->len));
     return (ssize_t) size;
 }
 
-Wire *
-wire_new(void)
-{
-    Wire *wire = g_new0(Wire, 1);
-
-    wire->text = g_string_new(NULL);
-    wire->file = fopencookie(wire, "w", (cookie_io_functions_t){.write = keep_bytes});
-    return wire;
-}
-
 void
-wire_free(Wire *wire)
+wire_begin(PgConnection *connection)
 {
-    (void) fclose(wire->file);
-    g_string_free(wire->text, TRUE);
-    g_free(wire);
-}
-
-FILE *
-wire_file(const Wire *wire)
-{
-    return wire->file;
+    connection->wire = g_string_new(NULL);
+    connection->wire_file =
+        fopencookie(connection->wire, "w", (cookie_io_functions_t){.write = keep_bytes});
+    PQtrace(connection->pq, connection->wire_file);
+    PQsetTraceFlags(connection->pq, PQTRACE_SUPPRESS_TIMESTAMPS | PQTRACE_REGRESS_MODE);
 }
 
 /*
  * The LOG notices are those that the runner asks for, to learn of waits.  They
  * hold pids and xids, as do the detail and context of a deadlock's error.
  */
-GPtrArray *
-wire_messages(const Wire *wire)
+void
+wire_end(PgConnection *connection)
 {
-    (void) fflush(wire->file);
+    if (connection->wire == NULL)
+        return;
+    PQuntrace(connection->pq);
+    (void) fclose(connection->wire_file);
 
-    GPtrArray *messages = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *text = g_strchomp(g_utf8_make_valid(wire->text->str, -1));
+    g_autoptr(GString) wire = g_steal_pointer(&connection->wire);
+    GPtrArray *messages = connection->base.protocol = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *text =
+        g_strchomp(g_utf8_make_valid(wire->str, (gssize) MIN(wire->len, MAX_BYTES)));
     g_auto(GStrv) lines = g_regex_split_simple("\n(?=[FB]\t\\w+\t\\w)", text, 0, 0);
 
     for (char **line = lines; *line != NULL; line++)
@@ -70,7 +56,6 @@ wire_messages(const Wire *wire)
         else if (!g_str_has_prefix(*line, "B\tNN\tNoticeResponse\t S \"LOG\""))
             g_ptr_array_add(messages, g_strdup(*line));
     }
-    if (wire->cut)
+    if (wire->len > MAX_BYTES)
         g_ptr_array_add(messages, g_strdup("..."));
-    return messages;
 }
