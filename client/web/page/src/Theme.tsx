@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { IconButton } from "./stage/parts";
+import { IconButton } from "./view/parts";
 
 const page = document.documentElement;
 

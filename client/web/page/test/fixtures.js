@@ -79,7 +79,7 @@ export const test = base.extend({
         await settled();
         await row(to).scrollIntoViewIfNeeded();
         await row(number).locator(".card").hover();
-        await row(number).locator(".grip").hover();
+        await row(number).locator(".handle").hover();
         await page.mouse.down();
         const { x, y, width, height } = await row(to).boundingBox();
         await page.mouse.move(x + width / 2, y + height / 2, { steps: 3 });

@@ -44,7 +44,7 @@ try {
   const time = async (address, actions) => {
     await page.goto("about:blank");
     await page.goto(`${server.address}#/run?${address}`);
-    await page.locator(".stage").waitFor();
+    await page.locator(".run-view").waitFor();
     const devtools = await page.context().newCDPSession(page);
     const busy = async () =>
       (await devtools.send("Performance.getMetrics")).metrics.find(

@@ -10,8 +10,8 @@ test("the library is searched by words, tags and the palette", async ({ page, ui
   await ui.link("Library").click();
   await ui.press("deadlock");
   await ui.type(page.getByRole("searchbox"), "OPPOSITE order");
-  await expect(page.locator(".shelf li").first()).toContainText("opposite-order");
-  await expect(page.locator(".shelf li", { hasNotText: "deadlock" })).toHaveCount(0);
+  await expect(page.locator(".category li").first()).toContainText("opposite-order");
+  await expect(page.locator(".category li", { hasNotText: "deadlock" })).toHaveCount(0);
   await ui.look();
   await ui.link("Two transfers lock the same accounts in opposite orders").click();
   await expect(ui.row(1)).toContainText("BEGIN");
@@ -147,7 +147,7 @@ test("the editor lints, completes, and loses no text", async ({ page, ui }, info
     await ui.type(page.getByLabel(`Session ${session}`), "update t set n = n * 2");
   await ui.look();
   await ui.press("Make a scenario");
-  await ui.says(".desk", "3 sessions, 3 steps");
+  await ui.says(".editing", "3 sessions, 3 steps");
   await ui.press("Save as…");
   await page.getByLabel("Name").fill(`doubling ${info.project.name}`);
   await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
@@ -200,7 +200,7 @@ permutation ar bw aw
   await page
     .getByLabel("Import…")
     .setInputFiles({ name: `${name}.spec`, mimeType: "text/plain", buffer: Buffer.from(spec) });
-  await ui.says(".desk", "No problem found");
+  await ui.says(".editing", "No problem found");
   await expect(page.locator(".tok-keyword").first()).toHaveText("setup");
   await ui.press("Run permutation 2");
   await ui.press("To the end");

@@ -13,7 +13,7 @@ test("the stepper moves every panel together", async ({ page, ui }) => {
   await ui.says(".tables tbody tr", /100 → 30\s*T1 FOR NO KEY UPDATE\s*T2 waits/);
   await expect(page.getByRole("group", { name: "Wait-for graph" })).toBeVisible();
   await ui.says(".version.unseen", /balance 30.*hidden: not committed/);
-  await page.locator(".eyes button").first().click();
+  await page.locator(".snapshots button").first().click();
   await ui.says(".version.seen", /balance 30.*T1 sees this/);
   await ui.press("Server log");
   await ui.says(".internals", "still waiting for ShareLock");
@@ -236,7 +236,7 @@ test("markup stays text, in the workbench and in its exported report", async ({
   };
   const name = "<img src=x>";
   await server.call("save", { name, text });
-  await shows("", ".shelf .prose");
+  await shows("", ".category .prose");
   await shows(`edit?scenario=saved/${name}`, ".step-list");
   await shows(`run?scenario=saved/${name}`, ".step-list");
   await shows("history", ".records a");

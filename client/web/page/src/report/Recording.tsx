@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { capital, Icon, Panel, plural, Sql } from "../stage/parts";
+import { capital, Icon, Panel, plural, Sql } from "../view/parts";
 import type { PageFinding, RecordingPage } from "../schema";
 import { Run } from "./Runs";
 

@@ -2,18 +2,18 @@
 
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { plural } from "../stage/parts";
-import { Stage } from "../stage/Stage";
-import { Verdict } from "../stage/Verdict";
-import { Film } from "../trace/film";
+import { plural } from "../view/parts";
+import { RunView } from "../view/RunView";
+import { Verdict } from "../view/Verdict";
+import { Playback } from "../trace/playback";
 import type { RunsPage, Trace, VerdictLine } from "../schema";
 
 export function Run({ trace }: { trace: Trace }): JSX.Element {
-  const film = useMemo(() => new Film(trace), [trace]);
+  const playback = useMemo(() => new Playback(trace), [trace]);
   const [frame, seek] = useState(Infinity);
   return (
-    <Stage
-      {...{ film, frame, seek }}
+    <RunView
+      {...{ playback, frame, seek }}
       controls={
         <span class="hint">
           PostgreSQL {trace.postgresql}

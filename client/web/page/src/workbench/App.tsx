@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { Icon } from "../stage/parts";
+import { Icon } from "../view/parts";
 import { ThemeButton, toggleTheme } from "../Theme";
 import { useCall } from "./api";
 import { Compare } from "./Compare";

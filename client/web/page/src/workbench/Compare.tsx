@@ -3,16 +3,16 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Compared, Value } from "../schema";
-import { capital, classes, Panel, Scroller, Sql } from "../stage/parts";
-import { Story } from "../stage/Story";
-import { Tables } from "../stage/Tables";
-import { Timeline } from "../stage/Timeline";
-import { Transport } from "../stage/Transport";
-import type { Film } from "../trace/film";
-import { useSpotlight } from "../trace/spotlight";
+import { capital, classes, Panel, Scroller, Sql } from "../view/parts";
+import { Story } from "../view/Story";
+import { Tables } from "../view/Tables";
+import { Timeline } from "../view/Timeline";
+import { Stepper } from "../view/Stepper";
+import type { Playback } from "../trace/playback";
+import { useHighlight } from "../trace/highlight";
 import { useCall } from "./api";
-import { Trouble } from "./common";
-import { useFilm } from "./Experiment";
+import { ErrorMessage } from "./common";
+import { usePlayback } from "./Experiment";
 import { href, type Route, useTitle } from "./route";
 
 const ROWS_SHOWN = 8;
@@ -39,13 +39,21 @@ function inWords(value: Compared): string {
     .join(", ");
 }
 
-function Differences({ a, b, films }: { a: number; b: number; films: Film[] }): JSX.Element {
+function Differences({
+  a,
+  b,
+  playbacks,
+}: {
+  a: number;
+  b: number;
+  playbacks: Playback[];
+}): JSX.Element {
   const { result, error } = useCall("diff", { a, b });
   const [comparison] = result?.comparisons ?? [];
   const failure = comparison?.sides.find((side) => side.error !== null)?.error;
   return (
     <Panel name="differences" title="What differs">
-      <Trouble message={error ?? failure} />
+      <ErrorMessage message={error ?? failure} />
       {comparison?.differences.length === 0 && !failure && (
         <p class="empty">Nothing: the same results, findings and tables.</p>
       )}
@@ -57,7 +65,7 @@ function Differences({ a, b, films }: { a: number; b: number; films: Film[] }): 
                 <th>In</th>
                 {[a, b].map((run, side) => (
                   <th key={side}>
-                    Run {run}: {films[side]?.trace.isolation}
+                    Run {run}: {playbacks[side]?.trace.isolation}
                   </th>
                 ))}
               </tr>
@@ -83,26 +91,26 @@ function Differences({ a, b, films }: { a: number; b: number; films: Film[] }): 
 
 function Side({
   run,
-  film,
+  playback,
   wanted,
   seek,
 }: {
   run: number;
-  film: Film;
+  playback: Playback;
   wanted: number;
   seek: (frame: number) => void;
 }): JSX.Element {
-  const frame = Math.min(wanted, film.last);
-  const light = useSpotlight(film, frame);
+  const frame = Math.min(wanted, playback.last);
+  const highlight = useHighlight(playback, frame);
   return (
     <div class="side">
       <h2>
-        <a href={href("run", { run, at: frame })}>Run {run}</a>: {film.trace.isolation}{" "}
-        <span class="hint">{film.trace.name}</span>
+        <a href={href("run", { run, at: frame })}>Run {run}</a>: {playback.trace.isolation}{" "}
+        <span class="hint">{playback.trace.name}</span>
       </h2>
-      <Timeline {...{ film, frame, light, seek }} chosen={undefined} arranger={undefined} />
-      <Story film={film} frame={frame} light={light} />
-      <Tables film={film} frame={frame} />
+      <Timeline {...{ playback, frame, highlight, seek }} chosen={undefined} arranger={undefined} />
+      <Story playback={playback} frame={frame} highlight={highlight} />
+      <Tables playback={playback} frame={frame} />
     </div>
   );
 }
@@ -110,7 +118,7 @@ function Side({
 export function Compare({ route }: { route: Route }): JSX.Element {
   const [a, b] = [Number(route.query.get("a")), Number(route.query.get("b"))];
   const [first, second] = [useCall("recall", { run: a }), useCall("recall", { run: b })];
-  const [left, right] = [useFilm(first.result), useFilm(second.result)];
+  const [left, right] = [usePlayback(first.result), usePlayback(second.result)];
   const [wanted, seek] = useState(Infinity);
   const longer = left && right && (left.last >= right.last ? left : right);
 
@@ -118,19 +126,19 @@ export function Compare({ route }: { route: Route }): JSX.Element {
   return (
     <>
       <h1>Two runs, side by side</h1>
-      <Trouble message={first.error ?? second.error} />
+      <ErrorMessage message={first.error ?? second.error} />
       {longer && (
-        <div class={classes("stage", longer.long && "long")}>
-          <Differences a={a} b={b} films={[left, right]} />
-          <Transport
-            film={longer}
+        <div class={classes("run-view", longer.long && "long")}>
+          <Differences a={a} b={b} playbacks={[left, right]} />
+          <Stepper
+            playback={longer}
             frame={Math.min(wanted, longer.last)}
             limit={longer.last}
             seek={seek}
           />
           <div class="sides">
-            <Side run={a} film={left} wanted={wanted} seek={seek} />
-            <Side run={b} film={right} wanted={wanted} seek={seek} />
+            <Side run={a} playback={left} wanted={wanted} seek={seek} />
+            <Side run={b} playback={right} wanted={wanted} seek={seek} />
           </div>
         </div>
       )}

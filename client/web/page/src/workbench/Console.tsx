@@ -2,8 +2,8 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { Panel } from "../stage/parts";
-import type { Film } from "../trace/film";
+import { Panel } from "../view/parts";
+import type { Playback } from "../trace/playback";
 
 function newName(sessions: string[]): string {
   let number = sessions.length + 1;
@@ -12,21 +12,21 @@ function newName(sessions: string[]): string {
 }
 
 export function Console({
-  film,
+  playback,
   frame,
   send,
 }: {
-  film: Film;
+  playback: Playback;
   frame: number;
   send: (session: string, sql: string) => void;
 }): JSX.Element {
-  const { sessions } = film.trace;
+  const { sessions } = playback.trace;
   const fresh = newName(sessions);
   const [wanted, setSession] = useState(fresh);
   const [sql, setSql] = useState("");
   const [lastSent, setLastSent] = useState("");
   const session = sessions.includes(wanted) ? wanted : fresh;
-  const waiting = film.waiting(frame).some((step) => step.session === session);
+  const waiting = playback.waiting(frame).some((step) => step.session === session);
   const ready = sql.trim() !== "" && !waiting;
   const submit = (event: Event): void => {
     event.preventDefault();
@@ -62,7 +62,7 @@ export function Console({
           aria-label="SQL to send"
           rows={sql.split("\n", 6).length}
           spellcheck={false}
-          placeholder={`select * from ${film.trace.sheets?.[0]?.name ?? "…"}`}
+          placeholder={`select * from ${playback.trace.sheets?.[0]?.name ?? "…"}`}
           value={sql}
           onInput={(event) => setSql(event.currentTarget.value)}
           onKeyDown={(event) => {

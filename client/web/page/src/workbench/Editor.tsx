@@ -2,11 +2,20 @@ import type { EditorView } from "@codemirror/view";
 import type { JSX } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Outline, TextProblem } from "../schema";
-import { Icon, Panel, plural } from "../stage/parts";
-import { useSettled } from "../stage/settled";
+import { Icon, Panel, plural } from "../view/parts";
+import { useSettled } from "../view/settled";
 import { call, messageOf, useCall } from "./api";
 import { createEditor, formatOf, goToLine, replaceText, showProblems } from "./code";
-import { download, SAVED, startJob, StepList, Trouble, UNTITLED, useAction, when } from "./common";
+import {
+  download,
+  SAVED,
+  startJob,
+  StepList,
+  ErrorMessage,
+  UNTITLED,
+  useAction,
+  when,
+} from "./common";
 import { inTurn, keepDraft, type Keeping } from "./draft";
 import { NameDialog, PasteDialog } from "./EditorDialogs";
 import { go, goLater, href, type Route, useTitle } from "./route";
@@ -129,7 +138,7 @@ function Revisions({
 /** The editor has one kind of line end. */
 const unify = (text: string): string => text.replace(/\r\n?/g, "\n");
 
-function Desk({
+function OpenScenario({
   scenario,
   stored,
   draft,
@@ -241,8 +250,8 @@ function Desk({
           )}
         </div>
       </div>
-      <Trouble message={failure ?? keeping.error} />
-      <div class="desk">
+      <ErrorMessage message={failure ?? keeping.error} />
+      <div class="editing">
         <div class="panel code" ref={holder} />
         <div>
           {checked && <Findings {...checked} visit={(line) => view && goToLine(view, line)} />}
@@ -278,11 +287,13 @@ function Loader({ scenario }: { scenario: string }): JSX.Element {
     );
   }, [scenario]);
   if (result)
-    return <Desk scenario={scenario} stored={result.text ?? TEMPLATE} draft={result.draft} />;
+    return (
+      <OpenScenario scenario={scenario} stored={result.text ?? TEMPLATE} draft={result.draft} />
+    );
   return (
     <>
       <h1>Editor</h1>
-      <Trouble message={error} />
+      <ErrorMessage message={error} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "./api";
-import { Dialog, Trouble, useAction } from "./common";
+import { Dialog, ErrorMessage, useAction } from "./common";
 
 export function PasteDialog({
   onText,
@@ -43,7 +43,7 @@ export function PasteDialog({
             Session T{index + 1} <textarea name="session" rows={4} spellcheck={false} />
           </label>
         ))}
-        <Trouble message={failure} />
+        <ErrorMessage message={failure} />
         <div class="buttons">
           <button type="submit" class="primary">
             Make a scenario
@@ -83,7 +83,7 @@ export function NameDialog(props: {
           />
         </label>
         <p class="hint">If the name is taken, this one gets a number. Nothing is overwritten.</p>
-        <Trouble message={failure} />
+        <ErrorMessage message={failure} />
         <div class="buttons">
           <button type="submit" class="primary">
             Save

@@ -4,26 +4,26 @@
 import type { JSX } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
 import type { Placement, Run, Subject } from "../schema";
-import { Choice } from "../stage/parts";
-import { type PanelName, Stage } from "../stage/Stage";
-import { type Arranger, countWritten, furthestWritten } from "../stage/Timeline";
-import { Film } from "../trace/film";
+import { Choice } from "../view/parts";
+import { type PanelName, RunView } from "../view/RunView";
+import { type Arranger, countWritten, furthestWritten } from "../view/Timeline";
+import { Playback } from "../trace/playback";
 import { LEVELS } from "./api";
 import { Console } from "./Console";
 
 /** A frame; or the one in which a step is sent, which only its run can tell. */
 export type Position = number | { step: number };
 
-export const frameOf = (film: Film, position: Position): number =>
-  Math.min(typeof position === "number" ? position : film.sentAt(position.step), film.last);
+export const frameOf = (playback: Playback, position: Position): number =>
+  Math.min(typeof position === "number" ? position : playback.sentAt(position.step), playback.last);
 
-export function useFilm(run: Run | undefined): Film | undefined {
-  return useMemo(() => run && new Film(run.trace, run.identities), [run]);
+export function usePlayback(run: Run | undefined): Playback | undefined {
+  return useMemo(() => run && new Playback(run.trace, run.identities), [run]);
 }
 
 /** A reader who is at the end stays at the end, however long the next run is. */
-export const sticky = (film: Film, frame: number): number =>
-  frame === film.last && frame > 0 ? Infinity : frame;
+export const sticky = (playback: Playback, frame: number): number =>
+  frame === playback.last && frame > 0 ? Infinity : frame;
 
 /** A session's own steps keep their order, so the step takes along those that it would pass. */
 function moved(schedule: Placement[], sessions: unknown[], step: number, to: number): Placement[] {
@@ -45,10 +45,10 @@ function moved(schedule: Placement[], sessions: unknown[], step: number, to: num
 }
 
 /** The subject's schedule, and each step's session, as far as the run on show can tell. */
-function scheduleOf(subject: Subject, run: Run, film: Film): [Placement[], unknown[]] {
+function scheduleOf(subject: Subject, run: Run, playback: Playback): [Placement[], unknown[]] {
   const ran =
-    run.request.schedule ?? Array.from({ length: countWritten(film) }, (_, index) => index + 1);
-  const sessions = new Map(ran.map((each, index) => [each, film.step(index + 1)?.session]));
+    run.request.schedule ?? Array.from({ length: countWritten(playback) }, (_, index) => index + 1);
+  const sessions = new Map(ran.map((each, index) => [each, playback.step(index + 1)?.session]));
   const schedule =
     subject.schedule ?? ran.filter((each) => typeof each === "number").sort((a, b) => a - b);
   return [
@@ -57,7 +57,11 @@ function scheduleOf(subject: Subject, run: Run, film: Film): [Placement[], unkno
   ];
 }
 
-function Knobs({ run, subject, change }: Pick<Props, "run" | "subject" | "change">): JSX.Element {
+function RunOptions({
+  run,
+  subject,
+  change,
+}: Pick<Props, "run" | "subject" | "change">): JSX.Element {
   const { isolation, schedule, ...original } = subject;
   return (
     <>
@@ -82,7 +86,7 @@ function Knobs({ run, subject, change }: Pick<Props, "run" | "subject" | "change
 /** The subject and the functions must stay the same from one frame to the next. */
 interface Props {
   run: Run;
-  film: Film;
+  playback: Playback;
   /** What was last asked for. Changes build on it, so none is lost while another still runs. */
   subject: Subject;
   change: (subject: Subject) => void;
@@ -93,14 +97,17 @@ interface Props {
 
 export function Experiment({
   run,
-  film,
+  playback,
   subject,
   change,
   position,
   setPosition,
   panels,
 }: Props): JSX.Element {
-  const [schedule, sessions] = useMemo(() => scheduleOf(subject, run, film), [subject, run, film]);
+  const [schedule, sessions] = useMemo(
+    () => scheduleOf(subject, run, playback),
+    [subject, run, playback],
+  );
   const arranger = useMemo(
     (): Arranger => ({
       move: (step, to) => change({ ...subject, schedule: moved(schedule, sessions, step, to) }),
@@ -109,20 +116,23 @@ export function Experiment({
     }),
     [subject, schedule, sessions, change],
   );
-  const seek = useCallback((to: number) => setPosition(sticky(film, to)), [film, setPosition]);
-  const frame = frameOf(film, position);
+  const seek = useCallback(
+    (to: number) => setPosition(sticky(playback, to)),
+    [playback, setPosition],
+  );
+  const frame = frameOf(playback, position);
   const send = (session: string, sql: string): void => {
     const sending = subject !== run.request && typeof position === "object";
-    const after = sending ? position.step : furthestWritten(film, frame);
+    const after = sending ? position.step : furthestWritten(playback, frame);
     change({ ...subject, schedule: schedule.toSpliced(after, 0, { session, sql }) });
     setPosition({ step: after + 1 });
   };
   return (
-    <Stage
-      {...{ film, frame, seek, arranger, panels }}
-      controls={<Knobs {...{ run, subject, change }} />}
+    <RunView
+      {...{ playback, frame, seek, arranger, panels }}
+      controls={<RunOptions {...{ run, subject, change }} />}
     >
-      <Console film={film} frame={frame} send={send} />
-    </Stage>
+      <Console playback={playback} frame={frame} send={send} />
+    </RunView>
   );
 }

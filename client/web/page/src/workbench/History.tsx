@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Remembered } from "../schema";
 import { useCall } from "./api";
-import { Trouble, when } from "./common";
+import { ErrorMessage, when } from "./common";
 import { go, href, useTitle } from "./route";
 
 /** An error may be just what was wanted, as when SERIALIZABLE stops an anomaly. */
@@ -50,7 +50,7 @@ export function History(): JSX.Element {
           ? "Nothing has been run yet."
           : "Open a run to see it as it happened, or tick two to compare them."}
       </p>
-      <Trouble message={error} />
+      <ErrorMessage message={error} />
       <ul class="records panel">
         {result?.runs.map(({ run, time, summary }) => (
           <li key={run}>

@@ -2,11 +2,11 @@
 
 import type { JSX } from "preact";
 import type { Job } from "../schema";
-import { capital, Panel } from "../stage/parts";
-import { Verdict } from "../stage/Verdict";
+import { capital, Panel } from "../view/parts";
+import { Verdict } from "../view/Verdict";
 import { call, useCall } from "./api";
-import { keepCopy, startJob, StepList, Trouble, useAction } from "./common";
-import { type Offer, offersOf } from "./results";
+import { keepCopy, startJob, StepList, ErrorMessage, useAction } from "./common";
+import { type Offer, offersOf } from "./offers";
 import { go, goLater, href, type Route, useTitle } from "./route";
 
 function StepsOf({ text }: { text: string }): JSX.Element {
@@ -19,7 +19,7 @@ function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
     text: offer.text,
     isolation: job.kind === "fix" ? undefined : job.request?.isolation,
   };
-  const sequels = ({ explore: ["shrink", "fix"], shrink: ["fix"], fix: [] } as const)[job.kind];
+  const nextJobs = ({ explore: ["shrink", "fix"], shrink: ["fix"], fix: [] } as const)[job.kind];
   return (
     <Panel name="plain" title={capital(offer.title)}>
       {offer.lines ? <StepList steps={offer.lines} /> : <StepsOf text={offer.text} />}
@@ -32,7 +32,7 @@ function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
         >
           Step through it
         </button>
-        {sequels.map((kind) => (
+        {nextJobs.map((kind) => (
           <button key={kind} type="button" onClick={() => act(() => startJob(kind, subject))}>
             {capital(kind)}
           </button>
@@ -44,7 +44,7 @@ function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
           Save a copy
         </button>
       </div>
-      <Trouble message={failure} />
+      <ErrorMessage message={failure} />
     </Panel>
   );
 }
@@ -65,7 +65,7 @@ function OneJob({ number }: { number: number }): JSX.Element {
           </button>
         )}
       </div>
-      <Trouble message={error ?? failure ?? job?.failure} />
+      <ErrorMessage message={error ?? failure ?? job?.failure} />
       {running && <progress aria-label="Searching" />}
       <div class="lead" role="status">
         {running && <p>{capital(job.progress ?? "starting…")}</p>}
@@ -97,7 +97,7 @@ function AllJobs(): JSX.Element {
         Start one from any run. <b>Explore</b> tries every order of its steps, <b>Shrink</b> finds
         the fewest that still fail, and <b>Fix</b> finds changes that hold in every order.
       </p>
-      <Trouble message={error} />
+      <ErrorMessage message={error} />
       <ul class="records panel">
         {result?.jobs.map(({ job, kind, name, state, progress }) => (
           <li key={job}>

@@ -9,11 +9,11 @@ import pivot from "../../lesson/pivot.md";
 import snapshots from "../../lesson/snapshots.md";
 import versions from "../../lesson/versions.md";
 import writeSkew from "../../lesson/write-skew.md";
-import { Markdown } from "../stage/Markdown";
-import type { PanelName } from "../stage/Stage";
+import { Markdown } from "../view/Markdown";
+import type { PanelName } from "../view/RunView";
 import { useCall } from "./api";
-import { Trouble } from "./common";
-import { Experiment, type Position, useFilm } from "./Experiment";
+import { ErrorMessage } from "./common";
+import { Experiment, type Position, usePlayback } from "./Experiment";
 import { href, type Route, useTitle } from "./route";
 
 interface Section {
@@ -65,14 +65,14 @@ const SECTIONS: Section[] = [
 function Figure({ scenario, panels }: Section): JSX.Element {
   const [asked, change] = useState<Subject>({ scenario });
   const { result: run, error, busy } = useCall("run", asked);
-  const film = useFilm(run);
+  const playback = usePlayback(run);
   const [position, setPosition] = useState<Position>(0);
   return (
     <figure aria-busy={busy}>
-      <Trouble message={error} />
-      {run && film && (
+      <ErrorMessage message={error} />
+      {run && playback && (
         <Experiment
-          {...{ run, film, change, position, setPosition, panels }}
+          {...{ run, playback, change, position, setPosition, panels }}
           subject={busy ? asked : run.request}
         />
       )}

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Deleted, Entry } from "../schema";
-import { Markdown } from "../stage/Markdown";
-import { capital, plural } from "../stage/parts";
-import { groupBy } from "../trace/film";
+import { Markdown } from "../view/Markdown";
+import { capital, plural } from "../view/parts";
+import { groupBy } from "../trace/playback";
 import { call, useCall } from "./api";
-import { Dialog, SAVED, Trouble, useAction } from "./common";
+import { Dialog, SAVED, ErrorMessage, useAction } from "./common";
 import { goLater, href, useTitle } from "./route";
 import { matches, searchable } from "./search";
 
@@ -66,7 +66,7 @@ function Card({ entry }: { entry: Entry }): JSX.Element {
 }
 
 function Bin({ bin }: { bin: Deleted[] }): JSX.Element {
-  const [doomed, doom] = useState<Deleted>();
+  const [toDestroy, doom] = useState<Deleted>();
   const [act, failure] = useAction();
   const ask = (operation: "undelete" | "purge", { name }: Deleted): void => {
     doom(undefined);
@@ -75,7 +75,7 @@ function Bin({ bin }: { bin: Deleted[] }): JSX.Element {
   return (
     <details class="bin">
       <summary>Bin: {plural(bin.length, "deleted scenario")}</summary>
-      <Trouble message={failure} />
+      <ErrorMessage message={failure} />
       <ul class="records panel">
         {bin.map((each) => (
           <li key={each.name}>
@@ -95,13 +95,13 @@ function Bin({ bin }: { bin: Deleted[] }): JSX.Element {
           </li>
         ))}
       </ul>
-      {doomed && (
+      {toDestroy && (
         <Dialog title="Destroy it for good?" onClose={() => doom(undefined)}>
           <p>
-            “{doomed.name}” goes, with its {plural(doomed.revisions, "revision")} and any draft.
-            This cannot be undone.
+            “{toDestroy.name}” goes, with its {plural(toDestroy.revisions, "revision")} and any
+            draft. This cannot be undone.
           </p>
-          <button type="button" class="primary" onClick={() => ask("purge", doomed)}>
+          <button type="button" class="primary" onClick={() => ask("purge", toDestroy)}>
             Destroy
           </button>
         </Dialog>
@@ -187,7 +187,7 @@ export function Library(): JSX.Element {
           </button>
         ))}
       </div>
-      <Trouble message={error ?? failure} />
+      <ErrorMessage message={error ?? failure} />
       {result && result.drafts.length > 0 && (
         <p class="buttons">
           Unsaved drafts:
@@ -202,7 +202,7 @@ export function Library(): JSX.Element {
       {[...new Set([...CATEGORIES.keys(), ...groups.keys()])].map(
         (category) =>
           groups.has(category) && (
-            <section key={category} class="shelf">
+            <section key={category} class="category">
               <h2>{CATEGORIES.get(category) ?? capital(category.replaceAll("-", " "))}</h2>
               <ul>
                 {groups.get(category)?.map((entry) => (

@@ -2,18 +2,18 @@
 
 import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
-import { Stage } from "../stage/Stage";
-import { Film } from "../trace/film";
+import { RunView } from "../view/RunView";
+import { Playback } from "../trace/playback";
 import { useCall } from "./api";
 import { sticky } from "./Experiment";
 import { useTitle } from "./route";
 
 function Followed({ handle }: { handle: number }): JSX.Element {
   const { result, error } = useCall("inspect", { handle }, "open_runs");
-  const film = useMemo(() => result && new Film(result.trace, null, false), [result]);
+  const playback = useMemo(() => result && new Playback(result.trace, null, false), [result]);
   const [frame, setFrame] = useState(Infinity);
-  const seek = useCallback((to: number) => film && setFrame(sticky(film, to)), [film]);
-  const following = frame >= (film?.last ?? 0);
+  const seek = useCallback((to: number) => playback && setFrame(sticky(playback, to)), [playback]);
+  const following = frame >= (playback?.last ?? 0);
   return (
     <>
       <p class="hint" role="status">
@@ -23,7 +23,7 @@ function Followed({ handle }: { handle: number }): JSX.Element {
             ? "Another client is sending these steps. Each appears here as it runs."
             : "You are looking back. Go to the end to follow the run again."}
       </p>
-      {film && <Stage film={film} frame={frame} seek={seek} />}
+      {playback && <RunView playback={playback} frame={frame} seek={seek} />}
     </>
   );
 }

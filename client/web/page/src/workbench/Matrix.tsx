@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Cell } from "../schema";
-import { capital, Icon } from "../stage/parts";
-import { groupBy } from "../trace/film";
+import { capital, Icon } from "../view/parts";
+import { groupBy } from "../trace/playback";
 import { LEVELS, useCall } from "./api";
-import { Trouble } from "./common";
+import { ErrorMessage } from "./common";
 import { href, useTitle } from "./route";
 
 function Result({ cell }: { cell: Cell }): JSX.Element {
@@ -44,7 +44,7 @@ export function Matrix(): JSX.Element {
           : result &&
             `Every cell has just been run on PostgreSQL ${result.postgresql}. Choose one to step through it.`}
       </p>
-      <Trouble message={error} />
+      <ErrorMessage message={error} />
       {result && (
         <table class="matrix panel" aria-busy={busy}>
           <thead>

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Run, Subject } from "../schema";
-import { capital, Panel, Sql } from "../stage/parts";
+import { capital, Panel, Sql } from "../view/parts";
 import { call, JOB_KINDS, useCall } from "./api";
-import { download, keepCopy, SAVED, startJob, StepList, Trouble, useAction } from "./common";
-import { Experiment, frameOf, type Position, useFilm } from "./Experiment";
+import { download, keepCopy, SAVED, startJob, StepList, ErrorMessage, useAction } from "./common";
+import { Experiment, frameOf, type Position, usePlayback } from "./Experiment";
 import { go, goLater, href, type Route, subjectOf, useTitle } from "./route";
 
 const JOB_HINTS = {
@@ -27,7 +27,7 @@ function Preview({ subject }: { subject: Subject }): JSX.Element {
   return (
     <div class="narrow">
       <h1>{outline?.name ?? "A composed schedule"}</h1>
-      <Trouble message={error} />
+      <ErrorMessage message={error} />
       {outline && (
         <>
           <p>
@@ -136,7 +136,7 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
   const isRelated = (last: Run): boolean =>
     recalled ? last.run === number : scenarioOf(last.request) === scenarioOf(asked);
   const run = result && ((!busy && error === undefined) || isRelated(result)) ? result : undefined;
-  const film = useFilm(run);
+  const playback = usePlayback(run);
   const [act, failure] = useAction();
 
   // A change to the run keeps its place, unless the address gives another.
@@ -153,11 +153,11 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
   );
 
   useTitle(run?.trace.name);
-  if (!run || !film)
+  if (!run || !playback)
     return (
       <>
         <h1>{error === undefined ? "Running…" : "This cannot run"}</h1>
-        <Trouble message={error} />
+        <ErrorMessage message={error} />
       </>
     );
   const subject = busy && !recalled ? asked : run.request;
@@ -165,10 +165,10 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
     <div aria-busy={busy}>
       <div class="title">
         <h1>{run.trace.name}</h1>
-        <Actions run={run} request={subject} frame={frameOf(film, position)} act={act} />
+        <Actions run={run} request={subject} frame={frameOf(playback, position)} act={act} />
       </div>
-      <Trouble message={error ?? failure} />
-      <Experiment {...{ run, film, subject, position, setPosition }} change={rerun} />
+      <ErrorMessage message={error ?? failure} />
+      <Experiment {...{ run, playback, subject, position, setPosition }} change={rerun} />
     </div>
   );
 }

@@ -77,14 +77,14 @@ let source: EventSource | undefined;
 
 // A browser allows few connections to one server, so a hidden tab gives up its own.
 // A new stream begins by naming every topic that has ever changed, so nothing is missed.
-function tune(): void {
+function subscribe(): void {
   source?.close();
   if (document.hidden) return;
   source = new EventSource(`/events?token=${encodeURIComponent(token)}`);
   source.onmessage = (event) => news.dispatchEvent(new Event(event.data as string));
 }
-document.addEventListener("visibilitychange", tune);
-tune();
+document.addEventListener("visibilitychange", subscribe);
+subscribe();
 
 export interface Answer<Result> {
   /** The last that came, perhaps to an earlier question. */

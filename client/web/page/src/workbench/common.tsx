@@ -3,9 +3,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Subject } from "../schema";
-import { Badge, capital, IconButton, Sql } from "../stage/parts";
+import { Badge, capital, IconButton, Sql } from "../view/parts";
 import { call, type JobKind, messageOf } from "./api";
-import type { Line } from "./results";
+import type { Line } from "./offers";
 import { goLater, href } from "./route";
 
 export const SAVED = "saved/";
@@ -14,9 +14,13 @@ export const UNTITLED = "untitled";
 /** Labels that get no session's colour. */
 const NO_SESSION = ["set-up", "row", "invariant", "all"];
 
-export function Trouble({ message }: { message: string | null | undefined }): JSX.Element | null {
+export function ErrorMessage({
+  message,
+}: {
+  message: string | null | undefined;
+}): JSX.Element | null {
   return message ? (
-    <p class="trouble" role="alert">
+    <p class="error-message" role="alert">
       {capital(message)}
     </p>
   ) : null;

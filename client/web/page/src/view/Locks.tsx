@@ -1,22 +1,22 @@
 // Who holds which lock, and who waits for whom.
 
 import type { JSX } from "preact";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import type { Wait } from "../schema";
 import { type Arrow, Diagram } from "./Diagram";
 import { classes, Icon, Panel, plural, Scroller, Who } from "./parts";
 
 const MAX_LOCKS = 20;
 
-export function WaitInWords({ film, wait }: { film: Film; wait: Wait }): JSX.Element {
-  const [request] = film.locks([wait.request]);
+export function WaitInWords({ playback, wait }: { playback: Playback; wait: Wait }): JSX.Element {
+  const [request] = playback.locks([wait.request]);
   return (
     <>
-      <Who film={film} name={wait.session} /> needs {request?.mode} on {request?.target}
-      {film.locks(wait.blocked_by).map((lock) => (
+      <Who playback={playback} name={wait.session} /> needs {request?.mode} on {request?.target}
+      {playback.locks(wait.blocked_by).map((lock) => (
         <span key={lock.id}>
-          ; <Who film={film} name={lock.session} /> {lock.granted ? "took" : "asked first for"}{" "}
-          {lock.mode}
+          ; <Who playback={playback} name={lock.session} />{" "}
+          {lock.granted ? "took" : "asked first for"} {lock.mode}
           {lock.step !== null && ` at step ${lock.step}`}
         </span>
       ))}
@@ -26,17 +26,17 @@ export function WaitInWords({ film, wait }: { film: Film; wait: Wait }): JSX.Ele
 }
 
 function WaitFor({
-  film,
+  playback,
   waits,
   victim,
 }: {
-  film: Film;
+  playback: Playback;
   waits: Wait[];
   victim: string | null | undefined;
 }): JSX.Element {
   const arrows = waits.flatMap((wait): Arrow[] => {
-    const [request] = film.locks([wait.request]);
-    const blockers = new Set(film.locks(wait.blocked_by).map((lock) => lock.session));
+    const [request] = playback.locks([wait.request]);
+    const blockers = new Set(playback.locks(wait.blocked_by).map((lock) => lock.session));
     const detail = request?.key ?? request?.target ?? "";
     return [...blockers].map((to) => ({
       from: wait.session,
@@ -47,23 +47,23 @@ function WaitFor({
     }));
   });
   const nodes = [...new Set(arrows.flatMap((arrow) => [arrow.from, arrow.to]))]
-    .sort((a, b) => film.lane(a) - film.lane(b))
+    .sort((a, b) => playback.lane(a) - playback.lane(b))
     .map((name) => ({
       name,
-      lane: film.lane(name),
+      lane: playback.lane(name),
       ...(name === victim && { caption: "cancelled", look: "aborted" }),
     }));
   return <Diagram title="Wait-for graph" nodes={nodes} arrows={arrows} />;
 }
 
-export function Locks({ film, frame }: { film: Film; frame: number }): JSX.Element {
-  const state = film.state(frame);
-  const [deadlock] = film.deadlocks(frame);
+export function Locks({ playback, frame }: { playback: Playback; frame: number }): JSX.Element {
+  const state = playback.state(frame);
+  const [deadlock] = playback.deadlocks(frame);
   const waits = deadlock?.cycle ?? state?.waits ?? [];
   const obstacles = new Set(state?.waits.flatMap((wait) => wait.blocked_by));
-  const requests = film.locks(state?.waits.map((wait) => wait.request) ?? []);
+  const requests = playback.locks(state?.waits.map((wait) => wait.request) ?? []);
   // A lock that comes with no sentence is not worth one, unless it is in someone's way.
-  const held = film
+  const held = playback
     .locks(state?.held ?? [])
     .filter((lock) => lock.sentence !== null || obstacles.has(lock.id));
   const locks = [
@@ -76,10 +76,10 @@ export function Locks({ film, frame }: { film: Film; frame: number }): JSX.Eleme
       title="Locks"
       hint={locks.length > MAX_LOCKS && `${plural(locks.length - MAX_LOCKS, "more lock")} left out`}
     >
-      {waits.length > 0 && <WaitFor film={film} waits={waits} victim={deadlock?.victim} />}
+      {waits.length > 0 && <WaitFor playback={playback} waits={waits} victim={deadlock?.victim} />}
       {locks.length === 0 ? (
         <p class="empty">
-          {film.trace.locks ? "No lock is held." : "Locks were not kept for this run."}
+          {playback.trace.locks ? "No lock is held." : "Locks were not kept for this run."}
         </p>
       ) : (
         <Scroller label="Locks held and wanted">
@@ -104,7 +104,7 @@ export function Locks({ film, frame }: { film: Film; frame: number }): JSX.Eleme
                 >
                   <td>
                     <Icon name={lock.granted ? "lock" : "wait"} />{" "}
-                    <Who film={film} name={lock.session} /> {!lock.granted && "waits"}
+                    <Who playback={playback} name={lock.session} /> {!lock.granted && "waits"}
                   </td>
                   <td>{lock.mode}</td>
                   <td>{lock.target}</td>

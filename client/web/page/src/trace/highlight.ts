@@ -2,10 +2,10 @@
 // its two statements in the timeline, and its line in the explanation.
 
 import { useMemo } from "preact/hooks";
-import type { Film } from "./film";
+import type { Playback } from "./playback";
 import type { Edge, Failure, Finding } from "../schema";
 
-export interface Spotlight {
+export interface Highlight {
   finding?: Finding;
   failure?: Failure;
   edges: Edge[];
@@ -13,8 +13,8 @@ export interface Spotlight {
 }
 
 /** The rw edges into and out of the pivot, among the transactions that the failure names. */
-function structure(film: Film, failure: Failure): Edge[] {
-  const among = film.edges.filter(
+function structure(playback: Playback, failure: Failure): Edge[] {
+  const among = playback.edges.filter(
     (edge) =>
       edge.kind === "rw" &&
       failure.transactions.includes(edge.from) &&
@@ -26,26 +26,27 @@ function structure(film: Film, failure: Failure): Edge[] {
 }
 
 /** Capitals that are no session's name; after those, numbers. */
-function lettered(film: Film, edges: Edge[]): Map<Edge, string> {
-  const free = "ABCDEFGHIJKLMNOPQRSTUVWXYZ".split("").filter((each) => film.lane(each) < 0);
+function lettered(playback: Playback, edges: Edge[]): Map<Edge, string> {
+  const free = "ABCDEFGHIJKLMNOPQRSTUVWXYZ".split("").filter((each) => playback.lane(each) < 0);
   return new Map(edges.map((edge, index) => [edge, free[index] ?? String(index + 1)]));
 }
 
 /** The same object for as long as it is about the same thing. */
-export function useSpotlight(film: Film, frame: number): Spotlight {
-  const { anomalies, notes, failures } = film.trace;
-  const failure = film.reached(failures, frame).at(-1);
-  const finding = film.reached(anomalies, frame).at(-1) ?? film.reached(notes, frame).at(-1);
+export function useHighlight(playback: Playback, frame: number): Highlight {
+  const { anomalies, notes, failures } = playback.trace;
+  const failure = playback.reached(failures, frame).at(-1);
+  const finding =
+    playback.reached(anomalies, frame).at(-1) ?? playback.reached(notes, frame).at(-1);
   return useMemo(() => {
     const edges =
-      finding?.edges.flatMap((id) => film.edge(id) ?? []) ??
-      (failure ? structure(film, failure) : []);
-    return { finding, failure, edges, letters: lettered(film, edges) };
-  }, [film, finding, failure]);
+      finding?.edges.flatMap((id) => playback.edge(id) ?? []) ??
+      (failure ? structure(playback, failure) : []);
+    return { finding, failure, edges, letters: lettered(playback, edges) };
+  }, [playback, finding, failure]);
 }
 
 /** Where a cycle passes from one transaction to another that is judged as one unit with it. */
-export function joints({ finding, edges }: Spotlight): [string, string][] {
+export function unitLinks({ finding, edges }: Highlight): [string, string][] {
   return (finding ? edges : []).flatMap((edge, index): [string, string][] => {
     const next = edges[(index + 1) % edges.length]?.from ?? edge.to;
     return next === edge.to ? [] : [[edge.to, next]];

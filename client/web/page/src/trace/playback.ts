@@ -1,5 +1,5 @@
 // A trace indexed by frame. Frame 0 follows the set-up, and frame N the Nth step to be sent,
-// with all that it set off. Every panel asks the film, so that no two can disagree.
+// with all that it set off. Every panel asks the playback, so that no two can disagree.
 
 import type * as T from "../schema";
 
@@ -36,7 +36,7 @@ function countWhile<Item>(items: Item[], passes: (item: Item) => boolean): numbe
   return low;
 }
 
-export class Film {
+export class Playback {
   /** The events of each frame. */
   readonly frames: T.StepEvent[][] = [[]];
   readonly chains: Chain[];
@@ -101,7 +101,7 @@ export class Film {
   }
 
   /** The step that the frame sends. */
-  mover(frame: number): T.Step | undefined {
+  sentStep(frame: number): T.Step | undefined {
     return this.step(this.frames[frame]?.[0]?.step);
   }
 

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { type Chain, type Film, groupBy } from "../trace/film";
+import { type Chain, type Playback, groupBy } from "../trace/playback";
 import type { Lock, Value, Version } from "../schema";
 import { classes, Datum, Icon, laneClass, Panel, plural, Scroller, Who } from "./parts";
 
@@ -41,37 +41,37 @@ function valuesOf(version: Version | undefined, columns: string[]): Value[] | un
 }
 
 /** Those that are written or locked come first. */
-function gatherTables(film: Film): Table[] {
-  const chains = groupBy(film.chains, (chain) => chain.table);
-  const sheets = new Map(film.trace.sheets?.map((sheet) => [sheet.name, sheet]));
-  const locked = (film.trace.locks ?? []).flatMap((lock) =>
-    lock.table !== null && sheets.has(lock.table) ? lock.table : [],
+function gatherTables(playback: Playback): Table[] {
+  const chains = groupBy(playback.chains, (chain) => chain.table);
+  const byName = new Map(playback.trace.sheets?.map((contents) => [contents.name, contents]));
+  const locked = (playback.trace.locks ?? []).flatMap((lock) =>
+    lock.table !== null && byName.has(lock.table) ? lock.table : [],
   );
-  return [...new Set([...chains.keys(), ...locked, ...sheets.keys()])].map((name) => {
-    const sheet = sheets.get(name);
+  return [...new Set([...chains.keys(), ...locked, ...byName.keys()])].map((name) => {
+    const contents = byName.get(name);
     const written = chains.get(name) ?? [];
-    const columns = sheet?.columns ?? written[0]?.versions[0]?.columns ?? [];
+    const columns = contents?.columns ?? written[0]?.versions[0]?.columns ?? [];
     const lines: Line[] = [
       ...written.map((chain) => ({
         chain,
         key: chain.key,
         values: valuesOf(chain.versions[0], columns) ?? [],
       })),
-      ...(sheet?.unwritten ?? []),
+      ...(contents?.unwritten ?? []),
     ].sort((a, b) => collator.compare(a.values.join(" "), b.values.join(" ")));
     return {
       name,
       columns,
       lines,
-      unlisted: sheet ? Math.max(sheet.unwritten_count - sheet.unwritten.length, 0) : 0,
+      unlisted: contents ? Math.max(contents.unwritten_count - contents.unwritten.length, 0) : 0,
     };
   });
 }
 
-function lineAt(film: Film, frame: number, table: Table, line: Line, locks: Lock[]): Shown {
+function lineAt(playback: Playback, frame: number, table: Table, line: Line, locks: Lock[]): Shown {
   const { chain } = line;
   const newest = (standing: string): Version | undefined =>
-    chain?.versions.findLast((each) => film.versionStanding(each, frame) === standing);
+    chain?.versions.findLast((each) => playback.versionStanding(each, frame) === standing);
   const committed = newest("committed");
   return {
     line,
@@ -81,27 +81,36 @@ function lineAt(film: Film, frame: number, table: Table, line: Line, locks: Lock
     locks: locks.filter((lock) =>
       lock.row === null ? line.key !== null && lock.key === line.key : lock.row === chain?.row,
     ),
-    changedAt: committed ? film.versionAt(committed) : 0,
+    changedAt: committed ? playback.versionAt(committed) : 0,
   };
 }
 
-function RowLock({ film, lock }: { film: Film; lock: Lock }): JSX.Element {
+function RowLock({ playback, lock }: { playback: Playback; lock: Lock }): JSX.Element {
   return (
     <span class={classes("row-lock", !lock.granted && "waits")} title={lock.sentence ?? undefined}>
       <Icon name={lock.granted ? "lock" : "wait"} />
-      <Who film={film} name={lock.session} /> <small>{lock.granted ? lock.mode : "waits"}</small>
+      <Who playback={playback} name={lock.session} />{" "}
+      <small>{lock.granted ? lock.mode : "waits"}</small>
     </span>
   );
 }
 
-function Row({ film, table, shown }: { film: Film; table: Table; shown: Shown }): JSX.Element {
+function Row({
+  playback,
+  table,
+  shown,
+}: {
+  playback: Playback;
+  table: Table;
+  shown: Shown;
+}): JSX.Element {
   const { committed, initial, pending, locks } = shown;
   const next = valuesOf(pending, table.columns);
   const writer = pending?.transaction;
   return (
     <tr
       class={classes(
-        typeof writer === "string" && `pending ${laneClass(film.lane(writer))}`,
+        typeof writer === "string" && `pending ${laneClass(playback.lane(writer))}`,
         pending && !next && "deleted",
       )}
     >
@@ -124,7 +133,7 @@ function Row({ film, table, shown }: { film: Film; table: Table; shown: Shown })
       ))}
       <td class="row-locks">
         {locks.map((lock) => (
-          <RowLock key={lock.id} film={film} lock={lock} />
+          <RowLock key={lock.id} playback={playback} lock={lock} />
         ))}
       </td>
     </tr>
@@ -132,21 +141,21 @@ function Row({ film, table, shown }: { film: Film; table: Table; shown: Shown })
 }
 
 function Grid({
-  film,
+  playback,
   frame,
   table,
   locks,
 }: {
-  film: Film;
+  playback: Playback;
   frame: number;
   table: Table;
   locks: Lock[];
 }): JSX.Element {
   const all = table.lines
-    .map((line) => lineAt(film, frame, table, line, locks))
+    .map((line) => lineAt(playback, frame, table, line, locks))
     .filter((each) => each.committed ?? each.pending);
   const interest = (each: Shown): number =>
-    each.pending || each.locks.length > 0 ? film.last + 1 : each.changedAt;
+    each.pending || each.locks.length > 0 ? playback.last + 1 : each.changedAt;
   const best = new Set([...all].sort((a, b) => interest(b) - interest(a)).slice(0, MAX_ROWS));
   const omitted = all.length - best.size + table.unlisted;
   return (
@@ -172,7 +181,7 @@ function Grid({
           {all
             .filter((each) => best.has(each))
             .map((shown, index) => (
-              <Row key={index} film={film} table={table} shown={shown} />
+              <Row key={index} playback={playback} table={table} shown={shown} />
             ))}
         </tbody>
       </table>
@@ -180,10 +189,10 @@ function Grid({
   );
 }
 
-export function Tables({ film, frame }: { film: Film; frame: number }): JSX.Element {
-  const tables = useMemo(() => gatherTables(film), [film]);
-  const state = film.state(frame);
-  const locks = film
+export function Tables({ playback, frame }: { playback: Playback; frame: number }): JSX.Element {
+  const tables = useMemo(() => gatherTables(playback), [playback]);
+  const state = playback.state(frame);
+  const locks = playback
     .locks([...(state?.held ?? []), ...(state?.waits.map((wait) => wait.request) ?? [])])
     .filter((lock) => lock.kind === "row" || (lock.kind === "key" && !lock.granted));
   return (
@@ -191,7 +200,7 @@ export function Tables({ film, frame }: { film: Film; frame: number }): JSX.Elem
       {tables.slice(0, MAX_TABLES).map((table) => (
         <Grid
           key={table.name}
-          film={film}
+          playback={playback}
           frame={frame}
           table={table}
           locks={locks.filter((lock) => lock.table === table.name)}

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import { Icon, IconButton } from "./parts";
 
 const PLAY_MILLISECONDS = 1200;
@@ -11,7 +11,7 @@ const PLAY_MILLISECONDS = 1200;
 const OWN_KEYS = "input:not([type=range]), textarea, select, dialog, [contenteditable]";
 
 interface Props {
-  film: Film;
+  playback: Playback;
   frame: number;
   /** The furthest frame that may be shown. */
   limit: number;
@@ -38,29 +38,29 @@ function useKeys(actions: Record<string, () => void>): void {
 }
 
 /** The frames in which something goes wrong or waits. */
-function landmarks(film: Film): [number, string][] {
+function landmarks(playback: Playback): [number, string][] {
   const marks = new Map<number, string>();
-  film.frames.forEach((events, frame) => {
+  playback.frames.forEach((events, frame) => {
     if (events.some((each) => each.event === "waits")) marks.set(frame, "wait");
-    if (events.some((each) => each.event === "ended" && film.step(each.step)?.sqlstate))
+    if (events.some((each) => each.event === "ended" && playback.step(each.step)?.sqlstate))
       marks.set(frame, "bad");
   });
-  for (const finding of film.trace.anomalies) marks.set(film.endedAt(finding.step), "bad");
+  for (const finding of playback.trace.anomalies) marks.set(playback.endedAt(finding.step), "bad");
   return [...marks];
 }
 
-export function Transport({ film, frame, limit, seek, children }: Props): JSX.Element {
+export function Stepper({ playback, frame, limit, seek, children }: Props): JSX.Element {
   const [wantsPlay, setPlay] = useState(false);
   const playing = wantsPlay && frame < limit;
   if (wantsPlay && !playing) setPlay(false);
   const marks = useMemo(
     () =>
-      landmarks(film)
+      landmarks(playback)
         .filter(([at]) => at <= limit)
         .map(([at, kind]) => (
-          <i key={at} class={kind} style={{ left: `${(100 * at) / film.last}%` }} />
+          <i key={at} class={kind} style={{ left: `${(100 * at) / playback.last}%` }} />
         )),
-    [film, limit],
+    [playback, limit],
   );
   const go = (to: number): void => {
     setPlay(false);
@@ -84,9 +84,9 @@ export function Transport({ film, frame, limit, seek, children }: Props): JSX.El
     " ": toggle,
   });
 
-  const place = frame === 0 ? "Set-up" : `${frame} of ${film.last}`;
+  const place = frame === 0 ? "Set-up" : `${frame} of ${playback.last}`;
   return (
-    <div class="transport" role="group" aria-label="Stepper">
+    <div class="stepper" role="group" aria-label="Stepper">
       <div class="buttons">
         <IconButton
           icon="first"
@@ -128,7 +128,7 @@ export function Transport({ film, frame, limit, seek, children }: Props): JSX.El
           aria-label="Position"
           aria-valuetext={place}
           min={0}
-          max={film.last}
+          max={playback.last}
           value={frame}
           onInput={(event) => {
             event.currentTarget.valueAsNumber = Math.min(event.currentTarget.valueAsNumber, limit);

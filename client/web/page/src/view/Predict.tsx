@@ -1,7 +1,7 @@
 // Predict mode: the reader says what each step will do before it is shown.
 
 import type { JSX } from "preact";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import { Icon, Sql, Who } from "./parts";
 
 const OUTCOMES = ["succeeds", "waits", "fails"] as const;
@@ -11,32 +11,32 @@ type Guess = (typeof OUTCOMES)[number] | { value: string };
 /** Whether each step so far was guessed right. */
 export type Marks = boolean[];
 
-function outcomeOf(film: Film, frame: number): (typeof OUTCOMES)[number] {
-  const step = film.mover(frame);
-  if (!step || film.endedAt(step.number) > frame) return "waits";
+function outcomeOf(playback: Playback, frame: number): (typeof OUTCOMES)[number] {
+  const step = playback.sentStep(frame);
+  if (!step || playback.endedAt(step.number) > frame) return "waits";
   return step.sqlstate === null ? "succeeds" : "fails";
 }
 
-function isRight(film: Film, frame: number, guess: Guess): boolean {
-  if (typeof guess === "string") return guess === outcomeOf(film, frame);
-  const first = film.mover(frame)?.rows[0]?.[0];
+function isRight(playback: Playback, frame: number, guess: Guess): boolean {
+  if (typeof guess === "string") return guess === outcomeOf(playback, frame);
+  const first = playback.sentStep(frame)?.rows[0]?.[0];
   return (
-    outcomeOf(film, frame) === "succeeds" &&
+    outcomeOf(playback, frame) === "succeeds" &&
     (first === null ? "null" : first) === guess.value.trim()
   );
 }
 
 export function Predict({
-  film,
+  playback,
   marks,
   onMark,
 }: {
-  film: Film;
+  playback: Playback;
   marks: Marks;
   onMark: (right: boolean) => void;
 }): JSX.Element {
-  const next = film.mover(marks.length + 1);
-  const answer = (guess: Guess): void => onMark(isRight(film, marks.length + 1, guess));
+  const next = playback.sentStep(marks.length + 1);
+  const answer = (guess: Guess): void => onMark(isRight(playback, marks.length + 1, guess));
   const last = marks.at(-1);
   return (
     <div class="predict">
@@ -51,7 +51,7 @@ export function Predict({
       {next && (
         <>
           <p class="headline">
-            <b>What will step {next.number} do?</b> <Who film={film} name={next.session} />{" "}
+            <b>What will step {next.number} do?</b> <Who playback={playback} name={next.session} />{" "}
             <Sql text={next.sql} />
           </p>
           <form

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import type { Value } from "../schema";
 
 const LANE_STYLES = 8;
@@ -27,16 +27,16 @@ export function Badge({ name, lane }: { name: string; lane: number }): JSX.Eleme
 }
 
 /** A session or a transaction, in its session's colour and shape. */
-export function Who({ film, name }: { film: Film; name: string }): JSX.Element {
-  return <Badge name={name} lane={film.lane(name)} />;
+export function Who({ playback, name }: { playback: Playback; name: string }): JSX.Element {
+  return <Badge name={name} lane={playback.lane(name)} />;
 }
 
 export function Whom({
-  film,
+  playback,
   names,
   joint = " ",
 }: {
-  film: Film;
+  playback: Playback;
   names: string[];
   joint?: string;
 }): JSX.Element {
@@ -44,7 +44,7 @@ export function Whom({
     <>
       {names.map((name, index) => [
         index > 0 && joint,
-        <Who key={index} film={film} name={name} />,
+        <Who key={index} playback={playback} name={name} />,
       ])}
     </>
   );
@@ -91,7 +91,7 @@ const ICONS = {
   pause: "M8 5v14M16 5v14",
   up: "M6 15l6-6 6 6",
   down: "M6 9l6 6 6-6",
-  grip: "M5 9h14M5 15h14",
+  handle: "M5 9h14M5 15h14",
   cross: "M6 6l12 12M18 6L6 18",
   check: "M5 13l5 5 9-11",
   lock: "M6 11h12v9H6zM9 11V8a3 3 0 0 1 6 0v3",

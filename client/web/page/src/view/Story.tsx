@@ -2,8 +2,8 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
-import type { Film } from "../trace/film";
-import { joints, type Spotlight } from "../trace/spotlight";
+import type { Playback } from "../trace/playback";
+import { unitLinks, type Highlight } from "../trace/highlight";
 import type { Failure, Finding, Invariant } from "../schema";
 import { Dependency, Order } from "./Dependency";
 import { WaitInWords } from "./Locks";
@@ -50,28 +50,34 @@ function Lines({ explanation }: { explanation: string }): JSX.Element {
 
 const headingOf = (explanation: string): string => capital(explanation.split("\n", 1)[0] ?? "");
 
-function LetteredEdges({ film, light }: { film: Film; light: Spotlight }): JSX.Element {
+function LetteredEdges({
+  playback,
+  highlight,
+}: {
+  playback: Playback;
+  highlight: Highlight;
+}): JSX.Element {
   return (
     <ol class="cycle">
-      {[...light.letters].map(([edge, letter]) => (
+      {[...highlight.letters].map(([edge, letter]) => (
         <li key={letter}>
           <Letter letter={letter} />
           <span>{edge.explanation}.</span>
-          <Order film={film} edge={edge} />
+          <Order playback={playback} edge={edge} />
         </li>
       ))}
     </ol>
   );
 }
 
-/** Where the spotlight is on its edges, they stand in for the lines that tell of them. */
+/** Where the highlight is on its edges, they stand in for the lines that tell of them. */
 function Cancellation({
-  film,
-  light,
+  playback,
+  highlight,
   failure,
 }: {
-  film: Film;
-  light: Spotlight;
+  playback: Playback;
+  highlight: Highlight;
   failure: Failure;
 }): JSX.Element {
   const { explanation } = failure;
@@ -81,11 +87,11 @@ function Cancellation({
     .filter((line) => !/^\s*step \d| -rw-> /.test(line));
   return (
     <Callout tone="warn" title={headingOf(explanation)}>
-      {light.finding || light.edges.length < 2 ? (
+      {highlight.finding || highlight.edges.length < 2 ? (
         <Lines explanation={explanation} />
       ) : (
         <>
-          <LetteredEdges film={film} light={light} />
+          <LetteredEdges playback={playback} highlight={highlight} />
           {rest.map((line, index) => (
             <p key={index}>{capital(line.trim())}.</p>
           ))}
@@ -104,23 +110,23 @@ const Earlier = memo(function Earlier({ finding }: { finding: Finding }): JSX.El
 });
 
 const Cycle = memo(function Cycle({
-  film,
-  light,
+  playback,
+  highlight,
   finding,
 }: {
-  film: Film;
-  light: Spotlight;
+  playback: Playback;
+  highlight: Highlight;
   finding: Finding;
 }): JSX.Element {
-  const anomaly = film.trace.anomalies.includes(finding);
+  const anomaly = playback.trace.anomalies.includes(finding);
   const title = `${anomaly ? "Anomaly" : "Note"}: ${finding.name} (${finding.code})${finding.certain ? "" : ", not certain"}`;
   return (
     <Callout tone={anomaly ? "bad" : "warn"} title={title}>
-      <LetteredEdges film={film} light={light} />
-      {joints(light).map((names, index) => (
+      <LetteredEdges playback={playback} highlight={highlight} />
+      {unitLinks(highlight).map((names, index) => (
         <p key={index}>
-          <Whom film={film} names={names.toReversed()} joint=" and " /> are one unit of work, so
-          they count as one.
+          <Whom playback={playback} names={names.toReversed()} joint=" and " /> are one unit of
+          work, so they count as one.
         </p>
       ))}
       {anomaly ? (
@@ -155,8 +161,16 @@ function Broken({ invariant }: { invariant: Invariant }): JSX.Element {
   );
 }
 
-function Verdict({ film }: { film: Film }): JSX.Element {
-  const { error, complete, gaps, anomalies, serial_order: order, problems, warnings } = film.trace;
+function Ending({ playback }: { playback: Playback }): JSX.Element {
+  const {
+    error,
+    complete,
+    gaps,
+    anomalies,
+    serial_order: order,
+    problems,
+    warnings,
+  } = playback.trace;
   const remarks = [...problems, ...warnings].map(({ message }, index) => (
     <p key={index}>{capital(message)}</p>
   ));
@@ -173,20 +187,22 @@ function Verdict({ film }: { film: Film }): JSX.Element {
           <p>{gaps.join(" ")}</p>
         </Callout>
       )}
-      {complete && anomalies.length === 0 && film.trace.invariants.every((each) => each.holds) && (
-        <Callout tone="good" title="No anomaly in this order">
-          <p>
-            {order && order.length <= 12 && (
-              <>
-                What committed is as if{" "}
-                {order.length > 1 ? "they had run one at a time: " : "only this had run: "}
-                <Whom film={film} names={order} joint=" then " />.{" "}
-              </>
-            )}
-            Another order may still go wrong.
-          </p>
-        </Callout>
-      )}
+      {complete &&
+        anomalies.length === 0 &&
+        playback.trace.invariants.every((each) => each.holds) && (
+          <Callout tone="good" title="No anomaly in this order">
+            <p>
+              {order && order.length <= 12 && (
+                <>
+                  What committed is as if{" "}
+                  {order.length > 1 ? "they had run one at a time: " : "only this had run: "}
+                  <Whom playback={playback} names={order} joint=" then " />.{" "}
+                </>
+              )}
+              Another order may still go wrong.
+            </p>
+          </Callout>
+        )}
       {remarks.length > 0 && (
         <div class="remarks">
           {remarks.slice(0, MAX_ITEMS)}
@@ -202,38 +218,40 @@ function Verdict({ film }: { film: Film }): JSX.Element {
   );
 }
 
-function Happenings({ film, frame }: { film: Film; frame: number }): JSX.Element {
-  const mover = film.mover(frame);
-  const released = (film.frames[frame] ?? []).flatMap((event) =>
-    event.event === "ended" && event.step !== mover?.number ? (film.step(event.step) ?? []) : [],
+function FrameEvents({ playback, frame }: { playback: Playback; frame: number }): JSX.Element {
+  const sentStep = playback.sentStep(frame);
+  const released = (playback.frames[frame] ?? []).flatMap((event) =>
+    event.event === "ended" && event.step !== sentStep?.number
+      ? (playback.step(event.step) ?? [])
+      : [],
   );
-  const edges = film.edgesBy(frame).slice(film.edgesBy(frame - 1).length);
-  const waits = film.state(frame)?.waits ?? [];
+  const edges = playback.edgesBy(frame).slice(playback.edgesBy(frame - 1).length);
+  const waits = playback.state(frame)?.waits ?? [];
   return (
-    <div class="happenings">
-      {mover && (
+    <div class="frame-events">
+      {sentStep && (
         <p class="headline">
-          <b>Step {mover.number}</b> <Who film={film} name={mover.session} />{" "}
-          <Sql text={mover.sql} /> <Outcome film={film} step={mover} frame={frame} />
+          <b>Step {sentStep.number}</b> <Who playback={playback} name={sentStep.session} />{" "}
+          <Sql text={sentStep.sql} /> <Outcome playback={playback} step={sentStep} frame={frame} />
         </p>
       )}
-      {mover && (mover.name ?? mover.note) && (
-        <p>{capital([mover.name, mover.note].filter(Boolean).join(": "))}</p>
+      {sentStep && (sentStep.name ?? sentStep.note) && (
+        <p>{capital([sentStep.name, sentStep.note].filter(Boolean).join(": "))}</p>
       )}
       {released.map((step) => (
         <p key={step.number}>
-          That lets step {step.number} go on. <Who film={film} name={step.session} />{" "}
-          <Outcome film={film} step={step} frame={frame} />
+          That lets step {step.number} go on. <Who playback={playback} name={step.session} />{" "}
+          <Outcome playback={playback} step={step} frame={frame} />
         </p>
       ))}
       {waits.slice(0, MAX_ITEMS).map((wait) => (
         <p key={wait.request}>
-          <WaitInWords film={film} wait={wait} />
+          <WaitInWords playback={playback} wait={wait} />
         </p>
       ))}
       {edges.slice(0, MAX_ITEMS).map((edge, index) => (
         <p key={index}>
-          <Dependency film={film} edge={edge} />
+          <Dependency playback={playback} edge={edge} />
         </p>
       ))}
       {edges.length > MAX_ITEMS && (
@@ -243,13 +261,13 @@ function Happenings({ film, frame }: { film: Film; frame: number }): JSX.Element
   );
 }
 
-function Opening({ film }: { film: Film }): JSX.Element {
-  const { sessions } = film.trace;
+function Opening({ playback }: { playback: Playback }): JSX.Element {
+  const { sessions } = playback.trace;
   return (
-    <div class="happenings">
+    <div class="frame-events">
       <p class="headline">
         <b>The set-up has run.</b> {plural(sessions.length, "session")}{" "}
-        {sessions.length === 1 ? "is" : "are"} connected to PostgreSQL {film.trace.postgresql}.
+        {sessions.length === 1 ? "is" : "are"} connected to PostgreSQL {playback.trace.postgresql}.
         Press Step.
       </p>
     </div>
@@ -257,31 +275,33 @@ function Opening({ film }: { film: Film }): JSX.Element {
 }
 
 export function Story({
-  film,
+  playback,
   frame,
-  light,
+  highlight,
 }: {
-  film: Film;
+  playback: Playback;
   frame: number;
-  light: Spotlight;
+  highlight: Highlight;
 }): JSX.Element {
-  const over = frame === film.last && film.finished;
-  const { finding, failure } = light;
-  const broken = film.trace.invariants.filter(
-    (each) => !each.holds && (over || (each.step !== null && film.endedAt(each.step) <= frame)),
+  const over = frame === playback.last && playback.finished;
+  const { finding, failure } = highlight;
+  const broken = playback.trace.invariants.filter(
+    (each) => !each.holds && (over || (each.step !== null && playback.endedAt(each.step) <= frame)),
   );
-  const deadlocks = film.deadlocks(frame);
-  const others = film.reached(film.trace.anomalies, frame).filter((each) => each !== finding);
-  const climax = finding ?? failure;
-  const toldAlready = deadlocks.length > 0 || (climax && film.endedAt(climax.step) === frame);
+  const deadlocks = playback.deadlocks(frame);
+  const others = playback
+    .reached(playback.trace.anomalies, frame)
+    .filter((each) => each !== finding);
+  const outcome = finding ?? failure;
+  const toldAlready = deadlocks.length > 0 || (outcome && playback.endedAt(outcome.step) === frame);
   return (
     <div class="story" aria-live="polite">
       {frame === 0 ? (
-        film.last > 0 || !film.finished ? (
-          <Opening film={film} />
+        playback.last > 0 || !playback.finished ? (
+          <Opening playback={playback} />
         ) : null
       ) : (
-        !toldAlready && <Happenings film={film} frame={frame} />
+        !toldAlready && <FrameEvents playback={playback} frame={frame} />
       )}
       {deadlocks.map((deadlock, index) => (
         <Callout
@@ -291,13 +311,13 @@ export function Story({
         >
           {deadlock.cycle.map((wait) => (
             <p key={wait.request}>
-              <WaitInWords film={film} wait={wait} />
+              <WaitInWords playback={playback} wait={wait} />
             </p>
           ))}
         </Callout>
       ))}
-      {failure && <Cancellation film={film} light={light} failure={failure} />}
-      {finding && <Cycle film={film} light={light} finding={finding} />}
+      {failure && <Cancellation playback={playback} highlight={highlight} failure={failure} />}
+      {finding && <Cycle playback={playback} highlight={highlight} finding={finding} />}
       {others.length > 0 && (
         <details>
           <summary>{plural(others.length, "earlier cycle")}</summary>
@@ -309,7 +329,9 @@ export function Story({
       {broken.map((invariant, index) => (
         <Broken key={index} invariant={invariant} />
       ))}
-      {(over || (frame === film.last && film.trace.error !== null)) && <Verdict film={film} />}
+      {(over || (frame === playback.last && playback.trace.error !== null)) && (
+        <Ending playback={playback} />
+      )}
     </div>
   );
 }

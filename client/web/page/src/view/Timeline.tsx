@@ -5,8 +5,8 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type Film, NEVER } from "../trace/film";
-import type { Spotlight } from "../trace/spotlight";
+import { type Playback, NEVER } from "../trace/playback";
+import type { Highlight } from "../trace/highlight";
 import type { Edge, Step } from "../schema";
 import { Outcome } from "./Outcome";
 import {
@@ -34,7 +34,7 @@ export interface Arranger {
 }
 
 interface RowProps {
-  film: Film;
+  playback: Playback;
   step: Step;
   /** In its block, from 1. */
   place: number;
@@ -53,35 +53,35 @@ interface RowProps {
 const isRetry = (step: Step): boolean => step.repeats !== null || step.undoes !== null;
 
 /** Written steps keep their order, and a retry stands where it ran. */
-function rowOrder(film: Film): Step[] {
+function rowOrder(playback: Playback): Step[] {
   const places = new Map<Step, number>();
   let furthest = 0;
-  for (let frame = 1; frame <= film.last; frame++) {
-    const step = film.mover(frame);
-    if (step && isRetry(step)) places.set(step, furthest + frame / (film.last + 1));
+  for (let frame = 1; frame <= playback.last; frame++) {
+    const step = playback.sentStep(frame);
+    if (step && isRetry(step)) places.set(step, furthest + frame / (playback.last + 1));
     else furthest = Math.max(furthest, step?.number ?? 0);
   }
   const place = (step: Step): number => places.get(step) ?? step.number;
-  return [...film.trace.steps].sort((a, b) => place(a) - place(b));
+  return [...playback.trace.steps].sort((a, b) => place(a) - place(b));
 }
 
-function blocksOf(film: Film): Step[][] {
-  const steps = rowOrder(film);
+function blocksOf(playback: Playback): Step[][] {
+  const steps = rowOrder(playback);
   return Array.from({ length: Math.ceil(steps.length / BLOCK_ROWS) }, (_, block) =>
     steps.slice(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS),
   );
 }
 
 /** The highest number of a written step that has been sent. */
-export function furthestWritten(film: Film, frame: number): number {
+export function furthestWritten(playback: Playback, frame: number): number {
   return (
-    film.trace.steps.findLast((step) => !isRetry(step) && film.sentAt(step.number) <= frame)
+    playback.trace.steps.findLast((step) => !isRetry(step) && playback.sentAt(step.number) <= frame)
       ?.number ?? 0
   );
 }
 
-export const countWritten = (film: Film): number =>
-  film.trace.steps.filter((step) => !isRetry(step)).length;
+export const countWritten = (playback: Playback): number =>
+  playback.trace.steps.filter((step) => !isRetry(step)).length;
 
 function startDrag(event: PointerEvent, drop: (to: number) => void): void {
   const handle = event.currentTarget as HTMLElement;
@@ -118,11 +118,11 @@ function Tools({
   return (
     <span class="tools" onClick={(event) => event.stopPropagation()}>
       <span
-        class="grip"
+        class="handle"
         title="Drag to move"
         onPointerDown={(event) => startDrag(event, (to) => arranger.move(number, to))}
       >
-        <Icon name="grip" />
+        <Icon name="handle" />
       </span>
       <IconButton
         icon="up"
@@ -148,13 +148,15 @@ function Tools({
 }
 
 /** A line for each session that is in a transaction once a row's step has run; dotted if it waits. */
-function rails(film: Film, frame: number, steps: Step[]): JSX.Element[] {
-  return film.trace.sessions.flatMap((session, lane) => {
+function rails(playback: Playback, frame: number, steps: Step[]): JSX.Element[] {
+  return playback.trace.sessions.flatMap((session, lane) => {
     const looks = steps.map(({ number }) => {
-      const sent = film.sentAt(number);
-      const name = film.transactionOf(session, sent)?.name ?? null;
-      if (sent > frame || film.standing(name, sent) !== "open") return undefined;
-      return film.waiting(sent).some((step) => step.session === session) ? "rail held" : "rail";
+      const sent = playback.sentAt(number);
+      const name = playback.transactionOf(session, sent)?.name ?? null;
+      if (sent > frame || playback.standing(name, sent) !== "open") return undefined;
+      return playback.waiting(sent).some((step) => step.session === session)
+        ? "transaction-line held"
+        : "transaction-line";
     });
     // One element runs past all the rows that look the same.
     return looks.flatMap((look, row) => {
@@ -187,7 +189,7 @@ function Remarks({ step }: { step: Step }): JSX.Element {
 }
 
 const Row = memo(function Row({
-  film,
+  playback,
   step,
   place,
   frame,
@@ -199,9 +201,9 @@ const Row = memo(function Row({
   seek,
   arranger,
 }: RowProps): JSX.Element {
-  const lane = film.lane(step.session);
-  const sent = film.sentAt(step.number);
-  const waits = frame >= 0 && frame < film.endedAt(step.number);
+  const lane = playback.lane(step.session);
+  const sent = playback.sentAt(step.number);
+  const waits = frame >= 0 && frame < playback.endedAt(step.number);
   // The tools are many elements, so a row gets them only once it has been approached.
   const [approached, approach] = useState(false);
   const visit = (): void => {
@@ -235,7 +237,7 @@ const Row = memo(function Row({
             </span>
             {frame >= 0 && <Remarks step={step} />}
             {frame >= 0 ? (
-              <Outcome film={film} step={step} frame={frame} />
+              <Outcome playback={playback} step={step} frame={frame} />
             ) : (
               delay && <span class="tag">{delay}</span>
             )}
@@ -273,8 +275,8 @@ function reveal(list: HTMLElement | null, step: number | undefined): void {
   list.scrollTop += Math.min(overhang, box.top - margin - frame.top);
 }
 
-/** The letters of the spotlight's edges, by the number of each step at their ends. */
-function lettersByStep({ letters }: Spotlight): Map<number, string> {
+/** The letters of the highlight's edges, by the number of each step at their ends. */
+function lettersByStep({ letters }: Highlight): Map<number, string> {
   const byStep = new Map<number, string>();
   for (const [edge, letter] of letters)
     for (const step of new Set([edge.from_step, edge.to_step]))
@@ -282,7 +284,8 @@ function lettersByStep({ letters }: Spotlight): Map<number, string> {
   return byStep;
 }
 
-interface BlockProps extends Pick<RowProps, "film" | "frame" | "written" | "seek" | "arranger"> {
+interface BlockProps
+  extends Pick<RowProps, "playback" | "frame" | "written" | "seek" | "arranger"> {
   steps: Step[];
   /** To the step that is to be revealed, which takes real heights and not estimates. */
   near: boolean;
@@ -294,25 +297,25 @@ interface BlockProps extends Pick<RowProps, "film" | "frame" | "written" | "seek
 }
 
 const Block = memo(function Block(props: BlockProps): JSX.Element {
-  const { film, frame, steps, current, furthest, over, letters, chosen } = props;
+  const { playback, frame, steps, current, furthest, over, letters, chosen } = props;
   const { near, written, seek, arranger } = props;
-  const isSent = (step: Step): boolean => film.sentAt(step.number) <= frame;
+  const isSent = (step: Step): boolean => playback.sentAt(step.number) <= frame;
   const shown = steps.filter((step) => isSent(step) || !isRetry(step));
   return (
     <ol class={near ? undefined : "far"} style={{ "--rows": steps.length }}>
       {shown.map((step, index) => (
         <Row
           key={step.number}
-          {...{ film, step, written, seek, arranger }}
+          {...{ playback, step, written, seek, arranger }}
           place={index + 1}
-          frame={isSent(step) ? Math.min(frame, film.endedAt(step.number)) : -1}
+          frame={isSent(step) ? Math.min(frame, playback.endedAt(step.number)) : -1}
           delay={isSent(step) ? "" : delayOf(step, step.number < furthest, over)}
           current={step.number === current}
           chosen={chosen?.from_step === step.number || chosen?.to_step === step.number}
           letters={letters.get(step.number) ?? ""}
         />
       ))}
-      {rails(film, frame, shown)}
+      {rails(playback, frame, shown)}
     </ol>
   );
 });
@@ -321,39 +324,57 @@ const NO_LETTERS = new Map<number, string>();
 
 /** Leaves of the props only what can show in the block, so that most frames do not change them. */
 function narrowed(props: BlockProps): BlockProps {
-  const { film, frame, steps, current, furthest, letters } = props;
-  const begun = steps.some(({ number }) => film.sentAt(number) <= frame || number < furthest);
-  const ended = steps.every(({ number }) => film.endedAt(number) <= frame);
+  const { playback, frame, steps, current, furthest, letters } = props;
+  const begun = steps.some(({ number }) => playback.sentAt(number) <= frame || number < furthest);
+  const ended = steps.every(({ number }) => playback.endedAt(number) <= frame);
   return {
     ...props,
     ...(!begun && { frame: 0, furthest: 0 }),
-    ...(ended && { frame: film.last, furthest: 0, over: false }),
+    ...(ended && { frame: playback.last, furthest: 0, over: false }),
     current: steps.some(({ number }) => number === current) ? current : undefined,
     letters: steps.some(({ number }) => letters.has(number)) ? letters : NO_LETTERS,
   };
 }
 
 interface Props {
-  film: Film;
+  playback: Playback;
   frame: number;
-  light: Spotlight;
+  highlight: Highlight;
   chosen: Edge | undefined;
   seek: (frame: number) => void;
   arranger: Arranger | undefined;
 }
 
-export function Timeline({ film, frame, light, chosen, seek, arranger }: Props): JSX.Element {
+export function Timeline({
+  playback,
+  frame,
+  highlight,
+  chosen,
+  seek,
+  arranger,
+}: Props): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
-  const blocks = useMemo(() => blocksOf(film), [film]);
-  const written = useMemo(() => countWritten(film), [film]);
-  const letters = useMemo(() => lettersByStep(light), [light]);
-  const current = film.mover(frame)?.number;
-  const furthest = furthestWritten(film, frame);
-  const over = frame === film.last && film.finished;
+  const blocks = useMemo(() => blocksOf(playback), [playback]);
+  const written = useMemo(() => countWritten(playback), [playback]);
+  const letters = useMemo(() => lettersByStep(highlight), [highlight]);
+  const current = playback.sentStep(frame)?.number;
+  const furthest = furthestWritten(playback, frame);
+  const over = frame === playback.last && playback.finished;
   const moving = useSettled(frame) !== frame;
-  const { sessions } = film.trace;
+  const { sessions } = playback.trace;
   const middle = blocks.findIndex((steps) => steps.some(({ number }) => number === (current ?? 1)));
-  const shared = { film, frame, current, furthest, over, letters, chosen, written, seek, arranger };
+  const shared = {
+    playback,
+    frame,
+    current,
+    furthest,
+    over,
+    letters,
+    chosen,
+    written,
+    seek,
+    arranger,
+  };
 
   useLayoutEffect(() => reveal(list.current, current), [current]);
   useLayoutEffect(() => {
@@ -366,7 +387,7 @@ export function Timeline({ film, frame, light, chosen, seek, arranger }: Props):
       hint={arranger && "Move a step, and it all runs again"}
     >
       <div
-        class="sheet"
+        class="timeline-grid"
         data-pair={sessions.length === 2 || undefined}
         style={{ "--lanes": sessions.length }}
       >

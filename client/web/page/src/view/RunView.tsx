@@ -3,8 +3,8 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
-import type { Film } from "../trace/film";
-import { useSpotlight } from "../trace/spotlight";
+import type { Playback } from "../trace/playback";
+import { useHighlight } from "../trace/highlight";
 import type { Edge } from "../schema";
 import { Deferred } from "./Deferred";
 import { Graph } from "./Graph";
@@ -16,7 +16,7 @@ import { type Marks, Predict } from "./Predict";
 import { Story } from "./Story";
 import { Tables } from "./Tables";
 import { type Arranger, Timeline } from "./Timeline";
-import { Transport } from "./Transport";
+import { Stepper } from "./Stepper";
 import { Versions } from "./Versions";
 
 const ALL_PANELS = ["tables", "graph", "versions", "locks", "internals"] as const;
@@ -25,11 +25,11 @@ const LOCKS_FIRST = ["tables", "locks", "graph", "versions", "internals"] as con
 export type PanelName = (typeof ALL_PANELS)[number];
 
 interface Props {
-  film: Film;
+  playback: Playback;
   /** Past the end, it is the last. */
   frame: number;
   seek: (frame: number) => void;
-  /** With a list, the stage is a figure in a page that says the rest. */
+  /** With a list, the view of a run is a figure in a page that says the rest. */
   panels?: readonly PanelName[];
   arranger?: Arranger;
   /** Go beside the stepper. */
@@ -38,11 +38,11 @@ interface Props {
   children?: ComponentChildren;
 }
 
-const isAboutLocks = ({ trace: { anomalies, failures, events } }: Film): boolean =>
+const isAboutLocks = ({ trace: { anomalies, failures, events } }: Playback): boolean =>
   anomalies.length + failures.length === 0 && events.some((each) => each.event === "waits");
 
-export function Stage({
-  film,
+export function RunView({
+  playback,
   frame: wanted,
   seek: seekAny,
   panels,
@@ -50,30 +50,30 @@ export function Stage({
   controls,
   children,
 }: Props): JSX.Element {
-  const [quiz, setQuiz] = useState<{ film: Film; marks: Marks }>();
+  const [quiz, setQuiz] = useState<{ playback: Playback; marks: Marks }>();
   // Another run is another quiz.
-  const marks = quiz && (quiz.film === film ? quiz.marks : []);
-  const setMarks = (next: Marks | undefined): void => setQuiz(next && { film, marks: next });
+  const marks = quiz && (quiz.playback === playback ? quiz.marks : []);
+  const setMarks = (next: Marks | undefined): void => setQuiz(next && { playback, marks: next });
   const [edge, choose] = useState<Edge>();
-  const limit = Math.min(marks?.length ?? Infinity, film.last);
+  const limit = Math.min(marks?.length ?? Infinity, playback.last);
   const frame = Math.min(wanted, limit);
   const seek = useCallback((to: number) => seekAny(Math.min(to, limit)), [seekAny, limit]);
-  const light = useSpotlight(film, frame);
-  const chosen = edge && film.edge(edge.id) === edge ? edge : undefined;
+  const highlight = useHighlight(playback, frame);
+  const chosen = edge && playback.edge(edge.id) === edge ? edge : undefined;
   const drawings = {
-    tables: <Tables film={film} frame={frame} />,
-    graph: <Graph {...{ film, frame, light, chosen, choose, seek }} />,
-    versions: <Versions film={film} frame={frame} light={light} />,
-    locks: <Locks film={film} frame={frame} />,
-    internals: <Internals film={film} frame={frame} />,
+    tables: <Tables playback={playback} frame={frame} />,
+    graph: <Graph {...{ playback, frame, highlight, chosen, choose, seek }} />,
+    versions: <Versions playback={playback} frame={frame} highlight={highlight} />,
+    locks: <Locks playback={playback} frame={frame} />,
+    internals: <Internals playback={playback} frame={frame} />,
   };
 
-  const aboutLocks = useMemo(() => isAboutLocks(film), [film]);
+  const aboutLocks = useMemo(() => isAboutLocks(playback), [playback]);
 
   return (
-    <div class={classes("stage", film.long && "long")}>
-      <Transport {...{ film, frame, limit, seek }}>
-        {film.finished && (
+    <div class={classes("run-view", playback.long && "long")}>
+      <Stepper {...{ playback, frame, limit, seek }}>
+        {playback.finished && (
           <button
             type="button"
             aria-pressed={marks !== undefined}
@@ -87,12 +87,12 @@ export function Stage({
           </button>
         )}
         {controls}
-      </Transport>
+      </Stepper>
       <div class="columns">
         <div class="words">
           {marks && (
             <Predict
-              film={film}
+              playback={playback}
               marks={marks}
               onMark={(right) => {
                 setMarks([...marks, right]);
@@ -100,22 +100,24 @@ export function Stage({
               }}
             />
           )}
-          {!(marks && frame === 0) && <Story film={film} frame={frame} light={light} />}
+          {!(marks && frame === 0) && (
+            <Story playback={playback} frame={frame} highlight={highlight} />
+          )}
         </div>
-        <div class="script">
-          {!panels && !marks && film.trace.description && (
+        <div class="schedule">
+          {!panels && !marks && playback.trace.description && (
             <Scroller label="Description">
-              <Markdown text={film.trace.description} />
+              <Markdown text={playback.trace.description} />
             </Scroller>
           )}
-          <Timeline {...{ film, frame, light, chosen, seek, arranger }} />
+          <Timeline {...{ playback, frame, highlight, chosen, seek, arranger }} />
           {children}
         </div>
         <div class="panels">
           {(aboutLocks ? LOCKS_FIRST : ALL_PANELS)
             .filter((name) => panels?.includes(name) ?? true)
             .map((name) => (
-              <Deferred key={name} on={film.long}>
+              <Deferred key={name} on={playback.long}>
                 {drawings[name]}
               </Deferred>
             ))}

@@ -1,7 +1,7 @@
 // An edge in words that give nothing away about later steps.
 
 import type { JSX } from "preact";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import type { Edge } from "../schema";
 import { Who } from "./parts";
 
@@ -11,21 +11,22 @@ const WORDING: Record<Edge["kind"], [string, string]> = {
   ww: ["wrote", "wrote over it"],
 };
 
-export function Order({ film, edge }: { film: Film; edge: Edge }): JSX.Element {
+export function Order({ playback, edge }: { playback: Playback; edge: Edge }): JSX.Element {
   return (
     <strong class="order">
-      <Who film={film} name={edge.from} /> must come before <Who film={film} name={edge.to} />
+      <Who playback={playback} name={edge.from} /> must come before{" "}
+      <Who playback={playback} name={edge.to} />
     </strong>
   );
 }
 
-export function Dependency({ film, edge }: { film: Film; edge: Edge }): JSX.Element {
+export function Dependency({ playback, edge }: { playback: Playback; edge: Edge }): JSX.Element {
   const [first, second] = WORDING[edge.kind];
   const verb = edge.kind === "rw" && edge.predicate ? "searched and did not find" : first;
   return (
     <>
       {edge.from} {verb} <code>{edge.key ?? "any row"}</code> at step {edge.from_step}; {edge.to}{" "}
-      {second} at step {edge.to_step}. So <Order film={film} edge={edge} />
+      {second} at step {edge.to_step}. So <Order playback={playback} edge={edge} />
     </>
   );
 }

@@ -2,8 +2,8 @@
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { type Film, groupBy } from "../trace/film";
-import { joints, type Spotlight } from "../trace/spotlight";
+import { type Playback, groupBy } from "../trace/playback";
+import { unitLinks, type Highlight } from "../trace/highlight";
 import type { Edge } from "../schema";
 import { type Arrow, Diagram, type DiagramNode } from "./Diagram";
 import { classes, Panel, plural, Sql, Who } from "./parts";
@@ -18,9 +18,9 @@ const KINDS: Record<Edge["kind"], string> = {
 };
 
 interface Props {
-  film: Film;
+  playback: Playback;
   frame: number;
-  light: Spotlight;
+  highlight: Highlight;
   chosen: Edge | undefined;
   choose: (edge: Edge | undefined) => void;
   seek: (frame: number) => void;
@@ -33,22 +33,22 @@ const endsOf = (edges: Edge[]): Set<string> =>
 const fits = (edges: Edge[]): boolean =>
   endsOf(edges).size <= MAX_NODES && new Set(edges.map(bundleKey)).size <= MAX_ARROWS;
 
-/** Of a graph that is too large to draw: the spotlight's edges or, with none, the newest. */
-function selectEdges(appeared: Edge[], light: Spotlight): Edge[] {
-  if (light.edges.length > 0) return light.edges;
+/** Of a graph that is too large to draw: the highlight's edges or, with none, the newest. */
+function selectEdges(appeared: Edge[], highlight: Highlight): Edge[] {
+  if (highlight.edges.length > 0) return highlight.edges;
   const selected: Edge[] = [];
   for (const edge of appeared.slice(-MAX_ARROWS).reverse())
     if (fits([...selected, edge])) selected.unshift(edge);
   return selected;
 }
 
-function arrowFor(bundle: Edge[], { film, frame, light, chosen, choose }: Props): Arrow[] {
-  const shown = bundle.filter((edge) => film.edgeAt(edge) <= frame);
-  const edge = shown.find((each) => light.edges.includes(each)) ?? shown[0] ?? bundle[0];
+function arrowFor(bundle: Edge[], { playback, frame, highlight, chosen, choose }: Props): Arrow[] {
+  const shown = bundle.filter((edge) => playback.edgeAt(edge) <= frame);
+  const edge = shown.find((each) => highlight.edges.includes(each)) ?? shown[0] ?? bundle[0];
   if (!edge) return [];
   const { from, to } = edge;
-  const ends = [film.standing(from, frame), film.standing(to, frame)];
-  const letter = light.letters.get(edge);
+  const ends = [playback.standing(from, frame), playback.standing(to, frame)];
+  const letter = highlight.letters.get(edge);
   const look = classes(
     letter ? "cycle" : ends.includes("aborted") ? "void" : ends.includes("open") && "provisional",
     chosen && bundle.includes(chosen) && "chosen",
@@ -69,11 +69,11 @@ function arrowFor(bundle: Edge[], { film, frame, light, chosen, choose }: Props)
 }
 
 function Statements({
-  film,
+  playback,
   edge,
   seek,
 }: {
-  film: Film;
+  playback: Playback;
   edge: Edge;
   seek: (frame: number) => void;
 }): JSX.Element {
@@ -88,9 +88,9 @@ function Statements({
         {edge.explanation}.{marks.length > 0 && ` (${marks.join(", ")})`}
       </p>
       {[edge.from_step, edge.to_step].map((number, end) => (
-        <button key={end} type="button" onClick={() => seek(film.sentAt(number))}>
-          <Who film={film} name={end === 0 ? edge.from : edge.to} /> <span>step {number}</span>{" "}
-          <Sql text={film.step(number)?.sql ?? ""} />
+        <button key={end} type="button" onClick={() => seek(playback.sentAt(number))}>
+          <Who playback={playback} name={end === 0 ? edge.from : edge.to} />{" "}
+          <span>step {number}</span> <Sql text={playback.step(number)?.sql ?? ""} />
         </button>
       ))}
     </div>
@@ -98,24 +98,25 @@ function Statements({
 }
 
 export function Graph(props: Props): JSX.Element {
-  const { film, frame, light, chosen, seek } = props;
-  const appeared = film.edgesBy(frame);
+  const { playback, frame, highlight, chosen, seek } = props;
+  const appeared = playback.edgesBy(frame);
   // A small graph is laid out with the edges that are to come, so that nothing jumps.
-  const small = useMemo(() => fits(film.edges), [film]);
-  const edges = small ? film.edges : selectEdges(appeared, light);
+  const small = useMemo(() => fits(playback.edges), [playback]);
+  const edges = small ? playback.edges : selectEdges(appeared, highlight);
   const ends = endsOf(edges);
-  const { transactions } = film.trace;
+  const { transactions } = playback.trace;
   const nodes = transactions
     .filter(
-      ({ name }) => ends.has(name) || (film.edges.length === 0 && transactions.length <= MAX_NODES),
+      ({ name }) =>
+        ends.has(name) || (playback.edges.length === 0 && transactions.length <= MAX_NODES),
     )
     .map(({ name }): DiagramNode => {
-      const standing = film.standing(name, frame);
-      const pivot = name === light.failure?.pivot;
+      const standing = playback.standing(name, frame);
+      const pivot = name === highlight.failure?.pivot;
       const caption = pivot ? `pivot, ${standing}` : standing;
       return {
         name,
-        lane: film.lane(name),
+        lane: playback.lane(name),
         caption,
         look: classes(standing.replace(" ", "-"), pivot && "pivot"),
       };
@@ -123,7 +124,7 @@ export function Graph(props: Props): JSX.Element {
   const arrows = [...groupBy(edges, bundleKey).values()].flatMap((bundle) =>
     arrowFor(bundle, props),
   );
-  for (const [from, to] of joints(light))
+  for (const [from, to] of unitLinks(highlight))
     arrows.push({ from, to, label: "one unit", detail: "of work", look: "cycle" });
   const omitted = appeared.length - edges.length;
   return (
@@ -141,7 +142,7 @@ export function Graph(props: Props): JSX.Element {
         <p class="hint legend">
           {Object.entries(KINDS).map(
             ([kind, meaning]) =>
-              edges.some((edge) => edge.kind === kind && film.edgeAt(edge) <= frame) && (
+              edges.some((edge) => edge.kind === kind && playback.edgeAt(edge) <= frame) && (
                 <span key={kind}>
                   <b>{kind}</b> {meaning}
                 </span>
@@ -151,11 +152,11 @@ export function Graph(props: Props): JSX.Element {
       )}
       {omitted > 0 && (
         <p class="hint">
-          {light.edges.length > 0 ? "The lettered edges" : "The newest edges"} are drawn;{" "}
+          {highlight.edges.length > 0 ? "The lettered edges" : "The newest edges"} are drawn;{" "}
           {plural(omitted, "other")} left out.
         </p>
       )}
-      {chosen && <Statements film={film} edge={chosen} seek={seek} />}
+      {chosen && <Statements playback={playback} edge={chosen} seek={seek} />}
     </Panel>
   );
 }

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import type { Step } from "../schema";
 import { asides } from "./Outcome";
 import { Choice, Panel, Scroller, Who } from "./parts";
@@ -12,21 +12,21 @@ const MAX_LOG_ENTRIES = 40;
 type Entry = [Step, string];
 
 /** The steps that end in the frame. */
-const ending = (film: Film, frame: number): Step[] =>
-  (film.frames[frame] ?? []).flatMap((event) =>
-    event.event === "ended" ? (film.step(event.step) ?? []) : [],
+const ending = (playback: Playback, frame: number): Step[] =>
+  (playback.frames[frame] ?? []).flatMap((event) =>
+    event.event === "ended" ? (playback.step(event.step) ?? []) : [],
   );
 
-function logOf(film: Film, frame: number): Entry[] {
+function logOf(playback: Playback, frame: number): Entry[] {
   const lines = (step: Step, waiting: boolean): string[] =>
-    (film.identities?.log ?? [])
+    (playback.identities?.log ?? [])
       .filter((line) => line.step === step.number && line.waiting === waiting)
       .map((line) => `LOG: ${line.message}`);
-  return film.frames
+  return playback.frames
     .slice(0, frame + 1)
     .flat()
     .flatMap((event): Entry[] => {
-      const step = film.step(event.step);
+      const step = playback.step(event.step);
       if (!step || event.event === "waits") return [];
       if (event.event === "sent") return lines(step, true).map((line) => [step, line]);
       const error =
@@ -42,8 +42,8 @@ function logOf(film: Film, frame: number): Entry[] {
 const VIEWS = {
   plan: {
     empty: "No plan ran to its end at this step.",
-    entries: (film: Film, frame: number): Entry[] =>
-      ending(film, frame).flatMap((step) =>
+    entries: (playback: Playback, frame: number): Entry[] =>
+      ending(playback, frame).flatMap((step) =>
         (step.plans ?? []).map(
           ({ plan, nested }): Entry => [step, nested ? `(nested) ${plan}` : plan],
         ),
@@ -51,8 +51,8 @@ const VIEWS = {
   },
   protocol: {
     empty: "No exchange of messages was kept for this step.",
-    entries: (film: Film, frame: number): Entry[] =>
-      ending(film, frame).flatMap((step): Entry[] =>
+    entries: (playback: Playback, frame: number): Entry[] =>
+      ending(playback, frame).flatMap((step): Entry[] =>
         step.protocol ? [[step, step.protocol.join("\n")]] : [],
       ),
   },
@@ -61,9 +61,9 @@ const VIEWS = {
 
 type ViewName = keyof typeof VIEWS;
 
-export function Internals({ film, frame }: { film: Film; frame: number }): JSX.Element {
+export function Internals({ playback, frame }: { playback: Playback; frame: number }): JSX.Element {
   const [name, setName] = useState<ViewName>("plan");
-  const entries = VIEWS[name].entries(film, frame);
+  const entries = VIEWS[name].entries(playback, frame);
   return (
     <Panel
       name="internals"
@@ -84,7 +84,7 @@ export function Internals({ film, frame }: { film: Film; frame: number }): JSX.E
           {entries.map(([step, text], index) => (
             <div key={index} class="entry">
               <span>
-                <Who film={film} name={step.session} /> step {step.number}
+                <Who playback={playback} name={step.session} /> step {step.number}
               </span>
               <pre>{text}</pre>
             </div>

@@ -1,9 +1,9 @@
-// Each written row's chain of versions, through the eyes of one transaction.
+// Each written row's chain of versions, as one transaction sees it.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Chain, Film } from "../trace/film";
-import type { Spotlight } from "../trace/spotlight";
+import type { Chain, Playback } from "../trace/playback";
+import type { Highlight } from "../trace/highlight";
 import type { Statement, Version } from "../schema";
 import { classes, Datum, laneClass, Panel, plural, Who } from "./parts";
 
@@ -12,23 +12,27 @@ const MAX_VERSIONS = 5;
 const MAX_COLUMNS = 3;
 
 interface View {
-  film: Film;
+  playback: Playback;
   frame: number;
   /** The statement whose snapshot is looked through. */
-  eye: Statement | undefined;
+  viewer: Statement | undefined;
 }
 
 /** Why the version is out of the snapshot, or nothing if it is in. */
-function obstacle({ film, frame }: View, eye: Statement, version: Version): string | undefined {
-  const standing = film.versionStanding(version, frame);
+function obstacle(
+  { playback, frame }: View,
+  viewer: Statement,
+  version: Version,
+): string | undefined {
+  const standing = playback.versionStanding(version, frame);
   if (standing === "aborted") return "rolled back";
-  if (version.transaction === null || version.transaction === eye.transaction) return undefined;
+  if (version.transaction === null || version.transaction === viewer.transaction) return undefined;
   if (standing === "open") return "not committed";
-  const position = film.transaction(version.transaction)?.commit_position ?? Infinity;
-  return position <= (eye.horizon ?? 0) ? undefined : "committed too late";
+  const position = playback.transaction(version.transaction)?.commit_position ?? Infinity;
+  return position <= (viewer.horizon ?? 0) ? undefined : "committed too late";
 }
 
-function Stamp({
+function Xid({
   view,
   name,
   by,
@@ -37,16 +41,22 @@ function Stamp({
   name: string;
   by: Version | undefined;
 }): JSX.Element {
-  const { film, frame } = view;
+  const { playback, frame } = view;
   const xid =
     by &&
-    (film.identities?.versions?.[`${by.row}.${by.version}`] ??
-      film.identities?.transactions?.[by.transaction ?? ""]?.xid);
+    (playback.identities?.versions?.[`${by.row}.${by.version}`] ??
+      playback.identities?.transactions?.[by.transaction ?? ""]?.xid);
   return (
-    <span class={classes("stamp", by && film.versionStanding(by, frame) === "aborted" && "undone")}>
+    <span
+      class={classes("xid", by && playback.versionStanding(by, frame) === "aborted" && "undone")}
+    >
       {name} <b>{by ? xid : "–"}</b>{" "}
       {by &&
-        (by.transaction === null ? !xid && "set-up" : <Who film={film} name={by.transaction} />)}
+        (by.transaction === null ? (
+          !xid && "set-up"
+        ) : (
+          <Who playback={playback} name={by.transaction} />
+        ))}
     </span>
   );
 }
@@ -59,8 +69,8 @@ function Card(props: {
   seen: boolean;
 }): JSX.Element {
   const { view, version, successor, columns, seen } = props;
-  const { film, frame, eye } = view;
-  const standing = film.versionStanding(version, frame);
+  const { playback, frame, viewer } = view;
+  const standing = playback.versionStanding(version, frame);
   const plain = {
     open: "not committed",
     aborted: "rolled back",
@@ -72,7 +82,7 @@ function Card(props: {
       class={classes(
         "version",
         standing,
-        eye && (seen ? `seen ${laneClass(film.lane(eye.transaction))}` : "unseen"),
+        viewer && (seen ? `seen ${laneClass(playback.lane(viewer.transaction))}` : "unseen"),
       )}
     >
       <span class="values">
@@ -89,16 +99,16 @@ function Card(props: {
           ))
         )}
       </span>
-      <span class="stamps">
-        <Stamp view={view} name={version.operation === "delete" ? "by" : "xmin"} by={version} />
-        {version.operation !== "delete" && <Stamp view={view} name="xmax" by={successor} />}
+      <span class="xids">
+        <Xid view={view} name={version.operation === "delete" ? "by" : "xmin"} by={version} />
+        {version.operation !== "delete" && <Xid view={view} name="xmax" by={successor} />}
       </span>
       <span class="sight">
-        {!eye
+        {!viewer
           ? plain
           : seen
-            ? `${eye.transaction} sees this`
-            : `hidden: ${obstacle(view, eye, version) ?? "replaced"}`}
+            ? `${viewer.transaction} sees this`
+            : `hidden: ${obstacle(view, viewer, version) ?? "replaced"}`}
       </span>
     </li>
   );
@@ -115,9 +125,10 @@ function telling(chain: Chain): string[] {
 }
 
 function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
-  const { film, frame, eye } = view;
-  const versions = chain.versions.filter((version) => film.versionAt(version) <= frame);
-  const seen = eye && versions.findLast((version) => obstacle(view, eye, version) === undefined);
+  const { playback, frame, viewer } = view;
+  const versions = chain.versions.filter((version) => playback.versionAt(version) <= frame);
+  const seen =
+    viewer && versions.findLast((version) => obstacle(view, viewer, version) === undefined);
   const shown = versions.filter(
     (version, index) => version === seen || index >= versions.length - MAX_VERSIONS,
   );
@@ -145,8 +156,14 @@ function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
   );
 }
 
-function Bounds({ film, statement }: { film: Film; statement: Statement }): JSX.Element {
-  const [xmin, xmax, running] = film.identities?.snapshots?.[statement.id]?.split(":") ?? [];
+function Bounds({
+  playback,
+  statement,
+}: {
+  playback: Playback;
+  statement: Statement;
+}): JSX.Element {
+  const [xmin, xmax, running] = playback.identities?.snapshots?.[statement.id]?.split(":") ?? [];
   const sees = statement.sees.length > 3 ? ["…", ...statement.sees.slice(-3)] : statement.sees;
   return (
     <span>
@@ -163,11 +180,11 @@ function Bounds({ film, statement }: { film: Film; statement: Statement }): JSX.
 }
 
 /** Rows on a cycle, then those written last; in a fixed order, so that they stay put. */
-function selectChains(film: Film, frame: number, light: Spotlight): [Chain[], number] {
-  const ranked = film.chains.flatMap((chain) => {
-    const newest = chain.versions.findLast((version) => film.versionAt(version) <= frame);
-    const bonus = light.edges.some((edge) => edge.row === chain.row) ? film.last : 0;
-    return newest ? [{ chain, rank: film.versionAt(newest) + bonus }] : [];
+function selectChains(playback: Playback, frame: number, highlight: Highlight): [Chain[], number] {
+  const ranked = playback.chains.flatMap((chain) => {
+    const newest = chain.versions.findLast((version) => playback.versionAt(version) <= frame);
+    const bonus = highlight.edges.some((edge) => edge.row === chain.row) ? playback.last : 0;
+    return newest ? [{ chain, rank: playback.versionAt(newest) + bonus }] : [];
   });
   const best = ranked.sort((a, b) => b.rank - a.rank).slice(0, MAX_CHAINS);
   return [
@@ -177,33 +194,33 @@ function selectChains(film: Film, frame: number, light: Spotlight): [Chain[], nu
 }
 
 export function Versions({
-  film,
+  playback,
   frame,
-  light,
+  highlight,
 }: {
-  film: Film;
+  playback: Playback;
   frame: number;
-  light: Spotlight;
+  highlight: Highlight;
 }): JSX.Element {
   const [pinned, pin] = useState<string>();
-  const { sessions } = film.trace;
+  const { sessions } = playback.trace;
   const watcher =
-    pinned !== undefined && sessions.includes(pinned) ? pinned : film.mover(frame)?.session;
-  const eyeOf = (session: string | undefined): Statement | undefined => {
-    const transaction = session === undefined ? undefined : film.transactionOf(session, frame);
-    return transaction && film.snapshot(transaction.name, frame);
+    pinned !== undefined && sessions.includes(pinned) ? pinned : playback.sentStep(frame)?.session;
+  const viewerOf = (session: string | undefined): Statement | undefined => {
+    const transaction = session === undefined ? undefined : playback.transactionOf(session, frame);
+    return transaction && playback.snapshot(transaction.name, frame);
   };
-  const view = { film, frame, eye: eyeOf(watcher) };
-  const [chains, omitted] = selectChains(film, frame, light);
+  const view = { playback, frame, viewer: viewerOf(watcher) };
+  const [chains, omitted] = selectChains(playback, frame, highlight);
   return (
     <Panel
       name="versions"
       title="Row versions"
       hint="Hatched where the chosen transaction cannot see"
     >
-      <div class="eyes" role="group" aria-label="Whose snapshot to look through">
+      <div class="snapshots" role="group" aria-label="Whose snapshot to look through">
         {sessions.map((session, lane) => {
-          const statement = eyeOf(session);
+          const statement = viewerOf(session);
           return (
             <button
               key={session}
@@ -212,9 +229,12 @@ export function Versions({
               aria-pressed={session === watcher}
               onClick={() => pin(session === pinned ? undefined : session)}
             >
-              <Who film={film} name={film.transactionOf(session, frame)?.name ?? session} />
+              <Who
+                playback={playback}
+                name={playback.transactionOf(session, frame)?.name ?? session}
+              />
               {statement ? (
-                <Bounds film={film} statement={statement} />
+                <Bounds playback={playback} statement={statement} />
               ) : (
                 <span>no snapshot yet</span>
               )}

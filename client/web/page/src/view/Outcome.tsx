@@ -1,7 +1,7 @@
 // What came of a step, as far as a frame knows.
 
 import type { JSX } from "preact";
-import type { Film } from "../trace/film";
+import type { Playback } from "../trace/playback";
 import type { Result, Step } from "../schema";
 import { clip, Datum, Icon, plural, Whom } from "./parts";
 
@@ -42,29 +42,34 @@ export function asides({ detail, hint }: Step): string[] {
 }
 
 export function Outcome({
-  film,
+  playback,
   step,
   frame,
 }: {
-  film: Film;
+  playback: Playback;
   step: Step;
   frame: number;
 }): JSX.Element {
-  const ended = film.endedAt(step.number);
-  const blockers = <Whom film={film} names={film.blockers(step.number, frame)} />;
+  const ended = playback.endedAt(step.number);
+  const blockers = <Whom playback={playback} names={playback.blockers(step.number, frame)} />;
   if (frame < ended)
     return (
       <span class="waits">
         <Icon name="wait" />{" "}
-        {film.blockers(step.number, frame).length > 0 ? <>waits for {blockers}</> : "did not end"}
+        {playback.blockers(step.number, frame).length > 0 ? (
+          <>waits for {blockers}</>
+        ) : (
+          "did not end"
+        )}
       </span>
     );
   return (
     <>
-      {film.blockers(step.number, frame).length > 0 && (
+      {playback.blockers(step.number, frame).length > 0 && (
         <span class="waited">
           waited for {blockers}
-          {ended > film.sentAt(step.number) && ` until step ${film.mover(ended)?.number ?? ""}`}
+          {ended > playback.sentAt(step.number) &&
+            ` until step ${playback.sentStep(ended)?.number ?? ""}`}
           {step.raced && ", in a race with other waiters"}
         </span>
       )}
