@@ -6,6 +6,7 @@ import subprocess
 
 from harness import ROOT
 from harness.recorder import Recorder, scripted
+from harness.workbench import released_store
 
 
 def record_two_lost_updates(isolate, database, path):
@@ -23,6 +24,7 @@ def test_every_control_works_at_both_widths_in_both_themes(pg_config, isolate, d
     record_two_lost_updates(isolate, database, tmp_path / "recording.html")
     done = subprocess.run(["npm", "test", "--silent"], cwd=ROOT / "client/web/page", text=True,
                           env={**os.environ, "PG_CONFIG": pg_config,
+                               "RELEASED_STORE": str(released_store(tmp_path)),
                                "RECORDING_REPORT": str(tmp_path / "recording.html")},
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT)

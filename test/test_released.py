@@ -8,23 +8,23 @@ import pytest
 
 from harness import ROOT, schema
 from harness.scenario import codes, traces
-from harness.workbench import Workbench
+from harness.workbench import Workbench, released_store
 
 SAVED_RUN = ROOT / "test/released/run-0.1.json"
 SCENARIO = "lost-update"
 
 
 @pytest.fixture(scope="module")
-def stored():
-    with contextlib.closing(sqlite3.connect(":memory:")) as store:
-        store.executescript((ROOT / "test/released/store-0.1.sql").read_text(encoding="utf-8"))
+def stored(tmp_path_factory):
+    """A copy that the workbench does not touch."""
+    path = released_store(tmp_path_factory.mktemp("copy"))
+    with contextlib.closing(sqlite3.connect(path)) as store:
         yield store
 
 
 @pytest.fixture(scope="module")
-def bench(isolate, stored, tmp_path_factory):
-    path = tmp_path_factory.mktemp("released") / "workbench.db"
-    stored.execute("VACUUM INTO ?", [str(path)])
+def bench(isolate, tmp_path_factory):
+    path = released_store(tmp_path_factory.mktemp("released"))
     workbench = Workbench(isolate.command("serve", "--port", 0, "--store", path))
     yield workbench
     workbench.stop()

@@ -95,10 +95,10 @@ export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **erro
         return FALSE;
 
     g_autoptr(GError) problem = NULL;
-    g_autofree char *draft = yaml_writer_write(scenario);
-    g_autofree char *text = verify(exporter, pattern, scenario, draft, &problem);
+    g_autofree char *unverified = yaml_writer_write(scenario);
+    g_autofree char *text = verify(exporter, pattern, scenario, unverified, &problem);
 
-    if (exporter->writes && !g_file_set_contents_full(path, text != NULL ? text : draft, -1,
+    if (exporter->writes && !g_file_set_contents_full(path, text != NULL ? text : unverified, -1,
                                                       G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
         return FALSE;
     pattern->export_path = exporter->writes ? g_utf8_make_valid(path, -1) : NULL;

@@ -1,13 +1,22 @@
 """A running "isolate serve", and its operations."""
 
+import contextlib
 import http.client
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 from urllib.parse import parse_qs, urlsplit
 
-from . import schema
+from . import ROOT, schema
+
+
+def released_store(directory):
+    """Restores the store that 0.1 wrote, and gives its path."""
+    with contextlib.closing(sqlite3.connect(directory / "released.db")) as store:
+        store.executescript((ROOT / "test/released/store-0.1.sql").read_text(encoding="utf-8"))
+    return directory / "released.db"
 
 
 class Refused(Exception):

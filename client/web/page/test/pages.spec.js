@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, LOST_UPDATE, test } from "./fixtures.js";
+import { startServer } from "./server.js";
 
 test("the library is searched by words, tags and the palette", async ({ page, ui }) => {
   await ui.open("");
@@ -274,4 +275,26 @@ test("a failure is shrunk, and then fixed", async ({ page, ui }) => {
   await ui.look();
   await ui.button("Step through it").first().click();
   await ui.says(".story", "No anomaly in this order");
+});
+
+test("a step's label is shown with its note", async ({ ui, server }) => {
+  const text = "steps:\n- {session: A, sql: select 1, label: first, note: it counts}\n";
+  await ui.open(`run?run=${(await server.call("run", { text })).run}&at=end`);
+  await ui.says(".story", "First: it counts");
+});
+
+test("runs and drafts that 0.1 stored open", async ({ page, ui }) => {
+  test.skip(!process.env.RELEASED_STORE, "test_browser.py makes the store");
+  const server = await startServer(process.env.RELEASED_STORE);
+  try {
+    await page.goto(`${server.address}#/run?run=1&at=end`);
+    await ui.says(".story", "Anomaly: lost update");
+    await page.goto(`${server.address}#/run?run=2&at=4`);
+    await ui.says(".story", "Deadlock: PostgreSQL cancelled T2");
+    await page.goto(`${server.address}#/edit?scenario=saved/café`);
+    await expect(ui.editor).toContainText("unsaved");
+    await page.goto("about:blank");
+  } finally {
+    await server.stop();
+  }
 });

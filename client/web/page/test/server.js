@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -19,8 +19,10 @@ export const launchOptions = {
   args: ["--disable-gpu", "--disable-quic"],
 };
 
-export async function startServer() {
+/** With the path of a store, it starts from a copy of that. */
+export async function startServer(store) {
   const directory = mkdtempSync(join(tmpdir(), "workbench-"));
+  if (store) copyFileSync(store, join(directory, "workbench.db"));
   const options = ["--port", "0", "--store", join(directory, "workbench.db"), ...serverOptions];
   const child = spawn(client, ["serve", ...options], { stdio: ["ignore", "pipe", "inherit"] });
   const exit = once(child, "exit");
