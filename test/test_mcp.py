@@ -155,6 +155,14 @@ def test_run_gives_no_verdict_on_claims_that_it_did_not_check(agent):
     assert (overridden["ok"], overridden["anomalies"][0]["code"]) == (None, "P4")
 
 
+def test_strict_fails_a_run_on_its_note(agent):
+    text = (ROOT / "test/cases/guard_retry.sql").read_text()
+    runs = [agent.use("run", text=text, strict=strict) for strict in (False, True)]
+    assert [(run["ok"], len(run["notes"])) for run in runs] == [(True, 1), (False, 1)]
+    with pytest.raises(ToolError, match='needs "strict" as a JSON boolean'):
+        agent.use("run", text=text, strict=1)
+
+
 def test_diff_and_matrix_show_what_a_level_changes(agent):
     a, b = (agent.use("run", scenario=LOST_UPDATE, isolation=level)["run"]
             for level in ("read committed", "serializable"))

@@ -144,6 +144,7 @@ api_options(const Workspace *workspace, const json_t *arguments, OpsOptions *opt
     const char *level = api_text(arguments, "isolation");
 
     *options = workspace->options;
+    options->run.strict |= json_is_true(json_object_get(arguments, "strict"));
     return level == NULL || level_parse(level, &options->run.level, error);
 }
 

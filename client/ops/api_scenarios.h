@@ -14,6 +14,7 @@
 /* What api_load() and api_options() read. */
 #define SUBJECT SCENARIO(FALSE), TEXT(FALSE), \
     {"isolation", JSON_STRING, FALSE, "A level for every transaction, in place of the scenario's"}, \
+    {"strict", JSON_TRUE, FALSE, "Fail on notes too"}, \
     {"permutation", JSON_INTEGER, FALSE, "Which of a spec's permutations to run; the first by default"}, \
     {"schedule", JSON_ARRAY, FALSE, "The steps to send in place of the scenario's: each the number " \
      "of one of those, or {\"session\": NAME, \"sql\": SQL}"}
@@ -30,7 +31,7 @@ extern Scenario *api_load(Workspace *workspace, const json_t *arguments, GError 
 /* The same, but a spec stays whole unless the arguments pick its steps. */
 extern Scenario *api_load_to_search(Workspace *workspace, const json_t *arguments, GError **error);
 
-/* The workspace's options, at the level that "isolation" gives. */
+/* The workspace's options, as "isolation" and "strict" change them. */
 extern gboolean api_options(const Workspace *workspace, const json_t *arguments,
                             OpsOptions *options, GError **error);
 

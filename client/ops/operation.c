@@ -3,8 +3,10 @@
 const char *
 api_type_name(json_type type)
 {
-    static const char *const names[] = {
-        [JSON_STRING] = "string", [JSON_INTEGER] = "integer", [JSON_ARRAY] = "array"};
+    static const char *const names[] = {[JSON_STRING] = "string",
+                                        [JSON_INTEGER] = "integer",
+                                        [JSON_ARRAY] = "array",
+                                        [JSON_TRUE] = "boolean"};
 
     return names[type];
 }
@@ -34,7 +36,8 @@ api_check_arguments(const char *name, const ApiArgument *wanted, json_t *argumen
         json_object_del(unknown, argument->name);
         if ((value == NULL || json_is_null(value)) && !argument->required)
             continue;
-        if (value == NULL || json_typeof(value) != argument->type)
+        if (value == NULL ||
+            (json_is_false(value) ? JSON_TRUE : json_typeof(value)) != argument->type)
         {
             status_fail(error, STATUS_BAD_INPUT, "%s needs \"%s\" as a JSON %s", name,
                         argument->name, api_type_name(argument->type));

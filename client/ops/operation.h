@@ -12,7 +12,7 @@
 typedef struct ApiArgument
 {
     const char *name;
-    json_type type; /* JSON_STRING, JSON_INTEGER or JSON_ARRAY */
+    json_type type; /* JSON_STRING, JSON_INTEGER, JSON_ARRAY, or JSON_TRUE for a boolean */
     gboolean required;
     const char *description;
 } ApiArgument;

@@ -265,7 +265,8 @@ test("a report of several runs works offline", async ({ page, context, ui }, inf
   ]);
   await context.setOffline(true);
   await page.goto(pathToFileURL(file).href);
-  await ui.says(".title", /ok\s*2 of 2 ok/);
+  await ui.says(".title", "2 of 2 ok");
+  await ui.says(".lead", /^ok no anomaly/);
   await ui.press("Go to step 6");
   await ui.says(".story", "Deadlock: PostgreSQL cancelled B");
   await expect(page.locator(".locks .arrow.cycle")).toHaveCount(2);

@@ -24,9 +24,12 @@ export function Run({ trace }: { trace: Trace }): JSX.Element {
   );
 }
 
-/** The run's own view lists its warnings and any further problems. */
+/** The run's own view shows its notes, its warnings and any further problems. */
 const headline = ({ verdict, ok }: Trace): VerdictLine =>
-  verdict?.find(({ label }) => label !== "warning") ?? { label: ok ? "ok" : "FAILED", text: "" };
+  verdict?.find(({ label }) => label !== "warning" && label !== "note") ?? {
+    label: ok ? "ok" : "FAILED",
+    text: "",
+  };
 
 export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
   const [index, setIndex] = useState(
