@@ -42,7 +42,7 @@ typedef enum McpOutcome
 typedef struct McpReceipt
 {
     McpOutcome outcome;
-    json_t *answer;  /* new; NULL if noted or started */
+    json_t *answer;  /* new; NULL if notified or started */
     gboolean modern; /* the message was of revision 2026-07-28 */
 } McpReceipt;
 

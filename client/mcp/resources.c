@@ -48,16 +48,6 @@ resources_list(void)
     return array;
 }
 
-static const char *
-find_text(const char *name)
-{
-    const LibraryFile *file = manual_files;
-
-    while (file->path != NULL && !g_str_equal(file->path, name))
-        file++;
-    return file->text;
-}
-
 json_t *
 resources_read(const char *uri)
 {
@@ -70,7 +60,8 @@ resources_read(const char *uri)
 
         json_t *object = locate(i);
 
-        json_object_set_new(object, "text", json_string(find_text(resources[i].name)));
+        json_object_set_new(object, "text",
+                            json_string(library_text(manual_files, resources[i].name)));
         return object;
     }
     return NULL;

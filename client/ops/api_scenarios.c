@@ -22,15 +22,6 @@ saved_name(const char *id)
     return id != NULL && g_str_has_prefix(id, STORE_SAVED) ? id + strlen(STORE_SAVED) : NULL;
 }
 
-static const char *
-library_text(const char *id)
-{
-    for (const LibraryFile *file = library_files; file->path != NULL; file++)
-        if (g_str_equal(file->path, id))
-            return file->text;
-    return NULL;
-}
-
 /* Sets *text to a new string, or to NULL if the query has no row. */
 static gboolean
 query_text(Workspace *workspace, Query query, const char *key, char **text, GError **error)
@@ -44,7 +35,7 @@ query_text(Workspace *workspace, Query query, const char *key, char **text, GErr
 static gboolean
 find_text(Workspace *workspace, const char *id, char **text, GError **error)
 {
-    *text = g_strdup(library_text(id));
+    *text = g_strdup(library_text(library_files, id));
     return *text != NULL || query_text(workspace, QUERY_NEWEST, saved_name(id), text, error);
 }
 

@@ -11,8 +11,7 @@
 
 const char *const topic_names[TOPICS] = {"library", "history", "jobs", "open_runs"};
 
-/* The worker threads, and what others wait for.  The mutex guards the members below it, and each
- * task's flag. */
+/* The mutex guards the members below it, and each task's flag. */
 typedef struct Threads
 {
     GThreadPool *workers; /* exclusive, so none ends before the workspace does */

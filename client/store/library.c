@@ -4,6 +4,14 @@
 
 #include "scenario/load.h"
 
+const char *
+library_text(const LibraryFile *files, const char *path)
+{
+    while (files->path != NULL && !g_str_equal(files->path, path))
+        files++;
+    return files->text;
+}
+
 /* A name with an ending is never the library's, so a mistyped path does not run something else. */
 static gboolean
 is_called(const LibraryFile *file, const char *name)

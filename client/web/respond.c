@@ -82,7 +82,7 @@ respond_error(struct MHD_Connection *connection, guint status, const char *messa
     return respond_json(connection, status, json_pack("{s:s}", "error", valid));
 }
 
-static enum MHD_Result
+enum MHD_Result
 respond_page(struct MHD_Connection *connection, guint status, const char *script)
 {
     g_autofree char *nonce = access_new_secret();
@@ -95,18 +95,6 @@ respond_page(struct MHD_Connection *connection, guint status, const char *script
     return queue(connection, status,
                  MHD_create_response_from_buffer(text->len, text->str, MHD_RESPMEM_MUST_COPY),
                  "text/html; charset=utf-8", policy);
-}
-
-enum MHD_Result
-respond_workbench(struct MHD_Connection *connection)
-{
-    return respond_page(connection, MHD_HTTP_OK, bundle_workbench);
-}
-
-enum MHD_Result
-respond_token_page(struct MHD_Connection *connection)
-{
-    return respond_page(connection, MHD_HTTP_UNAUTHORIZED, bundle_token);
 }
 
 typedef struct Stream

@@ -24,10 +24,9 @@ extern enum MHD_Result respond_accepted(struct MHD_Connection *connection);
 extern enum MHD_Result respond_error(struct MHD_Connection *connection, guint status,
                                      const char *message);
 
-extern enum MHD_Result respond_workbench(struct MHD_Connection *connection);
-
-/* For a browser that came without the token. */
-extern enum MHD_Result respond_token_page(struct MHD_Connection *connection);
+/* The page that one of report/html.h's scripts draws. */
+extern enum MHD_Result respond_page(struct MHD_Connection *connection, guint status,
+                                    const char *script);
 
 /* Waits a while for server-sent events, and appends any.  Returns FALSE to end the stream. */
 typedef gboolean (*StreamSource)(gpointer data, GString *events);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ops/api.h"
+#include "report/html.h"
 #include "web/access.h"
 #include "web/mcp_route.h"
 #include "web/respond.h"
@@ -39,7 +40,7 @@ refuse(struct MHD_Connection *connection, Admission admission, const char *path)
     if (admission == REFUSED_ORIGIN)
         return respond_error(connection, MHD_HTTP_FORBIDDEN, "the Origin is another site");
     if (g_str_equal(path, "/"))
-        return respond_token_page(connection);
+        return respond_page(connection, MHD_HTTP_UNAUTHORIZED, bundle_token);
     return respond_error(connection, MHD_HTTP_UNAUTHORIZED,
                          "the token is missing or out of date; open the address that "
                          "\"isolate serve\" printed");
@@ -81,7 +82,7 @@ route(Web *web, struct MHD_Connection *connection, const char *method, const cha
     if (is_call)
         return begin_call(connection, path, state);
     if (g_str_equal(path, "/"))
-        return respond_workbench(connection);
+        return respond_page(connection, MHD_HTTP_OK, bundle_workbench);
     if (g_str_equal(path, "/events"))
         return respond_events(connection, web->workspace);
     return respond_error(connection, MHD_HTTP_NOT_FOUND, "there is no such page");
