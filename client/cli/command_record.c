@@ -148,16 +148,16 @@ command_record(Invocation *invocation, GError **error)
     record->recorder.tell = tell;
 
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Findings) findings = ops_record(&invocation->options, record, &failure);
+    g_autoptr(RecordResult) result = ops_record(&invocation->options, record, &failure);
 
     dismiss_janitor(&janitor);
-    if (findings == NULL)
+    if (result == NULL)
     {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    invocation->status = findings_status(findings);
-    format->add_findings(&invocation->report, findings);
+    invocation->status = record_result_status(result);
+    format->add_record(&invocation->report, result);
     if (failure != NULL)
     {
         output_tell(failure->message);

@@ -27,7 +27,7 @@ static const Command commands[] = {
     {"diff", "A [B]", "Show what differs between two runs, saved or fresh", SCENARIOS | COMPARES,
      SUBJECT_COMPARISON, command_diff, NULL},
     {"record", "[-- COMMAND...]", "Record an application, and report the statements that raced",
-     USES_SERVER | WATCHES_PROGRAM, SUBJECT_FINDINGS, command_record, record_add_options},
+     USES_SERVER | WATCHES_PROGRAM, SUBJECT_RECORD, command_record, record_add_options},
     {"list", "[FILE|DIR|NAME...]", "List the library, or other scenarios", 0, SUBJECT_FILES,
      command_list, NULL},
     {"lint", "[FILE|DIR|NAME...]", "Check scenario files without running them", 0, SUBJECT_FILES,

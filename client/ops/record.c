@@ -45,7 +45,7 @@ check(const RecordOptions *record, GError **error)
 static GHashTable *
 read_accepted(const RecordOptions *record, GError **error)
 {
-    g_autoptr(Findings) none = findings_new();
+    g_autoptr(RecordResult) none = record_result_new();
     const char *path = record->accepted_path;
 
     if (path == NULL)
@@ -55,28 +55,28 @@ read_accepted(const RecordOptions *record, GError **error)
 }
 
 static gboolean
-observe(Recorder *recorder, const RecordOptions *record, Findings *findings, GError **error)
+observe(Recorder *recorder, const RecordOptions *record, RecordResult *result, GError **error)
 {
-    if (!recorder_start(recorder, findings, error))
+    if (!recorder_start(recorder, result, error))
         return FALSE;
     recorder_tell(recorder, "recording%s", has_command(record) ? "" : "; press Ctrl-C to stop");
     if (!has_command(record))
         watch_until_interrupt(recorder_observer(recorder));
-    else if (!watch_command(record->command, record->quiet, &findings->command_failure, error))
+    else if (!watch_command(record->command, record->quiet, &result->command_failure, error))
         return FALSE;
-    if (recorder_stop(recorder, findings, error) &&
-        findings_read(findings, recorder_observer(recorder), error) &&
-        filter_apply(findings, &record->tables, &record->roles, recorder_observer(recorder), error))
+    if (recorder_stop(recorder, result, error) &&
+        record_result_read(result, recorder_observer(recorder), error) &&
+        filter_apply(result, &record->tables, &record->roles, recorder_observer(recorder), error))
         return TRUE;
-    if (findings->command_failure != NULL && error != NULL)
+    if (result->command_failure != NULL && error != NULL)
     {
-        g_prefix_error(error, "the command %s, and ", findings->command_failure);
+        g_prefix_error(error, "the command %s, and ", result->command_failure);
         (*error)->code = STATUS_COMMAND_FAILED;
     }
     return FALSE;
 }
 
-Findings *
+RecordResult *
 ops_record(const OpsOptions *options, const RecordOptions *record, GError **error)
 {
     g_autoptr(GHashTable) accepted = check_database(options, error) && check(record, error)
@@ -88,26 +88,26 @@ ops_record(const OpsOptions *options, const RecordOptions *record, GError **erro
     if (recorder == NULL)
         return NULL;
 
-    g_autoptr(Findings) findings = findings_new();
+    g_autoptr(RecordResult) result = record_result_new();
     g_autoptr(GError) mess = NULL;
 
-    findings->redacted = record->redact;
-    findings->strict = options->run.strict;
+    result->redacted = record->redact;
+    result->strict = options->run.strict;
 
-    gboolean observed = observe(recorder, record, findings, error);
+    gboolean observed = observe(recorder, record, result, error);
 
-    accepted_mark(accepted, findings);
+    accepted_mark(accepted, result);
     if (observed && (record->export_directory != NULL || (options->run.inspect && !record->redact)))
-        record_export(findings, recorder, options, record->export_directory);
+        record_export(result, recorder, options, record->export_directory);
 
-    gboolean saved = observed && (!record->accept_all ||
-                                  accepted_extend(record->accepted_path, findings, error));
+    gboolean saved =
+        observed && (!record->accept_all || accepted_extend(record->accepted_path, result, error));
 
     if (!recorder_close(recorder, &mess) && saved)
         g_propagate_error(error, g_steal_pointer(&mess));
     else if (mess != NULL)
         g_prefix_error(error, "%s\n", mess->message);
-    return observed ? g_steal_pointer(&findings) : NULL;
+    return observed ? g_steal_pointer(&result) : NULL;
 }
 
 gboolean

@@ -25,10 +25,11 @@ typedef struct RecordOptions
 
 /*
  * Records options->server.dbname, and leaves it as it was.  The other options serve to
- * replay exports.  The caller owns the findings.  If only saving them or cleaning up
+ * replay exports.  The caller owns the result.  If only saving it or cleaning up
  * failed, they are returned along with the error.
  */
-extern Findings *ops_record(const OpsOptions *options, const RecordOptions *record, GError **error);
+extern RecordResult *ops_record(const OpsOptions *options, const RecordOptions *record,
+                                GError **error);
 
 /* Undoes what a killed recording left.  Sets *found if there was anything. */
 extern gboolean ops_record_clean_up(const OpsOptions *options, gboolean *found, GError **error);

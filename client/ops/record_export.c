@@ -116,7 +116,7 @@ prepare(Exporter *exporter, const ServerOptions *private)
 }
 
 void
-record_export(Findings *findings, const Recorder *recorder, const OpsOptions *options,
+record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *options,
               const char *directory)
 {
     Exporter exporter = {
@@ -124,9 +124,9 @@ record_export(Findings *findings, const Recorder *recorder, const OpsOptions *op
     ServerOptions private = {.pg_config = options->server.pg_config,
                              .superuser = options->server.superuser};
 
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        Pattern *pattern = findings->patterns->pdata[i];
+        Pattern *pattern = result->patterns->pdata[i];
         g_autofree char *name = g_strconcat(pattern->fingerprint, ".yaml", NULL);
         g_autofree char *path = g_build_filename(directory != NULL ? directory : "", name, NULL);
         g_autoptr(GError) problem = NULL;

@@ -12,7 +12,7 @@
  * Exports every pattern but notes and accepted ones.  Each says for itself how that went, and keeps
  * its replay if the options say to inspect.  With no directory, no file is written.
  */
-extern void record_export(Findings *findings, const Recorder *recorder, const OpsOptions *options,
+extern void record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *options,
                           const char *directory);
 
 #endif

@@ -59,11 +59,11 @@ accepted_read(const char *path, GError **error)
 }
 
 void
-accepted_mark(GHashTable *accepted, Findings *findings)
+accepted_mark(GHashTable *accepted, RecordResult *result)
 {
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        Pattern *pattern = findings->patterns->pdata[i];
+        Pattern *pattern = result->patterns->pdata[i];
 
         pattern->accepted = g_hash_table_contains(accepted, pattern->fingerprint);
     }
@@ -90,14 +90,14 @@ append_entry(GString *text, const Pattern *pattern)
 }
 
 gboolean
-accepted_extend(const char *path, Findings *findings, GError **error)
+accepted_extend(const char *path, RecordResult *result, GError **error)
 {
     g_autoptr(GString) text = g_string_new(
         g_file_test(path, G_FILE_TEST_EXISTS) ? "" : "# Findings that isolate record accepts.\n");
 
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        Pattern *pattern = findings->patterns->pdata[i];
+        Pattern *pattern = result->patterns->pdata[i];
 
         if (!pattern_fails(pattern))
             continue;

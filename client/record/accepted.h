@@ -6,14 +6,14 @@
 #ifndef ISOLATE_RECORD_ACCEPTED_H
 #define ISOLATE_RECORD_ACCEPTED_H
 
-#include "record/findings.h"
+#include "record/result.h"
 
 /* A new set of its fingerprints. */
 extern GHashTable *accepted_read(const char *path, GError **error);
 
-extern void accepted_mark(GHashTable *accepted, Findings *findings);
+extern void accepted_mark(GHashTable *accepted, RecordResult *result);
 
 /* Appends the anomalies that are not accepted yet, creating the file if need be, and marks them. */
-extern gboolean accepted_extend(const char *path, Findings *findings, GError **error);
+extern gboolean accepted_extend(const char *path, RecordResult *result, GError **error);
 
 #endif

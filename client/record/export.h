@@ -7,7 +7,7 @@
 #define ISOLATE_RECORD_EXPORT_H
 
 #include "record/dump.h"
-#include "record/findings.h"
+#include "record/result.h"
 
 /* A new scenario, which claims the errors that the application met.  It has not been run. */
 extern Scenario *export_scenario(const Pattern *pattern, Connection *observer, const Dump *dump,

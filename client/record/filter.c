@@ -39,7 +39,7 @@ names_of(const Pattern *pattern, gboolean of_tables)
 
 /* A new set of the folded names that match.  The patterns may name what has been dropped. */
 static GHashTable *
-resolve(GStrv globs, Findings *findings, gboolean of_tables, const Result *known, gboolean needed)
+resolve(GStrv globs, RecordResult *result, gboolean of_tables, const Result *known, gboolean needed)
 {
     GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -51,16 +51,16 @@ resolve(GStrv globs, Findings *findings, gboolean of_tables, const Result *known
         for (guint i = 0; i < known->rows->len; i++)
             matched |=
                 add_if_matching(set, glob, result_value(known, i, 0), result_value(known, i, 1));
-        for (guint i = 0; i < findings->patterns->len; i++)
+        for (guint i = 0; i < result->patterns->len; i++)
         {
-            const GPtrArray *names = names_of(findings->patterns->pdata[i], of_tables);
+            const GPtrArray *names = names_of(result->patterns->pdata[i], of_tables);
 
             for (guint j = 0; j < names->len; j++)
                 matched |= add_if_matching(set, glob, names->pdata[j], names->pdata[j]);
         }
         if (needed && !matched)
-            g_ptr_array_add(findings->gaps, g_strdup_printf("the filter \"%s\" matches no %s", glob,
-                                                            of_tables ? "table" : "role"));
+            g_ptr_array_add(result->gaps, g_strdup_printf("the filter \"%s\" matches no %s", glob,
+                                                          of_tables ? "table" : "role"));
     }
     return set;
 }
@@ -80,7 +80,7 @@ count_among(const GPtrArray *names, GHashTable *set)
 }
 
 static gboolean
-apply(Findings *findings, const Filter *filter, gboolean of_tables, Connection *observer,
+apply(RecordResult *result, const Filter *filter, gboolean of_tables, Connection *observer,
       GError **error)
 {
     if (filter->included == NULL && filter->excluded == NULL)
@@ -93,27 +93,27 @@ apply(Findings *findings, const Filter *filter, gboolean of_tables, Connection *
         return FALSE;
 
     const Result *known = reply_result(reply);
-    g_autoptr(GHashTable) included = resolve(filter->included, findings, of_tables, known, TRUE);
-    g_autoptr(GHashTable) excluded = resolve(filter->excluded, findings, of_tables, known, FALSE);
+    g_autoptr(GHashTable) included = resolve(filter->included, result, of_tables, known, TRUE);
+    g_autoptr(GHashTable) excluded = resolve(filter->excluded, result, of_tables, known, FALSE);
 
-    for (guint i = findings->patterns->len; i > 0; i--)
+    for (guint i = result->patterns->len; i > 0; i--)
     {
-        const GPtrArray *names = names_of(findings->patterns->pdata[i - 1], of_tables);
+        const GPtrArray *names = names_of(result->patterns->pdata[i - 1], of_tables);
 
         if ((filter->included != NULL && count_among(names, included) == 0) ||
             (names->len > 0 && count_among(names, excluded) == names->len))
         {
-            g_ptr_array_remove_index(findings->patterns, i - 1);
-            findings->filtered++;
+            g_ptr_array_remove_index(result->patterns, i - 1);
+            result->filtered++;
         }
     }
     return TRUE;
 }
 
 gboolean
-filter_apply(Findings *findings, const Filter *tables, const Filter *roles, Connection *observer,
+filter_apply(RecordResult *result, const Filter *tables, const Filter *roles, Connection *observer,
              GError **error)
 {
-    return apply(findings, tables, TRUE, observer, error) &&
-           apply(findings, roles, FALSE, observer, error);
+    return apply(result, tables, TRUE, observer, error) &&
+           apply(result, roles, FALSE, observer, error);
 }

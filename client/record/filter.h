@@ -1,12 +1,12 @@
 /*
  * filter.h
- *    Leaves patterns out of the findings, by table and by role.  Analysis still
+ *    Leaves patterns out of the result, by table and by role.  Analysis still
  *    covers everything, since a cycle may pass through what is left out.
  */
 #ifndef ISOLATE_RECORD_FILTER_H
 #define ISOLATE_RECORD_FILTER_H
 
-#include "record/findings.h"
+#include "record/result.h"
 
 /* Names in any letter case, with * and ? as wildcards.  Either list may be NULL. */
 typedef struct Filter
@@ -16,7 +16,7 @@ typedef struct Filter
 } Filter;
 
 /* An included name that nothing in the database bears is a gap, so that a typo never passes. */
-extern gboolean filter_apply(Findings *findings, const Filter *tables, const Filter *roles,
+extern gboolean filter_apply(RecordResult *result, const Filter *tables, const Filter *roles,
                              Connection *observer, GError **error);
 
 #endif

@@ -234,7 +234,7 @@ limit_log(Connection *observer, const char *size, GError **error)
 }
 
 static gboolean
-name_strangers(Recorder *recorder, Findings *findings, gboolean aloud, GError **error)
+name_strangers(Recorder *recorder, RecordResult *result, gboolean aloud, GError **error)
 {
     g_autoptr(Reply) reply = connection_query(
         recorder->observer, error,
@@ -249,21 +249,21 @@ name_strangers(Recorder *recorder, Findings *findings, gboolean aloud, GError **
         const char *pids = result_value(reply_result(reply), i, 1);
 
         g_string_append_printf(recorder->named, ", %s", pids);
-        if (!g_ptr_array_find_with_equal_func(findings->strangers, who, g_str_equal, NULL))
-            g_ptr_array_add(findings->strangers, g_strdup(who));
+        if (!g_ptr_array_find_with_equal_func(result->strangers, who, g_str_equal, NULL))
+            g_ptr_array_add(result->strangers, g_strdup(who));
         if (aloud)
             recorder_tell(recorder,
                           "warning: connected without the library, so not recorded: %s, pid %s",
                           who, pids);
     }
-    if (aloud && findings->strangers->len > 0)
+    if (aloud && result->strangers->len > 0)
         recorder_tell(recorder, "if they run SQL or disconnect, the recording is incomplete; "
                                 "--reconnect ends idle ones first");
     return reply != NULL;
 }
 
 gboolean
-recorder_start(Recorder *recorder, Findings *findings, GError **error)
+recorder_start(Recorder *recorder, RecordResult *result, GError **error)
 {
     const RecorderOptions *options = recorder->options;
     Connection *observer = recorder->observer;
@@ -274,7 +274,7 @@ recorder_start(Recorder *recorder, Findings *findings, GError **error)
         (options->reconnect && !connection_execute(observer, error,
                                                    "SELECT pg_terminate_backend(pid, " EXIT_WAIT_MS
                                                    ")" STRANGERS " AND state = 'idle'")) ||
-        !name_strangers(recorder, findings, TRUE, error))
+        !name_strangers(recorder, result, TRUE, error))
         return FALSE;
     recorder->started = TRUE;
     return connection_execute(observer, error, "SELECT isolate.start('%s', true)",
@@ -283,7 +283,7 @@ recorder_start(Recorder *recorder, Findings *findings, GError **error)
 
 /* If the connection was lost, the recording ended there with a gap, and can still be read. */
 gboolean
-recorder_stop(Recorder *recorder, Findings *findings, GError **error)
+recorder_stop(Recorder *recorder, RecordResult *result, GError **error)
 {
     if (connection_is_lost(recorder->observer))
     {
@@ -292,7 +292,7 @@ recorder_stop(Recorder *recorder, Findings *findings, GError **error)
     }
     if (recorder->observer != NULL &&
         connection_execute(recorder->observer, error, "SELECT isolate.stop()") &&
-        name_strangers(recorder, findings, FALSE, error))
+        name_strangers(recorder, result, FALSE, error))
         return TRUE;
     g_prefix_error(error, "the recording is lost: ");
     return FALSE;

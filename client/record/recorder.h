@@ -8,7 +8,7 @@
 #ifndef ISOLATE_RECORD_RECORDER_H
 #define ISOLATE_RECORD_RECORDER_H
 
-#include "record/findings.h"
+#include "record/result.h"
 #include "scenario/vocabulary.h"
 
 typedef struct RecorderOptions
@@ -27,9 +27,9 @@ typedef struct Recorder Recorder;
 /* dbname is what psql's -d takes, and must lead to a superuser.  The options must outlive it. */
 extern Recorder *recorder_open(const char *dbname, const RecorderOptions *options, GError **error);
 
-/* Both add to the findings the sessions that lack the library. */
-extern gboolean recorder_start(Recorder *recorder, Findings *findings, GError **error);
-extern gboolean recorder_stop(Recorder *recorder, Findings *findings, GError **error);
+/* Both add to the result the sessions that lack the library. */
+extern gboolean recorder_start(Recorder *recorder, RecordResult *result, GError **error);
+extern gboolean recorder_stop(Recorder *recorder, RecordResult *result, GError **error);
 
 /* The connection belongs to the recorder, and stopping may replace it. */
 extern Connection *recorder_observer(const Recorder *recorder);

@@ -8,7 +8,7 @@
 #include "fix/fix.h"
 #include "compare/matrix.h"
 #include "shrink/shrink.h"
-#include "record/findings.h"
+#include "record/result.h"
 #include "report/text.h"
 
 typedef struct Report Report;
@@ -23,7 +23,7 @@ typedef struct ReportFormat
     void (*add_matrix)(Report *report, const Matrix *matrix); /* a whole report by itself */
     void (*add_comparisons)(Page *page, const GPtrArray *comparisons); /* likewise */
     void (*add_search)(Page *page, const Search *search);              /* likewise */
-    void (*add_findings)(Report *report, const Findings *findings);    /* likewise */
+    void (*add_record)(Report *report, const RecordResult *result);    /* likewise */
     void (*add_shrinkage)(Page *page, const Shrinkage *shrinkage);     /* likewise */
     void (*add_fix)(Page *page, const Fix *fix);                       /* likewise */
     void (*add_list)(Page *page, const GPtrArray *scenarios);          /* likewise */

@@ -7,13 +7,13 @@
 
 #include <jansson.h>
 
-#include "record/findings.h"
+#include "record/result.h"
 #include "report/format.h"
 
-extern void record_report_text(Report *report, const Findings *findings);
-extern void record_report_json(Report *report, const Findings *findings);
-extern void record_report_html(Report *report, const Findings *findings);
-extern void record_report_junit(Report *report, const Findings *findings);
+extern void record_report_text(Report *report, const RecordResult *result);
+extern void record_report_json(Report *report, const RecordResult *result);
+extern void record_report_html(Report *report, const RecordResult *result);
+extern void record_report_junit(Report *report, const RecordResult *result);
 
 /* One pattern's part of the text.  If verbose, with every step of its example. */
 extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose);
@@ -22,6 +22,6 @@ extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean ver
 extern json_t *record_json_statement(gconstpointer data);
 
 /* The totals and the verdict, with which the text report ends. */
-extern void record_text_summary(Page *page, const Findings *findings);
+extern void record_text_summary(Page *page, const RecordResult *result);
 
 #endif

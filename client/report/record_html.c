@@ -22,15 +22,14 @@ finding_object(const Pattern *pattern, gboolean verbose)
 
 /* All of the text report is there, and each finding that could be replayed can be stepped. */
 void
-record_report_html(Report *report, const Findings *findings)
+record_report_html(Report *report, const RecordResult *result)
 {
     g_autoptr(GString) summary = g_string_new(NULL);
     json_t *objects = json_array();
 
-    record_text_summary(&(Page){.text = summary, .width = TEXT_WIDTH}, findings);
-    for (guint i = 0; i < findings->patterns->len; i++)
-        json_array_append_new(objects,
-                              finding_object(findings->patterns->pdata[i], report->verbose));
+    record_text_summary(&(Page){.text = summary, .width = TEXT_WIDTH}, result);
+    for (guint i = 0; i < result->patterns->len; i++)
+        json_array_append_new(objects, finding_object(result->patterns->pdata[i], report->verbose));
     json_report_document(report->page.text,
                          json_pack("{s:s, s:o}", "summary", summary->str, "findings", objects));
     html_wrap(report->page.text);

@@ -51,31 +51,31 @@ json_pattern(const Pattern *pattern)
 }
 
 void
-record_report_json(Report *report, const Findings *findings)
+record_report_json(Report *report, const RecordResult *result)
 {
-    Status status = findings_status(findings);
+    Status status = record_result_status(result);
     Page collector = {.verdict = json_array()};
     json_t *members =
         json_pack("{s:b, s:i, s:b, s:o, s:o, s:s?, s:i, s:I, s:I, s:b, s:i}", "ok",
                   status == STATUS_PASSED, "status", (int) status, "complete",
-                  findings->gaps->len == 0, "gaps", json_report_texts(findings->gaps),
-                  "unrecorded_sessions", json_report_texts(findings->strangers), "command_failure",
-                  findings->command_failure, "postgresql", findings->server_major, "committed",
-                  (json_int_t) findings->committed, "aborted", (json_int_t) findings->aborted,
-                  "redacted", findings->redacted, "filtered", (int) findings->filtered);
+                  result->gaps->len == 0, "gaps", json_report_texts(result->gaps),
+                  "unrecorded_sessions", json_report_texts(result->strangers), "command_failure",
+                  result->command_failure, "postgresql", result->server_major, "committed",
+                  (json_int_t) result->committed, "aborted", (json_int_t) result->aborted,
+                  "redacted", result->redacted, "filtered", (int) result->filtered);
 
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
         json_object_set_new(members, lists[kind], json_array());
     json_object_set_new(members, "accepted", json_array());
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        const Pattern *pattern = findings->patterns->pdata[i];
+        const Pattern *pattern = result->patterns->pdata[i];
 
         json_array_append_new(
             json_object_get(members, pattern->accepted ? "accepted" : lists[pattern->kind]),
             json_pattern(pattern));
     }
-    record_text_summary(&collector, findings);
+    record_text_summary(&collector, result);
     json_object_set_new(members, "verdict", collector.verdict);
     json_report_document(report->page.text, members);
 }

@@ -41,22 +41,21 @@ add_pattern(Suite *suite, const Pattern *pattern, gboolean verbose)
 }
 
 void
-record_report_junit(Report *report, const Findings *findings)
+record_report_junit(Report *report, const RecordResult *result)
 {
     g_autoptr(GString) cases = g_string_new(NULL);
     g_autoptr(GString) story = g_string_new(NULL);
-    g_autofree char *gaps = names_join(findings->gaps, "\n");
+    g_autofree char *gaps = names_join(result->gaps, "\n");
     Suite suite = {.cases = cases};
 
     add_case(&suite, "the command succeeds",
-             findings->command_failure != NULL ? CASE_FAILED : CASE_PASSED,
-             findings->command_failure);
+             result->command_failure != NULL ? CASE_FAILED : CASE_PASSED, result->command_failure);
     add_case(&suite, "the recording is complete", *gaps != '\0' ? CASE_ERROR : CASE_PASSED, gaps);
-    for (guint i = 0; i < findings->patterns->len; i++)
-        add_pattern(&suite, findings->patterns->pdata[i], report->verbose);
+    for (guint i = 0; i < result->patterns->len; i++)
+        add_pattern(&suite, result->patterns->pdata[i], report->verbose);
     record_report_text(
         &(Report){.page = {.text = story, .width = JUNIT_WIDTH}, .verbose = report->verbose},
-        findings);
+        result);
 
     junit_begin(report);
     append_xml(report->page.text,

@@ -124,14 +124,14 @@ record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose)
 }
 
 static void
-write_totals(Page *page, const Findings *findings)
+write_totals(Page *page, const RecordResult *result)
 {
     guint64 counts[PATTERN_KINDS] = {0};
     guint64 needless = 0;
 
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        const Pattern *pattern = findings->patterns->pdata[i];
+        const Pattern *pattern = result->patterns->pdata[i];
 
         counts[pattern->kind] += pattern->count;
         needless += pattern->needless;
@@ -139,8 +139,7 @@ write_totals(Page *page, const Findings *findings)
     page_say(page, 0, 2, INK_PLAIN,
              "On PostgreSQL %d, %" G_GUINT64_FORMAT
              " transaction%s committed and %" G_GUINT64_FORMAT " aborted.",
-             findings->server_major, findings->committed, plural(findings->committed),
-             findings->aborted);
+             result->server_major, result->committed, plural(result->committed), result->aborted);
     if (counts[PATTERN_DEADLOCK] > 0)
         page_say(page, 0, 2, INK_PLAIN, "%" G_GUINT64_FORMAT " deadlock%s.",
                  counts[PATTERN_DEADLOCK], plural(counts[PATTERN_DEADLOCK]));
@@ -149,20 +148,20 @@ write_totals(Page *page, const Findings *findings)
                  "%" G_GUINT64_FORMAT " serialization failure%s, %" G_GUINT64_FORMAT
                  " of them needless.",
                  counts[PATTERN_FAILURE], plural(counts[PATTERN_FAILURE]), needless);
-    if (findings->filtered > 0)
-        page_say(page, 0, 2, INK_PLAIN, "Filters left out %u finding%s.", findings->filtered,
-                 plural(findings->filtered));
+    if (result->filtered > 0)
+        page_say(page, 0, 2, INK_PLAIN, "Filters left out %u finding%s.", result->filtered,
+                 plural(result->filtered));
 }
 
 static void
-write_verdicts(Page *page, const Findings *findings)
+write_verdicts(Page *page, const RecordResult *result)
 {
     gboolean failed = FALSE;
-    gboolean excused = findings->filtered > 0;
+    gboolean excused = result->filtered > 0;
 
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        const Pattern *pattern = findings->patterns->pdata[i];
+        const Pattern *pattern = result->patterns->pdata[i];
         g_autofree char *title = pattern_title(pattern);
 
         if (pattern_fails(pattern))
@@ -173,18 +172,18 @@ write_verdicts(Page *page, const Findings *findings)
         failed |= pattern_fails(pattern);
         excused |= pattern->accepted;
     }
-    if (findings->committed + findings->aborted == 0)
+    if (result->committed + result->aborted == 0)
         page_verdict(page, LABEL_WARNING,
                      "no transaction was recorded; does the application use this database?");
-    for (guint i = 0; i < findings->strangers->len; i++)
+    for (guint i = 0; i < result->strangers->len; i++)
         page_verdict(page, LABEL_WARNING, "connected without the library: %s",
-                     (char *) findings->strangers->pdata[i]);
-    for (guint i = 0; i < findings->gaps->len; i++)
+                     (char *) result->strangers->pdata[i]);
+    for (guint i = 0; i < result->gaps->len; i++)
         page_verdict(page, failed ? LABEL_PARTIAL : LABEL_UNKNOWN,
-                     "the recording is incomplete: %s", (char *) findings->gaps->pdata[i]);
-    if (findings->command_failure != NULL)
-        page_verdict(page, LABEL_FAILED, "the command %s", findings->command_failure);
-    if (findings_status(findings) == STATUS_PASSED)
+                     "the recording is incomplete: %s", (char *) result->gaps->pdata[i]);
+    if (result->command_failure != NULL)
+        page_verdict(page, LABEL_FAILED, "the command %s", result->command_failure);
+    if (record_result_status(result) == STATUS_PASSED)
         page_verdict(
             page, LABEL_OK,
             "no %sanomaly in this recording; another order of the same work may still have one",
@@ -192,19 +191,19 @@ write_verdicts(Page *page, const Findings *findings)
 }
 
 void
-record_text_summary(Page *page, const Findings *findings)
+record_text_summary(Page *page, const RecordResult *result)
 {
-    write_totals(page, findings);
-    write_verdicts(page, findings);
+    write_totals(page, result);
+    write_verdicts(page, result);
 }
 
 void
-record_report_text(Report *report, const Findings *findings)
+record_report_text(Report *report, const RecordResult *result)
 {
-    for (guint i = 0; i < findings->patterns->len; i++)
+    for (guint i = 0; i < result->patterns->len; i++)
     {
-        record_text_pattern(&report->page, findings->patterns->pdata[i], report->verbose);
+        record_text_pattern(&report->page, result->patterns->pdata[i], report->verbose);
         page_end_line(&report->page);
     }
-    record_text_summary(&report->page, findings);
+    record_text_summary(&report->page, result);
 }

@@ -1,4 +1,4 @@
-#include "record/findings.h"
+#include "record/result.h"
 
 #include <jansson.h>
 
@@ -61,25 +61,25 @@ pattern_free(gpointer data)
     g_free(pattern);
 }
 
-Findings *
-findings_new(void)
+RecordResult *
+record_result_new(void)
 {
-    Findings *findings = g_new0(Findings, 1);
+    RecordResult *result = g_new0(RecordResult, 1);
 
-    findings->gaps = g_ptr_array_new_with_free_func(g_free);
-    findings->strangers = g_ptr_array_new_with_free_func(g_free);
-    findings->patterns = g_ptr_array_new_with_free_func(pattern_free);
-    return findings;
+    result->gaps = g_ptr_array_new_with_free_func(g_free);
+    result->strangers = g_ptr_array_new_with_free_func(g_free);
+    result->patterns = g_ptr_array_new_with_free_func(pattern_free);
+    return result;
 }
 
 void
-findings_free(Findings *findings)
+record_result_free(RecordResult *result)
 {
-    g_ptr_array_unref(findings->gaps);
-    g_ptr_array_unref(findings->strangers);
-    g_ptr_array_unref(findings->patterns);
-    g_free(findings->command_failure);
-    g_free(findings);
+    g_ptr_array_unref(result->gaps);
+    g_ptr_array_unref(result->strangers);
+    g_ptr_array_unref(result->patterns);
+    g_free(result->command_failure);
+    g_free(result);
 }
 
 static char *
@@ -120,7 +120,7 @@ equals(const json_t *row, const char *column, const char *text)
 /* Findings as they are read, with their patterns by fingerprint. */
 typedef struct Reading
 {
-    Findings *findings;
+    RecordResult *result;
     GHashTable *patterns;
 } Reading;
 
@@ -134,9 +134,9 @@ pattern_of(const Reading *reading, const json_t *row)
 static void
 take_status(Reading *reading, const json_t *row)
 {
-    reading->findings->committed = count_of(row, "committed");
-    reading->findings->aborted = count_of(row, "aborted");
-    g_ptr_array_extend_and_steal(reading->findings->gaps, texts_of(row, "gaps"));
+    reading->result->committed = count_of(row, "committed");
+    reading->result->aborted = count_of(row, "aborted");
+    g_ptr_array_extend_and_steal(reading->result->gaps, texts_of(row, "gaps"));
 }
 
 static void
@@ -160,8 +160,8 @@ take_pattern(Reading *reading, const json_t *row)
         if (equals(row, "kind", kind_names[kind]))
             pattern->kind = kind;
     pattern->grave = pattern->kind == PATTERN_ANOMALY ||
-                     (pattern->kind == PATTERN_NOTE && reading->findings->strict);
-    g_ptr_array_add(reading->findings->patterns, pattern);
+                     (pattern->kind == PATTERN_NOTE && reading->result->strict);
+    g_ptr_array_add(reading->result->patterns, pattern);
     g_hash_table_insert(reading->patterns, pattern->fingerprint, pattern);
 }
 
@@ -172,7 +172,7 @@ take_statement(Reading *reading, const json_t *row)
 
     *statement = (PatternStatement){text_of(row, "action"), text_of(row, "sql"),
                                     text_of(row, "cause"), texts_of(row, "tags")};
-    for (guint i = statement->tags->len; reading->findings->redacted && i > 0; i--)
+    for (guint i = statement->tags->len; reading->result->redacted && i > 0; i--)
         if (!g_regex_match_simple(CODE_TAGS, statement->tags->pdata[i - 1], 0, 0))
             g_ptr_array_remove_index(statement->tags, i - 1);
     g_ptr_array_add(pattern_of(reading, row)->statements, statement);
@@ -222,17 +222,17 @@ read_rows(Reading *reading, Connection *observer, const char *source,
 }
 
 gboolean
-findings_read(Findings *findings, Connection *observer, GError **error)
+record_result_read(RecordResult *result, Connection *observer, GError **error)
 {
     g_autoptr(GHashTable) patterns = g_hash_table_new(g_str_hash, g_str_equal);
-    Reading reading = {findings, patterns};
+    Reading reading = {result, patterns};
 
-    findings->server_major = connection_server_major(observer);
+    result->server_major = connection_server_major(observer);
     return read_rows(&reading, observer, "status", take_status, error) &&
-           read_rows(&reading, observer, findings->redacted ? "get_patterns(true)" : "patterns",
+           read_rows(&reading, observer, result->redacted ? "get_patterns(true)" : "patterns",
                      take_pattern, error) &&
            read_rows(&reading, observer, "pattern_statements", take_statement, error) &&
-           (findings->redacted || read_rows(&reading, observer, "example_steps", take_step, error));
+           (result->redacted || read_rows(&reading, observer, "example_steps", take_step, error));
 }
 
 gboolean
@@ -251,12 +251,12 @@ pattern_title(const Pattern *pattern)
 }
 
 Status
-findings_status(const Findings *findings)
+record_result_status(const RecordResult *result)
 {
-    if (findings->command_failure != NULL)
+    if (result->command_failure != NULL)
         return STATUS_COMMAND_FAILED;
-    for (guint i = 0; i < findings->patterns->len; i++)
-        if (pattern_fails(findings->patterns->pdata[i]))
+    for (guint i = 0; i < result->patterns->len; i++)
+        if (pattern_fails(result->patterns->pdata[i]))
             return STATUS_FAILED;
-    return findings->gaps->len > 0 ? STATUS_NO_VERDICT : STATUS_PASSED;
+    return result->gaps->len > 0 ? STATUS_NO_VERDICT : STATUS_PASSED;
 }

@@ -1,12 +1,12 @@
 /*
- * findings.h
+ * result.h
  *    What a recording of an application showed, grouped by the statements that
  *    raced.  Every report of it draws from this alone.
  *
- * Findings own all that they point to.  Lists hold strings unless they say otherwise.
+ * A result owns all that it points to.  Lists hold strings unless they say otherwise.
  */
-#ifndef ISOLATE_RECORD_FINDINGS_H
-#define ISOLATE_RECORD_FINDINGS_H
+#ifndef ISOLATE_RECORD_RESULT_H
+#define ISOLATE_RECORD_RESULT_H
 
 #include <jansson.h>
 
@@ -58,7 +58,7 @@ typedef struct Pattern
     GPtrArray *applications;
     GPtrArray *statements; /* PatternStatement */
     char *explanation;     /* of one occurrence, the example */
-    GPtrArray *steps;      /* ExampleStep; none if the findings are redacted */
+    GPtrArray *steps;      /* ExampleStep; none if the result is redacted */
     gboolean accepted;
     gboolean grave; /* an anomaly; or, under --strict, a note */
 
@@ -68,7 +68,7 @@ typedef struct Pattern
     json_t *replay; /* the export's run, for a page to draw; may be NULL */
 } Pattern;
 
-typedef struct Findings
+typedef struct RecordResult
 {
     int server_major;
     gboolean redacted;
@@ -80,14 +80,14 @@ typedef struct Findings
     GPtrArray *patterns;   /* Pattern: by kind, then the most frequent first */
     guint filtered;        /* patterns that filters left out */
     char *command_failure; /* "exited with status 1"; NULL if it succeeded, or there was none */
-} Findings;
+} RecordResult;
 
-extern Findings *findings_new(void);
-extern void findings_free(Findings *findings);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
+extern RecordResult *record_result_new(void);
+extern void record_result_free(RecordResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordResult, record_result_free)
 
 /* Has the server analyse its recording, however long that takes. */
-extern gboolean findings_read(Findings *findings, Connection *observer, GError **error);
+extern gboolean record_result_read(RecordResult *result, Connection *observer, GError **error);
 
 /* A grave one that has not been accepted. */
 extern gboolean pattern_fails(const Pattern *pattern);
@@ -95,6 +95,6 @@ extern gboolean pattern_fails(const Pattern *pattern);
 /* A new string: "lost update (P4) on account". */
 extern char *pattern_title(const Pattern *pattern);
 
-extern Status findings_status(const Findings *findings);
+extern Status record_result_status(const RecordResult *result);
 
 #endif
