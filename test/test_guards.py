@@ -11,6 +11,8 @@ SETUP = """
 CREATE TABLE w (id int PRIMARY KEY, n int, name text, version int);
 INSERT INTO w VALUES (1, 0, 'ann', 0), (2, 0, 'bob', 0);
 CREATE TABLE log (what text);
+CREATE TABLE late (id int UNIQUE DEFERRABLE INITIALLY DEFERRED,
+                   owner int REFERENCES w DEFERRABLE INITIALLY DEFERRED);
 CREATE TABLE parted (id int PRIMARY KEY, n int) PARTITION BY LIST (id);
 CREATE TABLE parted_1 (n int, id int NOT NULL);
 ALTER TABLE parted ATTACH PARTITION parted_1 DEFAULT;
@@ -18,6 +20,9 @@ INSERT INTO parted VALUES (1, 0);
 CREATE TABLE event (id int PRIMARY KEY, booked int, capacity int, title text,
                     CHECK (booked <= capacity));
 INSERT INTO event VALUES (1, 10, 10, 'gala');
+CREATE VIEW named AS SELECT * FROM w WHERE n <= version WITH CHECK OPTION;
+CREATE TABLE pair (a int, b int, sum int NOT NULL GENERATED ALWAYS AS (a + b) STORED, c int);
+INSERT INTO pair VALUES (2147483647, 0);
 CREATE TABLE seat (hall int, place int, who text, UNIQUE (hall, place));
 INSERT INTO seat VALUES (1, 1, 'ann'), (1, 2, 'bob');
 CREATE TABLE part (id int PRIMARY KEY, owner int REFERENCES w);
@@ -88,6 +93,10 @@ CASES = {
     "turned away by a join": ("note", "turned away", [
         *STALE, "A: UPDATE w SET n = 7 FROM (VALUES (1, 0), (9, 0)) v (id, version) "
                 "WHERE (w.id, w.version) = (v.id, v.version)", STALE[0], RETRIED]),
+    "turned away by a test of xmin": ("note", "turned away", [
+        "A: SELECT set_config('seen.xmin', xmin::text, false), n FROM w WHERE id = 1", STALE[1],
+        "A: UPDATE w SET n = 7 WHERE id = 1 AND xmin::text = current_setting('seen.xmin')",
+        "A: SELECT xmin, n FROM w WHERE id = 1", RETRIED]),
     "turned away, and writes elsewhere": ("anomaly", "", [*STALE, REFUSED, LOGS]),
     "turned away, and writes before it reloads": ("anomaly", "", [
         *STALE, REFUSED, LOGS, STALE[0], RETRIED]),
@@ -165,6 +174,9 @@ CASES = {
                         read="INSERT INTO log SELECT w::text FROM w WHERE id = 1 FOR UPDATE")]),
     "computes in SQL": ("anomaly", "matters only if the code acted on T1's earlier read", [
         *STALE, "A: UPDATE w SET n = n + 1 WHERE id = 1"]),
+    "adds 0 in SQL": ("anomaly", "matters only if", [*STALE, "A: UPDATE w SET n = n + 0"]),
+    "writes a row twice": ("anomaly", "counting its other writes", [
+        *STALE, "A: BEGIN", "A: UPDATE w SET n = 5", "A: UPDATE w SET n = 6", "A: COMMIT"]),
     "writes another column": ("anomaly", "to 'di', never having seen n = 1", [
         *STALE, "A: UPDATE w SET name = 'di' WHERE id = 1"]),
     "acts on a read that it rolled back": ("anomaly", "lost update", [
@@ -194,6 +206,19 @@ CASES = {
         "UPDATE event SET capacity = 15")),
     "a check on a generated column": ("anomaly", "may have depended on price = 50", after_failure(
         "A: UPDATE line SET count = 3 -- 23514", "UPDATE line SET price = 10")),
+    "a check in a merge": ("anomaly", "capacity = 10", after_failure(
+        "A: MERGE INTO event USING (VALUES (1)) v (id) ON event.id = v.id "
+        "WHEN MATCHED THEN UPDATE SET booked = 11 -- 23514", "UPDATE event SET capacity = 15")),
+    "a view's check option": ("anomaly", "version = 0", after_failure(
+        "A: UPDATE named SET n = 1 WHERE id = 1 -- 44000", "UPDATE w SET version = 1")),
+    "a generated column that overflows": ("anomaly", "a = 2147483647", after_failure(
+        "A: UPDATE pair SET b = 1 -- 22003", "UPDATE pair SET a = 1")),
+    "a deferred foreign key": ("anomaly", "a foreign key", [
+        "A: BEGIN", "A: INSERT INTO late VALUES (1, 3)",
+        *after_failure("A: COMMIT -- 23503", "INSERT INTO w VALUES (3)")]),
+    "get or create on a deferred key": ("note", "turned away", [
+        "A: SELECT id FROM late", "B: INSERT INTO late VALUES (1)", "A: BEGIN",
+        "A: INSERT INTO late VALUES (1)", "A: COMMIT -- 23505", "A: SELECT id FROM late", LOGS]),
     "a key that is taken": ("anomaly", "found its key taken", after_failure(
         "A: INSERT INTO w VALUES (2) -- 23505", "DELETE FROM w WHERE id = 2")),
     "the rest of a key": ("anomaly", "hall = 1", after_failure(

@@ -1,5 +1,5 @@
 /*
- * Locks: SerializableXactHashLock guards the lists of conflicts.
+ * Locks: SerializableXactHashLock protects the lists of conflicts.
  */
 #include "postgres.h"
 

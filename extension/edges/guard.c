@@ -98,7 +98,7 @@ static bool
 is_turned_away(const GuardSearch *search, const Read *read, const Image *newer)
 {
     if (read->kind == READ_MET)
-        return read->met->does_nothing || failed_on_key(read->statement);
+        return read->met->does_nothing || read_broke_key(read);
     if (read->kind != READ_SCAN || !read->event->is_target || read->statement->sqlstate != 0 ||
         predicate_matches(&read->probe->predicate, search->stale) == TRUTH_NO)
         return false;

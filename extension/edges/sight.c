@@ -68,6 +68,19 @@ lockers_sighting(const Read *read, const Row *row, int position)
                : NULL;
 }
 
+/* A deferred key is checked again by a statement that writes nothing, such as COMMIT. */
+bool
+read_broke_key(const Read *read)
+{
+    const Transaction *transaction = read->statement->transaction;
+    const Statement *last = transaction->last_statement;
+
+    return read->met && !read->met->breaks_rule &&
+           (failed_on_key(read->statement) ||
+            (transaction->outcome == OUTCOME_ABORTED && failed_on_key(last) && !last->wrote &&
+             !read->met->does_nothing));
+}
+
 /*
  * The rest of a unit can act on an error, and on what a transaction read that had
  * nothing to roll back.  Of any other that aborted, the work is taken to be redone.
@@ -82,7 +95,7 @@ read_outlives_abort(const Read *read)
     for (const Statement *statement = read->statement; statement; statement = statement->parent)
         if (failed_on_data(statement))
             return true;
-    return transaction->sqlstate == 0 && transaction->versions.count == 0;
+    return read_broke_key(read) || (transaction->sqlstate == 0 && transaction->versions.count == 0);
 }
 
 Sight

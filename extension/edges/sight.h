@@ -20,6 +20,9 @@ typedef struct Sight
 
 extern Sight sight_of(const Read *read, const Row *row);
 
+/* Is it a key check that met a row, and ended in a violation? */
+extern bool read_broke_key(const Read *read);
+
 /* Does the read count for its unit, though its own transaction aborted? */
 extern bool read_outlives_abort(const Read *read);
 

@@ -84,7 +84,7 @@ explain_structure(const Diagnosis *diagnosis)
         story_remark(&story, "not needed: it came only from the %s lock",
                      diagnosis->blamed->granularity);
     else
-        story_remark(&story, "not needed: there is no cycle, but SSI does not wait to see one");
+        story_remark(&story, "not needed: it closed no cycle, but SSI does not wait to see one");
     story_remark(&story, "%s -rw-> %s -rw-> %s", members[0]->name, members[1]->name,
                  members[2]->name);
     return story.text.data;

@@ -240,8 +240,11 @@ search_phrase(const Read *read)
     if (read->kind == READ_KEY_CHECK)
         return psprintf("checked %s for a row with %s", read->table->name,
                         predicate ? predicate : "its key");
+    if (!has_condition && !predicate)
+        return psprintf("read %s %s", read->table->name,
+                        read->rows && read->rows->exhausted ? "whole" : "in part");
     if (!has_condition)
-        return psprintf("read %s %s", read->table->name, predicate ? predicate : "whole");
+        return psprintf("read %s %s", read->table->name, predicate);
     return psprintf("searched %s where %s", read->table->name, predicate);
 }
 
@@ -413,6 +416,10 @@ computed_column(const Write *write, const Bitmapset *changed, const Bitmapset *m
     Bitmapset *computed = where_given(write, changed, false);
     const Statement *statement = write->first->statement;
 
+    /* Adding 0 changes nothing, and is computed all the same. */
+    if (bms_is_empty(changed) &&
+        bms_is_empty(where_given(write, describe_live_columns(write_after(write)->shape), true)))
+        computed = bms_copy(missed);
     if (!bms_is_empty(where_given(write, missed, true)) ||
         !(bms_overlap(computed, missed) || bms_equal(computed, changed)))
         return 0;
@@ -438,7 +445,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
     Bitmapset *changed = describe_changed_columns(before, write_after(write));
     Bitmapset *missed = stale ? missed_columns(stale, write, changed) : NULL;
     Bitmapset *overwritten = where_given(write, missed, true);
-    int computed = stale ? computed_column(write, changed, missed) : 0;
+    int computed = stale && write_after(write)->tuple ? computed_column(write, changed, missed) : 0;
     const char *deed = tell_change(story, write, NULL);
     const char *basis = "";
     const Bitmapset *known = NULL; /* the columns that need not be named again */

@@ -12,7 +12,7 @@ locking_add_row(Statement *statement, const RowLockEvent *event)
     vector_push(&statement->transaction->row_locks, lock);
 
     const Table *table = map_get(&history->tables, event->table, 0);
-    const Version *version = event->granted ? chains_find(table, event->row) : NULL;
+    const Version *version = table && event->granted ? chains_find(table, event->row) : NULL;
 
     if (version && !locking_holds_row(statement, version->row))
         *map_slot(&history->row_locks, KEY_OF(statement->transaction), KEY_OF(version->row)) = lock;

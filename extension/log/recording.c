@@ -5,7 +5,7 @@
  * from the main shared memory is a small registry, out of the slack that the
  * server leaves there.
  *
- * Locks: the registry's spinlock guards its entries.  A heavyweight lock keeps
+ * Locks: the registry's spinlock protects its entries.  A heavyweight lock keeps
  * two backends from creating or discarding recordings at once.
  */
 #include "postgres.h"

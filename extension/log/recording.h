@@ -84,7 +84,7 @@ typedef struct Recording
     pg_atomic_uint64 clock;
     char after_clock[PG_CACHE_LINE_SIZE];
 
-    slock_t gap_lock; /* guards the gaps, which are only ever added to */
+    slock_t gap_lock; /* protects the gaps, which are only ever added to */
     int ngaps;
     char gaps[MAX_GAPS][GAP_SIZE];
 
