@@ -291,3 +291,33 @@ def test_analysis_can_be_cancelled_and_taken_up_again(recording):
             recording.sieved.execute(
                 f"SET LOCAL statement_timeout = {milliseconds}; {STATUS}, pg_sleep(1)")
     assert recording.compare()["lost update"] > 0
+
+
+RETRY = """
+\\set id random(1, 2)
+SELECT set_config('isolate.unit', gen_random_uuid()::text, false);
+SELECT n FROM counter WHERE id = :id \\gset
+BEGIN;
+WITH done AS (UPDATE counter SET n = :n + 1 WHERE id = :id AND n = :n RETURNING 1)
+SELECT count(*) AS done FROM done \\gset
+\\if :done
+    COMMIT;
+\\else
+    ROLLBACK;
+    BEGIN;
+    SELECT {reloaded} FROM counter WHERE id = :id FOR UPDATE \\gset
+    UPDATE counter SET n = :n + 1 WHERE id = :id;
+    COMMIT;
+\\endif
+"""
+
+
+@pytest.mark.parametrize("reloaded, kind", [("n", "note"), ("id", "lost update")])
+def test_a_retry_after_a_rollback_is_guarded_only_if_it_reloads(recording, reloaded, kind):
+    recording.database.execute("CREATE TABLE counter (id int PRIMARY KEY, n int);"
+                               "INSERT INTO counter VALUES (1, 0), (2, 0)")
+    recording.start()
+    recording.pgbench(RETRY.format(reloaded=reloaded), 600)
+    counts = recording.compare()
+    assert counts[kind] > 0
+    assert (set(counts) == {"note"}) == (reloaded == "n")
