@@ -155,7 +155,7 @@ add_part(json_t *object, const json_t *trace, const char *part, Abridger abridge
 }
 
 static json_t *
-add_record_result(json_t *object, const json_t *trace)
+add_findings(json_t *object, const json_t *trace)
 {
     add_part(object, trace, "deadlocks", abridge_deadlock);
     copy_members(object, trace, NAMES("anomalies", "notes", "complete"));
@@ -205,7 +205,7 @@ abridge_finished(const json_t *result)
     add_part(object, trace, "edges", abridge_edge);
     json_object_set_new(object, "tables", abridge_tables(trace));
     copy_telling_members(object, trace, NAMES("invariants", "serial_order"));
-    return add_record_result(object, trace);
+    return add_findings(object, trace);
 }
 
 /* Takes over the steps and the edges. */
@@ -227,7 +227,7 @@ abridge_view(const json_t *view, json_t *steps, json_t *edges)
         json_object_set(object, "broken_invariants", broken);
     json_decref(steps);
     json_decref(edges);
-    add_record_result(object, trace);
+    add_findings(object, trace);
 
     /* Until a step is sent, there is no recording to be complete. */
     if (says_nothing(json_object_get(trace, "events")))
