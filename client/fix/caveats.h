@@ -5,7 +5,7 @@
 #ifndef ISOLATE_FIX_CAVEATS_H
 #define ISOLATE_FIX_CAVEATS_H
 
-#include "fix/fix.h"
+#include "fix/remedy.h"
 #include "fix/trial.h"
 
 /*

@@ -20,7 +20,7 @@
 #include "utils/syscache.h"
 
 #include "capture/cause.h"
-#include "capture/statement.h"
+#include "capture/running.h"
 #include "hot.h"
 #include "log/recording.h"
 

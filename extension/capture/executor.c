@@ -10,6 +10,7 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "capture/error.h"
 #include "capture/hooks.h"
 #include "executor/executor.h"
 #include "storage/lwlock.h"
@@ -90,7 +91,7 @@ work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
     PG_CATCH();
     {
         scan_flush_all(plan, true);
-        statement_fail(&plan->statement);
+        error_log_caught(&plan->statement);
         statement_leave(&plan->statement);
         PG_RE_THROW();
     }
@@ -129,7 +130,7 @@ on_emit_log(ErrorData *error)
 {
     if (error->elevel == ERROR && IsTransactionState() && !running_statement &&
         !LWLockHeldByMe(DynamicSharedMemoryControlLock) && transaction_is_recorded())
-        statement_fail_message(error);
+        error_log_outside(error);
     IN_SEARCH(message(error));
     if (previous_emit_log)
         previous_emit_log(error);

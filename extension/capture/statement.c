@@ -12,12 +12,10 @@
 #include "utils/memutils.h"
 
 #include "capture/cause.h"
-#include "capture/lock.h"
 #include "capture/statement.h"
 #include "capture/text.h"
 #include "capture/transaction.h"
 #include "capture/unit.h"
-#include "capture/update.h"
 #include "capture/value.h"
 #include "hot.h"
 #include "log/recording.h"
@@ -27,8 +25,6 @@
 #define TAG_UNIT " unit="
 #define TAG_CLOSE " */"
 #define MAX_STEP_DIGITS 9
-
-RunningStatement *running_statement;
 
 /* The message from the client that is being served. */
 static struct
@@ -177,15 +173,12 @@ new_event(int32 parent)
         .parent = parent, .step = message.step, .isolation = (uint8) XactIsoLevel};
 }
 
-/*
- * The statement to blame for work outside any: a deferred trigger, a function
- * that the planner calls, an error in parsing or at commit.
- */
-static UNUSUAL int32
-message_statement(void)
+UNUSUAL int32
+statement_of_message(void)
 {
     uint64 epoch = transaction_epoch();
 
+    follow_message();
     if (message.epoch != epoch)
     {
         StatementEvent event = new_event(-1);
@@ -209,7 +202,7 @@ parent_number(const RunningStatement *statement)
                statement->source == debug_query_string ||
                strcmp(statement->source, debug_query_string) == 0))
         return -1;
-    return message_statement();
+    return statement_of_message();
 }
 
 USUAL void
@@ -272,59 +265,4 @@ statement_begin(RunningStatement *statement)
     IN_SEARCH(may_wait());
     IN_SEARCH(statement());
     statement->caller = NULL;
-}
-
-/* Only predicate.c gives a reason code, and it does not translate it. */
-static bool
-raised_by_ssi(const ErrorData *error)
-{
-    return error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE && error->detail &&
-           strncmp(error->detail, "Reason code:", strlen("Reason code:")) == 0;
-}
-
-UNUSUAL void
-statement_fail(RunningStatement *statement)
-{
-    ErrorEvent event = {.statement = statement->number,
-                        .sqlstate = geterrcode(),
-                        .table = statement->last_table,
-                        .row = statement->last_row,
-                        .after_writes = !statement->locker};
-
-    /* Nothing here may read a catalog: the error can have left a buffer locked. */
-    if (!transaction_is_in_epoch(statement->epoch))
-        return;
-    if (event.sqlstate == ERRCODE_T_R_SERIALIZATION_FAILURE)
-    {
-        MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
-
-        event.by_ssi = raised_by_ssi(CopyErrorData());
-        MemoryContextSwitchTo(caller);
-    }
-    if (event.by_ssi && statement->pending.exists && statement->pending.epoch == statement->epoch)
-    {
-        statement->pending.event.attempted = true;
-        log_write(EVENT_WRITE, &statement->pending.event, &statement->pending.tail);
-    }
-    event.origin = transaction_note_error(event.by_ssi);
-    if (event.origin && event.sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED)
-        lock_log_deadlock(NULL);
-    if (event.origin)
-        update_log_broken_rule(statement);
-    log_write(EVENT_ERROR, &event, NULL);
-}
-
-void
-statement_fail_message(const ErrorData *error)
-{
-    follow_message();
-
-    ErrorEvent event = {.statement = message_statement(),
-                        .sqlstate = error->sqlerrcode,
-                        .by_ssi = raised_by_ssi(error)};
-
-    event.origin = transaction_note_error(event.by_ssi);
-    if (event.origin && event.sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED)
-        lock_log_deadlock(error);
-    log_write(EVENT_ERROR, &event, NULL);
 }

@@ -1,59 +1,11 @@
 /*
- * The statements that are running in this backend, outermost to innermost.
+ * Logging statements, with their text, snapshot and parameters.
  */
 #ifndef ISOLATE_CAPTURE_STATEMENT_H
 #define ISOLATE_CAPTURE_STATEMENT_H
 
-#include "lib/ilist.h"
-#include "nodes/execnodes.h"
-
+#include "capture/running.h"
 #include "capture/transaction.h"
-#include "log/event.h"
-
-/* A write that is built but not yet known to have happened. */
-typedef struct PendingWrite
-{
-    bool exists;
-    uint64 epoch;
-    WriteEvent event;
-    StringInfoData tail;
-} PendingWrite;
-
-/* Its owner is the executor's memory context, or ProcessUtility's stack frame. */
-typedef struct RunningStatement
-{
-    /* Copied from its PlannedStmt, which a ROLLBACK in a procedure can free: */
-    const char *source;
-    int location;
-    int length;
-    NodeTag utility; /* T_Invalid if it is planned */
-    bool opens_block;
-    bool modifies;
-
-    Snapshot snapshot;
-    ParamListInfo parameters;
-    MemoryContext memory;
-    struct RunningStatement *caller; /* only while it runs */
-
-    uint64 epoch; /* under which it was logged as "number" */
-    int32 number;
-
-    /* For write.c: */
-    PlanState *locker; /* the ModifyTable or LockRows node at work */
-    Oid last_table;    /* the row that it last tried to lock or write */
-    VersionId last_row;
-    VersionId last_written;
-    PendingWrite pending;
-    bool rechecked;
-
-    /* For update.c, the columns that this node was last found to give values in this table: */
-    Bitmapset *given;
-    const ModifyTableState *given_by;
-    Relation given_in;
-} RunningStatement;
-
-/* The innermost one, or NULL if none began under a recording. */
-extern RunningStatement *running_statement;
 
 /* Log a statement that the caller has filled in as far as "memory". */
 extern void statement_begin(RunningStatement *statement);
@@ -70,27 +22,13 @@ statement_number(RunningStatement *statement)
     return statement->number;
 }
 
+/*
+ * The statement to blame for work outside any: a deferred trigger, a function
+ * that the planner calls, an error in parsing or at commit.
+ */
+extern int32 statement_of_message(void);
+
 /* The step that the client's current message is tagged with, or 0. */
 extern int32 statement_current_step(void);
-
-static inline void
-statement_enter(RunningStatement *statement)
-{
-    statement->caller = running_statement;
-    running_statement = statement;
-}
-
-static inline void
-statement_leave(RunningStatement *statement)
-{
-    running_statement = statement->caller;
-    statement->caller = NULL;
-}
-
-/* Log the error that is being caught. */
-extern void statement_fail(RunningStatement *statement);
-
-/* Log an error that ended the client's message, unless a statement has done so. */
-extern void statement_fail_message(const ErrorData *error);
 
 #endif

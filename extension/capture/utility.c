@@ -11,6 +11,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "capture/error.h"
 #include "capture/hooks.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
@@ -295,7 +296,7 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
     }
     PG_CATCH();
     {
-        statement_fail(&utility.statement);
+        error_log_caught(&utility.statement);
         statement_leave(&utility.statement);
         PG_RE_THROW();
     }

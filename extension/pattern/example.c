@@ -7,7 +7,6 @@
 
 #include "explain/describe.h"
 #include "pattern/example.h"
-#include "pattern/replay.h"
 
 static int
 by_beginning(const ListCell *left, const ListCell *right)

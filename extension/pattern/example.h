@@ -7,31 +7,7 @@
 
 #include "explain/explain.h"
 #include "pattern/occurrence.h"
-
-typedef struct ExampleStep
-{
-    const char *session;
-    const char *transaction;
-    int isolation;
-    Outcome outcome;
-    bool in_block;
-    const char *sql;
-    List *parameters;
-    List *parameter_types;
-    int sqlstate;
-    bool truncated;
-} ExampleStep;
-
-typedef struct ExampleRow
-{
-    Oid table;
-    const char *table_name;
-    const char *state;
-    List *columns;
-    List *values;
-    List *key_columns;
-    VersionId id; /* invalid unless the state is "unwritten" */
-} ExampleRow;
+#include "pattern/replay.h"
 
 typedef struct Example
 {

@@ -5,7 +5,32 @@
 #ifndef ISOLATE_PATTERN_REPLAY_H
 #define ISOLATE_PATTERN_REPLAY_H
 
-#include "pattern/example.h"
+#include "history/history.h"
+
+typedef struct ExampleStep
+{
+    const char *session;
+    const char *transaction;
+    int isolation;
+    Outcome outcome;
+    bool in_block;
+    const char *sql;
+    List *parameters;
+    List *parameter_types;
+    int sqlstate;
+    bool truncated;
+} ExampleStep;
+
+typedef struct ExampleRow
+{
+    Oid table;
+    const char *table_name;
+    const char *state;
+    List *columns;
+    List *values;
+    List *key_columns;
+    VersionId id; /* invalid unless the state is "unwritten" */
+} ExampleRow;
 
 /* Of ExampleStep and of ExampleRow.  A unit's transactions must be together, and in order. */
 extern List *replay_steps(List *transactions);

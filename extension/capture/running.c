@@ -1,0 +1,5 @@
+#include "postgres.h"
+
+#include "capture/running.h"
+
+RunningStatement *running_statement;
