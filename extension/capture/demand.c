@@ -244,9 +244,7 @@ USUAL Demand
 demand_on_child(const Demand *demand, PlanState *node, const PlanState *child)
 {
     const Plan *plan = node->plan;
-    int varno = IsA(plan, SubqueryScan)         ? (int) ((const Scan *) plan)->scanrelid
-                : child == innerPlanState(node) ? INNER_VAR
-                                                : OUTER_VAR;
+    int varno = varno_of_child(node, child);
 
     /* A write takes all of its input, whatever becomes of its RETURNING. */
     if (IsA(plan, ModifyTable))

@@ -36,7 +36,17 @@ typedef struct Demand
     bool in_workers;
     bool in_correlated_subplan;
     Picker picker;
+    List *matches; /* see join.h */
 } Demand;
+
+/* What a node's expressions call the columns of this child. */
+static inline int
+varno_of_child(const PlanState *node, const PlanState *child)
+{
+    if (IsA(node, SubqueryScanState))
+        return (int) ((const Scan *) node->plan)->scanrelid;
+    return child == innerPlanState(node) ? INNER_VAR : OUTER_VAR;
+}
 
 /*
  * Translate a demand on a node's output into one on an input, whose columns its

@@ -18,11 +18,11 @@
 
 #include "capture/executor.h"
 #include "capture/heap.h"
-#include "capture/plan.h"
 #include "capture/plan_text.h"
 #include "capture/scan.h"
 #include "capture/transaction.h"
 #include "capture/utility.h"
+#include "capture/walk.h"
 #include "compat.h"
 #include "hot.h"
 
@@ -56,7 +56,7 @@ on_start(QueryDesc *query, int flags)
 
     heap_intercept();
     utility_log_truncations();
-    plan_text_log(plan_watch(query), query);
+    plan_text_log(walk_plan(query), query);
     MemoryContextSwitchTo(caller);
 }
 

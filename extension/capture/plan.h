@@ -1,6 +1,5 @@
 /*
- * Walking a plan to hook the nodes that capture has to see at work: scans, and
- * the nodes that lock or write their rows.
+ * The plans that are under capture, and the hooks on their nodes.
  */
 #ifndef ISOLATE_CAPTURE_PLAN_H
 #define ISOLATE_CAPTURE_PLAN_H
@@ -17,7 +16,9 @@ typedef struct WatchedPlan
     RunningStatement statement;
     EState *estate;
     struct WatchedScan *scans, *last_scan;
-    bool stopped_early; /* its caller took only the first rows */
+    List *joins;                 /* of WatchedJoin */
+    Bitmapset *visited_subplans; /* by plan_id */
+    bool stopped_early;          /* its caller took only the first rows */
 
     int nnodes;
     struct WatchedNode **nodes; /* by plan_node_id */
@@ -30,10 +31,11 @@ typedef struct WatchedNode
 {
     WatchedPlan *plan;
     ExecProcNodeMtd original;
+    struct WatchedNode *beneath; /* a join's hook, if the node has one of its own too */
 } WatchedNode;
 
-/* Log the statement and hook its nodes.  Call in the executor's memory context. */
-extern WatchedPlan *plan_watch(QueryDesc *query);
+/* Log the statement.  Call in the executor's memory context. */
+extern WatchedPlan *plan_begin(QueryDesc *query);
 
 /* NULL if it began with no recording on. */
 extern WatchedPlan *plan_find(const EState *estate);

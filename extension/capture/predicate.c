@@ -1,20 +1,18 @@
 /*
- * Binding must not change what the statement does.  So it never runs a
- * subquery or a user's function, and an error in a function that it does run
- * only widens the conjunct.
+ * A predicate is evaluated after its statement is gone, on row versions that the
+ * scan never met.  So each conjunct is *bound*: its parameters, and the calls that
+ * analysis could not repeat, are replaced by their values.  A conjunct that cannot
+ * be bound is widened to true, which can add edges but never lose one.
+ *
+ * Binding must not change what the statement does.  It never runs a subquery or
+ * a user's function, and takes their values only once the executor has them.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "utils/datum.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "capture/columns.h"
@@ -28,9 +26,10 @@ typedef struct Binding
 {
     ExprContext *context;
     List *index_columns; /* what INDEX_VAR stands for */
+    const Calls *calls;
     bool blanket;
     bool failed;
-    bool awaits_subquery;
+    bool incomplete; /* the executor has yet to run a subquery or make a call */
 } Binding;
 
 typedef struct ColumnSearch
@@ -104,19 +103,6 @@ give_up(Node *node, Binding *binding)
     return node;
 }
 
-static Node *
-make_value(const Node *of, Datum value, bool isnull)
-{
-    int16 length;
-    bool byval;
-
-    value_storage(exprType(of), &length, &byval);
-
-    /* makeConst detoasts the value, and flattens an expanded one. */
-    return (Node *) makeConst(exprType(of), exprTypmod(of), exprCollation(of), length, value,
-                              isnull, byval);
-}
-
 /* Returns false if the parameter's value cannot be had now. */
 static bool
 fetch_parameter(const Param *parameter, Binding *binding, NullableDatum *value)
@@ -126,7 +112,7 @@ fetch_parameter(const Param *parameter, Binding *binding, NullableDatum *value)
         const ParamExecData *slot = &binding->context->ecxt_param_exec_vals[parameter->paramid];
 
         *value = (NullableDatum){slot->value, slot->isnull};
-        binding->awaits_subquery |= slot->execPlan != NULL;
+        binding->incomplete |= slot->execPlan != NULL;
         return !slot->execPlan;
     }
 
@@ -151,111 +137,28 @@ bind_parameter(Node *parameter, Binding *binding)
     NullableDatum value;
 
     return fetch_parameter((Param *) parameter, binding, &value)
-               ? make_value(parameter, value.value, value.isnull)
+               ? (Node *) value_make(parameter, value.value, value.isnull)
                : give_up(parameter, binding);
 }
 
-static bool
-is_about_time(Oid type)
-{
-    return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID ||
-           type == INTERVALOID || type == TIMEOID || type == TIMETZOID;
-}
-
-/* Of a call, with its arguments; InvalidOid for any other node. */
-static Oid
-function_of(const Node *node, List **arguments)
-{
-    if (IsA(node, FuncExpr))
-    {
-        *arguments = ((const FuncExpr *) node)->args;
-        return ((const FuncExpr *) node)->funcid;
-    }
-    if (IsA(node, OpExpr))
-    {
-        *arguments = ((const OpExpr *) node)->args;
-        return ((const OpExpr *) node)->opfuncid;
-    }
-    return InvalidOid;
-}
-
-static bool
-is_built_in(Oid function, char volatility)
-{
-    return OidIsValid(function) && function < FirstGenbkiObjectId &&
-           func_volatile(function) == volatility;
-}
-
-/* A generic plan leaves arithmetic on its parameters undone, as in $1 * interval '1 day'. */
-static bool
-are_all_values(List *arguments)
-{
-    ListCell *cell;
-
-    foreach(cell, arguments)
-    {
-        const Node *node = without_relabeling(lfirst(cell));
-        List *inner = NIL;
-
-        if (IsA(node, Const))
-            continue;
-
-        Oid function = function_of(node, &inner);
-
-        if (!OidIsValid(function) || !are_all_values(inner) ||
-            !is_built_in(function, PROVOLATILE_IMMUTABLE))
-            return false;
-    }
-    return true;
-}
-
-/*
- * Stable functions may answer differently by the time of analysis, so they are
- * run now: but only the built-in ones of the clock, the calendar and settings,
- * which read no table and hold nothing that an error would have to release.
- */
-static bool
-must_evaluate_now(const Node *node)
-{
-    List *arguments = NIL;
-    Oid function = function_of(node, &arguments);
-    bool harmless = function == F_NOW || function == F_TRANSACTION_TIMESTAMP ||
-                    function == F_STATEMENT_TIMESTAMP || function == F_CURRENT_SETTING_TEXT ||
-                    function == F_CURRENT_SETTING_TEXT_BOOL;
-    ListCell *cell;
-
-    if (IsA(node, SQLValueFunction))
-        return true;
-    foreach(cell, arguments)
-        harmless |= is_about_time(exprType(lfirst(cell)));
-    return harmless && are_all_values(arguments) && is_built_in(function, PROVOLATILE_STABLE);
-}
-
+/* The executor's own value for a call comes first.  Only a harmless one is made here. */
 static Node *
-evaluate(Node *node, Binding *binding)
+bind_call(Node *node, Binding *binding)
 {
-    MemoryContext memory = CurrentMemoryContext;
-    Node *volatile value = NULL;
+    const WatchedCall *call = calls_find(binding->calls, node);
 
-    PG_TRY();
-    {
-        bool isnull;
-        Datum datum = ExecEvalExpr(ExecInitExpr((Expr *) node, NULL), binding->context, &isnull);
+    if (call && call->varied)
+        return give_up(node, binding);
+    if (call && call->value)
+        return (Node *) call->value;
+    binding->incomplete |= call != NULL;
+    node = expression_tree_mutator(node, bind_node, binding);
+    if (binding->failed || !call_is_harmless(node))
+        return node;
 
-        value = make_value(node, datum, isnull);
-    }
-    PG_CATCH();
-    {
-        int category = ERRCODE_TO_CATEGORY(geterrcode());
+    Const *value = call_evaluate(node, binding->context);
 
-        if (category != ERRCODE_DATA_EXCEPTION &&
-            category != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
-            PG_RE_THROW();
-        MemoryContextSwitchTo(memory);
-        FlushErrorState();
-    }
-    PG_END_TRY();
-    return value ? value : give_up(node, binding);
+    return value ? (Node *) value : give_up(node, binding);
 }
 
 /* A copy in which the table's columns have varno 1, and no parameter is left. */
@@ -284,8 +187,7 @@ bind_node(Node *node, Binding *binding)
         case T_CurrentOfExpr:
             return give_up(node, binding);
         default:
-            node = expression_tree_mutator(node, bind_node, binding);
-            return !binding->failed && must_evaluate_now(node) ? evaluate(node, binding) : node;
+            return bind_call(node, binding);
     }
 }
 
@@ -325,7 +227,8 @@ put_comparison(StringInfo tail, Node *conjunct, Binding *binding)
     const Var *column = bare_var(resolve_index_var(operand, binding->index_columns));
     NullableDatum value;
 
-    if (unlikely(!column || column->varattno <= 0))
+    /* Between two collations there is none.  As an expression, the error for that is caught. */
+    if (unlikely(!column || column->varattno <= 0 || (column->varcollid && !call->inputcollid)))
         return false;
 
     Oid type = bare_value(list_nth(call->args, reversed ? 0 : 1), binding, &value);
@@ -402,9 +305,9 @@ put_conjuncts(StringInfo tail, List *conjuncts, Binding *binding)
 }
 
 bool
-predicate_put(StringInfo tail, ScanState *scan, bool blanket)
+predicate_put(StringInfo tail, ScanState *scan, const Calls *calls, bool blanket)
 {
-    Binding binding = {scan->ps.ps_ExprContext, index_columns_of(scan), blanket};
+    Binding binding = {scan->ps.ps_ExprContext, index_columns_of(scan), calls, blanket};
     Conjuncts conjuncts = conjuncts_of(scan);
 
     put_conjuncts(tail, conjuncts.of_index, &binding);
@@ -416,7 +319,7 @@ predicate_put(StringInfo tail, ScanState *scan, bool blanket)
     /* These choose rows by where they lie, which any update changes. */
     if (IsA(scan, SampleScanState) || IsA(scan, TidScanState) || IsA(scan, TidRangeScanState))
         put_widened(tail, bms_make_singleton(ANY_COLUMN));
-    return !binding.awaits_subquery;
+    return !binding.incomplete;
 }
 
 static bool

@@ -6,14 +6,15 @@
 #define ISOLATE_CAPTURE_PREDICATE_H
 
 #include "lib/stringinfo.h"
-#include "nodes/execnodes.h"
+
+#include "capture/call.h"
 
 /*
  * Append a term for each conjunct.  A blanket predicate leaves out what can
- * change between passes.  Returns false if a conjunct was widened only because
- * a subquery has not run yet.  Leaks into the current memory context.
+ * change between passes.  Returns false if it lacks the value of a subquery or a
+ * call that the executor has not reached.  Leaks into the current memory context.
  */
-extern bool predicate_put(StringInfo tail, ScanState *scan, bool blanket);
+extern bool predicate_put(StringInfo tail, ScanState *scan, const Calls *calls, bool blanket);
 
 /* The columns that the predicate compares with values from the other side of a join. */
 extern Bitmapset *predicate_join_columns(ScanState *scan);

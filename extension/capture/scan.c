@@ -6,6 +6,10 @@
  *
  * Passes that cannot be followed one by one are covered by a blanket read: the
  * predicate less whatever varies between passes, with no rows listed.
+ *
+ * A read is logged when its pass begins, so that it shows while the statement
+ * waits.  If the predicate needs a value that the executor has yet to work out,
+ * the read is held back until it has, and is logged widened if it never does.
  */
 #include "postgres.h"
 
@@ -17,6 +21,7 @@
 #include "capture/columns.h"
 #include "capture/heap.h"
 #include "capture/image.h"
+#include "capture/join.h"
 #include "capture/predicate.h"
 #include "capture/scan.h"
 #include "capture/table.h"
@@ -30,6 +35,9 @@
 #define MAX_PASSES 1000
 #define USUAL_ROWS 4
 
+/* For one statement.  Analysis loads a scan's keys once for each pass, so each pass counts. */
+#define MAX_KEY_BYTES (1024 * 1024)
+
 typedef struct WatchedScan
 {
     WatchedNode node;
@@ -40,12 +48,14 @@ typedef struct WatchedScan
     int passes;
     bool lists_rows;
     bool blanketed;
+    bool narrowed; /* by the keys of a join, as last logged */
+    Calls calls;
 
     /* The current pass: */
     bool open;
     bool unhooked;
     uint64 epoch;    /* under which it was logged as rows.read */
-    StringInfo held; /* the tail of its ReadEvent, while that awaits a subquery */
+    StringInfo held; /* the tail of its ReadEvent, while that awaits a value */
     int returned;
     int capacity;
     VersionId *listed;
@@ -63,7 +73,7 @@ put_columns(StringInfo tail, const Bitmapset *used, const Bitmapset *steering)
     tail_put_columns(tail, steering);
 }
 
-/* Returns false if the predicate awaits a subquery that has not run yet. */
+/* Returns false if the predicate awaits a value from the executor. */
 static bool
 bind_predicate(WatchedScan *scan, StringInfo tail, bool blanket)
 {
@@ -73,7 +83,7 @@ bind_predicate(WatchedScan *scan, StringInfo tail, bool blanket)
     put_columns(tail, scan->demand.used, scan->demand.steering);
 
     int start = tail->len;
-    bool complete = predicate_put(tail, scan->state, blanket);
+    bool complete = predicate_put(tail, scan->state, &scan->calls, blanket);
 
     scan->read.predicate_size = tail->len - start;
     MemoryContextSwitchTo(caller);
@@ -94,6 +104,35 @@ log_read(WatchedScan *scan, const StringInfoData *tail)
         pfree(scan->held);
         scan->held = NULL;
     }
+}
+
+/* Should the statement fail, there will be no binding it again. */
+static OCCASIONAL void
+hold_read(WatchedScan *scan, const StringInfoData *tail)
+{
+    MemoryContext caller = MemoryContextSwitchTo(scan->node.plan->statement.memory);
+
+    if (!scan->held)
+        scan->held = makeStringInfo();
+    resetStringInfo(scan->held);
+    appendBinaryStringInfo(scan->held, tail->data, tail->len);
+    scan->calls.learned = false;
+    MemoryContextSwitchTo(caller);
+}
+
+/*
+ * A call in one arm of an OR may be made only for a later row.  But a row that
+ * is to be locked may be waited for, and by then the read must be in the log.
+ */
+static OCCASIONAL void
+bind_held_read(WatchedScan *scan)
+{
+    StringInfo tail = log_scratch_tail();
+
+    if (bind_predicate(scan, tail, false) || !scan->calls.watched || scan->read.locker >= 0)
+        log_read(scan, tail);
+    else
+        hold_read(scan, tail);
 }
 
 static USUAL void
@@ -118,7 +157,7 @@ flush(WatchedScan *scan, bool with_bound)
     rows->sorted = (picker->sort != NULL) | (picker->extreme != NULL);
     if (unlikely(rows->sorted))
         rows->discardable |= !with_bound || !bound_put_picked(tail, scan->state, picker);
-    else if (unlikely(with_bound && !rows->exhausted && !rows->discardable))
+    else if (unlikely(with_bound && !rows->exhausted && (!rows->discardable || picker->limit)))
         bound_put_index_position(tail, scan->state);
     rows->bound_size = tail->len - start;
     log_write(EVENT_ROWS, rows, tail);
@@ -176,11 +215,7 @@ open_pass(WatchedScan *scan, bool blanket)
     if (likely(complete))
         log_read(scan, tail);
     else
-    {
-        /* Should the subquery fail, there will be no binding it again. */
-        scan->held = makeStringInfo();
-        appendBinaryStringInfo(scan->held, tail->data, tail->len);
-    }
+        hold_read(scan, tail);
     MemoryContextSwitchTo(caller);
 }
 
@@ -235,12 +270,7 @@ begin_pass(WatchedScan *scan)
     /* Registered only now, as an index scan begins by rescanning itself. */
     RegisterExprContextCallback(state->ps_ExprContext, on_rescan, PointerGetDatum(scan));
     if (unlikely(scan->held))
-    {
-        StringInfo tail = log_scratch_tail();
-
-        bind_predicate(scan, tail, false);
-        log_read(scan, tail);
-    }
+        bind_held_read(scan);
     return slot;
 }
 
@@ -251,6 +281,8 @@ run_scan(PlanState *state)
     TupleTableSlot *slot = likely(scan->open) ? scan->node.original(state) : begin_pass(scan);
 
     scan->unflushed = true;
+    if (unlikely(scan->held) && scan->calls.learned)
+        bind_held_read(scan);
     if (TupIsNull(slot))
     {
         note_end(scan);
@@ -335,6 +367,7 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     WatchedScan *scan = palloc0(sizeof(WatchedScan));
 
     read.table = RelationGetRelid(table);
+    read.node = node->plan->plan_node_id;
     read.locker = claim->locker;
     read.is_target = claim->writes;
     read.locking = claim->locking;
@@ -344,6 +377,9 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     scan->read = read;
     scan->state = (ScanState *) node;
     scan->demand = demand_on_table(demand, planned);
+    if (unlikely(demand->matches || node->subPlan))
+        scan->demand.matches = join_matches_on_table(demand->matches, plan, node);
+    calls_watch(&scan->calls, scan->state);
     if (unlikely(claim->used))
         scan->demand.used = bms_add_members(scan->demand.used, claim->used);
     if (likely(claim->locker < 0))
@@ -372,6 +408,34 @@ scan_open_unseen(WatchedPlan *plan)
             open_blanket(scan);
 }
 
+static OCCASIONAL void
+log_keys(WatchedPlan *plan)
+{
+    int64 room = MAX_KEY_BYTES;
+
+    for (WatchedScan *scan = plan->scans; scan; scan = scan->next)
+    {
+        if (!scan->demand.matches || scan->epoch == 0 || !transaction_is_in_epoch(scan->epoch))
+            continue;
+
+        KeysEvent event = {.statement = scan->read.statement, .node = scan->read.node};
+        StringInfo tail = log_scratch_tail();
+
+        Assert(!scan->held);
+        join_put_keys(tail, scan->demand.matches);
+
+        int64 cost = (int64) tail->len * Max(scan->passes, 1);
+
+        if (cost <= room)
+            room -= cost;
+        else
+            tail->len = 0;
+        if (tail->len > 0 || scan->narrowed)
+            log_write(EVENT_KEYS, &event, tail);
+        scan->narrowed = tail->len > 0;
+    }
+}
+
 void
 scan_flush_all(WatchedPlan *plan, bool failed)
 {
@@ -385,6 +449,13 @@ scan_flush_all(WatchedPlan *plan, bool failed)
             !scan->blanketed && !failed)
             open_blanket(scan);
 
+        /* The passes so far were logged with one of a call's values, and this covers the rest. */
+        if (unlikely(scan->calls.varied) && !failed)
+        {
+            scan->calls.varied = false;
+            open_blanket(scan);
+        }
+
         /* A later fetch from a cursor can use rows that were buffered before. */
         if (unlikely(scan->rows.discardable) && scan->open &&
             (scan->demand.buffered || scan->rows.sorted) && !scan->demand.discardable)
@@ -392,6 +463,8 @@ scan_flush_all(WatchedPlan *plan, bool failed)
         if (likely(scan->unflushed))
             flush(scan, !failed);
     }
+    if (unlikely(plan->joins) && join_choose_sides(plan, failed))
+        log_keys(plan);
 }
 
 void
@@ -399,6 +472,7 @@ scan_log_copy(RunningStatement *statement, Relation table, const Bitmapset *colu
 {
     ReadEvent read = {.statement = statement_number(statement),
                       .table = RelationGetRelid(table),
+                      .node = -1,
                       .locker = -1,
                       .method = SCAN_COPY};
     RowsEvent rows = {.read = transaction_next_read(), .unlisted = true, .exhausted = true};

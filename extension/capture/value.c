@@ -1,6 +1,8 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
 #include "capture/value.h"
@@ -50,4 +52,16 @@ value_put(StringInfo tail, Oid type, Datum value, bool isnull)
     if (!isnull)
         value_storage(type, &length, &byval);
     tail_put_value(tail, value, isnull, byval, length);
+}
+
+Const *
+value_make(const Node *of, Datum value, bool isnull)
+{
+    int16 length;
+    bool byval;
+
+    value_storage(exprType(of), &length, &byval);
+
+    /* makeConst detoasts the value, and flattens an expanded one. */
+    return makeConst(exprType(of), exprTypmod(of), exprCollation(of), length, value, isnull, byval);
 }

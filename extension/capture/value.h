@@ -5,9 +5,13 @@
 #define ISOLATE_CAPTURE_VALUE_H
 
 #include "lib/stringinfo.h"
+#include "nodes/primnodes.h"
 
 /* May read the catalogs. */
 extern void value_put(StringInfo tail, Oid type, Datum value, bool isnull);
+
+/* A constant of the expression's type.  It may point at the value, unless that was toasted. */
+extern Const *value_make(const Node *of, Datum value, bool isnull);
 
 /* get_typlenbyval(), but quick for a built-in type. */
 extern void value_storage(Oid type, int16 *length, bool *byval);

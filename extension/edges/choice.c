@@ -92,6 +92,10 @@ choice_of(Expr *tree, bool may_run)
     /* An operator's types last as long as it does, but a polymorphic one's may be gone. */
     if (!choice.column || !(is_list ? choice.op->hashable : choice.op->usable))
         return NULL;
+
+    /* Between two collations there is none, and even a leakproof operator fails. */
+    if (choice.column->varcollid && !choice.collation)
+        return NULL;
     if (!take_operand(&choice, operand) && may_run && !contain_var_clause(operand) &&
         shielded(work_out, &operand))
         take_operand(&choice, operand);

@@ -16,7 +16,7 @@ typedef struct Choice
     Oid value_type;
     bool reversed;
     bool is_list;
-    Datum *values; /* without the nulls; there is at least one */
+    Datum *values; /* without the nulls */
     int count;
 } Choice;
 

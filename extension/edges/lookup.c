@@ -161,67 +161,69 @@ lookup_for(Table *table, Lookup wanted)
 }
 
 /* Where a probe could be filed. */
-typedef struct Berth
+typedef struct Placement
 {
     Lookup *lookup; /* NULL for nowhere */
     uint64 *cells;  /* palloc'd */
     int ncells;
     int64 crowd; /* of rows and probes */
-} Berth;
+} Placement;
 
-static Berth
-new_berth(Table *table, Lookup wanted, int ncells)
+static Placement
+new_placement(Table *table, Lookup wanted, int ncells)
 {
-    return (Berth){lookup_for(table, wanted), palloc(ncells * sizeof(uint64)), ncells};
+    return (Placement){lookup_for(table, wanted), palloc(ncells * sizeof(uint64)), ncells};
 }
 
 static void
-consider_berth(Berth *best, Berth berth)
+consider_placement(Placement *best, Placement placement)
 {
-    for (int i = 0; i < berth.ncells; i++)
+    for (int i = 0; i < placement.ncells; i++)
     {
-        const Vector *rows = map_get(&berth.lookup->rows, berth.cells[i], 0);
-        const Vector *probes = map_get(&berth.lookup->probes, berth.cells[i], 0);
+        const Vector *rows = map_get(&placement.lookup->rows, placement.cells[i], 0);
+        const Vector *probes = map_get(&placement.lookup->probes, placement.cells[i], 0);
 
-        berth.crowd += (rows ? rows->count : 0) + (probes ? probes->count : 0);
+        placement.crowd += (rows ? rows->count : 0) + (probes ? probes->count : 0);
     }
 
-    bool is_better = !best->lookup || berth.crowd < best->crowd;
+    bool is_better = !best->lookup || placement.crowd < best->crowd;
 
     if (best->lookup)
-        pfree(is_better ? best->cells : berth.cells);
+        pfree(is_better ? best->cells : placement.cells);
     if (is_better)
-        *best = berth;
+        *best = placement;
 }
 
 static void
-consider_equality(Berth *best, Table *table, const Term *term)
+consider_equality(Placement *best, Table *table, const Term *term)
 {
     const FmgrInfo *hashes = term->op->hash;
-    Berth berth = new_berth(
+    Placement placement = new_placement(
         table, (Lookup){term->column, term->column_type, term->collation, &hashes[term->reversed]},
         1);
 
-    berth.cells[0] = comparison_hash(&hashes[!term->reversed], term->collation, term->value);
-    consider_berth(best, berth);
+    placement.cells[0] = comparison_hash(&hashes[!term->reversed], term->collation, term->value);
+    consider_placement(best, placement);
 }
 
 static void
-consider_list(Berth *best, Table *table, const Choice *list)
+consider_list(Placement *best, Table *table, const Choice *list)
 {
     const FmgrInfo *hashes = list->op->hash;
-    Berth berth = new_berth(
-        table, (Lookup){list->column->varattno, list->column->vartype, list->collation, &hashes[0]},
-        list->count);
+    Placement placement = new_placement(table,
+                                        (Lookup){list->column->varattno, list->column->vartype,
+                                                 list->collation, &hashes[list->reversed]},
+                                        list->count);
 
     for (int i = 0; i < list->count; i++)
-        berth.cells[i] = comparison_hash(&hashes[1], list->collation, list->values[i]);
-    consider_berth(best, berth);
+        placement.cells[i] =
+            comparison_hash(&hashes[!list->reversed], list->collation, list->values[i]);
+    consider_placement(best, placement);
 }
 
 /* Of the column's range, as the conjuncts from this one on and the bound's first key give it. */
 static void
-consider_range(Berth *best, const Probe *probe, int first)
+consider_range(Placement *best, const Probe *probe, int first)
 {
     const Predicate *predicate = &probe->predicate;
     Range range = RANGE_OF_ALL;
@@ -248,26 +250,27 @@ consider_range(Berth *best, const Probe *probe, int first)
         shift += SHIFT_STEP;
 
     int64 least = range.least >> shift;
-    Berth berth = new_berth(probe->table, (Lookup){range.column, range.type, .shift = shift},
-                            (int) ((range.greatest >> shift) - least) + 1);
+    Placement placement =
+        new_placement(probe->table, (Lookup){range.column, range.type, .shift = shift},
+                      (int) ((range.greatest >> shift) - least) + 1);
 
-    for (int i = 0; i < berth.ncells; i++)
-        berth.cells[i] = (uint64) (least + i);
-    consider_berth(best, berth);
+    for (int i = 0; i < placement.ncells; i++)
+        placement.cells[i] = (uint64) (least + i);
+    consider_placement(best, placement);
 }
 
 /* Of the predicate's equalities, lists and ranges, the one that the fewest rows and probes share.
  */
-static Berth
-choose_berth(const Probe *probe)
+static Placement
+choose_placement(const Probe *probe)
 {
-    Berth best = {0};
+    Placement best = {0};
 
     for (int i = 0; i < probe->predicate.nconjuncts; i++)
     {
         const Term *term = &probe->predicate.terms[i];
 
-        if (term->list)
+        if (term->list && term->list->op->hashable)
             consider_list(&best, probe->table, term->list);
         if (!term->op || term->expression || term->isnull)
             continue;
@@ -302,19 +305,19 @@ lookup_add_probe(Probe *probe, bool standing, RowHandler handler)
     if (history_is_spent())
         return;
 
-    Berth berth = choose_berth(probe);
-    Lookup *lookup = berth.lookup;
+    Placement placement = choose_placement(probe);
+    Lookup *lookup = placement.lookup;
 
-    for (int i = 0; i < berth.ncells; i++)
+    for (int i = 0; i < placement.ncells; i++)
     {
-        visit_rows(probe, map_get(&lookup->rows, berth.cells[i], 0),
-                   berth.ncells == 1 && lookup->unknown_rows.count == 0, handler);
+        visit_rows(probe, map_get(&lookup->rows, placement.cells[i], 0),
+                   placement.ncells == 1 && lookup->unknown_rows.count == 0, handler);
         if (standing)
-            vector_push(map_vector(&lookup->probes, berth.cells[i], 0), probe);
+            vector_push(map_vector(&lookup->probes, placement.cells[i], 0), probe);
     }
     visit_rows(probe, lookup ? &lookup->unknown_rows : &probe->table->published, false, handler);
     if (standing)
         vector_push(lookup ? &lookup->all_probes : &probe->table->unindexed_probes, probe);
     if (lookup)
-        pfree(berth.cells);
+        pfree(placement.cells);
 }

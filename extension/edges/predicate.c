@@ -1,5 +1,13 @@
+/*
+ * A predicate is tried on row versions that its scan never met, and so on values
+ * that the executor never gave it.  A conjunct may fail on one, as a division
+ * does on zero, or may need a function that must not be run here.  The answer is
+ * then "maybe", which makes an uncertain edge.  Only "no" spares an edge, and one
+ * conjunct that says no is enough, so dropping a conjunct never loses an edge.
+ */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -14,6 +22,7 @@ add_term(Predicate *predicate, Term term)
     Size size = (predicate->nterms + 1) * sizeof(Term);
     ListCell *cell;
 
+    Assert(term.kind == TERM_BOUND || predicate->nterms == predicate->nconjuncts);
     predicate->terms = predicate->terms ? repalloc(predicate->terms, size) : palloc(size);
     predicate->terms[predicate->nterms++] = term;
     if (term.kind != TERM_BOUND)
@@ -53,10 +62,32 @@ add_tree(Predicate *predicate, Expr *tree, bool compile)
         predicate->widened = predicate->skips_expressions = true;
 }
 
+/* A scan is right without its keys, so they are dropped if comparing them could fail. */
 static void
-load_terms(Predicate *predicate, const char *cursor, Size size, bool compile)
+add_keys(Predicate *predicate, const TermEntry *entry, const char **cursor)
 {
-    for (const char *end = cursor + size; cursor < end;)
+    Choice *keys = palloc(sizeof(Choice));
+    int count = *(const int *) tail_take(cursor, sizeof(int));
+    bool isnull;
+
+    *keys = (Choice){makeVar(1, entry->column, entry->column_type, -1, entry->collation, 0),
+                     comparison_for(entry->opno),
+                     entry->collation,
+                     entry->value_type,
+                     entry->reversed,
+                     true,
+                     palloc(count * sizeof(Datum)),
+                     count};
+    for (int i = 0; i < count; i++)
+        keys->values[i] = tail_take_value(cursor, &isnull);
+    if (keys->op->hashable || keys->op->never_fails)
+        add_term(predicate, (Term){TERM_KEYS, entry->column, entry->column_type, .list = keys});
+}
+
+static void
+load_terms(Predicate *predicate, Terms terms, bool compile)
+{
+    for (const char *cursor = terms.start; cursor < terms.start + terms.size;)
     {
         const TermEntry *entry = tail_take(&cursor, sizeof(TermEntry));
         Term term = {.kind = entry->kind,
@@ -77,6 +108,11 @@ load_terms(Predicate *predicate, const char *cursor, Size size, bool compile)
             add_tree(predicate, (Expr *) tail_take_tree(&cursor), compile);
             continue;
         }
+        if (term.kind == TERM_KEYS)
+        {
+            add_keys(predicate, entry, &cursor);
+            continue;
+        }
         term.op = comparison_for(entry->opno);
         term.value = tail_take_value(&cursor, &term.isnull);
         add_term(predicate, term);
@@ -84,15 +120,16 @@ load_terms(Predicate *predicate, const char *cursor, Size size, bool compile)
 }
 
 void
-predicate_load(Predicate *predicate, const Shape *shape, const char *conjuncts, Size size,
-               const char *bound, Size bound_size)
+predicate_load(Predicate *predicate, const Shape *shape, Terms conjuncts, Terms join_keys,
+               Terms bound)
 {
     Bitmapset *keys = NULL;
 
-    load_terms(predicate, conjuncts, size, true);
-    if (bound_size == 0)
+    load_terms(predicate, conjuncts, true);
+    load_terms(predicate, join_keys, true);
+    if (bound.size == 0)
         return;
-    load_terms(predicate, bound, bound_size, true);
+    load_terms(predicate, bound, true);
     for (int i = predicate->nconjuncts; i < predicate->nterms; i++)
         if (!predicate->terms[i].isnull)
             keys = bms_add_member(keys, predicate->terms[i].column);
@@ -101,9 +138,10 @@ predicate_load(Predicate *predicate, const Shape *shape, const char *conjuncts, 
 }
 
 void
-predicate_load_comparisons(Predicate *predicate, const char *conjuncts, Size size)
+predicate_load_comparisons(Predicate *predicate, Terms conjuncts, Terms join_keys)
 {
-    load_terms(predicate, conjuncts, size, false);
+    load_terms(predicate, conjuncts, false);
+    load_terms(predicate, join_keys, false);
 }
 
 /* The value that a term compares with its own.  Returns false if it is unknown. */
@@ -133,10 +171,12 @@ is_in_list(const Choice *list, Datum value)
 {
     for (int i = 0; i < list->count; i++)
     {
+        Datum operands[] = {value, list->values[i]};
         bool equal;
 
         CHECK_FOR_INTERRUPTS();
-        if (!comparison_call(list->op, list->collation, value, list->values[i], &equal))
+        if (!comparison_call(list->op, list->collation, operands[list->reversed],
+                             operands[!list->reversed], &equal))
             return TRUTH_MAYBE;
         if (equal)
             return TRUTH_YES;

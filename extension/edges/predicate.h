@@ -21,7 +21,7 @@ typedef struct Term
     AttrNumber column; /* 0 if "expression" takes its place */
     Oid column_type;
     Expression *expression; /* all of a TERM_EXPRESSION */
-    const Choice *list;     /* if that is a list of values for a column */
+    const Choice *list;     /* if that is a list of values for a column; or a join's keys */
     const Comparison *op;
     Oid collation;
     Oid value_type;
@@ -42,12 +42,26 @@ typedef struct Predicate
     Bitmapset *columns;  /* all that it turns on, those of widened conjuncts too */
 } Predicate;
 
-/* From the terms in a ReadEvent and a RowsEvent.  Allocates in the current context. */
-extern void predicate_load(Predicate *predicate, const Shape *shape, const char *conjuncts,
-                           Size size, const char *bound, Size bound_size);
+/* A run of terms in an event's tail. */
+typedef struct Terms
+{
+    const char *start;
+    Size size;
+} Terms;
+
+static inline Terms
+terms_of_keys(const KeysEvent *event)
+{
+    return event ? (Terms){EVENT_TAIL(event), event->event.size - MAXALIGN(sizeof(*event))}
+                 : (Terms){""};
+}
+
+/* From a ReadEvent, a KeysEvent and a RowsEvent.  Allocates in the current context. */
+extern void predicate_load(Predicate *predicate, const Shape *shape, Terms conjuncts,
+                           Terms join_keys, Terms bound);
 
 /* Quicker: a conjunct that would have to be compiled is widened, and its columns are unknown. */
-extern void predicate_load_comparisons(Predicate *predicate, const char *conjuncts, Size size);
+extern void predicate_load_comparisons(Predicate *predicate, Terms conjuncts, Terms join_keys);
 
 /*
  * The rows that would clash with this image under the key.  Returns false if

@@ -117,45 +117,50 @@ probe_for_row(Row *row, const Bitmapset *used, bool values_only)
     return probe;
 }
 
-static Size
-question_size(const Read *scan)
+/* All that a scan asks: its columns and conjuncts, the keys of its joins, and its bound. */
+typedef struct Request
 {
-    return scan->event->event.size - MAXALIGN(sizeof(ReadEvent));
-}
+    Terms parts[3];
+} Request;
 
-static Size
-bound_size(const Read *scan)
+static Request
+request_of(const Read *scan)
 {
-    return scan->rows ? scan->rows->bound_size : 0;
-}
+    const RowsEvent *rows = scan->rows;
+    Terms asked = {EVENT_TAIL(scan->event), scan->event->event.size - MAXALIGN(sizeof(ReadEvent))};
+    Terms bound = {""};
 
-static const char *
-bound_terms(const Read *scan)
-{
-    return scan->rows ? (const char *) scan->rows + scan->rows->event.size - bound_size(scan) : "";
+    if (rows)
+        bound =
+            (Terms){(const char *) rows + rows->event.size - rows->bound_size, rows->bound_size};
+    return (Request){{asked, terms_of_keys(scan->keys), bound}};
 }
 
 static bool
-asks_the_same(const Read *a, const Read *b)
+asks_the_same(const Request *a, Request b)
 {
-    return a->shape == b->shape && question_size(a) == question_size(b) &&
-           bound_size(a) == bound_size(b) &&
-           memcmp(EVENT_TAIL(a->event), EVENT_TAIL(b->event), question_size(a)) == 0 &&
-           memcmp(bound_terms(a), bound_terms(b), bound_size(a)) == 0;
+    for (Size i = 0; i < lengthof(b.parts); i++)
+        if (a->parts[i].size != b.parts[i].size ||
+            memcmp(a->parts[i].start, b.parts[i].start, b.parts[i].size) != 0)
+            return false;
+    return true;
 }
 
 Probe *
 probe_for_scan(const Read *scan)
 {
     const char *cursor = EVENT_TAIL(scan->event);
-    uint64 hash = hash_bytes_extended(
-        (const unsigned char *) cursor, (int) question_size(scan),
-        hash_bytes((const unsigned char *) bound_terms(scan), (int) bound_size(scan)));
+    Request request = request_of(scan);
+    uint64 hash = 0;
     Probe *probe;
 
+    for (Size i = 0; i < lengthof(request.parts); i++)
+        if (request.parts[i].size > 0)
+            hash = hash_bytes_extended((const unsigned char *) request.parts[i].start,
+                                       (int) request.parts[i].size, hash);
     while ((probe = map_get(&history->probes, KEY_OF(scan->shape), hash)))
     {
-        if (asks_the_same(probe->example, scan))
+        if (asks_the_same(&request, request_of(probe->example)))
             return probe;
         hash++;
     }
@@ -163,13 +168,13 @@ probe_for_scan(const Read *scan)
     MemoryContext caller = MemoryContextSwitchTo(history_memory);
     Read *example = keep(Read);
 
-    /* A copy, since the bound of an open cursor can move on. */
+    /* A copy, since the keys and the bound of an open cursor can change. */
     *example = *scan;
     probe = keep(Probe);
     *probe = (Probe){.table = scan->table, .used = tail_take_columns(&cursor), .example = example};
     bms_free(tail_take_columns(&cursor));
-    predicate_load(&probe->predicate, scan->shape, cursor, scan->event->predicate_size,
-                   bound_terms(scan), bound_size(scan));
+    predicate_load(&probe->predicate, scan->shape, (Terms){cursor, scan->event->predicate_size},
+                   request.parts[1], request.parts[2]);
     MemoryContextSwitchTo(caller);
     *map_slot(&history->probes, KEY_OF(scan->shape), hash) = probe;
     lookup_add_probe(probe, true, show_row);

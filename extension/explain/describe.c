@@ -332,6 +332,12 @@ deparse_term(void *argument)
         return;
     }
 
+    if (term->kind == TERM_KEYS)
+    {
+        deparse->text = psprintf("%s among the join's keys", subject);
+        return;
+    }
+
     const char *value = literal(term->value_type, term->value, term->isnull);
     const char *name = term->kind == TERM_BOUND ? "=" : get_opname(term->op->opno);
     bool reversed = term->reversed && term->kind != TERM_BOUND;

@@ -138,6 +138,7 @@ typedef struct Read
     const ReadEvent *event;
     Shape *shape;
     const RowsEvent *rows; /* the latest */
+    const KeysEvent *keys; /* likewise, or NULL */
     uint64 returned;
     Vector listed; /* of VersionId; sorted once its probe is set */
 } Read;

@@ -240,6 +240,16 @@ on_rows(const Backend *backend, const RowsEvent *event)
 }
 
 static void
+on_keys(const Backend *backend, const KeysEvent *event)
+{
+    const Statement *statement = backend->statements.items[event->statement];
+
+    vector_foreach(Read, read, statement->reads)
+        if (read->event->node == event->node)
+            read->keys = event;
+}
+
+static void
 add_peer(Failure *failure, Transaction *peer)
 {
     if (peer->isolation == XACT_SERIALIZABLE && peer != failure->statement->transaction &&
@@ -414,6 +424,9 @@ ingest_event(const Event *event, int log)
             break;
         case EVENT_ROWS:
             on_rows(backend, (const RowsEvent *) event);
+            break;
+        case EVENT_KEYS:
+            on_keys(backend, (const KeysEvent *) event);
             break;
         case EVENT_WRITE:
             on_write(backend, (const WriteEvent *) event);

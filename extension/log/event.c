@@ -64,13 +64,14 @@ tail_put_value(StringInfo tail, Datum value, bool isnull, bool byval, int length
         tail_put(tail, piece, sizeof(piece));
         return;
     }
-    if (length == -1)
-        value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
 
-    int64 size = (int64) datumGetSize(value, false, length);
+    Datum plain = length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)) : value;
+    int64 size = (int64) datumGetSize(plain, false, length);
 
     tail_put(tail, &size, sizeof(size));
-    tail_put(tail, DatumGetPointer(value), size);
+    tail_put(tail, DatumGetPointer(plain), size);
+    if (plain != value)
+        pfree(DatumGetPointer(plain));
 }
 
 Datum

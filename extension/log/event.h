@@ -28,6 +28,7 @@ typedef enum EventType
     EVENT_STATEMENT,
     EVENT_READ,
     EVENT_ROWS,
+    EVENT_KEYS,
     EVENT_WRITE,
     EVENT_SIGHTING,
     EVENT_ROW_LOCK,
@@ -170,6 +171,7 @@ typedef struct ReadEvent
     int32 statement;
     Oid table;
     Oid index;
+    int32 node;   /* the scan's own in the plan */
     int32 locker; /* the plan node that locks or writes its rows, else -1 */
     uint32 predicate_size;
     uint8 method;
@@ -197,11 +199,23 @@ typedef struct RowsEvent
     bool discardable; /* something above it may have dropped a row unseen */
 } RowsEvent;
 
+/*
+ * Narrows each read so far by one scan of a statement, in place of any earlier
+ * KeysEvent.  Tail: terms of the kind TERM_KEYS, if any.
+ */
+typedef struct KeysEvent
+{
+    Event event;
+    int32 statement;
+    int32 node;
+} KeysEvent;
+
 typedef enum TermKind
 {
     TERM_COMPARISON, /* column operator value */
     TERM_EXPRESSION, /* the tree of a condition on Vars of varno 1 */
     TERM_WIDENED,    /* a condition that could not be kept; its columns */
+    TERM_KEYS,       /* column operator any of a join's keys: their count, and each */
     TERM_BOUND       /* a sort key: column, its "less than" and the last value */
 } TermKind;
 

@@ -106,14 +106,15 @@ screen_forget_older(void)
 }
 
 static void
-load_filter(Filter *filter, const ReadEvent *event)
+load_filter(Filter *filter, const Question *scan)
 {
-    const char *cursor = EVENT_TAIL(event);
+    const char *cursor = EVENT_TAIL(scan->event);
     Bitmapset *used = tail_take_columns(&cursor);
 
     filter->steering = tail_take_columns(&cursor);
     filter->predicate = (Predicate){0};
-    predicate_load_comparisons(&filter->predicate, cursor, event->predicate_size);
+    predicate_load_comparisons(&filter->predicate, (Terms){cursor, scan->event->predicate_size},
+                               terms_of_keys(scan->keys));
     filter->columns = bms_add_members(used, filter->predicate.columns);
     filter->loaded = true;
 }
@@ -159,7 +160,7 @@ matters_to_scan(const Question *scan, Filter *filter, Deed *deed)
     if (is_excused && !steered)
         return false;
     if (!filter->loaded)
-        load_filter(filter, scan->event);
+        load_filter(filter, scan);
     write_images(write, deed->shape, &before, &after);
 
     bool stays = image_exists(&before) && image_exists(&after);

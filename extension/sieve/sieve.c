@@ -349,6 +349,10 @@ dispatch(Lane *lane, const Event *event, Place place)
         case EVENT_ROWS:
             on_rows(lane, (const RowsEvent *) event);
             break;
+        case EVENT_KEYS:
+            track_add_keys(lane->track, look_of(lane, ((const KeysEvent *) event)->statement),
+                           (const KeysEvent *) event);
+            break;
         case EVENT_WRITE:
             on_write(lane, (const WriteEvent *) event);
             break;

@@ -138,6 +138,24 @@ track_bound_scan(Track *track, Question *scan)
     scan->bounded = true;
 }
 
+/* New keys may admit a row that the old ones did not.  The first can only narrow a scan. */
+void
+track_add_keys(Track *track, const Look *look, const KeysEvent *event)
+{
+    KeysEvent *copy = allocate(track, event->event.size);
+
+    if (!copy)
+        return;
+    memcpy(copy, event, event->event.size);
+    for (Question *scan = look->scans; scan; scan = scan->next_scan)
+        if (scan->event->node == event->node)
+        {
+            if (scan->keys)
+                reconsider(track, scan);
+            scan->keys = copy;
+        }
+}
+
 /* The scan that handed the row up to its locker; NULL if that could be one of several. */
 static Question *
 scan_beneath(const Look *look, const SightingEvent *event)

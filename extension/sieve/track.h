@@ -58,6 +58,7 @@ struct Question
     Passage *passages;
     Question *next_scan; /* of its statement */
     const ReadEvent *event;
+    const KeysEvent *keys;
 };
 
 /* A write, as a track and then screen.c hold it.  Its WriteEvent follows, if there was room. */
@@ -105,6 +106,7 @@ extern void track_begin(Track *track, Place place);
 extern Look *track_add_statement(Track *track, const StatementEvent *event);
 extern Question *track_add_read(Track *track, Look *look, const ReadEvent *event);
 extern void track_bound_scan(Track *track, Question *scan);
+extern void track_add_keys(Track *track, const Look *look, const KeysEvent *event);
 extern void track_add_sighting(Track *track, Look *look, const SightingEvent *event);
 extern void track_add_write(Track *track, const WriteEvent *event);
 
