@@ -371,7 +371,8 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     read.locker = claim->locker;
     read.is_target = claim->writes;
     read.locking = claim->locking;
-    read.impatient = claim->impatient;
+    read.impatient = claim->wait_policy != LockWaitBlock;
+    read.skips_locked = claim->wait_policy == LockWaitSkip;
     read.order_matters = demand->order_matters;
     read.is_inherited = table->rd_rel->relispartition;
     scan->read = read;

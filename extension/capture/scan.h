@@ -14,7 +14,7 @@ typedef struct Claim
     bool writes;
     Bitmapset *used;
     Locking locking;
-    bool impatient;
+    LockWaitPolicy wait_policy;
 } Claim;
 
 /* Returns false if the node is not a scan of a table.  Claims go by range table index. */

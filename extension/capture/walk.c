@@ -58,7 +58,7 @@ claim_locked_rows(Walk *walk, const LockRows *plan)
                 (Claim){.locker = plan->plan.plan_node_id,
                         .locking = mark->strength >= LCS_FORNOKEYUPDATE ? LOCKING_EXCLUSIVE
                                                                         : LOCKING_SHARED,
-                        .impatient = mark->waitPolicy != LockWaitBlock};
+                        .wait_policy = mark->waitPolicy};
     }
 }
 

@@ -98,6 +98,23 @@ read_outlives_abort(const Read *read)
     return read_broke_key(read) || (transaction->sqlstate == 0 && transaction->versions.count == 0);
 }
 
+/*
+ * SKIP LOCKED passes over a row that another has taken, whether that one still holds
+ * the lock or has just committed, so that the row fails its recheck.
+ */
+static bool
+was_skipped(const Read *scan, const Sighting *sighting)
+{
+    if (sighting->passed->kind == SIGHTING_SKIPPED || !scan->event->skips_locked)
+        return sighting->passed->kind == SIGHTING_SKIPPED;
+
+    const Version *newer = chains_version_at(sighting->row, sighting->position);
+    Predicate unbounded = scan->probe->predicate;
+
+    unbounded.nterms = unbounded.nconjuncts;
+    return !newer || predicate_matches(&unbounded, &newer->after) == TRUTH_NO;
+}
+
 Sight
 sight_of(const Read *read, const Row *row)
 {
@@ -108,7 +125,7 @@ sight_of(const Read *read, const Row *row)
         sight.own = NULL;
     sight.snapshot_position = read->probe->row ? read->position : last_seen(read, row);
     sight.sighting = lockers_sighting(read, row, sight.snapshot_position);
-    sight.skipped = sight.sighting && sight.sighting->passed->kind == SIGHTING_SKIPPED;
+    sight.skipped = sight.sighting && was_skipped(read, sight.sighting);
     sight.position = sight.sighting ? sight.sighting->position : sight.snapshot_position;
     if (sight.own && (read->kind == READ_KEY_CHECK || read->kind == READ_MET))
         sight.saw_own = version_moment(sight.own->first) < read->moment;

@@ -177,6 +177,7 @@ typedef struct ReadEvent
     uint8 method;
     uint8 locking;
     bool impatient;     /* NOWAIT or SKIP LOCKED */
+    bool skips_locked;
     bool order_matters; /* to an aggregate or a write above it */
     bool is_target;     /* of an UPDATE, DELETE or MERGE */
     bool is_inherited;  /* one of several tables that a query names as one */
