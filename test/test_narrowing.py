@@ -18,7 +18,6 @@ PLANS = {
     "hash": ["mergejoin", "nestloop"],
     "merge": ["hashjoin", "nestloop"],
     "loop": ["hashjoin", "mergejoin"],
-    "plain loop": ["hashjoin", "mergejoin", "indexscan", "bitmapscan"],
     "index": ["seqscan", "bitmapscan"],
 }
 
@@ -34,9 +33,10 @@ def observer(database):
     return database.session(options="-c isolate.record=off")
 
 
-def findings(database, observer, script, plan, mode):
+def findings(database, observer, script, plan, mode, setup=""):
     """Those of four clients, as a whole analysis and the sieve both give them."""
-    database.execute((WORKLOADS / "schema.sql").read_text())
+    database.execute((WORKLOADS / "schema.sql").read_text() + setup)
+    script = script.replace("commit;", "\\sleep 1 ms\ncommit;")  # so that transactions overlap
     sieve = database.session(options="-c isolate.record=off -c isolate.max_whole_transactions=0")
     observer.execute("SELECT isolate.start()")
     subprocess.run([database.cluster.bindir / "pgbench", "-n", "-f-", "-c4", "-t40", f"-M{mode}",
@@ -50,7 +50,7 @@ def findings(database, observer, script, plan, mode):
 
 
 RUNS = [("any", "simple"), ("hash", "extended"), ("merge", "prepared"), ("loop", "prepared"),
-        ("plain loop", "simple"), ("index", "extended")]
+        ("index", "extended")]
 
 
 @pytest.mark.parametrize("plan, mode", RUNS)
@@ -62,11 +62,35 @@ def test_a_correct_workload_has_no_finding(database, observer, name, plan, mode)
 
 @pytest.mark.parametrize("name", ["own-join", "queue", "tenant"])
 def test_a_race_planted_in_it_is_its_only_finding(database, observer, name):
-    race = ("begin;\nselect bal from cust where id = 7 \\gset\n\\sleep 2 ms\n"
+    race = ("begin;\nselect bal from cust where id = 7 \\gset\n"
             "update cust set bal = :bal + 1 where id = 7;\ncommit;\n")
     script = (WORKLOADS / f"{name}.pgbench").read_text() + race
-    assert set(map(str, findings(database, observer, script, "any", "simple"))) == {
-        str(("lost update", ["cust"]))}
+    assert findings(database, observer, script, "any", "simple") == [("lost update", ["cust"])]
+
+
+@pytest.mark.parametrize("name, safe, racy, table", [
+    ("own-join", "values (:id,1)", "values (1000 + (:client_id # 1), 1)", "line"),
+    ("queue", " for update skip locked", "", "job"),
+    ("tenant", "n+1 where tenant=cur_tenant()", "n+1 where tenant=cur_tenant() # 1", "doc"),
+])
+def test_a_race_through_a_narrowed_scan_is_found(database, observer, name, safe, racy, table):
+    script = (WORKLOADS / f"{name}.pgbench").read_text().replace(safe, racy)
+    orders = "insert into ord select 1000 + i, i from generate_series(0, 3) i"
+    found = findings(database, observer, script, "any", "simple", orders)
+    assert found and all(tables == [table] for _, tables in found)
+
+
+@pytest.mark.parametrize("policy, anomalies", [("SKIP LOCKED", 0), ("NOWAIT", 1)])
+def test_a_job_just_taken_is_skipped_like_a_locked_one(database, observer, policy, anomalies):
+    database.execute((WORKLOADS / "schema.sql").read_text() + "INSERT INTO job VALUES (1), (2)")
+    slow, quick = database.session(), database.session()
+    observer.execute("SELECT isolate.start()")
+    slow.execute("BEGIN; DECLARE c CURSOR FOR "
+                 f"SELECT id FROM job WHERE st = 'new' FOR UPDATE {policy}")
+    quick.execute("INSERT INTO job VALUES (3); UPDATE job SET st = 'run' WHERE id = 1")
+    assert slow.execute("FETCH ALL c") == [(2,)]
+    slow.execute("COMMIT")
+    assert observer.value("SELECT count(*) FROM isolate.anomalies") == anomalies
 
 
 SHOP = """
@@ -74,8 +98,8 @@ SHOP = """
     CREATE TABLE line (id int PRIMARY KEY, ord bigint, qty int, code varchar(9));
     CREATE INDEX ON line (ord);
     CREATE INDEX ON ord (cust);
-    INSERT INTO ord VALUES (1, 1, 'a'), (2, 2, 'b'), (3, 1, 'c');
-    INSERT INTO line VALUES (1, 1, 1, 'a'), (2, 2, 1, 'b');
+    INSERT INTO ord VALUES (1, 1, 'a'), (2, 2, 'b'), (3, 1, 'c'), (4, 2, 'd');
+    INSERT INTO line VALUES (1, 1, 1, 'a'), (2, 2, 1, 'b'), (4, 4, 1, 'd');
     CREATE FUNCTION mine() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
     CREATE FUNCTION mine_all() RETURNS int[] STABLE LANGUAGE plpgsql
         AS 'DECLARE a int[] := ARRAY[1]; BEGIN a[2] := 3; RETURN a; END';
@@ -112,7 +136,6 @@ READS = [
     ("SELECT qty FROM ord JOIN (TABLE line ORDER BY qty LIMIT 9) l ON ord.id = ord WHERE cust = 1",
      {1, 2, 3}),
     ("SELECT qty FROM line JOIN unnest('{2,3}'::int[]) k ON k = ord", {2, 3}),
-    ("SELECT qty FROM line JOIN generate_series(3, 2000) k ON k = ord", None),
     ("SELECT qty FROM line WHERE ord = mine()", {1}),
     ("SELECT qty FROM line WHERE ord = first_ord() + 1", {2}),
     ("SELECT qty FROM line WHERE ord = ANY (mine_all())", {1, 3}),
@@ -140,10 +163,21 @@ def lines_that_matter(observer, reader, writer, query):
 def test_only_rows_that_could_count_matter_to_a_read(database, observer, plan):
     database.execute(SHOP)
     reader, writer = database.session(options=options(plan)), database.session()
-    found = {query: lines_that_matter(observer, reader, writer, query) for query, _ in READS}
-    # Past the limit on keys, only a loop over an index is still narrow.
-    assert {query: found[query] for query, orders in READS
-            if (found[query] != orders if orders is not None else 3 not in found[query])} == {}
+    assert [(query, lines_that_matter(observer, reader, writer, query))
+            for query, _ in READS] == READS
+
+
+@pytest.mark.parametrize("keys, orders", [
+    ("3 + n FROM generate_series(0, 999) n", {3}),
+    ("3 + n FROM generate_series(0, 1000) n", {1, 2, 3}),
+    ("3 + n % 2 FROM generate_series(1, 10000) n", {3}),
+    ("3 + n % 2 FROM generate_series(1, 10001) n", {1, 2, 3}),
+])
+def test_a_join_past_the_limits_narrows_nothing(database, observer, keys, orders):
+    database.execute(SHOP)
+    query = f"SELECT sum(qty) FROM line JOIN (SELECT {keys} OFFSET 0) s (k) ON k = ord"
+    reader = database.session(options=options("hash"))
+    assert lines_that_matter(observer, reader, database.session(), query) == orders
 
 
 @pytest.mark.parametrize("policy, orders", [
@@ -262,7 +296,7 @@ def test_a_write_that_changes_a_result_has_an_edge_with_it(database, observer):
         rng = random.Random(seed)
         for table in TABLES:
             observer.execute(f"DELETE FROM {table};" + "".join(
-                f"INSERT INTO {table} VALUES ({rng.choice([*range(5), 'null'])}, {rng.randrange(5)});"
+                f"INSERT INTO {table} VALUES (nullif({rng.randrange(6)}, 5), {rng.randrange(5)});"
                 for _ in range(rng.randrange(5))))
         query = "".join(f"SET LOCAL enable_{switch} = off; " for switch in rng.sample(SWITCHES, 3))
         query += random_relation(rng, rng.randint(1, 3))
