@@ -141,6 +141,9 @@ READS = [
     ("SELECT qty FROM line WHERE ord = ANY (mine_all())", {1, 3}),
     ("SELECT qty FROM line WHERE ord + 0 = mine() OR is_admin()", {1}),
     ("SELECT qty FROM line WHERE ord = nullif(current_setting('app.n'), '')::int", set()),
+    ("SET LOCAL plan_cache_mode = force_generic_plan; PREPARE q (int) AS SELECT qty FROM line "
+     "WHERE ord = extract(day FROM now() + $1 * 2 * interval '1 day' - now())::int; EXECUTE q (1)",
+     {2}),
     ("SELECT qty FROM line WHERE ord + 0 = fickle()", {1, 2, 3}),
     ("SELECT qty FROM line WHERE ord = unmarked()", {1, 2, 3}),
     ("SELECT qty FROM line WHERE ord = mine() AND 1 / (id - 11) < 9", {1}),

@@ -191,6 +191,16 @@ has_input(Node *node, void *unused)
            IsA(node, CoerceToDomainValue) || expression_tree_walker(node, has_input, NULL);
 }
 
+static bool
+calls_more_than_calendar(Node *node, void *unused)
+{
+    if (!node)
+        return false;
+    return IsA(node, CoerceViaIO) ||
+           (OidIsValid(function_of(node)) && !is_calendar(function_of(node))) ||
+           expression_tree_walker(node, calls_more_than_calendar, NULL);
+}
+
 /* Analysis can work out what is built in and immutable.  A record's type is known only here. */
 static bool
 is_worth_watching(Node *node)
@@ -198,7 +208,7 @@ is_worth_watching(Node *node)
     Oid function = function_of(node);
 
     return (OidIsValid(function) || IsA(node, CoerceViaIO)) && !has_input(node, NULL) &&
-           !is_calendar(function) &&
+           calls_more_than_calendar(node, NULL) &&
            (function >= FirstGenbkiObjectId || contain_mutable_functions(node)) &&
            !contain_volatile_functions(node) && get_typtype(exprType(node)) != TYPTYPE_PSEUDO;
 }

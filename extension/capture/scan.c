@@ -129,7 +129,8 @@ bind_held_read(WatchedScan *scan)
 {
     StringInfo tail = log_scratch_tail();
 
-    if (bind_predicate(scan, tail, false) || !scan->calls.watched || scan->read.locker >= 0)
+    if (bind_predicate(scan, tail, scan->blanketed) || !scan->calls.watched ||
+        scan->read.locker >= 0)
         log_read(scan, tail);
     else
         hold_read(scan, tail);

@@ -176,7 +176,7 @@ typedef struct ReadEvent
     uint32 predicate_size;
     uint8 method;
     uint8 locking;
-    bool impatient;     /* NOWAIT or SKIP LOCKED */
+    bool impatient; /* NOWAIT or SKIP LOCKED */
     bool skips_locked;
     bool order_matters; /* to an aggregate or a write above it */
     bool is_target;     /* of an UPDATE, DELETE or MERGE */
