@@ -50,4 +50,31 @@ typedef enum ConflictKind
     CONFLICT_COMMITS_WRITE = 'w'
 } ConflictKind;
 
+/* What SQL does besides reading and writing rows. */
+typedef enum StepEffect
+{
+    EFFECT_OPAQUE = 1 << 0, /* it cannot be seen into */
+    EFFECT_ADVISORY = 1 << 1,
+    EFFECT_SEQUENCE = 1 << 2,
+    EFFECT_UNDO = 1 << 3,      /* a subtransaction rolled back, and let go of its locks */
+    EFFECT_IMPATIENT = 1 << 4, /* it ran under a timeout */
+    EFFECT_SESSION = 1 << 5,   /* it left something in the session */
+    EFFECT_CATALOG = 1 << 6,   /* or in the catalogs */
+    EFFECT_RANDOM = 1 << 7,
+    EFFECT_START_TIME = 1 << 8, /* it read the time at which its transaction began */
+    EFFECT_CLOCK = 1 << 9,      /* or a later one */
+    EFFECT_UUID = 1 << 10,      /* it made a new one */
+    EFFECT_IDENTITY = 1 << 11,  /* it could tell which session it ran in */
+    EFFECT_LASTING = 1 << 12    /* after it, a backend that is reset is not as good as new */
+} StepEffect;
+
+/*
+ * With isolate.report_effects on, in a search or not, a session reports these the first time
+ * that it has each.  It sends an INFO message: EFFECTS_NOTICE and the bits, in decimal.
+ */
+#define EFFECTS_REPORTED                                                                           \
+    (EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_RANDOM | EFFECT_START_TIME | EFFECT_CLOCK |         \
+     EFFECT_UUID | EFFECT_IDENTITY | EFFECT_LASTING)
+#define EFFECTS_NOTICE "isolate: effects="
+
 #endif

@@ -24,6 +24,7 @@
 #define FILE_DATABASE(file) ((file)->dbOid)
 #define FILE_NUMBER(file) ((file)->relNumber)
 #define FILE_RELATION(file) RelidByRelfilenumber((file)->spcOid, (file)->relNumber)
+#define all_settings(count) get_guc_variables(count)
 #else
 #include "utils/relfilenodemap.h"
 #define FILE_DATABASE(file) ((file)->dbNode)
@@ -33,6 +34,7 @@
 #define PGDLLEXPORT __attribute__((visibility("default")))
 #define DB_STATS_SESSIONS(entry) ((entry)->n_sessions)
 #define TABLE_STATS_ID(status) ((status)->t_id)
+#define all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 typedef bool TU_UpdateIndexes;
 #define RelFileLocator RelFileNode

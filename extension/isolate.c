@@ -17,6 +17,7 @@
 #include "log/recording.h"
 #include "search/effect.h"
 #include "search/gate.h"
+#include "search/report.h"
 #include "sieve/survey.h"
 
 PG_MODULE_MAGIC;
@@ -37,5 +38,6 @@ _PG_init(void)
     gate_init();
     effect_init();
     survey_init();
+    report_init();
     MarkGUCPrefixReserved("isolate");
 }

@@ -9,6 +9,7 @@
 #define ISOLATE_ENGINE_CONNECTION_H
 
 #include "engine/reply.h"
+#include "common/protocol.h"
 
 #define ALL_ROWS G_MAXUINT
 
@@ -70,6 +71,7 @@ struct Connection
     int pid;                 /* the server's number for it */
     gboolean busy;           /* the reply to the last message is still incomplete */
     gboolean in_transaction; /* never while it is busy */
+    guint effects;           /* StepEffect bits: what its SQL has used, since it was last reset */
     LockNews news;
     Reply *reply;        /* to the last message; the caller may take it once it is whole */
     GPtrArray *protocol; /* likewise, if the message was traced */

@@ -96,7 +96,7 @@ result_is_used(const Scenario *draft, guint index)
     int next = spans_next_step(draft, step->session, (int) index);
     const char *condition = next >= 0 ? ((Step *) draft->steps->pdata[next])->when.text : NULL;
 
-    return step->into != NULL || (condition != NULL && strstr(condition, VARIABLE_ROW_COUNT));
+    return step->into != NULL || bind_uses(condition, VARIABLE_ROW_COUNT);
 }
 
 /* "SET balance = 30" stays 30 whatever the locked read now returns. */
@@ -216,6 +216,6 @@ caveats_add(Fix *fix, const Court *court, const Scenario *draft)
         check_literals(fix, draft);
     check_endings(fix, draft);
     check_errors(fix, court, draft);
-    if (fix->failure != NULL && scenario_mentions(draft, "\\b(lock|statement)_timeout\\b"))
+    if (fix->failure != NULL && (fix->failure->trace->effects & EFFECT_IMPATIENT))
         add_caveat(fix, "The scenario sets a timeout, which a wait that a remedy adds may exceed.");
 }

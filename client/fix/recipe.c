@@ -2,6 +2,7 @@
 
 #include "search/draft.h"
 #include "fix/spans.h"
+#include "scenario/bind.h"
 #include "scenario/copy.h"
 #include "scenario/override.h"
 
@@ -88,11 +89,14 @@ add_calls(Making *making, const Span *span, const char *function, const char *ac
           const Step *beside)
 {
     const Recipe *recipe = making->recipe;
+    const GPtrArray *invariants = recipe->draft->invariants;
 
     /* Outside a transaction the call would count as one that committed.  The lock survives. */
-    gboolean uncounted = !g_str_has_suffix(function, "xact_lock") &&
-                         scenario_mentions(recipe->draft, ":'?" VARIABLE_COMMITTED "\\b");
+    gboolean uncounted = FALSE;
 
+    for (guint i = 0; !g_str_has_suffix(function, "xact_lock") && i < invariants->len; i++)
+        uncounted |=
+            bind_uses(((const Invariant *) invariants->pdata[i])->sql.text, VARIABLE_COMMITTED);
     for (guint i = 0; i < recipe->latches->len; i++)
     {
         const Latch *latch = &g_array_index(recipe->latches, Latch, i);

@@ -3,8 +3,6 @@
 #include "scenario/bind.h"
 #include "sql/statement.h"
 
-#define OF_THE_LAST_STEP ":'?(" VARIABLE_ROW_COUNT "|" VARIABLE_SQLSTATE ")\\b"
-
 int
 spans_next_step(const Scenario *scenario, guint session, int index)
 {
@@ -12,6 +10,12 @@ spans_next_step(const Scenario *scenario, guint session, int index)
         if (((const Step *) scenario->steps->pdata[index])->session == session)
             return index;
     return -1;
+}
+
+static gboolean
+uses_last_step(const char *sql)
+{
+    return bind_uses(sql, VARIABLE_ROW_COUNT) || bind_uses(sql, VARIABLE_SQLSTATE);
 }
 
 /* Would a step put in before this one change the :row_count or :sqlstate that is read? */
@@ -22,12 +26,10 @@ looks_back(const Scenario *scenario, int index)
     {
         const Step *step = scenario->steps->pdata[index];
 
-        if (g_regex_match_simple(OF_THE_LAST_STEP, step->sql.text, 0, 0))
+        if (uses_last_step(step->sql.text) || uses_last_step(step->when.text))
             return TRUE;
         if (step->when.text == NULL)
             break;
-        if (g_regex_match_simple(OF_THE_LAST_STEP, step->when.text, 0, 0))
-            return TRUE;
         index = spans_next_step(scenario, step->session, index);
     }
     return FALSE;

@@ -83,8 +83,7 @@ is_handled(const Scenario *draft, const Step *step, const char *sqlstate)
 
         if (kinds == 0)
             continue;
-        if (is_next && later->when.text != NULL &&
-            g_regex_match_simple(":'?" VARIABLE_SQLSTATE "\\b", later->when.text, 0, 0))
+        if (is_next && bind_uses(later->when.text, VARIABLE_SQLSTATE))
             return TRUE;
         if (kinds & (STATEMENT_ROLLBACK_TO | STATEMENT_ENDS | STATEMENT_BEGIN))
             return (kinds & STATEMENT_ROLLBACK_TO) && !sqlstate_is_transient(sqlstate);

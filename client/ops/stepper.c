@@ -3,6 +3,7 @@
 #include "replay/serial.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
+#include "sql/token.h"
 
 #define SESSION_NAME "^[a-z_][a-z0-9_-]{0,29}$"
 
@@ -23,11 +24,9 @@ static gboolean
 was_typed(gconstpointer typed, const char *role)
 {
     const GPtrArray *steps = typed;
-    g_autofree char *escaped = g_regex_escape_string(role, -1);
-    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
 
     for (guint i = 0; i < steps->len; i++)
-        if (g_regex_match_simple(word, ((Step *) steps->pdata[i])->sql.text, G_REGEX_CASELESS, 0))
+        if (token_has_name(((Step *) steps->pdata[i])->sql.text, role))
             return TRUE;
     return FALSE;
 }

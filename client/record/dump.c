@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "sql/split.h"
+#include "sql/statement.h"
+#include "sql/token.h"
 #include "engine/postgres/conninfo.h"
 #include "engine/postgres/installation.h"
 #include "status.h"
@@ -13,9 +15,6 @@
 
 /* Entries that are no object of their own, and belong wherever all that they join is. */
 #define JOINT "^(TABLE ATTACH|INDEX ATTACH|SEQUENCE OWNED BY) "
-
-/* What pg_restore says to prepare its own session. */
-#define PREAMBLE "^(SET |SELECT pg_catalog\\.set_config\\()"
 
 struct Dump
 {
@@ -148,8 +147,7 @@ choose_entries(const Dump *dump, GHashTable *objects)
 static gboolean
 add_statements(const char *script, Scenario *scenario, GError **error)
 {
-    g_autoptr(GRegex) fence = g_regex_new("^\\\\(un)?restrict \\w+$", G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *sql = g_regex_replace_literal(fence, script, -1, 0, "", 0, NULL);
+    g_autofree char *sql = token_drop_commands(script);
     int line;
     g_autoptr(GArray) pieces = split_sql(sql, &line, error);
 
@@ -158,7 +156,9 @@ add_statements(const char *script, Scenario *scenario, GError **error)
         const Piece *piece = &g_array_index(pieces, Piece, i);
         g_autofree char *text = g_strndup(piece->start, piece->end - piece->start);
 
-        if (piece->kind == PIECE_STATEMENT && !g_regex_match_simple(PREAMBLE, text, 0, 0))
+        /* With these pg_restore prepares its own session. */
+        if (piece->kind == PIECE_STATEMENT &&
+            !(statement_kind(text) & (STATEMENT_SET | STATEMENT_QUERY)))
             scenario_add_setup(scenario, text, 0);
     }
     return pieces != NULL;

@@ -331,8 +331,7 @@ settle_by_replay(Scratch *scratch, Trace *trace, const RunOptions *options)
 {
     g_autoptr(GPtrArray) parts = find_parts(trace);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Search search = {scratch, *options, trace,       stamp_sources(trace->scenario),
-                     parts,   order,    .replays = 0};
+    Search search = {scratch, *options, trace, stamp_sources(trace), parts, order, .replays = 0};
     GPtrArray *anomalies = trace->recording->anomalies;
     guint index;
 

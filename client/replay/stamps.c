@@ -5,11 +5,6 @@
  */
 #include "replay/stamps.h"
 
-#define START_TIME_SQL                                                                             \
-    "\\b(now|transaction_timestamp|current_time(stamp)?|localtime(stamp)?|moddatetime)\\b"
-#define CLOCK_SQL "\\b(clock_timestamp|statement_timestamp|timeofday|uuidv7)\\b"
-#define NEW_UUID_SQL "\\b(gen_random_uuid|uuid_generate_v[14]\\w*|uuidv[47])\\b"
-
 /* As they are printed, be it in a column of their own or in JSON, an array or a range. */
 #define TIME_TEXT "\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:\\d\\d:\\d\\d(\\.\\d+)?"
 #define UUID_TEXT "[0-9a-f]{8}-[0-9a-f]{4}-[147][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
@@ -33,11 +28,11 @@ struct Stamps
 };
 
 StampSources
-stamp_sources(const Scenario *scenario)
+stamp_sources(const Trace *trace)
 {
-    return (StampSources){scenario_mentions(scenario, START_TIME_SQL),
-                          scenario_mentions(scenario, CLOCK_SQL),
-                          scenario_mentions(scenario, NEW_UUID_SQL)};
+    return (StampSources){(trace->effects & EFFECT_START_TIME) != 0,
+                          (trace->effects & EFFECT_CLOCK) != 0,
+                          (trace->effects & EFFECT_UUID) != 0};
 }
 
 GRegex *
@@ -225,7 +220,7 @@ is_written_out(const Scenario *scenario, const char *stamp)
     for (guint i = 0; i < scenario->sessions->len; i++)
         if (values_hold(scenario->profiles[i].variables, start))
             return TRUE;
-    return values_hold(scenario->common.variables, start) || scenario_mentions(scenario, start);
+    return values_hold(scenario->common.variables, start) || scenario_has_name(scenario, start);
 }
 
 /* A time may have moved on by no more than has passed, and a uuid must be a new one. */
@@ -272,7 +267,7 @@ stamps_agree(const Stamps *stamps)
 GPtrArray *
 stamps_list(const Trace *trace)
 {
-    g_autoptr(Stamps) stamps = stamps_new(trace, stamp_sources(trace->scenario));
+    g_autoptr(Stamps) stamps = stamps_new(trace, stamp_sources(trace));
     GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
 
     if (stamps->pattern == NULL)

@@ -18,7 +18,7 @@ typedef struct StampSources
     gboolean uuids;
 } StampSources;
 
-extern StampSources stamp_sources(const Scenario *scenario);
+extern StampSources stamp_sources(const Trace *trace);
 
 /* A new expression that finds what could be a stamp from these sources; NULL if there are none. */
 extern GRegex *stamp_pattern(StampSources sources);

@@ -98,7 +98,8 @@ keep_plans_exact(Loop *loop, Iteration *iteration, gboolean goes_on, GError **er
 {
     const Trace *trace = loop->run.trace;
 
-    if (!goes_on || iteration->changed_sizes || iteration->changed_sessions)
+    if (!goes_on || iteration->changed_sizes || iteration->changed_sessions ||
+        (trace->effects & PREPARED_UNFIT_EFFECTS))
     {
         iteration->is_void = loop->prepared != NULL && trace->error == NULL && *error == NULL;
         loop->steady = UNSTEADY;

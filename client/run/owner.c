@@ -30,6 +30,7 @@ await_reply(Connection *connection, GError *error, Trace *trace, int line, const
         connection->busy)
         status_fail(&error, STATUS_NO_VERDICT,
                     "%s: still running after %g s; --timeout allows more", what, timeout);
+    trace->effects |= connection->effects;
     if (error == NULL)
         return g_steal_pointer(&connection->reply);
     trace_fail(trace, line, error);
@@ -70,6 +71,9 @@ owner_set_up(Run *run, GPtrArray *replies)
         if (replies != NULL)
             g_ptr_array_add(replies, g_steal_pointer(&reply));
     }
+
+    /* What the set-up looked at is over; what it left behind is not. */
+    trace->effects &= ~(EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_IDENTITY);
     if (run->owner->in_transaction)
         trace_fail(
             trace, begun_at,

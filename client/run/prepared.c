@@ -6,7 +6,7 @@
  * - The settings.  No step may be a SET, or call set_config() or a function of the scenario's.
  * - Rows, which the planner reads from an index only where it has statistics, and an
  *   index's own bookkeeping, which in a B-tree changes only as it grows.
- * - The values of stable functions and of literals like 'now'.
+ * - The values of stable functions and of literals like 'now'; see PREPARED_UNFIT_EFFECTS.
  *
  * The protocol differs as well, in when table locks are taken and an implicit
  * transaction commits.  So no step may be a LOCK, and only what runs inside a
@@ -15,12 +15,6 @@
 #include "run/prepared.h"
 
 #include "sql/statement.h"
-
-/* Whatever varies from iteration to iteration, or can look at how a statement came. */
-#define UNFIT_SQL                                                                                  \
-    "\\b(now|today|tomorrow|yesterday|age|timeofday|set_config|vacuum|execute|ts_stat|ts_rewrite)" \
-    "\\b"                                                                                          \
-    "|\\b(pg_|txid_|isolate|current_(date|time|query)|localtime)|_timestamp|_timeout|_to_xml"
 
 typedef struct PreparedStep
 {
@@ -41,7 +35,7 @@ is_fit(const Scenario *scenario)
         if (statement_kinds(((const Step *) scenario->steps->pdata[i])->sql.text) &
             (STATEMENT_OTHER | STATEMENT_SET | STATEMENT_PREPARE))
             return FALSE;
-    return !scenario_mentions(scenario, UNFIT_SQL);
+    return TRUE;
 }
 
 /* One that has worked can be parsed, and one with few rows needs no limit on what is held. */

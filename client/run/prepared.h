@@ -8,6 +8,10 @@
 
 #include "run/trace.h"
 
+/* Whatever varies from iteration to iteration, or can look at how a statement came. */
+#define PREPARED_UNFIT_EFFECTS                                                                     \
+    (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_IDENTITY)
+
 typedef struct Prepared Prepared;
 
 /*

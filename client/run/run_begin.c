@@ -8,10 +8,7 @@
 static gboolean
 mentions_role(gconstpointer scenario, const char *name)
 {
-    g_autofree char *escaped = g_regex_escape_string(name, -1);
-    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
-
-    return scenario_mentions(scenario, word);
+    return scenario_has_name(scenario, name);
 }
 
 void
@@ -47,6 +44,14 @@ run_set_up(Run *run, GError **error)
         !run_connect_owner(run, NULL, error) || !owner_set_up(run, NULL) ||
         !run->engine->owner->reset(run->owner, error))
         return FALSE;
+
+    /* A backend from an earlier run would not see settings that were just given to its role. */
+    if (run->trace->effects & EFFECT_LASTING)
+    {
+        run_forbid_reuse(run);
+        if (!run->engine->owner->establish(run->scratch, NULL, 0, TRUE, error))
+            return FALSE;
+    }
     run_drop_roles_later(run);
     if (!evaluator_is_needed(scenario))
         return TRUE;

@@ -86,6 +86,7 @@ typedef struct Trace
     Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */
     Unit unit;            /* UNIT_UNSET: each transaction, or those that are tied together */
     gboolean strict;      /* a note fails it */
+    guint effects;        /* StepEffect bits: what its set-up, steps and invariants really used */
     GPtrArray *steps;     /* TraceStep, by number */
     GArray *events;       /* Event, in the order in which they happened */
     GPtrArray *tables;    /* Table, as the run left them */

@@ -2,6 +2,7 @@
 
 #include "scenario/scenario.h"
 #include "sql/split.h"
+#include "sql/token.h"
 #include "status.h"
 
 /* A new array of the script's statements, each with its semicolon. */
@@ -29,9 +30,9 @@ statements_of(const char *script, const char *what, GError **error)
             continue;
 
         g_autofree char *body = g_strchomp(g_strndup(piece->start, piece->end - piece->start - 1));
-        gboolean ends_in_comment = g_regex_match_simple("--.*\\z", body, 0, 0);
 
-        g_ptr_array_add(statements, g_strconcat(body, ends_in_comment ? "\n;" : ";", NULL));
+        g_ptr_array_add(statements,
+                        g_strconcat(body, token_ends_in_comment(body) ? "\n;" : ";", NULL));
     }
     return statements;
 }

@@ -117,6 +117,18 @@ bound_free(Bound *bound)
     g_free(bound);
 }
 
+gboolean
+bind_uses(const char *sql, const char *name)
+{
+    g_autoptr(GPtrArray) variables = values_new();
+
+    values_add(variables, name, NULL, TYPE_UNKNOWN);
+
+    g_autoptr(Bound) bound = bind_sql(sql != NULL ? sql : "", NULL, variables);
+
+    return bound->used->len > 0;
+}
+
 GPtrArray *
 bind_first_variables(const Scenario *scenario, guint session)
 {

@@ -30,6 +30,9 @@ extern Bound *bind_sql(const char *sql, const GPtrArray *arguments, const GPtrAr
 extern void bound_free(Bound *bound);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bound, bound_free)
 
+/* Whether the SQL, which may be NULL, uses that variable. */
+extern gboolean bind_uses(const char *sql, const char *name);
+
 /* A new array of Value: every variable of the session, as it starts. */
 extern GPtrArray *bind_first_variables(const Scenario *scenario, guint session);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "scenario/spec.h"
+#include "sql/token.h"
 #include "status.h"
 
 const char *const invariant_kind_names[INVARIANT_KINDS] = {"always", "never", "eventually"};
@@ -270,45 +271,38 @@ scenario_sort_sessions(Scenario *scenario)
     }
 }
 
-/* A setting counts as the SET that would make it. */
 static gboolean
-profile_mentions(const Profile *profile, const GRegex *regex)
+profile_has_name(const Profile *profile, const char *name)
 {
     for (guint i = 0; i < profile->settings->len; i++)
-    {
-        g_autofree char *sql =
-            g_strconcat("SET ", ((Setting *) profile->settings->pdata[i])->name, NULL);
-
-        if (g_regex_match(regex, sql, 0, NULL))
+        if (token_has_name(((Setting *) profile->settings->pdata[i])->name, name))
             return TRUE;
-    }
     return FALSE;
 }
 
-gboolean
-scenario_mentions(const Scenario *scenario, const char *pattern)
+static gboolean
+step_has_name(const Step *step, const char *name)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_OPTIMIZE, 0, NULL);
+    return step != NULL && token_has_name(step->sql.text, name);
+}
 
-    for (guint i = 0; i < scenario->setup->len; i++)
-        if (g_regex_match(regex, ((Sql *) scenario->setup->pdata[i])->text, 0, NULL))
-            return TRUE;
-    for (guint i = 0; i < scenario->steps->len; i++)
-    {
-        const Step *step = scenario->steps->pdata[i];
+gboolean
+scenario_has_name(const Scenario *scenario, const char *name)
+{
+    const Spec *spec = scenario->spec;
+    gboolean found =
+        profile_has_name(&scenario->common, name) ||
+        (spec != NULL && spec->teardown.text != NULL && token_has_name(spec->teardown.text, name));
 
-        if (g_regex_match(regex, step->sql.text, 0, NULL) ||
-            (step->when.text != NULL && g_regex_match(regex, step->when.text, 0, NULL)))
-            return TRUE;
-    }
-    for (guint i = 0; i < scenario->invariants->len; i++)
-        if (g_regex_match(regex, ((Invariant *) scenario->invariants->pdata[i])->sql.text, 0, NULL))
-            return TRUE;
-    for (guint i = 0; i < scenario->sessions->len; i++)
-        if (profile_mentions(&scenario->profiles[i], regex))
-            return TRUE;
-    return profile_mentions(&scenario->common, regex) ||
-           (scenario->spec != NULL && spec_matches(scenario->spec, regex));
+    for (guint i = 0; !found && i < scenario->setup->len; i++)
+        found = token_has_name(((Sql *) scenario->setup->pdata[i])->text, name);
+    for (guint i = 0; !found && i < scenario->steps->len; i++)
+        found = step_has_name(scenario->steps->pdata[i], name);
+    for (guint i = 0; !found && i < scenario->sessions->len; i++)
+        found = profile_has_name(&scenario->profiles[i], name) ||
+                (spec != NULL && (step_has_name(spec->session_setups[i], name) ||
+                                  step_has_name(spec->session_teardowns[i], name)));
+    return found;
 }
 
 int

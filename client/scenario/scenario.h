@@ -182,8 +182,8 @@ extern gboolean claims_any(const Claims *claims);
 /* Puts sessions that have no profiles in natural order, T2 before T10, as reports show them. */
 extern void scenario_sort_sessions(Scenario *scenario);
 
-/* Whether the regular expression matches anywhere in the scenario's SQL, in any letter case. */
-extern gboolean scenario_mentions(const Scenario *scenario, const char *pattern);
+/* Whether its set-up, steps or settings have the name; see token_has_name(). */
+extern gboolean scenario_has_name(const Scenario *scenario, const char *name);
 
 /* The line of the given character of the SQL, counted from 1 as the server does. */
 extern int sql_line_at(const Sql *sql, int position);

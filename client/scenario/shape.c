@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "scenario/bind.h"
-#include "sql/split.h"
+#include "sql/token.h"
 #include "scenario/suggest.h"
 #include "status.h"
 
@@ -184,12 +184,12 @@ shape_sql(Walk *walk, const Node *node, Sql *sql)
 {
     if (!expect(walk, node, NODE_TEXT, walk->key))
         return FALSE;
-    if (node->folded && (g_str_has_prefix(node->text, "--") || strstr(node->text, " -- ") != NULL))
+    if (node->folded && token_last_comment(node->text) != NULL)
         return shape_fail(walk,
                           "YAML joins these lines, so a \"--\" comment would swallow the rest; "
                           "start them with \"%s: |\"",
                           walk->key);
-    if (*split_skip_space(node->text) == '\0')
+    if (*token_next(node->text).start == '\0')
         return shape_fail(walk, "%s holds no SQL", walk->key);
     sql->line = node->line;
     for (const char *c = node->text; g_ascii_isspace(*c); c++)

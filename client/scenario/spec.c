@@ -22,22 +22,6 @@ spec_free(Spec *spec)
     g_free(spec);
 }
 
-static gboolean
-step_matches(const Step *step, const GRegex *regex)
-{
-    return step != NULL && g_regex_match(regex, step->sql.text, 0, NULL);
-}
-
-gboolean
-spec_matches(const Spec *spec, const GRegex *regex)
-{
-    for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
-        if (step_matches(spec->session_setups[i], regex) ||
-            step_matches(spec->session_teardowns[i], regex))
-            return TRUE;
-    return spec->teardown.text != NULL && g_regex_match(regex, spec->teardown.text, 0, NULL);
-}
-
 static void
 move_clear(gpointer data)
 {

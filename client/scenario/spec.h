@@ -45,9 +45,6 @@ struct Spec
 extern Spec *spec_new(void);
 extern void spec_free(Spec *spec);
 
-/* Whether a teardown or a session's set-up matches. */
-extern gboolean spec_matches(const Spec *spec, const GRegex *regex);
-
 /* A new, empty array of Move that owns their markers. */
 extern GArray *permutation_new(void);
 

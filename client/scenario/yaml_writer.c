@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "scenario/document.h"
+#include "sql/token.h"
 
 /* The longest SQL that shares a line with its session. */
 #define BRIEF_SQL 60
@@ -225,9 +226,8 @@ put_setup(Out *out, const GPtrArray *setup)
     for (guint i = 0; i < setup->len; i++)
     {
         char *text = ((const Sql *) setup->pdata[i])->text;
-        const char *last_line = strrchr(text, '\n');
 
-        parted &= g_str_has_suffix(text, ";") && !strstr(last_line ? last_line : text, "--");
+        parted &= g_str_has_suffix(text, ";") && !token_ends_in_comment(text);
         g_ptr_array_add(texts, text);
         g_string_append_printf(joined, "%s\n", text);
     }

@@ -2,6 +2,7 @@
 
 #include "scenario/spec.h"
 #include "sql/statement.h"
+#include "sql/token.h"
 
 /* These touch nothing that another session could. */
 #define LOCAL_KINDS (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_SET_TRANSACTION)
@@ -95,18 +96,15 @@ pair_up(Course *course, guint first, guint second)
     return TRUE;
 }
 
-/* Could anything tell that it is this session, and not its twin? */
+/* Could an invariant tell that it is this session, and not its twin? */
 static gboolean
 is_singled_out(const Scenario *scenario, guint session)
 {
-    g_autofree char *name = g_regex_escape_string(scenario->sessions->pdata[session], -1);
-    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", name);
-
     for (guint i = 0; i < scenario->invariants->len; i++)
-        if (g_regex_match_simple(word, ((Invariant *) scenario->invariants->pdata[i])->sql.text,
-                                 G_REGEX_CASELESS, 0))
+        if (token_has_name(((Invariant *) scenario->invariants->pdata[i])->sql.text,
+                           scenario->sessions->pdata[session]))
             return TRUE;
-    return scenario_mentions(scenario, "\\b(application_name|pg_backend_pid|isolate\\.session)\\b");
+    return FALSE;
 }
 
 static void
@@ -120,7 +118,7 @@ find_twins(Course *course)
 }
 
 Course *
-course_new(const Scenario *scenario, gboolean with_twins, GError **error)
+course_new(const Scenario *scenario, gboolean with_twins, guint effects, GError **error)
 {
     g_autoptr(Course) course = g_new0(Course, 1);
     const Spec *spec = scenario->spec;
@@ -142,8 +140,8 @@ course_new(const Scenario *scenario, gboolean with_twins, GError **error)
     for (guint i = 0; i < scenario->invariants->len; i++)
         course->watches_commits |=
             ((Invariant *) scenario->invariants->pdata[i])->kind != INVARIANT_EVENTUALLY;
-    course->stamps = stamp_sources(scenario);
-    for (guint i = 0; course->stamps.start_time && i < course->scenario.steps->len; i++)
+    course->effects = effects;
+    for (guint i = 0; (effects & EFFECT_START_TIME) && i < course->scenario.steps->len; i++)
     {
         const Step *step = course->scenario.steps->pdata[i];
 
@@ -154,7 +152,7 @@ course_new(const Scenario *scenario, gboolean with_twins, GError **error)
     }
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
         course->twin_of[i] = i;
-    if (with_twins)
+    if (with_twins && !(effects & EFFECT_IDENTITY))
         find_twins(course);
     return g_steal_pointer(&course);
 }

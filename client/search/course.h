@@ -7,7 +7,6 @@
 #define ISOLATE_SEARCH_COURSE_H
 
 #include "search/execution.h"
-#include "replay/stamps.h"
 
 /* A spec's sessions have steps that come before and after the interleaving. */
 typedef enum Phase
@@ -30,12 +29,16 @@ typedef struct Course
     int origins[EXECUTION_MAX_STEPS];
     gboolean watches_commits; /* an invariant looks at each state on the way */
 
-    StampSources stamps;
-    gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only with stamps.start_time */
+    guint effects;                           /* those of COURSE_EFFECTS that its runs have had */
+    gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only with EFFECT_START_TIME */
 } Course;
 
+/* The effects that change which orders are alike, or which outcomes. */
+#define COURSE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_UUID | EFFECT_IDENTITY)
+
 /* Fails if there are too many steps.  Twins are looked for only if asked. */
-extern Course *course_new(const Scenario *scenario, gboolean with_twins, GError **error);
+extern Course *course_new(const Scenario *scenario, gboolean with_twins, guint effects,
+                          GError **error);
 extern void course_free(Course *course);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
 

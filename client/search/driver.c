@@ -342,7 +342,7 @@ order_beginnings(Driver *driver)
     }
     bits_foreach(begin, &begins)
         for (guint other = 0; other < execution->nsteps; other++)
-            if (driver->course->stamps.clock || bits_has(&begins, other))
+            if ((driver->course->effects & EFFECT_CLOCK) || bits_has(&begins, other))
                 set_conflict(execution, begin, other);
 }
 
@@ -380,7 +380,7 @@ complete_conflicts(Driver *driver)
                      (second->ends_transaction || second->step->into != NULL))
                 set_conflict(execution, a, b);
         }
-    if (driver->course->stamps.start_time)
+    if (driver->course->effects & EFFECT_START_TIME)
         order_beginnings(driver);
     for (guint i = 0; i < execution->nsteps; i++)
         if (driver->started_in[i] != NONE && driver->ended_in[i] != driver->started_in[i])
@@ -407,6 +407,7 @@ finish_iteration(Driver *driver)
         driver->iterations++;
     if (driver->reads_tables)
         attempt->iteration.tables = outcome_of_tables(attempt->trace);
+    attempt->effects |= attempt->trace->effects & COURSE_EFFECTS;
     verdict_check_run(attempt->trace);
     if (attempt->trace->error == NULL && driver->reduce)
         complete_conflicts(driver);

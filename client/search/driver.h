@@ -16,6 +16,7 @@ typedef struct Attempt
     Execution execution;
     gboolean stuck; /* it ended with a session blocked, or held at a barrier */
     gboolean raced; /* several waiters were released at once */
+    guint effects;  /* those of COURSE_EFFECTS that any of its driver's runs has had */
 } Attempt;
 
 typedef struct Driver Driver;

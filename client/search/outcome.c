@@ -26,8 +26,8 @@ static gboolean
 is_stamp(const Course *course, guint type)
 {
     if (type == UUIDOID)
-        return course->stamps.uuids;
-    return (course->stamps.start_time || course->stamps.clock) &&
+        return (course->effects & EFFECT_UUID) != 0;
+    return (course->effects & (EFFECT_START_TIME | EFFECT_CLOCK)) &&
            (type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == TIMETZOID ||
             type == TIMEOID || type == INTERVALOID);
 }

@@ -1,6 +1,11 @@
 /*
  * Each job is a thread with a server of its own.  The mutex guards the tree, the
  * tally and the search; a job holds it only between runs.
+ *
+ * Which orders are alike depends on what the SQL calls: once a step reads now(), the order
+ * of BEGINs matters.  Only running it shows that, so a search assumes that it calls no such
+ * thing, and starts over when a run proves otherwise.  Nearly always that is the first run.
+ * If no run does, then neither does any order that was skipped for being like one of them.
  */
 #include "search/search.h"
 
@@ -33,6 +38,7 @@ typedef struct Team
     GPtrArray *threads;
     guint running; /* branches that have been taken and not returned */
     gboolean stopped;
+    guint effects; /* if these go beyond the course's, the search is void */
     gint64 next_progress;
     GError *error;
 } Team;
@@ -136,6 +142,12 @@ take_attempt(Team *team, Driver *driver, Scratch *scratch, Branch *branch, const
         take_failure(team, error);
         return;
     }
+    team->effects |= attempt->effects;
+    if (team->effects != team->course->effects)
+    {
+        stop(team, "it must start over");
+        return;
+    }
     if (differs != NONE)
         tally_divergence(team->tally, attempt, (guint) differs);
 
@@ -164,7 +176,9 @@ work(Team *team, Scratch *scratch, gboolean is_first)
 
         const Attempt *attempt = driver_run(driver, &route);
 
-        for (int i = 0; is_first && i < 2 && attempt->trace->error == NULL; i++)
+        for (int i = 0; is_first && i < 2 && attempt->trace->error == NULL &&
+                        !(attempt->effects & ~team->course->effects);
+             i++)
         {
             tally_rehearse(team->tally, attempt);
             if (i == 0)
@@ -230,11 +244,13 @@ plant_tree(const Course *course, const SearchOptions *options)
     return tree_new(&tree);
 }
 
-Search *
-search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
-           const SearchOptions *options, GError **error)
+/* Adds to *effects what its runs had. */
+static Search *
+search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
+                const RunOptions *run_options, const SearchOptions *options, gint64 began,
+                GError **error)
 {
-    g_autoptr(Course) course = course_new(scenario, !options->no_reduce, error);
+    g_autoptr(Course) course = course_new(scenario, !options->no_reduce, *effects, error);
 
     if (course == NULL)
         return NULL;
@@ -249,7 +265,8 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
                  .course = course,
                  .max_jobs = options->jobs > 0 ? options->jobs
                                                : MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),
-                 .began = g_get_monotonic_time(),
+                 .began = began,
+                 .effects = *effects,
                  .search = search,
                  .tree = tree,
                  .tally = tally,
@@ -265,10 +282,35 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     g_cond_clear(&team.changed);
     search->pending = tree_pending(tree);
     tally_finish(tally);
+    *effects = team.effects;
     if (team.error == NULL)
         return g_steal_pointer(&search);
     g_propagate_error(error, team.error);
     return NULL;
+}
+
+Search *
+search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
+           const SearchOptions *options, GError **error)
+{
+    gint64 began = g_get_monotonic_time();
+    gboolean learnt_late = FALSE;
+
+    for (guint effects = 0;;)
+    {
+        guint assumed = effects;
+        g_autoptr(Search) search =
+            search_assuming(&effects, scratch, scenario, run_options, options, began, error);
+
+        if (search != NULL && effects == assumed && learnt_late && options->shards > 1)
+            g_ptr_array_add(
+                search->limits,
+                g_strdup("only some orders read the clock, make uuids or ask for their session's "
+                         "name, so other shards may have divided the orders differently"));
+        if (search == NULL || effects == assumed)
+            return g_steal_pointer(&search);
+        learnt_late |= search->runs > 0;
+    }
 }
 
 const Violation *

@@ -5,17 +5,32 @@
 /* isolationtester first asks about a step after this long, so it never sees a shorter wait. */
 #define TESTER_PAUSE (10 * G_TIME_SPAN_MILLISECOND)
 
-/* SQL by which a wait can end with no help from a step. */
-#define SELF_ENDING                                                                                \
-    "(lock|statement|transaction|session)_timeout(?<!deadlock_timeout)"                            \
-    "|pg_(cancel|terminate)_backend"
+static gboolean
+has_any_name(const Scenario *scenario, const char *const *names)
+{
+    while (*names != NULL && !scenario_has_name(scenario, *names))
+        names++;
+    return *names != NULL;
+}
 
+/* This must be known before any step runs.  A name that is never used costs only time. */
 Watch
 watch_for(const Scenario *scenario)
 {
-    gboolean self_ending = scenario_mentions(scenario, SELF_ENDING);
+    /* With these a wait can end with no help from a step. */
+    static const char *const endings[] = {"lock_timeout",
+                                          "statement_timeout",
+                                          "transaction_timeout",
+                                          "idle_session_timeout",
+                                          "idle_in_transaction_session_timeout",
+                                          "pg_cancel_backend",
+                                          "pg_terminate_backend",
+                                          NULL};
+    static const char *const delays[] = {"deadlock_timeout", "pg_sleep", "pg_sleep_for",
+                                         "pg_sleep_until", NULL};
+    gboolean self_ending = has_any_name(scenario, endings);
 
-    return (Watch){.timed = self_ending || scenario_mentions(scenario, "deadlock_timeout|pg_sleep"),
+    return (Watch){.timed = self_ending || has_any_name(scenario, delays),
                    .self_ending = self_ending};
 }
 

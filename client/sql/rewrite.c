@@ -99,7 +99,7 @@ lock_statement(Edit *edit, Token token, RowLock lock)
             return;
         if (*token.start == ')' && scope > scopes)
             close_scope(edit, scope--, last, lock);
-        else if (IS_ANY(token, "returning", "on conflict"))
+        else if (IS_ANY(token, "returning", "on conflict (", "on conflict do", "on conflict on"))
             close_scope(edit, scope, last, lock);
         else if (token_is(token, "select"))
             scope->select = token;

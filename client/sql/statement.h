@@ -4,7 +4,7 @@
  *    no server is needed, and comments, quotes and letter case cannot mislead.
  *
  * A statement's structure comes from the server's parser (see Result.ordered), and
- * what it calls from the server's account of running it (see Reply.effects).
+ * what it calls from the server's account of running it (see Trace.effects).
  */
 #ifndef ISOLATE_SQL_STATEMENT_H
 #define ISOLATE_SQL_STATEMENT_H

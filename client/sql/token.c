@@ -4,6 +4,9 @@
 
 #include "sql/split.h"
 
+/* Deeper than any real SQL nests its quotes. */
+#define MAX_QUOTE_DEPTH 8
+
 static const char *
 skip_word(const char *text, gboolean with_dollars)
 {
@@ -95,4 +98,90 @@ token_close(Token token)
         depth += (*token.start == '(') - (*token.start == ')');
     }
     return token;
+}
+
+/* A name such as "T-1" is several tokens. */
+static gboolean
+spells_name(Token token, const char *name)
+{
+    token.start += *token.start == ':';
+    for (Token part = token_next(name); *part.start != '\0'; part = token_next(part.end))
+    {
+        if (!spells(token, part.start, part.end - part.start))
+            return FALSE;
+        token = token_next(token.end);
+    }
+    return TRUE;
+}
+
+/* A new copy of what is between the token's quotes; NULL if it has none. */
+static char *
+unquote(Token token)
+{
+    gboolean dollars = *token.start == '$';
+    const char *open = dollars ? skip_word(token.start + 1, FALSE)
+                               : token.start + (g_ascii_tolower(*token.start) == 'e');
+    gssize length = token.end - (open + 1) - (dollars ? open + 1 - token.start : 1);
+
+    return length > 0 && (dollars || *open == '\'' || *open == '"') ? g_strndup(open + 1, length)
+                                                                    : NULL;
+}
+
+static gboolean
+has_name(const char *sql, const char *name, int depth)
+{
+    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+    {
+        g_autofree char *inside = depth > 0 ? unquote(token) : NULL;
+
+        if (spells_name(token, name) || (inside != NULL && has_name(inside, name, depth - 1)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean
+token_has_name(const char *sql, const char *name)
+{
+    return has_name(sql, name, MAX_QUOTE_DEPTH);
+}
+
+const char *
+token_last_comment(const char *sql)
+{
+    const char *comment = NULL;
+
+    for (Token token; *sql != '\0'; sql = token.end)
+    {
+        token = token_next(sql);
+
+        const char *dashes = g_strrstr_len(sql, token.start - sql, "--");
+
+        comment = dashes != NULL ? dashes : comment;
+    }
+    return comment;
+}
+
+gboolean
+token_ends_in_comment(const char *sql)
+{
+    const char *comment = token_last_comment(sql);
+
+    return comment != NULL && strchr(comment, '\n') == NULL;
+}
+
+char *
+token_drop_commands(const char *sql)
+{
+    GString *out = g_string_new(NULL);
+
+    while (*sql != '\0')
+    {
+        Token token = token_next(sql);
+        gboolean is_command = *token.start == '\\';
+
+        g_string_append_len(out, sql, (is_command ? token.start : token.end) - sql);
+        sql = is_command ? token.start + strcspn(token.start, "\n") : token.end;
+    }
+    return g_string_free(out, FALSE);
 }

@@ -26,4 +26,17 @@ extern gboolean token_starts(Token token, const char *words);
 /* The parenthesis that closes this one; any other token is returned as it is. */
 extern Token token_close(Token token);
 
+/*
+ * Whether the SQL has the name among its tokens, in any letter case.  A string may hold more
+ * SQL, as a function's body does, so the tokens inside quotes count too.  Comments do not.
+ */
+extern gboolean token_has_name(const char *sql, const char *name);
+
+/* The last "--" comment, or NULL; and whether it would swallow what is added to the text. */
+extern const char *token_last_comment(const char *sql);
+extern gboolean token_ends_in_comment(const char *sql);
+
+/* A new copy without psql's commands, each of which runs from a backslash to the line's end. */
+extern char *token_drop_commands(const char *sql);
+
 #endif

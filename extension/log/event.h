@@ -15,6 +15,8 @@
 #include "nodes/bitmapset.h"
 #include "storage/itemptr.h"
 
+#include "common/protocol.h"
+
 /* The order of all events of a recording.  0 stands for "never". */
 typedef uint64 Moment;
 
@@ -350,24 +352,12 @@ typedef struct SsiLock
     bool whole;   /* else a page of it */
 } SsiLock;
 
-typedef enum StepEffect
-{
-    EFFECT_OPAQUE = 1 << 0,
-    EFFECT_ADVISORY = 1 << 1,
-    EFFECT_SEQUENCE = 1 << 2,
-    EFFECT_UNDO = 1 << 3,      /* a subtransaction rolled back, and let go of its locks */
-    EFFECT_IMPATIENT = 1 << 4, /* it ran under a timeout */
-    EFFECT_SESSION = 1 << 5,   /* it left something in the session */
-    EFFECT_CATALOG = 1 << 6,   /* or in the catalogs */
-    EFFECT_RANDOM = 1 << 7
-} StepEffect;
-
 /* Only during a search. */
 typedef struct EffectEvent
 {
     Event event;
     int32 step;
-    uint32 effects;
+    uint32 effects; /* StepEffect bits */
 } EffectEvent;
 
 /* This subtransaction, and all that began after it, rolled back. */

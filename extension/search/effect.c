@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
@@ -35,16 +36,22 @@ static const KnownFunction known_functions[] = {
     {"lastval", 0},
     {"set_config", EFFECT_SESSION},
     {"pg_sleep", 0},
-    {"pg_backend_pid", 0},
+    {"setseed", EFFECT_OPAQUE | EFFECT_SESSION | EFFECT_LASTING},
+    {"current_setting", EFFECT_IDENTITY},
+    {"pg_backend_pid", EFFECT_IDENTITY},
+    {"pg_show_all_settings", EFFECT_IDENTITY | EFFECT_OPAQUE},
+    {"pg_stat_get_", EFFECT_IDENTITY | EFFECT_OPAQUE},
+    {"now", EFFECT_START_TIME},
+    {"transaction_timestamp", EFFECT_START_TIME},
     {"pg_typeof", 0},
 
     /* Like a sequence, the clock gives a later caller a greater value. */
-    {"clock_timestamp", EFFECT_SEQUENCE},
-    {"statement_timestamp", EFFECT_SEQUENCE},
-    {"timeofday", EFFECT_SEQUENCE},
-    {"uuidv7", EFFECT_SEQUENCE},
-    {"gen_random_uuid", 0},
-    {"uuid", 0},
+    {"clock_timestamp", EFFECT_SEQUENCE | EFFECT_CLOCK},
+    {"statement_timestamp", EFFECT_SEQUENCE | EFFECT_CLOCK},
+    {"timeofday", EFFECT_SEQUENCE | EFFECT_CLOCK},
+    {"uuidv7", EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_UUID},
+    {"gen_random_uuid", EFFECT_UUID},
+    {"uuid", EFFECT_UUID},
     {"random", EFFECT_RANDOM},
     {"array_sample", EFFECT_RANDOM},
     {"array_shuffle", EFFECT_RANDOM},
@@ -154,35 +161,52 @@ note_utility(const Node *command)
         note_procedural_call();
 }
 
+/* A volatile function from outside the server may do anything. */
 static uint32
-effects_of_function(Form_pg_proc proc)
+effects_of_definition(Form_pg_proc proc)
 {
+    const uint32 anything = EFFECT_OPAQUE | EFFECT_START_TIME | EFFECT_LASTING;
+
     if (proc->provolatile == PROVOLATILE_IMMUTABLE || proc->prolang == SQLlanguageId)
         return 0;
     if (proc->prolang != INTERNALlanguageId && proc->prolang != ClanguageId)
-        return proc->prolang == get_language_oid("plpgsql", true) ? 0 : EFFECT_OPAQUE;
+        return proc->prolang == get_language_oid("plpgsql", true) ? 0 : anything;
     for (Size i = 0; i < lengthof(known_functions); i++)
         if (strncmp(NameStr(proc->proname), known_functions[i].prefix,
                     strlen(known_functions[i].prefix)) == 0)
             return known_functions[i].effects;
-    return proc->provolatile == PROVOLATILE_VOLATILE ? EFFECT_OPAQUE | EFFECT_SESSION : 0;
+    if (proc->provolatile != PROVOLATILE_VOLATILE)
+        return 0;
+    return EFFECT_SESSION | (proc->prolang == ClanguageId ? anything : EFFECT_OPAQUE);
+}
+
+/* Nearly every call is of a built-in operator, so those that have none are remembered. */
+uint32
+effects_of_function(Oid function)
+{
+    static bool is_plain[FirstGenbkiObjectId];
+
+    if (function < lengthof(is_plain) && is_plain[function])
+        return 0;
+
+    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+
+    if (!HeapTupleIsValid(tuple))
+        return 0;
+
+    uint32 effects = effects_of_definition((Form_pg_proc) GETSTRUCT(tuple));
+
+    ReleaseSysCache(tuple);
+    if (function < lengthof(is_plain))
+        is_plain[function] = effects == 0;
+    return effects;
 }
 
 static void
 note_function(Oid function)
 {
-    if (!is_recorded())
-        return;
-
-    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-
-    if (!HeapTupleIsValid(tuple))
-        return;
-
-    uint32 effects = effects_of_function((Form_pg_proc) GETSTRUCT(tuple));
-
-    ReleaseSysCache(tuple);
-    note(effects);
+    if (is_recorded())
+        note(effects_of_function(function));
 }
 
 /* An identity column draws from its sequence with no function call. */

@@ -7,4 +7,7 @@
 
 extern void effect_init(void);
 
+/* The StepEffect bits of a call, leaving aside those of the SQL that it runs. */
+extern uint32 effects_of_function(Oid function);
+
 #endif

@@ -38,6 +38,12 @@ answer_take_notice(void *data, const PGresult *notice)
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
     const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
 
+    if (g_strcmp0(severity, "INFO") == 0 && message != NULL &&
+        g_str_has_prefix(message, EFFECTS_NOTICE))
+    {
+        connection->effects |= g_ascii_strtoull(message + strlen(EFFECTS_NOTICE), NULL, 10);
+        return;
+    }
     if (connection->reply == NULL || severity == NULL || message == NULL)
         return;
     if (connection->listener != NULL)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sql/token.h"
 #include "status.h"
 
 #define LIBRARY "isolate" ISOLATE_DLSUFFIX
@@ -54,8 +55,7 @@ stage_directory(int major)
 static char *
 prepare_script(const char *text)
 {
-    g_autoptr(GRegex) echo = g_regex_new("^\\\\echo.*$", G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *body = g_regex_replace_literal(echo, text, -1, 0, "", 0, NULL);
+    g_autofree char *body = token_drop_commands(text);
     GString *script = g_string_new("CREATE SCHEMA isolate;");
 
     g_string_append(script, body);

@@ -2,6 +2,9 @@
  * The owner's connections.  Starting a backend and warming its caches takes several times
  * as long as a typical run, so idle ones are kept from one run for the next.  All that a
  * login asks for is in its connection string, which is therefore what must match.
+ *
+ * DISCARD ALL does not make a backend quite new.  One that reports EFFECT_LASTING in reply,
+ * such as for a temporary schema or a loaded library, is not kept.
  */
 #include "engine/postgres/conninfo.h"
 #include "engine/postgres/scratch.h"
@@ -101,6 +104,7 @@ connect_unrecorded(Scratch *base, GError **error)
 static gboolean
 reset(Connection *connection, GError **error)
 {
+    connection->effects = 0;
     return connection_execute(connection, error, "DISCARD ALL");
 }
 
@@ -119,7 +123,8 @@ static gboolean
 release(Scratch *scratch, Connection *connection, Reuse reuse, GError **error)
 {
     if (reuse != REUSE_NEVER && connection_is_open(connection) &&
-        (reuse == REUSE_AS_IT_IS || reset(connection, NULL)))
+        (reuse == REUSE_AS_IT_IS ||
+         (reset(connection, NULL) && !(connection->effects & EFFECT_LASTING))))
     {
         g_ptr_array_add(((PgScratch *) scratch)->kept, connection);
         return TRUE;

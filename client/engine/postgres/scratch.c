@@ -27,6 +27,7 @@ static const struct
     {"session_preload_libraries FROM CURRENT", FALSE},
     {"deadlock_timeout = 1", TRUE},
     {"log_lock_waits = on", TRUE},
+    {"isolate.report_effects = on", FALSE},
     {"lc_messages = 'C'", FALSE},
     {"log_min_messages = error", FALSE}, /* or the extension would not hear of errors at commit */
 

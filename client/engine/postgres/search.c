@@ -28,7 +28,8 @@ static const char no_autovacuum[] =
     " OR EXISTS (SELECT FROM pg_proc WHERE oid >= 16384"                                           \
     "            AND pronamespace <> 'isolate'::regnamespace)"                                     \
     " OR EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam"                             \
-    "            WHERE c.oid >= 16384 AND amname NOT IN ('heap', 'btree')))"
+    "            WHERE c.oid >= 16384 AND (amname NOT IN ('heap', 'btree') OR relallvisible > "    \
+    "0)))"
 
 static gboolean
 begin(Scratch *scratch, Unit unit, gboolean *can_rewind, GError **error)

@@ -2,6 +2,7 @@
  * libpq's trace of a message and its reply, kept in memory.
  */
 #include <string.h>
+#include "common/protocol.h"
 
 #include "engine/postgres/connection_private.h"
 
@@ -29,7 +30,8 @@ wire_begin(PgConnection *connection)
 
 /*
  * The LOG notices are those that the runner asks for, to learn of waits.  They
- * hold pids and xids, as do the detail and context of a deadlock's error.
+ * hold pids and xids, as do the detail and context of a deadlock's error.  The
+ * extension's notices of effects are isolate's own too.
  */
 void
 wire_end(PgConnection *connection)
@@ -53,7 +55,9 @@ wire_end(PgConnection *connection)
 
         if (detail != NULL)
             g_ptr_array_add(messages, g_strdup_printf("%.*s\" ...", (int) (detail - *line), *line));
-        else if (!g_str_has_prefix(*line, "B\tNN\tNoticeResponse\t S \"LOG\""))
+        else if (!g_str_has_prefix(*line, "B\tNN\tNoticeResponse\t S \"LOG\"") &&
+                 !(g_str_has_prefix(*line, "B\tNN\tNoticeResponse") &&
+                   strstr(*line, " M \"" EFFECTS_NOTICE)))
             g_ptr_array_add(messages, g_strdup(*line));
     }
     if (wire->len > MAX_BYTES)
