@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.scenario import DEADLOCK, TABLE, trace_of
+from harness.scenario import DEADLOCK, LOST_UPDATE, TABLE, trace_of, write_all
 
 UNCLAIMED_DEADLOCK = DEADLOCK.replace(", error 40P01", "")
 DUPLICATE = (TABLE + "insert into t values (3, 0); -- T1 {0}\n"
@@ -87,3 +87,29 @@ def test_a_search_honours_may_error_and_keeps_it_in_a_counterexample(isolate):
     assert violation["code"] == "23505"
     assert "may_error" in violation["scenario"]
     trace_of(isolate, violation["scenario"])
+
+
+NOTED = TABLE + """\
+select n from t where id = 1; -- T1
+select n from t where id = 1; -- T2
+update t set n = 11 where id = 1; -- T1
+update t set n = 12 where id = 1; -- T2
+"""
+
+
+@pytest.mark.parametrize("command", [
+    *[["run", "--format", format] for format in ("text", "json", "tap", "junit", "dot")],
+    ["matrix"], ["matrix", "--format", "json"],
+    ["diff", "--isolation", "read committed", "--isolation", "read uncommitted"], ["step"],
+], ids=" ".join)
+def test_a_command_shows_its_notes_and_fails_on_them_only_if_strict(isolate, tmp_path, command):
+    (path,) = write_all(tmp_path, NOTED)
+    typed = "\n" * 4 if command == ["step"] else ""
+    done = isolate(*command, path, input=typed)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "P4" in done.stdout and "note" in done.stdout.lower()
+    assert isolate(*command, path, "--strict", input=typed).returncode == 1
+
+
+def test_strict_passes_a_run_without_notes(isolate):
+    trace_of(isolate, "-- @anomalies P4\n" + LOST_UPDATE, "--strict")

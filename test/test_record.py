@@ -100,6 +100,20 @@ def test_read_then_write_is_one_lost_update_that_replays(record, pgbench, tmp_pa
     assert anomaly["export"]["problem"] is None
 
 
+def test_a_request_in_autocommit_is_a_note_that_only_strict_fails_on(record, database, tmp_path):
+    database.execute(ACCOUNT)
+    script = scripted(*[line for line in LOST_UPDATE if line[3:] not in ("BEGIN", "COMMIT")])
+    report = record.json("--", *script)
+    assert (report["status"], report["anomalies"], codes(report, "notes")) == (0, [], ["P4"])
+    assert "--unit session" in report["notes"][0]["explanation"]
+
+    strict = ["--strict", "--accepted", tmp_path / "accepted"]
+    (tmp_path / "accepted").write_text("")
+    assert record.json(*strict, "--", *script)["status"] == 1
+    (tmp_path / "accepted").write_text(report["notes"][0]["fingerprint"])
+    assert record.json(*strict, "--", *script)["status"] == 0
+
+
 def test_for_update_removes_the_lost_update(record, pgbench, tmp_path):
     report = record.json("--", *pgbench, *read_then_write(tmp_path, lock="FOR UPDATE"))
     assert (report["status"], report["anomalies"]) == (0, [])

@@ -18,12 +18,18 @@ SEEDS = range(*map(int, os.environ.get("ISOLATE_SEEDS", "0:150").split(":")))
 EVERYTHING = -1
 TOO_LARGE = "too large to analyse"
 
-STATUS = ("SELECT verdict, gaps, committed, aborted, open, anomalies, notes FROM isolate.status")
-PATTERNS = """
+# Past this many transactions, the sieve counts only some of the cycles that show by session.
+SAMPLE = 1000
+BY_SESSION = "%s AND strpos(explanation, '--unit session') > 0"
+
+STATUS = "SELECT verdict, gaps, committed, aborted, open, anomalies, notes FROM isolate.status"
+COUNTED_ALIKE = STATUS.replace(
+    "notes", f"notes - (SELECT coalesce(sum(count), 0) FROM isolate.patterns WHERE {BY_SESSION})")
+PATTERNS = f"""
     SELECT kind, name, certain, count, needless, tables, ARRAY(
         SELECT action || ' ' || lower(sql) FROM isolate.pattern_statements s
         WHERE s.fingerprint = p.fingerprint ORDER BY position)
-    FROM isolate.patterns p"""
+    FROM isolate.patterns p WHERE NOT ({BY_SESSION})"""
 
 
 def count_by_name(patterns):
@@ -56,10 +62,12 @@ class Recording:
         self.whole.execute("SELECT isolate.stop()")
         assert self.whole.value("SELECT whole FROM isolate.status")
         assert not self.sieved.value("SELECT whole FROM isolate.status")
-        patterns = self.whole.execute(PATTERNS)
-        sieved = self.sieved.execute(PATTERNS)
+        sampled = self.whole.value("SELECT committed + aborted FROM isolate.status") > SAMPLE
+        patterns = self.whole.execute(PATTERNS, [sampled])
+        sieved = self.sieved.execute(PATTERNS, [sampled])
         assert [p for p in patterns if p not in sieved] == [p for p in sieved if p not in patterns]
-        assert self.sieved.execute(STATUS) == self.whole.execute(STATUS)
+        assert (self.sieved.execute(COUNTED_ALIKE, [sampled])
+                == self.whole.execute(COUNTED_ALIKE, [sampled]))
         return count_by_name(patterns)
 
     def pgbench(self, script, transactions, clients=6, protocol="simple"):

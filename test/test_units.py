@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.scenario import codes, trace_of
+from harness.scenario import LOST_UPDATE, codes, trace_of
 
 SETUP = ("CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a VALUES (1, 0), (2, 0);"
          "CREATE TABLE log (n int)")
@@ -88,3 +88,71 @@ def test_fix_mends_an_increment_in_autocommit(isolate):
     result = isolate("fix", "-", "--format", "json", input=INCREMENT)
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["remedies"]
+
+
+def test_a_cycle_that_only_sessions_have_is_a_note(isolate):
+    trace = trace_of(isolate, UNTIED["literals"])
+    (note,) = trace["notes"]
+    assert (note["code"], note["by_session"], note["step"]) == ("P4", True, 4)
+    assert "B and B.2 are separate transactions" in note["explanation"]
+    assert "--unit session" in note["explanation"]
+    assert trace["serial_order"] == ["A", "B", "A.2", "B.2"]
+
+    judged = trace_of(isolate, UNTIED["literals"], "--unit", "session", status=1)
+    assert (codes(judged["anomalies"]), judged["notes"]) == (["P4"], [])
+
+
+def test_sessions_that_take_turns_or_race_in_one_transaction_have_no_such_note(isolate):
+    steps = [{"session": session, "sql": text}
+             for session in "AB" for text in (READ, "UPDATE a SET n = 1 WHERE id = 1")]
+    assert trace_of(isolate, json.dumps({"setup": SETUP, "steps": steps}))["notes"] == []
+    checked = LOST_UPDATE + "select * from t; -- T1\n"
+    assert trace_of(isolate, checked, status=1)["notes"] == []
+
+
+@pytest.fixture
+def pool(database):
+    """Two recorded connections in autocommit, and an observer."""
+    database.execute("CREATE EXTENSION isolate;" + SETUP)
+    database.execute(f"ALTER DATABASE {database.name} SET session_preload_libraries = isolate")
+    sessions = [database.session(), database.session(),
+                database.session(options="-c isolate.record=off")]
+    sessions[-1].execute("SELECT isolate.start()")
+    return sessions
+
+
+def serve(pool, rounds, *statements):
+    for number in range(rounds):
+        for statement in statements:
+            for name, session in zip("ab", pool):
+                session.execute(statement.format(number=number, name=name))
+
+
+def notes_of(observer):
+    observer.execute("SELECT isolate.stop()")
+    assert observer.value("SELECT verdict FROM isolate.status") == "no anomaly"
+    assert (observer.execute("SELECT code, by_session FROM isolate.notes")
+            == observer.execute("SELECT code, true FROM isolate.patterns"))
+    return observer.execute("SELECT code, count FROM isolate.patterns")
+
+
+@pytest.mark.parametrize("max_whole", [5000, 0])
+def test_a_pooled_connection_gives_one_note_for_a_pattern(pool, max_whole):
+    pool[-1].execute(f"SET isolate.max_whole_transactions = {max_whole}")
+    serve(pool, 30, READ, "UPDATE a SET n = {number} + 1 WHERE id = 1")
+    assert notes_of(pool[-1]) == [("P4", 30)]
+
+
+def test_a_pooled_check_before_an_insert_is_a_note(pool):
+    serve(pool, 30, "SELECT FROM log WHERE n = {number}", "INSERT INTO log VALUES ({number})")
+    assert notes_of(pool[-1]) == [("G2", 30)]
+
+
+@pytest.mark.parametrize("statements", [
+    ["UPDATE a SET n = n + 1 WHERE id = 1"],
+    ["SELECT n FROM a WHERE id = 2", "UPDATE a SET n = n + 1 WHERE id = 1"],
+    [READ + " /* isolate_unit='r{name}{number}' */",
+     "UPDATE a SET n = n + 1 WHERE id = 1 /* isolate_unit='w{name}{number}' */"]])
+def test_connections_that_merely_share_a_row_give_no_note(pool, statements):
+    serve(pool, 30, *statements)
+    assert notes_of(pool[-1]) == []

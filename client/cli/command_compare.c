@@ -13,8 +13,12 @@ report_comparisons(Invocation *invocation, const GPtrArray *comparisons, GError 
     if (comparisons == NULL || !output_open(invocation, error))
         return FALSE;
     for (guint i = 0; i < comparisons->len; i++)
+    {
         invocation->status =
             status_combine(invocation->status, comparison_status(comparisons->pdata[i]));
+        if (invocation->options.run.strict && comparison_has_notes(comparisons->pdata[i]))
+            invocation->status = status_combine(invocation->status, STATUS_FAILED);
+    }
     invocation->report.format->add_comparisons(&invocation->report.page, comparisons);
     return output_flush(invocation, error);
 }

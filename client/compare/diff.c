@@ -286,3 +286,12 @@ comparison_status(const Comparison *comparison)
     }
     return status;
 }
+
+gboolean
+comparison_has_notes(const Comparison *comparison)
+{
+    for (guint i = 0; i < comparison->sides->len; i++)
+        if (((const Side *) comparison->sides->pdata[i])->has_notes)
+            return TRUE;
+    return FALSE;
+}

@@ -48,6 +48,7 @@ typedef struct Side
     GPtrArray *facts;
     GPtrArray *caveats; /* sentences on what its facts cannot show */
     gboolean complete;  /* its recording had no gap */
+    gboolean has_notes; /* each of which is among its caveats */
 } Side;
 
 /* The runs at one level on one server, or those of one saved report. */
@@ -103,5 +104,7 @@ extern gboolean fact_values_equal(json_t *a, json_t *b);
 
 /* STATUS_PASSED if every side ran and was recorded in full, whatever the differences. */
 extern Status comparison_status(const Comparison *comparison);
+
+extern gboolean comparison_has_notes(const Comparison *comparison);
 
 #endif

@@ -248,6 +248,20 @@ read_findings(Reader *reader, const char *subject, json_t *findings)
                            &name, "code", &code) != 0)
             return FALSE;
         json_array_append_new(names, json_sprintf("%s (%s)", name, code));
+        if (!g_str_equal(subject, "notes"))
+            continue;
+
+        char *caveat =
+            g_strdup_printf("a note of %s (%s)%s", name, code,
+                            json_is_true(json_object_get(json_array_get(findings, i), "by_session"))
+                                ? ", which shows only with --unit session"
+                                : "");
+
+        reader->side->has_notes = TRUE;
+        if (g_ptr_array_find_with_equal_func(reader->side->caveats, caveat, g_str_equal, NULL))
+            g_free(caveat);
+        else
+            g_ptr_array_add(reader->side->caveats, caveat);
     }
     if (json_array_size(names) == 0 && !reader->side->complete)
         json_array_append_new(names, json_string("unknown"));

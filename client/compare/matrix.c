@@ -36,6 +36,7 @@ fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray
             g_propagate_error(error, g_steal_pointer(&trace->error));
             return FALSE;
         }
+        cell->notes += trace->recording->notes->len;
         appeared |= trace_has_anomaly(trace, kind);
         judged &= trace_status(trace) == STATUS_PASSED;
     }
@@ -52,6 +53,7 @@ matrix_run(Scratch *scratch, GPtrArray *scenarios, const RunOptions *options, GE
     g_autoptr(Matrix) matrix = g_new0(Matrix, 1);
     RunOptions at_level = *options;
 
+    matrix->strict = options->strict;
     matrix->scenarios = g_ptr_array_ref(scenarios);
     matrix->server_major = scratch->server_major;
     for (int column = 0; column < MATRIX_LEVELS; column++)
@@ -92,6 +94,11 @@ matrix_status(const Matrix *matrix)
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++)
         for (int column = 0; column < MATRIX_LEVELS; column++)
-            status = status_combine(status, cell_status(&matrix->cells[kind][column]));
+        {
+            const Cell *cell = &matrix->cells[kind][column];
+
+            status = status_combine(status, matrix->strict && cell->notes > 0 ? STATUS_FAILED
+                                                                              : cell_status(cell));
+        }
     return status;
 }

@@ -22,12 +22,14 @@ typedef struct Cell
     Observation observed;
     Observation published;
     GPtrArray *traces; /* of the scenarios that probe this anomaly, at this level */
+    guint notes;       /* in those */
 } Cell;
 
 /* Owns its traces, and holds a reference to their scenarios. */
 typedef struct Matrix
 {
     int server_major;
+    gboolean strict; /* a note fails it */
     GPtrArray *scenarios;
     Cell cells[ANOMALY_KINDS][MATRIX_LEVELS];
 } Matrix;

@@ -95,7 +95,8 @@ ROW(Finding,
     FIELD(Finding, TEXT, table)
     FIELD(Finding, TEXT, key)
     FIELD(Finding, INT, step)
-    FIELD(Finding, TEXT, explanation))
+    FIELD(Finding, TEXT, explanation)
+    FIELD(Finding, BOOLEAN, by_session)) /* a cycle only among whole sessions */
 
 /* A serialization failure. */
 ROW(Failure,

@@ -396,8 +396,7 @@ serial_judge(Scratch *scratch, Trace *trace, const RunOptions *options)
         return;
     if (serial_wants_replay(trace))
         settle_by_replay(scratch, trace, options);
-    else if (recording_is_complete(recording) &&
-             recording->anomalies->len + recording->notes->len == 0)
+    else if (recording_is_complete(recording))
         take_order_from_graph(trace);
 }
 

@@ -1,6 +1,7 @@
 #include "report/dot.h"
 
 #include "report/graph.h"
+#include "report/text.h"
 #include "report/page.h"
 
 #define TEXT_LENGTH 100
@@ -24,6 +25,7 @@ append_title(GString *text, const Trace *trace)
 {
     g_autofree char *name = page_abridge(trace->scenario->name, TEXT_LENGTH);
     g_autofree char *heading = trace_title(trace, name);
+    g_autofree char *notes = text_count_notes(trace);
     g_autoptr(GString) title = g_string_new(heading);
 
     for (int i = 0; i < ANOMALY_KINDS; i++)
@@ -33,6 +35,8 @@ append_title(GString *text, const Trace *trace)
         if (anomaly != NULL)
             g_string_append_printf(title, "\n%s (%s)", anomaly->name, anomaly->code);
     }
+    if (notes != NULL)
+        g_string_append_printf(title, "\n%s", notes);
     if (trace->error != NULL || !recording_is_complete(trace->recording))
         g_string_append(title, "\nThe recording is incomplete.");
     g_string_append(text, "  label=");

@@ -410,12 +410,14 @@ cell_object(const AnomalyKind *kind, Level level, const Cell *cell)
             (example == NULL || trace->scenario->steps->len <= example->steps->len))
             example = trace->scenario;
     }
-    return json_pack(
-        "{s:s, s:s, s:s?, s:s, s:o, s:b, s:o}", "code", kind->code, "name", kind->name, "example",
-        example != NULL ? example->source : NULL, "isolation", level_name(level), "appeared",
-        cell->observed == OBSERVED_NOTHING ? json_null()
-                                           : json_boolean(cell->observed == OBSERVED_APPEARED),
-        "published", cell->published == OBSERVED_APPEARED, "scenarios", sources);
+    return json_pack("{s:s, s:s, s:s?, s:s, s:o, s:b, s:o, s:i}", "code", kind->code, "name",
+                     kind->name, "example", example != NULL ? example->source : NULL, "isolation",
+                     level_name(level), "appeared",
+                     cell->observed == OBSERVED_NOTHING
+                         ? json_null()
+                         : json_boolean(cell->observed == OBSERVED_APPEARED),
+                     "published", cell->published == OBSERVED_APPEARED, "scenarios", sources,
+                     "notes", (int) cell->notes);
 }
 
 json_t *

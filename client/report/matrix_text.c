@@ -65,6 +65,20 @@ explain_difference(Page *page, const AnomalyKind *kind, Level level, const Cell 
                  ((Trace *) cell->traces->pdata[i])->scenario->source, level_name(level));
 }
 
+static void
+write_notes(Page *page, Label label, Level level, const Cell *cell)
+{
+    for (guint i = 0; i < cell->traces->len; i++)
+    {
+        const Trace *trace = cell->traces->pdata[i];
+        g_autofree char *notes = text_count_notes(trace);
+
+        if (notes != NULL)
+            page_verdict(page, label, "%s at %s: %s", trace->scenario->source, level_name(level),
+                         notes);
+    }
+}
+
 void
 text_matrix(Page *page, const Matrix *matrix)
 {
@@ -84,6 +98,8 @@ text_matrix(Page *page, const Matrix *matrix)
             const Cell *cell = &matrix->cells[kind][column];
 
             runs += cell->traces->len;
+            write_notes(page, matrix->strict ? LABEL_FAILED : LABEL_NOTE, MATRIX_LEVEL(column),
+                        cell);
             if (cell_status(cell) != STATUS_PASSED)
                 explain_difference(page, &anomaly_kinds[kind], MATRIX_LEVEL(column), cell);
         }

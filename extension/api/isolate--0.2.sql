@@ -141,7 +141,8 @@ CREATE FUNCTION isolate.get_findings() RETURNS TABLE (
     table_name text,
     key text,
     step integer,               -- the commit that closed the cycle
-    explanation text)           -- a heading, then indented lines
+    explanation text,           -- a heading, then indented lines
+    by_session boolean)         -- a cycle only if a session's transactions are taken together
     AS 'MODULE_PATHNAME', 'isolate_findings' LANGUAGE C;
 
 -- Each serialization failure (SQLSTATE 40001).
@@ -292,7 +293,7 @@ CREATE VIEW isolate.anomalies AS
     FROM isolate.get_findings() WHERE anomaly;
 
 CREATE VIEW isolate.notes AS
-    SELECT code, name, certain, cycle, edges, table_name, key, step, explanation
+    SELECT code, name, certain, cycle, edges, table_name, key, step, explanation, by_session
     FROM isolate.get_findings() WHERE NOT anomaly;
 
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA isolate FROM PUBLIC;

@@ -7,6 +7,7 @@
 #include "edges/analysis.h"
 #include "explain/describe.h"
 #include "edges/edges.h"
+#include "edges/sessions.h"
 #include "explain/explain.h"
 #include "explain/failure.h"
 #include "api/result.h"
@@ -84,7 +85,7 @@ isolate_edges(PG_FUNCTION_ARGS)
 static void
 put_finding(ResultSet *result, const FindingSummary *finding)
 {
-    put_bool(result, !finding->guarded);
+    put_bool(result, !finding->note);
     put_text(result, anomaly_kinds[finding->code].code);
     put_text(result, finding->name);
     put_bool(result, finding->certain);
@@ -94,6 +95,7 @@ put_finding(ResultSet *result, const FindingSummary *finding)
     put_text(result, finding->key);
     put_number(result, finding->step);
     put_text(result, finding->explanation);
+    put_bool(result, finding->by_session);
     result_end_row(result);
 }
 
@@ -109,6 +111,27 @@ examples(void)
     return examples;
 }
 
+/* A pooled connection can give the same note for every request that it serves. */
+static List *
+first_of_each_pattern(List *findings)
+{
+    List *firsts = NIL;
+    uint64 *seen = palloc(list_length(findings) * sizeof(uint64));
+    ListCell *cell;
+
+    foreach(cell, findings)
+    {
+        int place = 0;
+
+        seen[list_length(firsts)] = occurrence_of_finding(lfirst(cell))->fingerprint;
+        while (seen[place] != seen[list_length(firsts)])
+            place++;
+        if (place == list_length(firsts))
+            firsts = lappend(firsts, lfirst(cell));
+    }
+    return firsts;
+}
+
 Datum
 isolate_findings(PG_FUNCTION_ARGS)
 {
@@ -121,7 +144,7 @@ isolate_findings(PG_FUNCTION_ARGS)
     List *standing_in = examples();
 
     result_begin(&result, fcinfo);
-    foreach(cell, findings)
+    foreach(cell, list_concat(findings, first_of_each_pattern(sessions_notes())))
         put_finding(&result, finding_summary(lfirst(cell)));
     foreach(cell, standing_in)
         if (((const Example *) lfirst(cell))->finding)

@@ -28,8 +28,8 @@ first_of_node(const Transaction *transaction)
     return transaction->unit ? transaction->unit->transactions.items[0] : transaction;
 }
 
-static int
-node_of(const Transaction *transaction)
+int
+findings_node(const Transaction *transaction)
 {
     return first_of_node(transaction)->id;
 }
@@ -78,8 +78,8 @@ add_edges(int first)
         if (edge_is_provisional(edge) || edge->from->part == PART_CONTEXT ||
             edge->to->part == PART_CONTEXT)
             continue;
-        edge->arc.from = node_of(edge->from);
-        edge->arc.to = node_of(edge->to);
+        edge->arc.from = findings_node(edge->from);
+        edge->arc.to = findings_node(edge->to);
         edge->arc.guarded = guard_exists(guard_of(edge));
         if (edge->arc.from != edge->arc.to)
             graph_add_edge(history->graph, &edge->arc);
@@ -90,11 +90,11 @@ static void
 commit_node(Transaction *transaction)
 {
     if (transaction->on_fringe)
-        graph_set_fringe(history->graph, node_of(transaction));
+        graph_set_fringe(history->graph, findings_node(transaction));
     if (transaction->part == PART_CLOSER)
-        graph_commit(history->graph, node_of(transaction), keep_cycle, transaction);
+        graph_commit(history->graph, findings_node(transaction), keep_cycle, transaction);
     else if (transaction->part == PART_LINK)
-        graph_set_committed(history->graph, node_of(transaction));
+        graph_set_committed(history->graph, findings_node(transaction));
 }
 
 void
@@ -143,7 +143,7 @@ findings_order_serially(void)
     {
         transaction->serial_position = 0;
         if (finishes_node(transaction))
-            nodes[count++] = node_of(transaction);
+            nodes[count++] = findings_node(transaction);
     }
     if (history->findings.count > 0 || !graph_serial_order(history->graph, nodes, count))
         count = 0;

@@ -18,7 +18,8 @@ extern void findings_finish(void);
 /* Set each committed transaction's serial_position, to 0 if there is no serial order. */
 extern void findings_order_serially(void);
 
-/* The name of the graph's node that holds the transaction: that of its first transaction. */
+/* The graph's node that holds the transaction has the id and name of its first transaction. */
+extern int findings_node(const Transaction *transaction);
 extern const char *findings_node_name(const Transaction *transaction);
 
 #endif

@@ -105,12 +105,27 @@ tell_reentry(Story *story, const Finding *finding)
 {
     int in = reentry_of(finding);
 
-    if (in >= 0)
+    if (in >= 0 && !finding->by_session)
         story_remark(story,
                      "nothing uncommitted was read or overwritten: other work got in because "
                      "%s and %s are separate transactions",
                      finding->edges[(in + 1) % finding->nedges]->from->name,
                      finding->edges[in]->to->name);
+}
+
+static void
+tell_sessions(Story *story, const Finding *finding)
+{
+    for (int i = 0; i < finding->nedges; i++)
+    {
+        const Transaction *in = finding->edges[i]->to;
+        const Transaction *out = finding->edges[(i + 1) % finding->nedges]->from;
+
+        if (findings_node(in) != findings_node(out) && !is_left_out(finding, i))
+            story_remark(story, "%s and %s are separate transactions of one session",
+                         (in->id < out->id ? in : out)->name, (in->id < out->id ? out : in)->name);
+    }
+    story_remark(story, "if they are one request, judge with --unit session, or start('session')");
 }
 
 /* What the verdict hangs on that SQL does not show. */
@@ -148,12 +163,14 @@ tell_cycle(Story *story, const Finding *finding)
     for (int i = 0; i < finding->nedges; i++)
     {
         const Edge *edge = finding->edges[i];
-        bool overwrites = finding->code == CODE_P4 && !finding->guarded && i == finding->nedges - 1;
+        bool overwrites = finding->code == CODE_P4 && !is_note(finding) && i == finding->nedges - 1;
 
         if (!is_left_out(finding, i))
         {
             story_tell_edge(story, edge, overwrites ? finding->edges[0] : NULL);
             story_tell_guard(story, edge, guard_of(edge));
+            if (i > 0 && findings_node(finding->edges[i - 1]->to) != findings_node(edge->from))
+                appendStringInfo(&path, ", %s", findings_node_name(edge->from));
             appendStringInfo(&path, " -%s-> %s", edge_kind_names[edge->arc.kind],
                              findings_node_name(edge->to));
         }
@@ -168,6 +185,8 @@ tell_cycle(Story *story, const Finding *finding)
         if (!is_left_out(finding, i))
             tell_unit(story, finding->edges[i]->from->unit);
     tell_reentry(story, finding);
+    if (finding->by_session)
+        tell_sessions(story, finding);
     if (!finding->certain)
         story_remark(story, "not certain: a read here may not have depended on its row");
     story_remark(story, "%s", path.data);
@@ -219,7 +238,8 @@ finding_summary(const Finding *finding)
     *summary = (FindingSummary){.code = finding->code,
                                 .name = finding_name(finding),
                                 .certain = finding->certain,
-                                .guarded = finding->guarded,
+                                .note = is_note(finding),
+                                .by_session = finding->by_session,
                                 .table = pstrdup(row->table->name),
                                 .key = describe_key(row),
                                 .step = finding->closer->last_statement->step,

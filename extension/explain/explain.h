@@ -12,7 +12,8 @@ typedef struct FindingSummary
     Code code;
     const char *name;
     bool certain;
-    bool guarded;
+    bool note;
+    bool by_session;
     List *cycle; /* names */
     List *edges; /* ids */
     const char *table;

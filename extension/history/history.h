@@ -246,6 +246,7 @@ typedef struct Finding
     Code code;
     bool certain;
     bool guarded;
+    bool by_session; /* see edges/sessions.h; such a one is not among history->findings */
     Transaction *closer;
     const Edge **edges;
     int nedges;
@@ -254,6 +255,14 @@ typedef struct Finding
     const Read *read;
     const Version *version;
 } Finding;
+
+/* What edges/sessions.c last found. */
+typedef struct SessionNotes
+{
+    MemoryContext memory;
+    List *notes;
+    int ended; /* how many transactions had, then */
+} SessionNotes;
 
 /* A serialization failure. */
 typedef struct Failure
@@ -292,6 +301,7 @@ typedef struct History
     Vector effects;  /* of EffectEvent */
     Vector suspects; /* transactions that returned a version which they should not have */
     Graph *graph;    /* over transactions, or over sessions */
+    SessionNotes session_notes;
 
     Map tables;      /* by OID */
     Map rewritten;   /* by OID: not NULL if that happened before the table was described */
@@ -338,6 +348,12 @@ static inline const Image *
 write_after(const Write *write)
 {
     return &write->last->after;
+}
+
+static inline bool
+is_note(const Finding *finding)
+{
+    return finding->guarded || finding->by_session;
 }
 
 static inline bool

@@ -126,7 +126,7 @@ clashes_of_cycle(const Finding *finding)
 Occurrence *
 occurrence_of_finding(const Finding *finding)
 {
-    Occurrence occurrence = {.kind = finding->guarded ? PATTERN_NOTE : PATTERN_ANOMALY,
+    Occurrence occurrence = {.kind = is_note(finding) ? PATTERN_NOTE : PATTERN_ANOMALY,
                              .code = anomaly_kinds[finding->code].code,
                              .name = finding_name(finding),
                              .certain = finding->certain,

@@ -10,6 +10,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "edges/sessions.h"
 #include "log/tags.h"
 #include "pattern/pattern.h"
 
@@ -239,6 +240,21 @@ add_occurrence(const Occurrence *occurrence)
         Assert(pattern->example && pattern->needless <= pattern->count);
     }
     MemoryContextReset(CurrentMemoryContext);
+}
+
+void
+patterns_add_session_notes(void)
+{
+    List *notes = sessions_notes();
+    MemoryContext passing =
+        AllocSetContextCreate(CurrentMemoryContext, "isolate occurrence", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(passing);
+    ListCell *cell;
+
+    foreach(cell, notes)
+        add_occurrence(occurrence_of_finding(lfirst(cell)));
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(passing);
 }
 
 void

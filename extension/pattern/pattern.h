@@ -40,6 +40,9 @@ extern void patterns_reset(void);
 /* Count what the history holds of the transactions that are judged in it. */
 extern void patterns_add_history(void);
 
+/* Count its cycles that show only by session, which the above leaves out. */
+extern void patterns_add_session_notes(void);
+
 /* As they are listed, in a palloc'd list. */
 extern List *patterns_list(void);
 

@@ -3,6 +3,7 @@
 #include "utils/guc.h"
 
 #include "edges/analysis.h"
+#include "edges/sessions.h"
 #include "log/recording.h"
 #include "sieve/plan.h"
 #include "sieve/sieve.h"
@@ -13,6 +14,7 @@
 #define GREATEST_KILOBYTES (512 * 1024)
 
 #define NO_LIMIT (-1)
+#define SESSION_SAMPLE 1000 /* transactions */
 
 /*
  * A scan has an edge for each written row that it covers, so a small log can
@@ -69,19 +71,36 @@ max_bytes(void)
     return (uint64) max_kilobytes * 1024;
 }
 
+/*
+ * The sieve lets a cycle among a session's transactions pass.  To stop each would send most of
+ * a pooled application's work to the full analysis, so the first stretch stands for the rest.
+ */
+static void
+sample_sessions(void)
+{
+    int last = Min(ledger.count, SESSION_SAMPLE) - 1;
+
+    if (last > 0 && !recording->by_session &&
+        window_load(&(Window){.high = last, .last_judged = last}, max_bytes()))
+        patterns_add_session_notes();
+}
+
 static void
 sieve_and_judge(void)
 {
     sieved.recording_id = 0;
     sieved.report = sieve_advance();
 
-    /* A unit that was judged as finished has gone on. */
-    if (sieved.report.first_continued < sieved.judged)
+    /* A unit that was judged as finished has gone on, or the sample has grown. */
+    if (sieved.report.first_continued < sieved.judged ||
+        sieved.judged < Min(ledger.count, SESSION_SAMPLE))
         sieved.judged = 0;
     if (sieved.judged == 0)
         patterns_reset();
     sieved.complete =
         plan_judge(sieved.judged, max_bytes()) && (sieved.complete || sieved.judged == 0);
+    if (sieved.judged == 0)
+        sample_sessions();
     sieved.judged = ledger.count;
     window_load_open(max_bytes());
     history->behind = sieved.report.behind;
@@ -130,7 +149,8 @@ survey_totals(void)
     int anomalies = list_length(analysis_findings(true));
 
     return (Totals){history->ncommitted, history->ended.count - history->ncommitted,
-                    history->open.count, anomalies, history->findings.count - anomalies};
+                    history->open.count, anomalies,
+                    history->findings.count - anomalies + list_length(sessions_notes())};
 }
 
 List *
@@ -140,6 +160,7 @@ survey_patterns(void)
     {
         patterns_reset();
         patterns_add_history();
+        patterns_add_session_notes();
         history->is_in_patterns = true;
     }
     return patterns_list();

@@ -19,6 +19,7 @@ static const char *const sources[][3] = {
     {"versions", "versions ORDER BY row_id, version", "versions LIMIT 0"},
     {"visibility", "visibility", "visibility LIMIT 0"},
     {"edges", "edges", "edges WHERE EXISTS (SELECT FROM isolate.anomalies WHERE NOT certain)"},
+    {"anomalies", "get_findings() WHERE anomaly", "get_findings() WHERE anomaly"},
     {"failures", "failures", "failures LIMIT 0"},
 };
 

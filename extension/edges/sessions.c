@@ -1,0 +1,263 @@
+/*
+ * These cycles come from a second graph over the same edges, whose nodes are groups of a
+ * session's transactions.
+ *
+ * In a short history, such as a scenario's, a group is a whole session.  In a longer one a
+ * session is a connection that serves request after request, and any two that share a row are
+ * on a cycle that means nothing.  There a group is what one request in autocommit looks like: a
+ * few transactions that only read, and the next, which writes.  Even so its reads may be other
+ * requests', so only the two races that such a request has are told: it overwrites a row that
+ * changed after it read it, or it and another each miss the other's write to one table.
+ *
+ * A transaction that the application has put in a named unit is never regrouped.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "edges/edges.h"
+#include "edges/findings.h"
+#include "edges/sessions.h"
+
+#define MAX_SHORT_HISTORY 50 /* commits */
+#define MAX_READS_IN_REQUEST 8
+
+/* An edge as the second graph has it. */
+typedef struct GroupArc
+{
+    Arc arc; /* first, so that an Arc is its GroupArc */
+    const Edge *edge;
+} GroupArc;
+
+/* A node is the id of one of its transactions. */
+typedef struct Group
+{
+    Transaction *closer; /* the last to commit */
+    bool regrouped;      /* it is more than a node of the first graph */
+    bool on_finding;     /* one of its transactions is on a cycle of the first graph */
+    List *rereads;       /* wr edges into those of its statements that wrote nothing */
+} Group;
+
+typedef struct Grouping
+{
+    bool by_request;
+    int *node_of; /* by transaction id */
+    Group *nodes;
+    List *notes;
+} Grouping;
+
+/* A scenario's steps are tagged, and its units are inferred. */
+static bool
+is_in_named_unit(const Transaction *transaction)
+{
+    return transaction->unit && transaction->last_statement->event->step == 0;
+}
+
+static void
+regroup(Grouping *grouping, const Transaction *member, const Transaction *head)
+{
+    int node = grouping->node_of[head->id];
+
+    grouping->nodes[node].regrouped |= grouping->node_of[member->id] != node;
+    grouping->node_of[member->id] = node;
+}
+
+/* Back to front, so that a writer is met before the reads that lead up to it. */
+static void
+group_session(Grouping *grouping, const Session *session)
+{
+    const Transaction *head = NULL;
+    int reads = 0;
+
+    for (int i = session->transactions.count - 1; i >= 0; i--)
+    {
+        const Transaction *transaction = session->transactions.items[i];
+
+        if (!is_committed(transaction))
+            continue;
+        if (is_in_named_unit(transaction) || (grouping->by_request && transaction->unit))
+            head = NULL;
+        else if (grouping->by_request ? transaction->kept_writes > 0 : !head)
+        {
+            head = transaction;
+            reads = 0;
+        }
+        else if (head && (!grouping->by_request || ++reads <= MAX_READS_IN_REQUEST))
+            regroup(grouping, transaction, head);
+    }
+}
+
+static Group *
+node_at(const Grouping *grouping, const Transaction *transaction)
+{
+    return &grouping->nodes[grouping->node_of[transaction->id]];
+}
+
+/* Returns whether the nodes differ from those of the first graph. */
+static bool
+group_transactions(Grouping *grouping)
+{
+    bool regrouped = false;
+
+    vector_foreach(const Transaction, transaction, history->transactions)
+        grouping->node_of[transaction->id] = findings_node(transaction);
+    vector_foreach(const Transaction, transaction, history->transactions)
+        if (transaction == transaction->session->transactions.items[0])
+            group_session(grouping, transaction->session);
+    vector_foreach(Transaction, transaction, history->ended)
+        if (is_committed(transaction))
+        {
+            node_at(grouping, transaction)->closer = transaction;
+            regrouped |= node_at(grouping, transaction)->regrouped;
+        }
+    vector_foreach(const Finding, finding, history->findings)
+        for (int i = 0; i < finding->nedges; i++)
+            node_at(grouping, finding->edges[i]->from)->on_finding = true;
+    return regrouped;
+}
+
+static bool
+joins_two_nodes(const Grouping *grouping, const Edge *edge)
+{
+    return is_committed(edge->from) && is_committed(edge->to) && !edge_is_provisional(edge) &&
+           node_at(grouping, edge->from) != node_at(grouping, edge->to);
+}
+
+/* A request that reads a row anew, as a retry does, is taken to act on that reading. */
+static bool
+is_superseded(const Grouping *grouping, const Edge *edge)
+{
+    ListCell *cell;
+
+    foreach(cell, edge->arc.kind == EDGE_RW ? node_at(grouping, edge->from)->rereads : NIL)
+    {
+        const Edge *reread = lfirst(cell);
+
+        if (reread->arc.row == edge->arc.row && reread->read->moment > edge->read->moment)
+            return true;
+    }
+    return false;
+}
+
+static void
+add_arcs(Grouping *grouping, Graph *graph)
+{
+    vector_foreach(Edge, edge, history->edges)
+        if (grouping->by_request && edge->arc.kind == EDGE_WR && !edge->read->statement->wrote &&
+            joins_two_nodes(grouping, edge))
+            node_at(grouping, edge->to)->rereads =
+                lappend(node_at(grouping, edge->to)->rereads, edge);
+    vector_foreach(const Edge, edge, history->edges)
+    {
+        CHECK_FOR_INTERRUPTS();
+        if (!joins_two_nodes(grouping, edge) || is_superseded(grouping, edge))
+            continue;
+
+        GroupArc *arc = palloc(sizeof(GroupArc));
+
+        *arc = (GroupArc){edge->arc, edge};
+        arc->arc.from = grouping->node_of[edge->from->id];
+        arc->arc.to = grouping->node_of[edge->to->id];
+        graph_add_edge(graph, &arc->arc);
+    }
+}
+
+static bool
+is_race_of_requests(const Finding *note)
+{
+    const Edge **edges = note->edges;
+
+    if (note->code == CODE_P4)
+        return edges[0]->from->kept_writes == 0;
+    return note->nedges == 2 && edges[1]->arc.kind == EDGE_RW &&
+           edges[0]->write->row->table == edges[1]->write->row->table;
+}
+
+/* Not if the first graph has this very cycle, or already has one through each of its nodes. */
+static bool
+is_news(const Grouping *grouping, const Finding *note)
+{
+    bool needs_session = false;
+    bool reaches_further = false;
+
+    for (int i = 0; i < note->nedges; i++)
+    {
+        const Transaction *next = note->edges[(i + 1) % note->nedges]->from;
+
+        needs_session |= findings_node(note->edges[i]->to) != findings_node(next);
+        reaches_further |= !node_at(grouping, next)->on_finding;
+    }
+    return needs_session && reaches_further;
+}
+
+static void
+keep_cycle(const Cycle *cycle, void *argument)
+{
+    Grouping *grouping = argument;
+    Finding *note = palloc(sizeof(Finding));
+
+    *note = (Finding){.code = cycle_code(cycle),
+                      .certain = true,
+                      .by_session = true,
+                      .edges = palloc(cycle->length * sizeof(Edge *)),
+                      .nedges = cycle->length};
+    for (int i = 0; i < cycle->length; i++)
+    {
+        const Edge *edge = note->edges[i] = ((const GroupArc *) cycle->edges[i])->edge;
+        Transaction *later = edge->from->end > edge->to->end ? edge->from : edge->to;
+
+        note->certain &= edge->arc.certain;
+        if (!note->closer || later->end > note->closer->end)
+            note->closer = later;
+    }
+    if (is_news(grouping, note) && (!grouping->by_request || is_race_of_requests(note)))
+        grouping->notes = lappend(grouping->notes, note);
+}
+
+static List *
+find_notes(void)
+{
+    int count = history->transactions.count + 1;
+    Grouping grouping = {history->ncommitted > MAX_SHORT_HISTORY, palloc(count * sizeof(int)),
+                         palloc0(count * sizeof(Group))};
+
+    if (!group_transactions(&grouping))
+        return NIL;
+
+    Graph *graph = graph_create();
+
+    add_arcs(&grouping, graph);
+    vector_foreach(const Transaction, transaction, history->ended)
+    {
+        const Group *node = node_at(&grouping, transaction);
+
+        if (node->closer != transaction)
+            continue;
+        if (node->regrouped || !grouping.by_request)
+            graph_commit(graph, grouping.node_of[transaction->id], keep_cycle, &grouping);
+        else
+            graph_set_committed(graph, grouping.node_of[transaction->id]);
+    }
+    return grouping.notes;
+}
+
+List *
+sessions_notes(void)
+{
+    SessionNotes *known = &history->session_notes;
+
+    if (history->by_session || known->ended == history->ended.count)
+        return known->notes;
+    if (known->memory)
+        MemoryContextDelete(known->memory);
+    *known = (SessionNotes){0};
+    known->memory =
+        AllocSetContextCreate(history_memory, "isolate sessions", ALLOCSET_DEFAULT_SIZES);
+
+    MemoryContext caller = MemoryContextSwitchTo(known->memory);
+
+    known->notes = find_notes();
+    known->ended = history->ended.count;
+    MemoryContextSwitchTo(caller);
+    return known->notes;
+}
