@@ -127,11 +127,12 @@ def test_parallel_workers_need_no_wal(make_server, pg_major):
     assert session.value(GAPS) == []
 
 
-def test_pid_that_a_free_slot_still_holds_is_no_stranger(database, pg_config, open_directory):
+def test_pid_that_a_free_slot_still_holds_is_no_stranger(database, pg_config, build,
+                                                         open_directory):
     library = open_directory / "stale_pid.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
-                    "-I", ask(pg_config, "--includedir-server"), ROOT / "test/stale_pid.c"],
-                   check=True)
+                    "-I", ask(pg_config, "--includedir-server"), "-idirafter", build / "include",
+                    ROOT / "test/stale_pid.c"], check=True)
     control, session = prepare(database).session(), database.session()
     control.execute(f"CREATE FUNCTION stale_pid(int) RETURNS void LANGUAGE C AS '{library}'")
     control.execute("SELECT isolate.start()")
