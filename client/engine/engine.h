@@ -11,8 +11,9 @@
 #ifndef ISOLATE_ENGINE_ENGINE_H
 #define ISOLATE_ENGINE_ENGINE_H
 
+#include "engine/connection.h"
 #include "engine/recording.h"
-#include "engine/sessions.h"
+#include "scenario/scenario.h"
 
 typedef struct Engine Engine;
 
@@ -26,13 +27,40 @@ typedef struct ServerOptions
 } ServerOptions;
 
 /* An engine's own struct begins with this one. */
-struct Scratch
+typedef struct Scratch
 {
     const Engine *engine;
     ServerOptions options;
     int server_major;
     Connection *observer; /* valid until the next reset */
-};
+} Scratch;
+
+/* A bit for each session by its index, and one for any prepared transaction. */
+typedef guint64 SessionSet;
+
+#define SESSION_BIT(index) ((SessionSet) 1 << (index))
+#define PREPARED_BIT SESSION_BIT(SCENARIO_MAX_SESSIONS)
+
+/* A run's sessions, each at its index in the scenario. */
+typedef struct Sessions
+{
+    Scratch *scratch;
+    double timeout; /* seconds for which a step may run */
+    guint count;
+    Connection *connections[SCENARIO_MAX_SESSIONS];
+    SessionSet blockers[SCENARIO_MAX_SESSIONS]; /* empty unless it is blocked */
+} Sessions;
+
+/* The sessions that have not finished, and how much they have said. */
+typedef struct Pending
+{
+    SessionSet set;
+    guint count;
+    guint indexes[SCENARIO_MAX_SESSIONS];
+    Connection *connections[SCENARIO_MAX_SESSIONS];
+    guint news;
+    gboolean likely_blocked; /* all of them */
+} Pending;
 
 typedef gboolean (*RoleFilter)(gconstpointer data, const char *name);
 

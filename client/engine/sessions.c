@@ -6,7 +6,6 @@
  */
 #include "engine/sessions.h"
 
-#include "engine/engine.h"
 #include "status.h"
 
 /* How long to wait for news before asking the server anyway; it doubles each time. */

@@ -1,42 +1,12 @@
 /*
  * sessions.h
- *    A run's sessions, and waiting until nothing more can happen in them without
- *    another step.  A failure sets *culprit to the session at fault, if one is.
+ *    Waits until nothing more can happen in a run's sessions without another step.
+ *    A failure sets *culprit to the session at fault, if one is.
  */
 #ifndef ISOLATE_ENGINE_SESSIONS_H
 #define ISOLATE_ENGINE_SESSIONS_H
 
-#include "engine/connection.h"
-#include "scenario/scenario.h"
-
-/* A bit for each session by its index, and one for any prepared transaction. */
-typedef guint64 SessionSet;
-
-#define SESSION_BIT(index) ((SessionSet) 1 << (index))
-#define PREPARED_BIT SESSION_BIT(SCENARIO_MAX_SESSIONS)
-
-typedef struct Scratch Scratch;
-
-/* Each is at its index in the scenario. */
-typedef struct Sessions
-{
-    Scratch *scratch;
-    double timeout; /* seconds for which a step may run */
-    guint count;
-    Connection *connections[SCENARIO_MAX_SESSIONS];
-    SessionSet blockers[SCENARIO_MAX_SESSIONS]; /* empty unless it is blocked */
-} Sessions;
-
-/* The sessions that have not finished, and how much they have said. */
-typedef struct Pending
-{
-    SessionSet set;
-    guint count;
-    guint indexes[SCENARIO_MAX_SESSIONS];
-    Connection *connections[SCENARIO_MAX_SESSIONS];
-    guint news;
-    gboolean likely_blocked; /* all of them */
-} Pending;
+#include "engine/engine.h"
 
 /*
  * Returns once every session has its whole reply or is blocked by another, and

@@ -46,20 +46,7 @@ new_index(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-Inspection *
-inspection_new(void)
-{
-    Inspection *inspection = g_new0(Inspection, 1);
-
-    inspection->locks = g_ptr_array_new();
-    inspection->states = g_ptr_array_new_with_free_func(state_free);
-    inspection->deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
-    inspection->plans = g_ptr_array_new();
-    inspection->current = new_index();
-    return inspection;
-}
-
-void
+static void
 inspection_free(Inspection *inspection)
 {
     view_free_rows(&lock_view, inspection->locks);
@@ -68,6 +55,19 @@ inspection_free(Inspection *inspection)
     view_free_rows(&plan_view, inspection->plans);
     g_hash_table_unref(inspection->current);
     g_free(inspection);
+}
+
+void
+inspection_begin(Trace *trace)
+{
+    Inspection *inspection = trace->inspection = g_new0(Inspection, 1);
+
+    inspection->locks = g_ptr_array_new();
+    inspection->states = g_ptr_array_new_with_free_func(state_free);
+    inspection->deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
+    inspection->plans = g_ptr_array_new();
+    inspection->current = new_index();
+    trace->free_inspection = inspection_free;
 }
 
 /* A statement that waits while it is parsed has no name yet, and a prepared transaction no pid. */

@@ -46,8 +46,8 @@ struct Inspection
     int last_steps[SCENARIO_MAX_SESSIONS];
 };
 
-extern Inspection *inspection_new(void);
-extern void inspection_free(Inspection *inspection);
+/* Gives the trace an empty one. */
+extern void inspection_begin(Trace *trace);
 
 /* Adds a state to the trace's inspection, if anything has happened since the last. */
 extern gboolean inspection_look(Trace *trace, const Sessions *sessions, GError **error);

@@ -1,7 +1,5 @@
 #include "run/owner.h"
 
-#include "run/mode.h"
-
 void
 owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *reply)
 {
@@ -48,9 +46,8 @@ owner_query(Connection *connection, const Message *message, Trace *trace, int li
 }
 
 gboolean
-owner_set_up(Run *run, GPtrArray *replies)
+owner_set_up(Connection *owner, Trace *trace, double timeout, GPtrArray *replies)
 {
-    Trace *trace = run->trace;
     int begun_at = 0;
 
     for (guint i = 0; i < trace->scenario->setup->len; i++)
@@ -58,11 +55,10 @@ owner_set_up(Run *run, GPtrArray *replies)
         const Sql *sql = trace->scenario->setup->pdata[i];
         Message message = {sql->text, .row_limit = replies != NULL ? ALL_ROWS : 0};
 
-        if (!run->owner->in_transaction)
+        if (!owner->in_transaction)
             begun_at = sql->line;
 
-        g_autoptr(Reply) reply =
-            owner_query(run->owner, &message, trace, sql->line, "set-up", run->options.timeout);
+        g_autoptr(Reply) reply = owner_query(owner, &message, trace, sql->line, "set-up", timeout);
 
         if (reply != NULL && reply->sqlstate != NULL)
             owner_blame_file(trace, sql, "set-up", reply);
@@ -74,7 +70,7 @@ owner_set_up(Run *run, GPtrArray *replies)
 
     /* What the set-up looked at is over; what it left behind is not. */
     trace->effects &= ~(EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_IDENTITY);
-    if (run->owner->in_transaction)
+    if (owner->in_transaction)
         trace_fail(
             trace, begun_at,
             g_error_new(ISOLATE_ERROR, STATUS_BAD_INPUT,
@@ -83,21 +79,22 @@ owner_set_up(Run *run, GPtrArray *replies)
 }
 
 gboolean
-owner_apply_settings(Run *run, Connection *connection, const Profile *profile)
+owner_apply_settings(const Sessions *sessions, Connection *connection, Trace *trace,
+                     const Profile *profile)
 {
     for (guint i = 0; i < profile->settings->len; i++)
     {
         const Setting *setting = profile->settings->pdata[i];
         GError *error = NULL;
 
-        run->engine->owner->send_setting(connection, setting, &error);
+        sessions->scratch->engine->owner->send_setting(connection, setting, &error);
 
-        g_autoptr(Reply) reply = await_reply(connection, error, run->trace, setting->line,
-                                             "settings", run->options.timeout);
+        g_autoptr(Reply) reply =
+            await_reply(connection, error, trace, setting->line, "settings", sessions->timeout);
 
         if (reply != NULL && reply->sqlstate != NULL)
-            owner_blame_file(run->trace, &(Sql){"", setting->line}, "settings", reply);
-        if (run->trace->error != NULL)
+            owner_blame_file(trace, &(Sql){"", setting->line}, "settings", reply);
+        if (trace->error != NULL)
             return FALSE;
     }
     return TRUE;

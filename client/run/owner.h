@@ -6,16 +6,17 @@
 #ifndef ISOLATE_RUN_OWNER_H
 #define ISOLATE_RUN_OWNER_H
 
-#include "run/run.h"
+#include "run/trace.h"
 
 /* A new reply, which may be an error; or NULL after a timeout or a lost server. */
 extern Reply *owner_query(Connection *connection, const Message *message, Trace *trace, int line,
                           const char *what, double timeout);
 
 /* Adds the whole reply to each of its statements to the array, unless that is NULL. */
-extern gboolean owner_set_up(Run *run, GPtrArray *replies);
+extern gboolean owner_set_up(Connection *owner, Trace *trace, double timeout, GPtrArray *replies);
 
-extern gboolean owner_apply_settings(Run *run, Connection *connection, const Profile *profile);
+extern gboolean owner_apply_settings(const Sessions *sessions, Connection *connection, Trace *trace,
+                                     const Profile *profile);
 
 /* Fails the trace for an error in the SQL, naming its line and what may help. */
 extern void owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *reply);

@@ -41,7 +41,8 @@ run_set_up(Run *run, GError **error)
     const Scenario *scenario = run->trace->scenario;
 
     if (!run->engine->database->reset(run->scratch, error) ||
-        !run_connect_owner(run, NULL, error) || !owner_set_up(run, NULL) ||
+        !run_connect_owner(run, NULL, error) ||
+        !owner_set_up(run->owner, run->trace, run->options.timeout, NULL) ||
         !run->engine->owner->reset(run->owner, error))
         return FALSE;
 
@@ -59,7 +60,8 @@ run_set_up(Run *run, GError **error)
         (Evaluator){run->engine, run->engine->owner->connect_unrecorded(run->scratch, error),
                     run->options.timeout};
     return run->evaluator.connection != NULL &&
-           owner_apply_settings(run, run->evaluator.connection, &scenario->common);
+           owner_apply_settings(&run->sessions, run->evaluator.connection, run->trace,
+                                &scenario->common);
 }
 
 /* Some specs find their sessions among the server's by the names that isolationtester gives. */
@@ -97,8 +99,8 @@ run_apply_settings(Run *run, guint first)
     {
         Connection *connection = run->sessions.connections[i];
 
-        if (!owner_apply_settings(run, connection, &scenario->common) ||
-            !owner_apply_settings(run, connection, &scenario->profiles[i]))
+        if (!owner_apply_settings(&run->sessions, connection, run->trace, &scenario->common) ||
+            !owner_apply_settings(&run->sessions, connection, run->trace, &scenario->profiles[i]))
             return FALSE;
     }
     return TRUE;
@@ -122,7 +124,7 @@ run_start(Run *run, const RunMode *mode, Scratch *scratch, const Scenario *scena
     run->trace = trace_new(scenario, options->level, unit);
     run->trace->strict = options->strict;
     if (options->inspect && options->wanted < WANT_RESULTS)
-        run->trace->inspection = inspection_new();
+        inspection_begin(run->trace);
     if (!mode->begin(run, &error) && error != NULL)
         trace_fail(run->trace, 0, error);
     return run;

@@ -2,6 +2,7 @@
  * The usual mode: a scenario runs once in a clean database, and after each step all of
  * its sessions come to rest.
  */
+#include "engine/sessions.h"
 #include "run/mode.h"
 
 static gboolean

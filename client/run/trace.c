@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "run/inspection.h"
 #include "scenario/override.h"
 
 static void
@@ -76,7 +75,7 @@ trace_free(Trace *trace)
     recording_free(trace->recording);
     g_ptr_array_unref(trace->serial_order);
     g_array_unref(trace->problems);
-    g_clear_pointer(&trace->inspection, inspection_free);
+    g_clear_pointer(&trace->inspection, trace->free_inspection);
     g_clear_error(&trace->error);
     g_clear_pointer(&trace->transcript, trace->free_transcript);
     g_free(trace);

@@ -100,6 +100,7 @@ typedef struct Trace
     GArray *problems;        /* Problem */
     GError *error;           /* why the run was cut short or cannot be judged, or NULL */
     Inspection *inspection;  /* see inspection.h; NULL unless asked for */
+    void (*free_inspection)(Inspection *inspection);
 
     /* For a permutation of a spec; see spec/transcript.h. */
     guint permutation; /* its number, from 1; else 0 */

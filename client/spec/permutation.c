@@ -316,7 +316,7 @@ begin(Run *run, GError **error)
     run->may_be_prepared = TRUE;
 
     gboolean ok = run_connect_owner(run, name, error) && run_connect_sessions(run, error) &&
-                  owner_set_up(run, transcript->replies);
+                  owner_set_up(run->owner, run->trace, run->options.timeout, transcript->replies);
 
     for (guint i = 0; i < transcript->replies->len; i++)
         transcript_add_outcome(transcript, NULL, transcript->replies->pdata[i]);

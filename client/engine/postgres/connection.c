@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "engine/postgres/connection.h"
 #include "engine/postgres/connection_private.h"
 #include "engine/postgres/conninfo.h"
 #include "engine/interrupt.h"

@@ -7,7 +7,7 @@
 
 #include <libpq-fe.h>
 
-#include "engine/postgres/connection.h"
+#include "engine/connection.h"
 
 typedef struct PgConnection
 {

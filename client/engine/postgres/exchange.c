@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "engine/postgres/connection.h"
 #include "engine/postgres/connection_private.h"
 #include "scenario/value.h"
 #include "status.h"

@@ -6,6 +6,7 @@
  */
 #include "common/protocol.h"
 #include "engine/postgres/scratch.h"
+#include "engine/sessions.h"
 
 /*
  * Microseconds to wait for a reply before asking the server; it doubles each time.
