@@ -450,7 +450,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
     const char *basis = "";
     const Bitmapset *known = NULL; /* the columns that need not be named again */
 
-    if (!bms_is_empty(overwritten))
+    if (stale && !bms_is_empty(overwritten))
     {
         missed = overwritten;
         changed = bms_union(changed, overwritten);
@@ -465,7 +465,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
                          describe_column(before->shape, (AttrNumber) computed));
         story->rests_on_sql = stale->read->statement != write->first->statement;
     }
-    else if (!bms_is_empty(missed) && !may_have_seen(stale, missed, write->last))
+    else if (stale && !bms_is_empty(missed) && !may_have_seen(stale, missed, write->last))
         basis = psprintf(", never having seen %s", values_of(before, missed, known));
     story_line(story, write->first->statement, "%s%s%s%s", after_what(edge), deed,
                with_others(write, write->first, changed), basis);
