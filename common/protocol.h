@@ -18,7 +18,7 @@ typedef enum SessionState
  *
  * 1. each RunFlag that holds;
  * 2. a digest of the tables, in decimal;
- * 3. the anomalies' codes, each followed by UNCERTAIN_MARK if it is, and then a space;
+ * 3. the cycles: words that each end in a CycleMark and a space;
  * 4. a ConflictKind for each pair of steps, row by row;
  * 5. a gap, if there is one.
  */
@@ -31,7 +31,14 @@ typedef enum RunFlag
     RUN_DREW_RANDOM = 'r'
 } RunFlag;
 
-#define UNCERTAIN_MARK "?"
+/* The stale reads come first. */
+typedef enum CycleMark
+{
+    CYCLE_STALE_READ = '@', /* after the step of a guarded edge's read */
+    CYCLE_ANOMALY = '.',    /* after a code, as are the rest */
+    CYCLE_GUARDED = '!',
+    CYCLE_BY_SESSION = '~'
+} CycleMark;
 
 /* Weakest first. */
 typedef enum ConflictKind

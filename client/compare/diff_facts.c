@@ -10,14 +10,14 @@
 
 #include <string.h>
 
-#include "compare/diff_stamps.h"
+#include "replay/new_values.h"
 #include "scenario/override.h"
 
 typedef struct Reader
 {
     Side *side;
-    GHashTable *uses;   /* of each identity so far */
-    GHashTable *stamps; /* a set of the run's own times and uuids */
+    GHashTable *uses;       /* of each identity so far */
+    GHashTable *new_values; /* a set of the run's own times and uuids */
     json_error_t misfit;
 } Reader;
 
@@ -97,11 +97,59 @@ sorted(json_t *array)
     return result;
 }
 
+typedef struct Renaming
+{
+    GHashTable *new_values;
+    GPtrArray *times; /* those among the rows, once each */
+    char name[32];
+} Renaming;
+
+static const char *
+rename_value(const NewValue *value, gpointer data)
+{
+    Renaming *renaming = data;
+    char *known = g_hash_table_lookup(renaming->new_values, value->text);
+    guint earlier = 0;
+
+    if (known == NULL || value->kind == NEW_UUID)
+        return known != NULL ? "(new uuid)" : NULL;
+    if (!g_ptr_array_find(renaming->times, known, NULL))
+        g_ptr_array_add(renaming->times, known);
+    for (guint i = 0; i < renaming->times->len; i++)
+        earlier += strcmp(renaming->times->pdata[i], known) < 0;
+    g_snprintf(renaming->name, sizeof(renaming->name), "(time %u)", earlier + 1);
+    return renaming->name;
+}
+
+/* New rows in which each new time is named by its rank among those met so far. */
+static json_t *
+rename_rows(json_t *rows, Renaming *renaming)
+{
+    json_t *renamed = json_deep_copy(rows);
+
+    for (gsize i = 0; g_hash_table_size(renaming->new_values) > 0 && i < json_array_size(rows); i++)
+        for (gsize j = 0; j < json_array_size(json_array_get(renamed, i)); j++)
+        {
+            json_t *cell = json_array_get(json_array_get(renamed, i), j);
+            g_autofree char *text = new_values_replace(json_string_value(cell), NEW_TIME | NEW_UUID,
+                                                       rename_value, renaming);
+
+            json_string_set(cell, text);
+        }
+    return renamed;
+}
+
 /* The rows of a result or a table.  Of many, a trace keeps only the first. */
 static json_t *
 rows_value(Reader *reader, const char *subject, json_t *rows, json_int_t count)
 {
-    g_autoptr(json_t) renamed = rows_without_stamps(rows, reader->stamps);
+    g_autoptr(GPtrArray) times = g_ptr_array_new();
+    Renaming renaming = {reader->new_values, .times = times};
+
+    /* The first pass only meets the times. */
+    json_decref(rename_rows(rows, &renaming));
+
+    g_autoptr(json_t) renamed = rename_rows(rows, &renaming);
 
     if (count > (json_int_t) json_array_size(rows))
         g_ptr_array_add(reader->side->caveats,
@@ -303,12 +351,13 @@ read_gap(Reader *reader, json_t *gap)
 }
 
 static void
-read_stamps(Reader *reader, json_t *stamps)
+read_new_values(Reader *reader, json_t *new_values)
 {
-    for (gsize i = 0; i < json_array_size(stamps); i++)
-        if (json_is_string(json_array_get(stamps, i)))
-            g_hash_table_add(reader->stamps, (char *) json_string_value(json_array_get(stamps, i)));
-    if (g_hash_table_size(reader->stamps) > 0)
+    for (gsize i = 0; i < json_array_size(new_values); i++)
+        if (json_is_string(json_array_get(new_values, i)))
+            g_hash_table_add(reader->new_values,
+                             (char *) json_string_value(json_array_get(new_values, i)));
+    if (g_hash_table_size(reader->new_values) > 0)
         g_ptr_array_add(
             reader->side->caveats,
             g_strdup("new times are compared only by their order, and new uuids not at all"));
@@ -356,7 +405,7 @@ read_trace(Reader *reader, json_t *trace)
     }
     side->about = g_strdup_printf("%s, on PostgreSQL %d%s%s", source, side->major,
                                   level != NULL ? " at " : "", level != NULL ? level : "");
-    read_stamps(reader, json_object_get(trace, "stamps"));
+    read_new_values(reader, json_object_get(trace, "stamps"));
     return read_each(reader, gaps, read_gap) && read_findings(reader, "anomalies", anomalies) &&
            read_findings(reader, "notes", notes) && read_each(reader, steps, read_step) &&
            (invariants == NULL || read_each(reader, invariants, read_invariant)) &&
@@ -367,8 +416,8 @@ gboolean
 side_read(Side *side, json_t *trace, GError **error)
 {
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) stamps = g_hash_table_new(g_str_hash, g_str_equal);
-    Reader reader = {.side = side, .uses = uses, .stamps = stamps};
+    g_autoptr(GHashTable) new_values = g_hash_table_new(g_str_hash, g_str_equal);
+    Reader reader = {.side = side, .uses = uses, .new_values = new_values};
 
     return read_trace(&reader, trace) ||
            status_fail(error, STATUS_BAD_INPUT,

@@ -150,7 +150,7 @@ typedef struct ObserverOps
 
     /*
      * Fills an empty recording, stopped or not.  A brief one has only the summary, the
-     * transactions and the findings, and the edges if an anomaly is uncertain.
+     * transactions and the findings, and the edges and versions that a replay needs.
      */
     gboolean (*read_recording)(Scratch *scratch, Recording *recording, gboolean brief,
                                GError **error);
@@ -169,7 +169,7 @@ typedef struct ObserverOps
 typedef struct Iteration
 {
     char *text;
-    const char *anomalies; /* codes, each followed by "?" if it is uncertain, and a space */
+    const char *anomalies; /* its cycles, as common/protocol.h says */
     const char *gap;       /* empty if there is none */
     const char *conflicts;
     guint64 tables; /* a digest of them as it left them */
@@ -215,6 +215,19 @@ typedef struct SearchOps
     gboolean (*end)(Scratch *scratch, GError **error);
 } SearchOps;
 
+/* What a serial replay needs, beyond running steps. */
+typedef struct ReplayOps
+{
+    /* A table from each rising sequence's name to its next value, a gint64.  NULL on failure. */
+    GHashTable *(*read_sequences)(Scratch *scratch);
+
+    /* Moves the sequence far on, to values that differ for each slot. */
+    gboolean (*move_sequence)(Scratch *scratch, const char *name, guint slot);
+
+    /* SQL that runs "before", which may be empty, and then fails with the SQLSTATE. */
+    char *(*failing_sql)(const char *before, const char *sqlstate);
+} ReplayOps;
+
 struct Engine
 {
     const char *name;
@@ -222,6 +235,7 @@ struct Engine
     const OwnerOps *owner;
     const ObserverOps *observer;
     const SearchOps *search;
+    const ReplayOps *replay;
 };
 
 extern const Engine postgres_engine;

@@ -2,6 +2,7 @@
 
 /* clang-format off */
 #define FIELD(row, type, name) {#name, FIELD_##type, offsetof(row, name)},
+#define OWN(type, name)
 #define ROW(row, members) static const Field row##_fields[] = {members {0}};
 #include "engine/rows.h"
 

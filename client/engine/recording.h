@@ -23,10 +23,12 @@
 
 /* clang-format off */
 #define FIELD(row, type, name) MEMBER_##type name;
+#define OWN(type, name) MEMBER_##type name;
 #define ROW(row, members) typedef struct row { members } row;
 /* clang-format on */
 #include "engine/rows.h"
 #undef FIELD
+#undef OWN
 #undef ROW
 
 /* Each member is an array of the struct that it is named for.  Owns all that it points to. */

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A query can return rows for as long as it is let. */
+#define MAX_PACKED_BYTES (256 << 20)
+
 Result *
 result_new(void)
 {
@@ -20,6 +23,8 @@ result_free(Result *result)
     g_ptr_array_unref(result->columns);
     g_array_unref(result->types);
     g_ptr_array_unref(result->rows);
+    if (result->packed != NULL)
+        g_string_free(result->packed, TRUE);
     g_free(result);
 }
 
@@ -68,8 +73,48 @@ result_add_row(Result *result, GPtrArray *row, guint limit)
         g_ptr_array_add(result->rows, row);
         return;
     }
+    if (limit > 0 && result->row_count == limit + 1)
+        result->packed = g_string_new(NULL);
+    else if (result->packed != NULL && result->packed->len > MAX_PACKED_BYTES)
+        g_string_free(g_steal_pointer(&result->packed), TRUE);
+
+    /* A cell is a byte that says whether it is null, and if not its text. */
+    for (guint i = 0; result->packed != NULL && i < row->len; i++)
+    {
+        g_string_append_c(result->packed, row->pdata[i] != NULL);
+        if (row->pdata[i] != NULL)
+            g_string_append_c(g_string_append(result->packed, row->pdata[i]), '\0');
+    }
     result->digest += row_digest(row);
     g_ptr_array_unref(row);
+}
+
+const char *const *
+result_next_row(RowCursor *cursor)
+{
+    const Result *result = cursor->result;
+
+    if (cursor->count < result->rows->len)
+        return (const char *const *) ((GPtrArray *) result->rows->pdata[cursor->count++])->pdata;
+    if (result->packed == NULL || cursor->offset == result->packed->len)
+        return NULL;
+    if (cursor->cells == NULL)
+        cursor->cells = g_new(const char *, result->columns->len);
+    for (guint i = 0; i < result->columns->len; i++)
+    {
+        const char *cell = result->packed->str + cursor->offset;
+
+        cursor->cells[i] = *cell ? cell + 1 : NULL;
+        cursor->offset += strlen(cell) + 1;
+    }
+    cursor->count++;
+    return cursor->cells;
+}
+
+void
+row_cursor_clear(RowCursor *cursor)
+{
+    g_free(cursor->cells);
 }
 
 const char *

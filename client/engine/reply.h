@@ -17,6 +17,7 @@ typedef struct Result
     GPtrArray *rows;    /* each a GPtrArray of text or NULL; the first ones, if there is a limit */
     guint64 row_count;  /* of all rows, kept or not */
     guint64 digest;     /* of those not kept, whatever their order */
+    GString *packed;    /* those, for result_next_row(); NULL if there are none or too many */
 
     /* Set only in a step's result of several rows. */
     gboolean ordered;     /* its statement asks for an order */
@@ -68,6 +69,20 @@ extern void result_free(Result *result);
 /* Takes over the row, and keeps it if there are fewer than limit. */
 extern void result_add_row(Result *result, GPtrArray *row, guint limit);
 extern const char *result_value(const Result *result, guint row, guint column);
+
+/* Goes through the kept rows, and then the packed ones.  Only "result" is set at first. */
+typedef struct RowCursor
+{
+    const Result *result;
+    guint64 count; /* of the rows that it has given */
+    gsize offset;
+    const char **cells;
+} RowCursor;
+
+/* The cells of the next row, which last until the next call; NULL at the end. */
+extern const char *const *result_next_row(RowCursor *cursor);
+extern void row_cursor_clear(RowCursor *cursor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RowCursor, row_cursor_clear)
 
 /* The rows that it returned or changed. */
 extern guint64 result_count(const Result *result);

@@ -1,7 +1,8 @@
 /*
  * rows.h
  *    Each kind of row that an engine reads, with its members, whose names are also those
- *    in JSON.  extension/api says what each means.
+ *    in JSON.  extension/api says what each means.  An OWN member is the client's: it is
+ *    neither read nor printed.
  *
  * This has no guard: recording.h includes it to make the structs, and recording.c to
  * describe them to the code that fills, frees and prints any row.
@@ -96,7 +97,9 @@ ROW(Finding,
     FIELD(Finding, TEXT, key)
     FIELD(Finding, INT, step)
     FIELD(Finding, TEXT, explanation)
-    FIELD(Finding, BOOLEAN, by_session)) /* a cycle only among whole sessions */
+    FIELD(Finding, BOOLEAN, by_session) /* a cycle only among whole sessions */
+    OWN(BOOLEAN, harmless) /* a note that was an anomaly until a serial order matched */
+    OWN(INT, stale_write)) /* in an anomaly that was a note, what wrote from the stale read */
 
 /* A serialization failure. */
 ROW(Failure,

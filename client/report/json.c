@@ -1,6 +1,6 @@
 #include "report/json.h"
 
-#include "replay/stamps.h"
+#include "replay/trace_values.h"
 #include "report/text.h"
 #include "run/inspection.h"
 #include "spec/transcript.h"
@@ -329,7 +329,7 @@ json_report_trace(const Trace *trace)
     Page collector = {.verdict = json_array()};
     const Summary *summary = recording->summary->len > 0 ? recording->summary->pdata[0] : NULL;
     g_autofree char *error = trace->error ? g_utf8_make_valid(trace->error->message, -1) : NULL;
-    g_autoptr(GPtrArray) stamps = stamps_list(trace);
+    g_autoptr(GPtrArray) new_values = trace_new_values(trace);
     json_t *object =
         json_pack("{s:s, s:s, s:b, s:i, s:b, s:o, s:s?, s:o, s:o, s:i, s:s?, s:s, s:o}", "name",
                   trace->scenario->name, "source", trace->scenario->source, "ok",
@@ -353,7 +353,7 @@ json_report_trace(const Trace *trace)
                         trace->serial_order->len > 0 ? texts(trace->serial_order) : json_null());
     json_object_set_new(object, "replayed", json_boolean(trace->replayed));
     add_tables(object, trace);
-    json_object_set_new(object, "stamps", texts(stamps));
+    json_object_set_new(object, "stamps", texts(new_values));
     add_inspection(object, trace);
     text_verdict(&collector, trace, FALSE);
     json_object_set_new(object, "verdict", collector.verdict);

@@ -130,9 +130,14 @@ write_findings(Page *page, const Trace *trace, const GPtrArray *findings, const 
         const Finding *finding = findings->pdata[i];
 
         write_explanation(page, label, ink, finding->explanation);
-        if (!finding->certain && trace->replayed)
+        if (finding->harmless)
             page_say(page, 2, 0, INK_PLAIN,
                      "Only a note: a replay of %s gave the same results and tables.", order);
+        else if (finding->stale_write != 0)
+            page_say(page, 2, 0, INK_PLAIN,
+                     "An anomaly all the same: step %d wrote from a variable or under a condition "
+                     "that rests on the stale read.",
+                     finding->stale_write);
         else if (!finding->certain && trace->confirmed && findings == trace->recording->anomalies)
             page_say(page, 2, 0, INK_PLAIN,
                      "It stands: in a replay, no serial order gave the same results and tables.");

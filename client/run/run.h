@@ -19,6 +19,8 @@ typedef enum Wanted
     WANT_TRANSCRIPT /* of a spec, with nothing added to its SQL */
 } Wanted;
 
+typedef struct Replays Replays;
+
 typedef struct RunOptions
 {
     Level level;    /* overrides the scenario's, unless LEVEL_UNSET */
@@ -28,6 +30,7 @@ typedef struct RunOptions
     gboolean strict;   /* a note fails the verdict */
     gboolean inspect;  /* keep the locks and plans of every step, if it is recorded */
     gboolean protocol; /* keep each step's protocol messages */
+    Replays *replays;  /* that the judging of several runs shares, or NULL; see replay.h */
 } RunOptions;
 
 typedef struct Run Run;

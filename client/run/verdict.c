@@ -118,6 +118,19 @@ verdict_find_declaration(const Scenario *scenario, const AnomalyKind *kind, Leve
     return NULL;
 }
 
+static gboolean
+was_harmless(const Trace *trace, const AnomalyKind *kind)
+{
+    for (guint i = 0; i < trace->recording->notes->len; i++)
+    {
+        const Finding *note = trace->recording->notes->pdata[i];
+
+        if (note->harmless && g_str_equal(note->code, kind->code))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void
 check_anomaly(Trace *trace, const AnomalyKind *kind, Level level)
 {
@@ -129,7 +142,8 @@ check_anomaly(Trace *trace, const AnomalyKind *kind, Level level)
                           appeared->name, kind->code);
 
     /* A declaration that names no level promises nothing at a level forced on the file. */
-    if (!appeared && declared != NULL && recording_is_complete(trace->recording) &&
+    if (!appeared && declared != NULL && !was_harmless(trace, kind) &&
+        recording_is_complete(trace->recording) &&
         (declared->level != LEVEL_UNSET || trace->forced_level == LEVEL_UNSET))
         trace_add_problem(trace, STATUS_FAILED, declared->line,
                           "the declared %s (%s) did not appear", kind->name, kind->code);

@@ -25,16 +25,21 @@ claim_error(Claims *claims, const TraceStep *step)
         g_strlcpy(claims->sqlstate, step->reply->sqlstate, sizeof(claims->sqlstate));
 }
 
+/*
+ * A retry takes the variables back, which plain steps cannot.  So a step that uses one of
+ * those that were taken back is given its value, and loses its condition.  The other
+ * variables stay, since they tie steps into units.
+ */
 static void
-add_sent_step(Scenario *scenario, const TraceStep *sent)
+add_sent_step(Scenario *scenario, const TraceStep *sent, const GPtrArray *taken_back)
 {
     Step *step = scenario_copy_step(scenario, sent->step);
+    g_autoptr(Bound) condition =
+        step->when.text != NULL ? bind_sql(step->when.text, NULL, taken_back) : NULL;
 
     g_free(step->sql.text);
     step->sql.text = g_strdup(sent->sql);
-
-    /* A condition ties steps into a unit.  After a retry it might not hold as it did. */
-    if (sent->attempt > 1)
+    if (condition != NULL && condition->used->len > 0)
         g_clear_pointer(&step->when.text, g_free);
     g_clear_pointer(&step->barrier, g_free);
 
@@ -42,18 +47,83 @@ add_sent_step(Scenario *scenario, const TraceStep *sent)
     claim_error(&step->claims, sent);
     if (sent->repeats != 0)
         g_clear_pointer(&step->name, g_free);
+    for (guint i = 0; sent->bound != NULL && i < sent->bound->used->len; i++)
+    {
+        const Value *value = sent->bound->used->pdata[i];
 
-    /* A retry takes the variables back, which plain steps cannot. */
-    if (sent->attempt > 1 && sent->bound != NULL && !values_are_positional(step->arguments))
-        values_merge(step->arguments = step->arguments != NULL ? step->arguments : values_new(),
-                     sent->bound->used);
+        if (values_find(taken_back, value->name) == NULL)
+            continue;
+        step->arguments = step->arguments != NULL ? step->arguments : values_new();
+        values_set(step->arguments, value->name, value->text, value->type);
+    }
+}
+
+static void
+note_assignment(GPtrArray *assigned, GPtrArray *taken_back, const char *name)
+{
+    values_set(assigned, name, NULL, TYPE_UNKNOWN);
+    g_ptr_array_remove(taken_back, (Value *) values_find(taken_back, name));
+}
+
+/* "Assigned" holds the variables that the session's transaction has set. */
+static void
+follow_variables(const TraceStep *sent, GPtrArray *assigned, GPtrArray *taken_back)
+{
+    if (sent->undoes != 0)
+        return;
+    note_assignment(assigned, taken_back, VARIABLE_ROW_COUNT);
+    note_assignment(assigned, taken_back, VARIABLE_SQLSTATE);
+    for (char **name = sent->step->into; name != NULL && *name != NULL; name++)
+        note_assignment(assigned, taken_back, *name);
+    if (sent->retried)
+    {
+        values_merge(taken_back, assigned);
+        values_set(taken_back, VARIABLE_ATTEMPT, NULL, TYPE_UNKNOWN);
+    }
+    if (sent->retried || sent->ends_transaction)
+        g_ptr_array_set_size(assigned, 0);
+}
+
+/* A variable that only a skipped step sets is null throughout, and must still be known. */
+static void
+declare_unset_variables(Scenario *scenario, const Scenario *original, guint session)
+{
+    g_autoptr(GPtrArray) all = bind_first_variables(original, session);
+    g_autoptr(GPtrArray) known = bind_first_variables(scenario, session);
+
+    for (guint i = 0; i < all->len; i++)
+    {
+        const Value *value = all->pdata[i];
+
+        if (values_find(known, value->name) == NULL)
+            values_add_copy(scenario->profiles[session].variables, value->name, value);
+    }
+}
+
+static void
+add_sent_steps(Scenario *scenario, const Trace *trace)
+{
+    g_autoptr(GPtrArray) sent = steps_as_sent(trace);
+    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
+
+    for (guint i = 0; i < 2 * scenario->sessions->len; i++)
+        g_ptr_array_add(sets, values_new());
+    for (guint i = 0; i < sent->len; i++)
+    {
+        const TraceStep *step = sent->pdata[i];
+        GPtrArray **own = (GPtrArray **) &sets->pdata[2 * step->step->session];
+
+        add_sent_step(scenario, step, own[1]);
+        follow_variables(step, own[0], own[1]);
+    }
+    for (guint i = 0; i < scenario->sessions->len; i++)
+        declare_unset_variables(scenario, trace->scenario, i);
 }
 
 Scenario *
 replay_scenario(const Trace *trace, const char *source)
 {
     Scenario *scenario = scenario_copy_frame(trace->scenario, source);
-    g_autoptr(GPtrArray) sent = steps_as_sent(trace);
 
     scenario->common.retries = RETRIES_UNSET;
     scenario->unit = trace->unit;
@@ -65,8 +135,7 @@ replay_scenario(const Trace *trace, const char *source)
         if (trace->forced_level != LEVEL_UNSET)
             scenario->profiles[i].level = LEVEL_UNSET;
     }
-    for (guint i = 0; i < sent->len; i++)
-        add_sent_step(scenario, sent->pdata[i]);
+    add_sent_steps(scenario, trace);
     return scenario;
 }
 

@@ -9,7 +9,7 @@
 
 /*
  * A new scenario of the steps that the trace sent, in that order, with the level
- * and unit that it ran under.  Conditions, barriers and retries are played out.
+ * and unit that it ran under.  Barriers and retries are played out.
  */
 extern Scenario *replay_scenario(const Trace *trace, const char *source);
 

@@ -69,7 +69,7 @@ digest_news(Driver *driver)
         const Event *event = &g_array_index(events, Event, driver->events_digested);
 
         if (event->kind == EVENT_ENDED)
-            digest += outcome_without_stamps(driver->course, event->step);
+            digest += outcome_of_step(event->step, driver->course->effects);
     }
     return digest;
 }

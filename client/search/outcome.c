@@ -1,71 +1,28 @@
 #include "search/outcome.h"
 
-#include "catalog/pg_type_d.h"
+#include "replay/outcome.h"
+#include "replay/trace_values.h"
 
 static guint64
-outcome_without_rows(const TraceStep *step)
+digest_step(const TraceStep *step, gboolean with_rows, guint kinds, gboolean in_any_order)
 {
-    guint64 digest = digest_text(0, step->reply != NULL ? step->reply->sqlstate : "unfinished");
+    const Reply *reply = step->reply;
+    guint64 digest = digest_text(0, reply != NULL ? reply->sqlstate : "unfinished");
 
-    for (guint i = 0; step->reply != NULL && i < step->reply->results->len; i++)
-        digest = digest_text(digest, ((const Result *) step->reply->results->pdata[i])->tag);
-    return digest;
-}
-
-guint64
-outcome_of_step(const TraceStep *step)
-{
-    guint64 digest = outcome_without_rows(step);
-
-    for (guint i = 0; step->reply != NULL && i < step->reply->results->len; i++)
-        digest = digest_mix(digest, result_digest(step->reply->results->pdata[i]));
-    return digest;
-}
-
-static gboolean
-is_stamp(const Course *course, guint type)
-{
-    if (type == UUIDOID)
-        return (course->effects & EFFECT_UUID) != 0;
-    return (course->effects & (EFFECT_START_TIME | EFFECT_CLOCK)) &&
-           (type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == TIMETZOID ||
-            type == TIMEOID || type == INTERVALOID);
-}
-
-static guint64
-result_without_stamps(const Course *course, const Result *result)
-{
-    guint64 digest = 0;
-    gboolean stamped = FALSE;
-
-    for (guint i = 0; i < result->types->len; i++)
-        stamped |= is_stamp(course, g_array_index(result->types, guint, i));
-    if (!stamped)
-        return result_digest(result);
-    for (guint row = 0; row < result->rows->len; row++)
+    for (guint i = 0; reply != NULL && i < reply->results->len; i++)
     {
-        guint64 own = 0;
+        const Result *result = reply->results->pdata[i];
 
-        for (guint i = 0; i < result->types->len; i++)
-        {
-            const char *value = result_value(result, row, i);
-
-            stamped = value != NULL && is_stamp(course, g_array_index(result->types, guint, i));
-            own = digest_text(own, stamped ? "" : value);
-        }
-        digest += own;
+        digest = with_rows ? digest_mix(digest, outcome_digest(result, kinds, in_any_order))
+                           : digest_text(digest, result->tag);
     }
     return digest;
 }
 
 guint64
-outcome_without_stamps(const Course *course, const TraceStep *step)
+outcome_of_step(const TraceStep *step, guint effects)
 {
-    guint64 digest = outcome_without_rows(step);
-
-    for (guint i = 0; step->reply != NULL && i < step->reply->results->len; i++)
-        digest = digest_mix(digest, result_without_stamps(course, step->reply->results->pdata[i]));
-    return digest;
+    return digest_step(step, TRUE, new_kinds_of(effects), TRUE);
 }
 
 guint64
@@ -88,6 +45,7 @@ outcome_of_run(const Course *course, const Trace *trace, guint64 tables, const B
 {
     guint64 sessions[SCENARIO_MAX_SESSIONS] = {0};
     guint64 digest = tables;
+    guint kinds = untrusted != NULL ? new_kinds_of(course->effects) : 0;
 
     for (guint i = 0; i < trace->events->len; i++)
     {
@@ -99,11 +57,10 @@ outcome_of_run(const Course *course, const Trace *trace, guint64 tables, const B
         int index = course_index(course, event->step);
         int origin = index != NONE ? course->origins[index] : NONE;
         guint64 *own = &sessions[event->step->step->session];
+        gboolean trusted = untrusted == NULL || origin == NONE || !bits_has(untrusted, origin);
 
         *own =
-            digest_mix(digest_mix(*own, origin), origin != NONE && bits_has(untrusted, origin)
-                                                     ? outcome_without_rows(event->step)
-                                                     : outcome_without_stamps(course, event->step));
+            digest_mix(digest_mix(*own, origin), digest_step(event->step, trusted, kinds, FALSE));
     }
 
     /* The multinomial coefficient of each set of twins, built up a session at a time. */

@@ -9,6 +9,7 @@
  */
 #include "search/search.h"
 
+#include "replay/replay.h"
 #include "search/core.h"
 #include "search/orders.h"
 #include "search/tally.h"
@@ -42,6 +43,13 @@ typedef struct Team
     gint64 next_progress;
     GError *error;
 } Team;
+
+typedef struct Job
+{
+    Scratch *scratch;
+    Driver *driver;
+    RunOptions options; /* for the runs that confirm, which share their serial replays */
+} Job;
 
 static gpointer work_in_thread(gpointer data);
 
@@ -113,17 +121,17 @@ take_failure(Team *team, const GError *error)
 }
 
 static void
-confirm(Team *team, Driver *driver, Scratch *scratch, const Attempt *attempt, GPtrArray *found)
+confirm(Team *team, const Job *job, const Attempt *attempt, GPtrArray *found)
 {
     while (found->len > 0)
     {
         Violation *violation = g_ptr_array_steal_index(found, 0);
 
         g_mutex_unlock(&team->mutex);
-        driver_pause(driver);
+        driver_pause(job->driver);
 
         Confirmation confirmation =
-            violation_confirm(violation, attempt->trace, scratch, team->run_options);
+            violation_confirm(violation, attempt->trace, job->scratch, &job->options);
 
         g_mutex_lock(&team->mutex);
         violation->declared &= !team->options->strict;
@@ -132,7 +140,7 @@ confirm(Team *team, Driver *driver, Scratch *scratch, const Attempt *attempt, GP
 }
 
 static void
-take_attempt(Team *team, Driver *driver, Scratch *scratch, Branch *branch, const Attempt *attempt)
+take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
 {
     const GError *error = attempt->trace->error;
     int differs = tree_return(team->tree, branch, error == NULL ? &attempt->execution : NULL);
@@ -157,7 +165,7 @@ take_attempt(Team *team, Driver *driver, Scratch *scratch, Branch *branch, const
         !team->options->inspect(attempt->trace, team->options->inspect_data))
         stop(team, "it was stopped");
     g_cond_broadcast(&team->changed);
-    confirm(team, driver, scratch, attempt, found);
+    confirm(team, job, attempt, found);
 }
 
 static void
@@ -165,10 +173,13 @@ work(Team *team, Scratch *scratch, gboolean is_first)
 {
     g_autoptr(Driver) driver =
         driver_new(scratch, team->course, team->run_options, team->search->reduced);
+    g_autoptr(Replays) replays = replays_new();
+    Job job = {scratch, driver, *team->run_options};
     g_autoptr(GByteArray) choices = g_byte_array_new();
     g_autoptr(GByteArray) hint = g_byte_array_new();
     Route route = {choices, hint};
 
+    job.options.replays = replays;
     g_mutex_lock(&team->mutex);
     for (Branch *branch; (branch = take_branch(team, &route)) != NULL; is_first = FALSE)
     {
@@ -186,7 +197,7 @@ work(Team *team, Scratch *scratch, gboolean is_first)
             team->first_run_ended = g_get_monotonic_time();
         }
         g_mutex_lock(&team->mutex);
-        take_attempt(team, driver, scratch, branch, attempt);
+        take_attempt(team, &job, branch, attempt);
         team->running--;
         check_budgets(team);
         g_cond_broadcast(&team->changed);
@@ -230,6 +241,7 @@ search_new(const Scenario *scenario, const SearchOptions *options)
                  .shards = options->shards,
                  .orders = orders_estimate(scenario),
                  .violations = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free),
+                 .notes = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free),
                  .limits = g_ptr_array_new_with_free_func(g_free),
                  .warnings = g_ptr_array_new_with_free_func(g_free)};
     return search;
@@ -340,6 +352,7 @@ void
 search_free(Search *search)
 {
     g_ptr_array_unref(search->violations);
+    g_ptr_array_unref(search->notes);
     g_ptr_array_unref(search->limits);
     g_ptr_array_unref(search->warnings);
     g_free(search);

@@ -32,6 +32,7 @@ typedef struct Search
     double outcomes; /* those that differ only in renaming identical sessions count too */
     Price price;
     GPtrArray *violations; /* Violation, confirmed, as they were found; declared ones too */
+    GPtrArray *notes;      /* Violation: a cycle of each kind that was only a note, with its run */
     GPtrArray *limits;     /* why it is not complete, a sentence each; empty if it is */
     GPtrArray *warnings;
 } Search;

@@ -10,6 +10,7 @@ struct Tally
     Search *search;
     const Course *course;
     GHashTable *outcomes; /* a set of digests */
+    GHashTable *judged;   /* likewise, of what need not be put to a serial replay again */
 
     gboolean rehearsed;
     guint64 first_steps[EXECUTION_MAX_STEPS];
@@ -29,6 +30,7 @@ tally_new(Search *search, const Course *course)
     tally->search = search;
     tally->course = course;
     tally->outcomes = g_hash_table_new(NULL, NULL);
+    tally->judged = g_hash_table_new(NULL, NULL);
     tally->trying = g_ptr_array_new();
     tally->unconfirmed = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free);
     return tally;
@@ -38,6 +40,7 @@ void
 tally_free(Tally *tally)
 {
     g_hash_table_unref(tally->outcomes);
+    g_hash_table_unref(tally->judged);
     g_ptr_array_unref(tally->trying);
     g_ptr_array_unref(tally->unconfirmed);
     g_free(tally);
@@ -76,11 +79,11 @@ tally_rehearse(Tally *tally, const Attempt *attempt)
     for (guint i = 0; i < MIN(steps->len, EXECUTION_MAX_STEPS); i++)
     {
         const TraceStep *step = steps->pdata[i];
-        guint64 digest = outcome_without_stamps(tally->course, step);
+        guint64 digest = outcome_of_step(step, tally->course->effects);
 
         if (tally->rehearsed && digest != tally->first_steps[i])
             distrust(tally, attempt->trace, step);
-        else if (tally->rehearsed && digest != outcome_of_step(step))
+        else if (tally->rehearsed && digest != outcome_of_step(step, 0))
             g_ptr_array_add(tally->search->warnings,
                             g_strdup_printf("%s's step at line %d returns times or uuids that do "
                                             "not repeat, so those values are not compared",
@@ -158,7 +161,8 @@ count_like(const GPtrArray *violations, const Violation *like)
     guint count = 0;
 
     for (guint i = 0; i < violations->len; i++)
-        count += violation_is_like(violations->pdata[i], like);
+        count += violation_is_like(violations->pdata[i], like) &&
+                 ((const Violation *) violations->pdata[i])->note == like->note;
     return count;
 }
 
@@ -174,6 +178,47 @@ check_gaps(Tally *tally, const Attempt *attempt)
         if (((const Check *) attempt->trace->checks->pdata[i])->unchecked->len > 0)
             tally_limit(tally,
                         "a table lock kept an invariant from being checked after some steps");
+}
+
+/* Which steps raised what, whichever twin they belong to. */
+static guint64
+digest_raised(const Tally *tally, const Trace *trace)
+{
+    guint64 digest = 0;
+
+    for (guint i = 0; i < trace->steps->len; i++)
+    {
+        const TraceStep *step = trace->steps->pdata[i];
+        int index = course_index(tally->course, step);
+
+        if (index != NONE && step->reply != NULL &&
+            g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0)
+            digest += digest_text(tally->course->origins[index], step->reply->message);
+    }
+    return digest;
+}
+
+/*
+ * Whether a cycle did harm turns on the exact outcome alone.  So one run speaks for all
+ * that have its outcome, and a run without a cycle shows that some serial order has.
+ */
+static gboolean
+is_worth_confirming(Tally *tally, const Attempt *attempt, Violation *violation, guint64 exact)
+{
+    const Search *search = tally->search;
+
+    if (violations_find(search->violations, violation) != NULL ||
+        count_like(tally->unconfirmed, violation) >= MAX_UNCONFIRMED)
+        return FALSE;
+    if (violation_is_raised(violation))
+        return g_hash_table_add(tally->judged,
+                                GSIZE_TO_POINTER(digest_raised(tally, attempt->trace)));
+    if (violation->kind == VIOLATION_ANOMALY && !violation->note &&
+        !g_hash_table_contains(tally->judged, GSIZE_TO_POINTER(exact)) &&
+        g_hash_table_add(tally->judged, GSIZE_TO_POINTER(digest_text(exact, violation->code))))
+        return TRUE;
+    return violations_find(tally->trying, violation) == NULL &&
+           violations_find(search->notes, violation) == NULL;
 }
 
 GPtrArray *
@@ -192,35 +237,33 @@ tally_add(Tally *tally, const Attempt *attempt)
         search->outcomes += renamings;
     add_price(&search->price, attempt);
     check_gaps(tally, attempt);
+
+    gboolean repeats = !tally->tables_untrusted && search->warnings->len + search->limits->len == 0;
+    guint64 exact = found->len == 0 || (repeats && tally->course->effects == 0)
+                        ? outcome
+                        : outcome_of_run(tally->course, attempt->trace, attempt->iteration.tables,
+                                         NULL, &renamings);
+
+    if (found->len == 0 && repeats && tally->course->effects == 0)
+        g_hash_table_add(tally->judged, GSIZE_TO_POINTER(exact));
     for (guint i = found->len; i-- > 0;)
-    {
-        Violation *violation = found->pdata[i];
-
-        /* Whether a replay settles an anomaly turns on the outcome alone, stamps and all. */
-        guint64 settled = digest_text(outcome + attempt->iteration.tables, violation->code);
-
-        for (guint j = 0; j < attempt->trace->steps->len; j++)
-            settled += outcome_of_step(attempt->trace->steps->pdata[j]);
-
-        if (violations_find(search->violations, violation) != NULL ||
-            (violation->certain && violations_find(tally->trying, violation) != NULL) ||
-            count_like(tally->unconfirmed, violation) >= MAX_UNCONFIRMED ||
-            (!violation->certain && !g_hash_table_add(tally->outcomes, GSIZE_TO_POINTER(settled))))
-            g_ptr_array_remove_index(found, i);
+        if (is_worth_confirming(tally, attempt, found->pdata[i], exact))
+            g_ptr_array_add(tally->trying, found->pdata[i]);
         else
-            g_ptr_array_add(tally->trying, violation);
-    }
+            g_ptr_array_remove_index(found, i);
     return found;
 }
 
 void
 tally_confirmation(Tally *tally, Violation *violation, Confirmation confirmation)
 {
+    GPtrArray *kept = confirmation == CONFIRMED ? tally->search->violations : tally->search->notes;
+
     g_ptr_array_remove(tally->trying, violation);
-    if (confirmation == CONFIRMED && violations_find(tally->search->violations, violation) == NULL)
-        g_ptr_array_add(tally->search->violations, violation);
-    else if (confirmation == UNCONFIRMED)
+    if (confirmation == UNCONFIRMED)
         g_ptr_array_add(tally->unconfirmed, violation);
+    else if (violation->trace != NULL && violations_find(kept, violation) == NULL)
+        g_ptr_array_add(kept, violation);
     else
         violation_free(violation);
 }
@@ -233,7 +276,7 @@ tally_finish(Tally *tally)
         const Violation *violation = tally->unconfirmed->pdata[i];
         g_autofree char *title = violation_title(violation);
 
-        if (violations_find(tally->search->violations, violation) == NULL)
+        if (!violation->note && violations_find(tally->search->violations, violation) == NULL)
             tally_limit(tally, "a run showed %s, but its order did not show it on a fresh schema",
                         title);
     }

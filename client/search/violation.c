@@ -1,8 +1,10 @@
 #include "search/violation.h"
 
 #include "common/protocol.h"
-
+#include "replay/serial.h"
+#include "replay/stale.h"
 #include "search/counterexample.h"
+#include "search/outcome.h"
 #include "run/verdict.h"
 
 const char *const violation_kind_names[] = {[VIOLATION_ANOMALY] = "anomaly",
@@ -25,6 +27,12 @@ violation_is_like(const Violation *a, const Violation *b)
     return a->kind == b->kind && g_strcmp0(a->code, b->code) == 0;
 }
 
+gboolean
+violation_is_raised(const Violation *violation)
+{
+    return violation->kind == VIOLATION_ERROR && g_strcmp0(violation->code, SQLSTATE_RAISED) == 0;
+}
+
 Violation *
 violations_find(const GPtrArray *violations, const Violation *like)
 {
@@ -35,18 +43,24 @@ violations_find(const GPtrArray *violations, const Violation *like)
 }
 
 static void
-add(GPtrArray *violations, ViolationKind kind, const char *code, gboolean certain)
+add_like(GPtrArray *violations, Violation like)
 {
-    Violation like = {kind, (char *) code, .certain = certain};
     Violation *known = violations_find(violations, &like);
 
     if (known != NULL)
     {
-        known->certain |= certain;
+        known->certain |= like.certain;
+        known->note &= like.note;
         return;
     }
-    like.code = g_strdup(code);
+    like.code = g_strdup(like.code);
     g_ptr_array_add(violations, g_memdup2(&like, sizeof(like)));
+}
+
+static void
+add(GPtrArray *violations, ViolationKind kind, const char *code, gboolean certain)
+{
+    add_like(violations, (Violation){kind, (char *) code, .certain = certain});
 }
 
 /* A claim on one step allows the error to any with the same SQL, as either may be the loser. */
@@ -82,17 +96,32 @@ add_from_step(GPtrArray *violations, const Trace *trace, const TraceStep *step,
 }
 
 static void
+add_listed_cycles(GPtrArray *violations, const Trace *trace, const char *list)
+{
+    g_auto(GStrv) words = g_strsplit(list, " ", -1);
+    g_autoptr(GHashTable) stale_writes = g_hash_table_new(NULL, NULL);
+
+    for (char **word = words; *word != NULL && **word != '\0'; word++)
+    {
+        char *last = *word + strlen(*word) - 1;
+        gboolean note = *last == CYCLE_BY_SESSION ||
+                        (*last == CYCLE_GUARDED && g_hash_table_size(stale_writes) == 0);
+
+        if (*last == CYCLE_STALE_READ)
+        {
+            stale_find_writes(trace, (int) g_ascii_strtoll(*word, NULL, 10), stale_writes);
+            continue;
+        }
+        *last = '\0';
+        add_like(violations, (Violation){VIOLATION_ANOMALY, *word, .note = note});
+    }
+}
+
+static void
 add_anomalies(GPtrArray *violations, const Trace *trace, const char *anomalies)
 {
-    g_auto(GStrv) codes = g_strsplit(anomalies != NULL ? anomalies : "", " ", -1);
-
-    for (char **code = codes; *code != NULL && **code != '\0'; code++)
-    {
-        gboolean certain = !g_str_has_suffix(*code, UNCERTAIN_MARK);
-
-        add(violations, VIOLATION_ANOMALY, g_strchomp(g_strdelimit(*code, UNCERTAIN_MARK, ' ')),
-            certain);
-    }
+    if (anomalies != NULL && *anomalies != '\0')
+        add_listed_cycles(violations, trace, anomalies);
     for (guint i = 0; i < trace->recording->anomalies->len; i++)
     {
         const Finding *finding = trace->recording->anomalies->pdata[i];
@@ -167,8 +196,36 @@ has_note(const Trace *trace, const Violation *violation)
     for (guint i = 0; violation->kind == VIOLATION_ANOMALY && i < trace->recording->notes->len; i++)
         if (g_str_equal(((const Finding *) trace->recording->notes->pdata[i])->code,
                         violation->code))
-            return trace->replayed;
+            return TRUE;
     return FALSE;
+}
+
+/* Where the server picks among waiters, the same order may well have gone another way. */
+static gboolean
+went_alike(const Trace *seen, const Trace *trace)
+{
+    guint64 difference = 0;
+
+    for (guint i = 0; i < seen->steps->len; i++)
+        if (((const TraceStep *) seen->steps->pdata[i])->sent)
+            difference += outcome_of_step(seen->steps->pdata[i], G_MAXUINT);
+    for (guint i = 0; i < trace->steps->len; i++)
+        difference -= outcome_of_step(trace->steps->pdata[i], G_MAXUINT);
+    return difference == 0 || !trace_has_race(trace);
+}
+
+static gboolean
+all_are_raised_serially(const Trace *seen, Scratch *scratch, const RunOptions *options)
+{
+    for (guint i = 0; i < seen->steps->len; i++)
+    {
+        const TraceStep *step = seen->steps->pdata[i];
+
+        if (step->reply != NULL && g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0 &&
+            !is_claimed(seen->scenario, step) && !serial_raises(scratch, seen, step, options))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 Confirmation
@@ -177,6 +234,9 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
 {
     RunOptions telling = *options;
 
+    if (violation_is_raised(violation) && all_are_raised_serially(seen, scratch, options))
+        return SETTLED;
+
     /* Only the locks can explain a deadlock. */
     telling.inspect |= violation->kind == VIOLATION_DEADLOCK;
     for (int try = 0; try < TRIES_AT_A_RACE; try++)
@@ -184,17 +244,17 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
         g_autoptr(Scenario) scenario = replay_scenario(seen, "counterexample");
         g_autoptr(Trace) trace = replay_with_fresh_claims(scenario, seen, scratch, &telling);
         g_autoptr(GPtrArray) shown = violations_in(trace, NULL, TRUE);
+        gboolean stands = violations_find(shown, violation) != NULL;
 
-        if (trace->error == NULL && violations_find(shown, violation) != NULL)
+        if (trace->error == NULL &&
+            (stands || (has_note(trace, violation) && went_alike(seen, trace))))
         {
             violation->declared =
                 violation_is_declared(violation, seen->scenario, trace_level(trace));
             violation->scenario = g_steal_pointer(&scenario);
             violation->trace = g_steal_pointer(&trace);
-            return CONFIRMED;
+            return stands ? CONFIRMED : SETTLED;
         }
-        if (has_note(trace, violation))
-            return SETTLED;
         if (!trace_has_race(trace))
             break;
     }

@@ -25,7 +25,8 @@ typedef struct Violation
 {
     ViolationKind kind;
     char *code; /* an anomaly's, a SQLSTATE, an invariant's title; NULL for a wait with no end */
-    gboolean certain;  /* false for an anomaly that a serial replay may yet settle */
+    gboolean certain;  /* false for an anomaly that needs an uncertain edge */
+    gboolean note;     /* in a search's run, a cycle that no replay can make an anomaly */
     gboolean declared; /* the scenario expects it, so it fails nothing */
 
     /* Once it is confirmed: */
@@ -43,6 +44,9 @@ extern GPtrArray *violations_in(const Trace *trace, const char *anomalies, gbool
 /* Whether one of them is a wait that never ends. */
 extern gboolean violations_end_blocked(const Trace *trace);
 
+/* It is an error that the program's own code raised, which may be how it says no. */
+extern gboolean violation_is_raised(const Violation *violation);
+
 extern gboolean violation_is_like(const Violation *a, const Violation *b);
 
 /* The first that is like it, or NULL. */
@@ -58,13 +62,14 @@ extern char *violation_title(const Violation *violation);
 typedef enum Confirmation
 {
     CONFIRMED,
-    SETTLED, /* a serial replay made the anomaly a note */
+    SETTLED, /* the cycle is a note, or a serial order raises the error too */
     UNCONFIRMED
 } Confirmation;
 
 /*
  * Writes the steps of the trace down in the order in which they were sent, and runs
- * that on a fresh schema.  If it shows the violation too, fills in its scenario and trace.
+ * that on a fresh schema.  If it shows the violation too, or its cycle as a note, fills
+ * in its scenario and trace.
  */
 extern Confirmation violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
                                       const RunOptions *options);

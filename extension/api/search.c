@@ -14,6 +14,7 @@
 #include "utils/guc.h"
 
 #include "edges/analysis.h"
+#include "edges/edges.h"
 #include "search/conflicts.h"
 #include "search/digest.h"
 #include "compat.h"
@@ -93,17 +94,16 @@ append_flag(StringInfo out, RunFlag flag, bool holds)
 }
 
 static void
-append_anomalies(StringInfo out)
+append_cycles(StringInfo out)
 {
-    ListCell *cell;
-
-    foreach(cell, analysis_findings(true))
-    {
-        const Finding *finding = lfirst(cell);
-
-        appendStringInfo(out, "%s%s ", anomaly_kinds[finding->code].code,
-                         finding->certain ? "" : UNCERTAIN_MARK);
-    }
+    if (history->findings.count == 0)
+        return;
+    vector_foreach(const Edge, edge, history->edges)
+        if (edge->arc.guarded)
+            appendStringInfo(out, "%d%c ", edge_from_statement(edge)->step, CYCLE_STALE_READ);
+    vector_foreach(const Finding, finding, history->findings)
+        appendStringInfo(out, "%s%c ", anomaly_kinds[finding->code].code,
+                         finding->guarded ? CYCLE_GUARDED : CYCLE_ANOMALY);
 }
 
 /* What the sessions are given before their steps comes with no step's number. */
@@ -154,7 +154,7 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     append_flag(&out, RUN_CHANGED_SESSIONS, effects & EFFECT_SESSION);
     append_flag(&out, RUN_DREW_RANDOM, effects & EFFECT_RANDOM);
     appendStringInfo(&out, "\n" UINT64_FORMAT "\n", digest_of_changes());
-    append_anomalies(&out);
+    append_cycles(&out);
     appendStringInfo(&out, "\n%s\n%s", nsteps > 0 ? conflict_matrix(nsteps) : "",
                      gaps ? (char *) linitial(gaps) : "");
     analysis_begin_round();

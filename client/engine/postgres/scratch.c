@@ -265,5 +265,6 @@ drop_roles_later(Scratch *scratch, RoleFilter filter, gconstpointer data)
 }
 
 const Engine postgres_engine = {
-    "PostgreSQL", &(const DatabaseOps){open_scratch, close_scratch, reset, drop_roles_later},
-    &postgres_owner, &postgres_observer, &postgres_search};
+    "PostgreSQL",     &(const DatabaseOps){open_scratch, close_scratch, reset, drop_roles_later},
+    &postgres_owner,  &postgres_observer,
+    &postgres_search, &postgres_replay};

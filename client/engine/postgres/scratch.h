@@ -29,6 +29,7 @@ typedef struct PgScratch
 extern const OwnerOps postgres_owner;
 extern const ObserverOps postgres_observer;
 extern const SearchOps postgres_search;
+extern const ReplayOps postgres_replay;
 
 /* Says that the last run may have left backends, so that only a new database will do. */
 extern void scratch_forbid_reuse(Scratch *scratch);

@@ -11,14 +11,16 @@ static const char *const renamed_columns[][2] = {
     {"to", "to_transaction"}, {"text", "plan"},
 };
 
+#define HAS(view) "EXISTS (SELECT FROM isolate." view ")"
+
 /* What follows FROM for a member of Recording, in full and in brief. */
 static const char *const sources[][3] = {
     {"summary", "status", "status"},
     {"statements", "statements", "statements LIMIT 0"},
     {"reads", "reads", "reads LIMIT 0"},
-    {"versions", "versions ORDER BY row_id, version", "versions LIMIT 0"},
+    {"versions", "versions ORDER BY row_id, version", "versions WHERE " HAS("notes")},
     {"visibility", "visibility", "visibility LIMIT 0"},
-    {"edges", "edges", "edges WHERE EXISTS (SELECT FROM isolate.anomalies WHERE NOT certain)"},
+    {"edges", "edges", "edges WHERE " HAS("anomalies") " OR " HAS("notes")},
     {"anomalies", "get_findings() WHERE anomaly", "get_findings() WHERE anomaly"},
     {"failures", "failures", "failures LIMIT 0"},
 };

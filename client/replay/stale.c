@@ -1,0 +1,114 @@
+#include "replay/stale.h"
+
+#include "replay/units.h"
+
+static gboolean
+holds(const GPtrArray *names, const char *name)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *) names, name, g_str_equal, NULL);
+}
+
+/* Is it a column of each row that the step read too early, and one that no write changed? */
+static gboolean
+is_unchanged(const Recording *recording, int step, const char *column)
+{
+    gboolean known = FALSE;
+
+    for (guint i = 0; i < recording->edges->len; i++)
+    {
+        const Edge *edge = recording->edges->pdata[i];
+
+        for (guint j = 0; edge->guarded && edge->from_step == step && j < recording->versions->len;
+             j++)
+        {
+            const Version *version = recording->versions->pdata[j];
+
+            if (version->row != edge->row || version->step == NONE)
+                continue;
+            if (edge->predicate || !holds(version->columns, column) ||
+                holds(version->changed, column) || g_strcmp0(version->operation, "update") != 0)
+                return FALSE;
+            known = TRUE;
+        }
+    }
+    return known;
+}
+
+static gboolean
+kept_write(const Recording *recording, const TraceStep *step)
+{
+    for (guint i = 0; i < recording->versions->len; i++)
+    {
+        const Version *version = recording->versions->pdata[i];
+
+        if (version->step == step->number && (g_str_equal(version->state, "committed") ||
+                                              g_str_equal(version->state, "intermediate")))
+            return TRUE;
+    }
+
+    const Result *result = reply_result(step->reply);
+
+    return recording->summary->len == 0 && result != NULL &&
+           (step->reply->results->len > 1 || !g_str_has_suffix(result->tag, " 0"));
+}
+
+static gboolean
+uses_any(const char *sql, const GPtrArray *variables)
+{
+    g_autoptr(Bound) bound = sql != NULL ? bind_sql(sql, NULL, variables) : NULL;
+
+    return bound != NULL && bound->used->len > 0;
+}
+
+static void
+set_stale(GPtrArray *stale, const char *name, gboolean is_stale)
+{
+    const Value *known = values_find(stale, name);
+
+    if (is_stale)
+        values_set(stale, name, NULL, TYPE_UNKNOWN);
+    else if (known != NULL)
+        g_ptr_array_remove(stale, (Value *) known);
+}
+
+/*
+ * A later step's row count and SQLSTATE are never stale: they are how a program learns
+ * that its read was.
+ */
+void
+stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
+{
+    if (stale_step < 1 || (guint) stale_step > trace->steps->len)
+        return;
+
+    const TraceStep *read = trace->steps->pdata[stale_step - 1];
+    const Result *result = read->reply != NULL ? reply_result(read->reply) : NULL;
+    g_autoptr(GPtrArray) attempts = units_last_attempts(trace);
+    g_autoptr(GPtrArray) stale = values_new();
+    guint position;
+
+    /* A retry takes its variables back. */
+    if (!g_ptr_array_find(attempts, read, &position))
+        return;
+    for (guint i = 0; read->step->into != NULL && read->step->into[i] != NULL; i++)
+        set_stale(stale, read->step->into[i],
+                  result == NULL || i >= result->columns->len ||
+                      !is_unchanged(trace->recording, stale_step, result->columns->pdata[i]));
+    set_stale(stale, VARIABLE_ROW_COUNT, TRUE);
+    while (++position < attempts->len)
+    {
+        TraceStep *step = attempts->pdata[position];
+
+        if (step == NULL || step->step->session != read->step->session)
+            continue;
+
+        gboolean rests =
+            uses_any(step->step->sql.text, stale) || uses_any(step->step->when.text, stale);
+
+        if (rests && kept_write(trace->recording, step))
+            g_hash_table_add(writes, step);
+        set_stale(stale, VARIABLE_ROW_COUNT, FALSE);
+        for (char **name = step->step->into; name != NULL && *name != NULL; name++)
+            set_stale(stale, *name, rests);
+    }
+}

@@ -1,0 +1,260 @@
+#include "replay/units.h"
+
+static void
+unit_free(gpointer data)
+{
+    ReplayUnit *unit = data;
+
+    g_array_unref(unit->steps);
+    g_ptr_array_unref(unit->names);
+    g_free(unit);
+}
+
+static int
+written_number(const TraceStep *step)
+{
+    return step->repeats != 0 ? step->repeats : step->number;
+}
+
+GPtrArray *
+units_last_attempts(const Trace *trace)
+{
+    GPtrArray *attempts = g_ptr_array_new();
+    int begun[SCENARIO_MAX_SESSIONS] = {0}; /* the steps before each session's transaction */
+
+    g_ptr_array_set_size(attempts, (int) trace->steps->len);
+    for (guint i = 0; i < trace->events->len; i++)
+    {
+        TraceStep *step = g_array_index(trace->events, Event, i).step;
+        guint session = step->step->session;
+
+        if (g_array_index(trace->events, Event, i).kind != EVENT_ENDED || step->undoes != 0)
+            continue;
+        attempts->pdata[written_number(step) - 1] = step;
+        for (int j = begun[session]; step->retried && j < written_number(step); j++)
+            if (((const TraceStep *) trace->steps->pdata[j])->step->session == session)
+                attempts->pdata[j] = NULL;
+        if (step->ends_transaction && !step->retried)
+            begun[session] = written_number(step);
+    }
+    return attempts;
+}
+
+/* The steps of a spec's permutation are sent by no program, and so have no unit. */
+static gboolean
+share_a_unit(const Trace *trace, const TraceStep *earlier, const TraceStep *later)
+{
+    return !earlier->ends_transaction || trace->unit == UNIT_SESSION ||
+           (later->unit != 0 && later->unit == earlier->unit);
+}
+
+static void
+add_session(GPtrArray *units, const Trace *trace, guint session, const GPtrArray *attempts)
+{
+    const TraceStep *previous = NULL;
+    ReplayUnit *unit = NULL;
+
+    for (guint i = 0; i < trace->steps->len; i++)
+    {
+        const TraceStep *written = trace->steps->pdata[i];
+        const TraceStep *last = attempts->pdata[i];
+
+        if (written->step->session != session || written->repeats != 0 || written->undoes != 0)
+            continue;
+        if (unit == NULL || (last != NULL && previous && !share_a_unit(trace, previous, last)))
+        {
+            unit = g_new(ReplayUnit, 1);
+            *unit = (ReplayUnit){session, i, .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
+                                 .names = g_ptr_array_new()};
+            g_ptr_array_add(units, unit);
+        }
+        g_array_append_vals(unit->steps,
+                            &(UnitStep){written->step, last,
+                                        written->skipped || written->reply != NULL,
+                                        .begins = !previous || previous->ends_transaction},
+                            1);
+        previous = last != NULL ? last : previous;
+    }
+}
+
+static int
+compare_ends(gconstpointer a, gconstpointer b)
+{
+    return (int) (*(ReplayUnit *const *) a)->ended - (int) (*(ReplayUnit *const *) b)->ended;
+}
+
+/* Maps the number of each last attempt to its unit. */
+static GHashTable *
+index_steps(const GPtrArray *units)
+{
+    GHashTable *index = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < units->len; i++)
+    {
+        ReplayUnit *unit = units->pdata[i];
+
+        for (guint j = 0; j < unit->steps->len; j++)
+            if (unit_step(unit, j)->last != NULL)
+                g_hash_table_insert(index, GINT_TO_POINTER(unit_step(unit, j)->last->number), unit);
+    }
+    return index;
+}
+
+static ReplayUnit *
+unit_at(GHashTable *index, int step)
+{
+    return g_hash_table_lookup(index, GINT_TO_POINTER(step));
+}
+
+GPtrArray *
+units_of_program(const Trace *trace)
+{
+    GPtrArray *units = g_ptr_array_new_with_free_func(unit_free);
+    g_autoptr(GPtrArray) attempts = units_last_attempts(trace);
+
+    for (guint session = 0; session < trace->scenario->sessions->len; session++)
+        add_session(units, trace, session, attempts);
+
+    g_autoptr(GHashTable) index = index_steps(units);
+
+    for (guint i = 0; i < trace->events->len; i++)
+    {
+        ReplayUnit *unit = unit_at(index, g_array_index(trace->events, Event, i).step->number);
+
+        if (unit != NULL)
+            unit->ended = i;
+    }
+    g_ptr_array_sort(units, compare_ends);
+    return units;
+}
+
+/* Drops what a session left open or never came to, and marks what a conflict undid. */
+static void
+keep_what_ended(ReplayUnit *unit)
+{
+    gboolean conflict = FALSE;
+    guint kept = 0;
+
+    for (guint i = 0; i < unit->steps->len; i++)
+    {
+        const TraceStep *last = unit_step(unit, i)->last;
+
+        if (last == NULL)
+        {
+            kept += kept == i && unit_step(unit, i)->reached;
+            continue;
+        }
+        conflict |= (last->reply->error_kind & ERROR_TRANSIENT) != 0;
+        if (!last->ends_transaction)
+            continue;
+
+        const Result *result = reply_result(last->reply);
+
+        for (; kept <= i; kept++)
+            unit_step(unit, kept)->lost =
+                conflict && (result == NULL || g_str_equal(result->tag, "ROLLBACK"));
+        conflict = FALSE;
+    }
+    g_array_set_size(unit->steps, kept);
+}
+
+/* Moves each unit after those that certain edges put before it, where it can. */
+static void
+follow_edges(GPtrArray *units, const GPtrArray *edges, GHashTable *index)
+{
+    for (guint placed = 0; placed < units->len; placed++)
+    {
+        g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) followers = g_hash_table_new(NULL, NULL);
+        guint next = placed;
+
+        for (guint i = placed; i < units->len; i++)
+            g_hash_table_add(waiting, units->pdata[i]);
+        for (guint i = 0; i < edges->len; i++)
+        {
+            const Edge *edge = edges->pdata[i];
+            ReplayUnit *from = unit_at(index, edge->from_step);
+
+            if (edge->certain && !edge->provisional && g_hash_table_contains(waiting, from) &&
+                from != unit_at(index, edge->to_step))
+                g_hash_table_add(followers, unit_at(index, edge->to_step));
+        }
+        while (next < units->len && g_hash_table_contains(followers, units->pdata[next]))
+            next++;
+        if (next < units->len)
+            g_ptr_array_insert(units, (int) placed, g_ptr_array_steal_index(units, next));
+    }
+}
+
+/* A unit that failed on what it read can lie on a cycle, though it committed nothing. */
+static gboolean
+has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index)
+{
+    for (guint i = 0; i < edges->len; i++)
+    {
+        const Edge *edge = edges->pdata[i];
+
+        if (!edge->provisional &&
+            (unit_at(index, edge->from_step) == unit || unit_at(index, edge->to_step) == unit))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+GPtrArray *
+units_of_history(const Trace *trace)
+{
+    const Recording *recording = trace->recording;
+    GPtrArray *units = units_of_program(trace);
+    g_autoptr(GHashTable) aborted = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < units->len; i++)
+        keep_what_ended(units->pdata[i]);
+
+    g_autoptr(GHashTable) index = index_steps(units);
+
+    for (guint i = 0; i < recording->transactions->len; i++)
+    {
+        const Transaction *transaction = recording->transactions->pdata[i];
+        ReplayUnit *unit = unit_at(index, transaction->first_step);
+        char *name = trace->unit == UNIT_SESSION ? transaction->session : transaction->name;
+
+        if (!transaction_committed(transaction))
+            g_hash_table_add(aborted, unit);
+        else if (unit == NULL)
+        {
+            g_ptr_array_set_size(units, 0);
+            return units;
+        }
+        else if (trace->unit != UNIT_SESSION || unit->names->len == 0)
+            g_ptr_array_add(unit->names, name);
+    }
+    for (guint i = units->len; i-- > 0;)
+    {
+        const ReplayUnit *unit = units->pdata[i];
+
+        if (unit->steps->len == 0 ||
+            (unit->names->len == 0 && g_hash_table_contains(aborted, unit) &&
+             !has_real_edge(unit, recording->edges, index)))
+            g_ptr_array_remove_index(units, i);
+    }
+    follow_edges(units, recording->edges, index);
+    return units;
+}
+
+gboolean
+units_close_cycle(const GPtrArray *units, const GPtrArray *edges)
+{
+    g_autoptr(GHashTable) index = index_steps(units);
+
+    for (guint i = 0; i < edges->len; i++)
+    {
+        const ReplayUnit *to = unit_at(index, ((const Edge *) edges->pdata[i])->to_step);
+        const ReplayUnit *from =
+            unit_at(index, ((const Edge *) edges->pdata[(i + 1) % edges->len])->from_step);
+
+        if (to != NULL && from != NULL && to != from)
+            return FALSE;
+    }
+    return TRUE;
+}
