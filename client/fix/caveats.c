@@ -1,6 +1,6 @@
 #include "fix/caveats.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "fix/spans.h"
 #include "run/schedule.h"
 #include "sql/statement.h"
@@ -19,10 +19,10 @@ add_caveat(Fix *fix, const char *format, ...)
 
 /* Adds "T1 line 6" to a list. */
 static void
-add_place(GString *places, const Scenario *draft, const Step *step)
+add_place(GString *places, const Scenario *variant, const Step *step)
 {
     g_string_append_printf(places, "%s%s line %d", places->len > 0 ? ", " : "",
-                           (const char *) draft->sessions->pdata[step->session], step->sql.line);
+                           (const char *) variant->sessions->pdata[step->session], step->sql.line);
 }
 
 /* The error that the step claims, or NULL. */
@@ -35,23 +35,24 @@ claimed_error(const Step *step)
 }
 
 void
-caveats_commit_work(Fix *fix, const Court *court, Scenario *draft)
+caveats_commit_work(Fix *fix, const Verifier *verifier, Scenario *variant)
 {
     gboolean failed[SCENARIO_MAX_SESSIONS] = {0};
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < draft->steps->len; i++)
+    for (guint i = 0; i < variant->steps->len; i++)
     {
-        Step *step = draft->steps->pdata[i];
+        Step *step = variant->steps->pdata[i];
         guint kinds = statement_kinds(step->sql.text);
         const char *sqlstate = claimed_error(step);
 
         if (kinds == STATEMENT_ROLLBACK && failed[step->session] && step->when.text == NULL)
         {
-            draft_set_sql(step, g_strdup("COMMIT"));
-            add_place(places, draft, step);
+            variant_set_sql(step, g_strdup("COMMIT"));
+            add_place(places, variant, step);
         }
-        failed[step->session] |= sqlstate != NULL && !court_allows(court, draft, step, sqlstate);
+        failed[step->session] |=
+            sqlstate != NULL && !verifier_allows(verifier, variant, step, sqlstate);
         failed[step->session] &= !(kinds & STATEMENT_ENDS);
     }
     if (places->len > 0)
@@ -90,28 +91,28 @@ precedes_write(const Trace *trace, const Step *step)
 }
 
 static gboolean
-result_is_used(const Scenario *draft, guint index)
+result_is_used(const Scenario *variant, guint index)
 {
-    const Step *step = draft->steps->pdata[index];
-    int next = spans_next_step(draft, step->session, (int) index);
-    const char *condition = next >= 0 ? ((Step *) draft->steps->pdata[next])->when.text : NULL;
+    const Step *step = variant->steps->pdata[index];
+    int next = spans_next_step(variant, step->session, (int) index);
+    const char *condition = next >= 0 ? ((Step *) variant->steps->pdata[next])->when.text : NULL;
 
     return step->into != NULL || bind_uses(condition, VARIABLE_ROW_COUNT);
 }
 
 /* "SET balance = 30" stays 30 whatever the locked read now returns. */
 static void
-check_literals(Fix *fix, const Scenario *draft)
+check_literals(Fix *fix, const Scenario *variant)
 {
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < draft->steps->len; i++)
+    for (guint i = 0; i < variant->steps->len; i++)
     {
-        const Step *step = draft->steps->pdata[i];
+        const Step *step = variant->steps->pdata[i];
 
-        if (statement_last_kind(step->sql.text) == STATEMENT_QUERY && !result_is_used(draft, i) &&
+        if (statement_last_kind(step->sql.text) == STATEMENT_QUERY && !result_is_used(variant, i) &&
             precedes_write(fix->failure->trace, step))
-            add_place(places, draft, step);
+            add_place(places, variant, step);
     }
     if (places->len > 0)
         add_caveat(fix,
@@ -123,9 +124,9 @@ check_literals(Fix *fix, const Scenario *draft)
 }
 
 static void
-check_endings(Fix *fix, const Scenario *draft)
+check_endings(Fix *fix, const Scenario *variant)
 {
-    g_autoptr(GArray) spans = spans_find(draft, FALSE);
+    g_autoptr(GArray) spans = spans_find(variant, FALSE);
     g_autoptr(GString) places = g_string_new(NULL);
 
     for (guint i = 0; i < spans->len; i++)
@@ -134,10 +135,10 @@ check_endings(Fix *fix, const Scenario *draft)
         guint kinds = 0;
 
         for (int j = (int) span->first; j >= 0 && j <= (int) span->last;
-             j = spans_next_step(draft, span->session, j))
-            kinds |= statement_kinds(((const Step *) draft->steps->pdata[j])->sql.text);
+             j = spans_next_step(variant, span->session, j))
+            kinds |= statement_kinds(((const Step *) variant->steps->pdata[j])->sql.text);
         if ((kinds & STATEMENT_BEGIN) && !(kinds & (STATEMENT_COMMIT | STATEMENT_PREPARE)))
-            add_place(places, draft, draft->steps->pdata[span->first]);
+            add_place(places, variant, variant->steps->pdata[span->first]);
     }
     if (places->len > 0)
         add_caveat(fix, "A transaction that the scenario never commits is left so (%s).",
@@ -145,16 +146,17 @@ check_endings(Fix *fix, const Scenario *draft)
 }
 
 static void
-check_errors(Fix *fix, const Court *court, const Scenario *draft)
+check_errors(Fix *fix, const Verifier *verifier, const Scenario *variant)
 {
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < draft->steps->len; i++)
+    for (guint i = 0; i < variant->steps->len; i++)
     {
-        const Step *step = draft->steps->pdata[i];
+        const Step *step = variant->steps->pdata[i];
 
-        if (claimed_error(step) != NULL && court_allows(court, draft, step, claimed_error(step)))
-            add_place(places, draft, step);
+        if (claimed_error(step) != NULL &&
+            verifier_allows(verifier, variant, step, claimed_error(step)))
+            add_place(places, variant, step);
     }
     if (places->len > 0)
         add_caveat(fix,
@@ -164,29 +166,29 @@ check_errors(Fix *fix, const Court *court, const Scenario *draft)
 }
 
 static void
-drop_invariant(Scenario *draft, const char *title)
+drop_invariant(Scenario *variant, const char *title)
 {
-    for (guint i = draft->invariants->len; i-- > 0;)
+    for (guint i = variant->invariants->len; i-- > 0;)
     {
-        g_autofree char *each = invariant_title(draft->invariants->pdata[i]);
+        g_autofree char *each = invariant_title(variant->invariants->pdata[i]);
 
         if (g_str_equal(each, title))
-            g_ptr_array_remove_index(draft->invariants, i);
+            g_ptr_array_remove_index(variant->invariants, i);
     }
 }
 
 gboolean
-caveats_set_aside(Fix *fix, const Court *court, Scenario *draft)
+caveats_set_aside(Fix *fix, const Verifier *verifier, Scenario *variant)
 {
     gboolean may_be_cured = TRUE;
 
     for (Order order = ORDER_IN_TURN;
-         order <= ORDER_IN_REVERSE && may_be_cured && !draft_has_barriers(draft); order++)
+         order <= ORDER_IN_REVERSE && may_be_cured && !variant_has_barriers(variant); order++)
     {
-        g_autoptr(Scenario) serial = draft_reorder(draft, order);
-        g_autoptr(Trace) trace = schedule_run(court->scratch, serial, &court->run_options);
+        g_autoptr(Scenario) serial = variant_reorder(variant, order);
+        g_autoptr(Trace) trace = schedule_run(verifier->scratch, serial, &verifier->run_options);
         g_autoptr(GPtrArray) shown = violations_in(trace, NULL, FALSE);
-        guint first = order == ORDER_IN_TURN ? 0 : draft->sessions->len - 1;
+        guint first = order == ORDER_IN_TURN ? 0 : variant->sessions->len - 1;
 
         for (guint i = 0; trace->error == NULL && i < shown->len; i++)
         {
@@ -199,9 +201,9 @@ caveats_set_aside(Fix *fix, const Court *court, Scenario *draft)
             g_ptr_array_add(fix->incurable,
                             g_strdup_printf("%s, even with the sessions one after the other and %s "
                                             "first",
-                                            title, (const char *) draft->sessions->pdata[first]));
+                                            title, (const char *) variant->sessions->pdata[first]));
             if (violation->kind == VIOLATION_INVARIANT)
-                drop_invariant(draft, violation->code);
+                drop_invariant(variant, violation->code);
             else
                 may_be_cured = FALSE;
         }
@@ -210,12 +212,12 @@ caveats_set_aside(Fix *fix, const Court *court, Scenario *draft)
 }
 
 void
-caveats_add(Fix *fix, const Court *court, const Scenario *draft)
+caveats_add(Fix *fix, const Verifier *verifier, const Scenario *variant)
 {
     if (fix->failure != NULL)
-        check_literals(fix, draft);
-    check_endings(fix, draft);
-    check_errors(fix, court, draft);
+        check_literals(fix, variant);
+    check_endings(fix, variant);
+    check_errors(fix, verifier, variant);
     if (fix->failure != NULL && (fix->failure->trace->effects & EFFECT_IMPATIENT))
         add_caveat(fix, "The scenario sets a timeout, which a wait that a remedy adds may exceed.");
 }

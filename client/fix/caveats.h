@@ -6,22 +6,22 @@
 #define ISOLATE_FIX_CAVEATS_H
 
 #include "fix/remedy.h"
-#include "fix/trial.h"
+#include "fix/verify.h"
 
 /*
  * Makes a COMMIT of each ROLLBACK that only answers a claimed error, since without
  * that error it would throw the work away.  Says so in the caveats.
  */
-extern void caveats_commit_work(Fix *fix, const Court *court, Scenario *draft);
+extern void caveats_commit_work(Fix *fix, const Verifier *verifier, Scenario *variant);
 
 /*
  * Finds what is incurable: no lock or level rules out an order in which the sessions
- * run one after the other.  Drops such invariants from the draft, and returns FALSE
+ * run one after the other.  Drops such invariants from the variant, and returns FALSE
  * if something else is left.
  */
-extern gboolean caveats_set_aside(Fix *fix, const Court *court, Scenario *draft);
+extern gboolean caveats_set_aside(Fix *fix, const Verifier *verifier, Scenario *variant);
 
 /* Adds the rest, once the remedies have been tried. */
-extern void caveats_add(Fix *fix, const Court *court, const Scenario *draft);
+extern void caveats_add(Fix *fix, const Verifier *verifier, const Scenario *variant);
 
 #endif

@@ -5,13 +5,13 @@
  */
 #include "fix/fix.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "fix/caveats.h"
 #include "fix/learn.h"
 #include "search/counterexample.h"
 #include "engine/interrupt.h"
 
-#define GLOBAL_LATCH "everything"
+#define GLOBAL_LOCK "everything"
 
 typedef enum Tier
 {
@@ -26,7 +26,7 @@ typedef struct Strategy
     const char *title;
     Tier tier;
     gboolean row_locks;
-    gboolean latches;
+    gboolean advisory_locks;
     gboolean retry; /* from the start; any remedy gains one if it needs it */
     Level level;
     RowLock swap_from; /* for a deadlock */
@@ -40,23 +40,23 @@ static const Strategy strategies[] = {
      .swap_to = ROW_LOCK_NO_KEY_UPDATE},
     {"stronger-lock", "Take the row lock that the write will need", .swap_from = ROW_LOCK_SHARE,
      .swap_to = ROW_LOCK_UPDATE},
-    {"advisory-lock", "Take an advisory lock first", .latches = TRUE},
+    {"advisory-lock", "Take an advisory lock first", .advisory_locks = TRUE},
     {"retry", "Retry after 40001 and 40P01", .retry = TRUE},
     {"repeatable-read", "Run at REPEATABLE READ", .level = LEVEL_REPEATABLE_READ},
     {"serializable", "Run at SERIALIZABLE", .level = LEVEL_SERIALIZABLE},
     {"row-lock+advisory-lock", "Take an advisory lock, and lock the rows as they are read",
-     TIER_COMBINED, .row_locks = TRUE, .latches = TRUE},
+     TIER_COMBINED, .row_locks = TRUE, .advisory_locks = TRUE},
     {"row-lock+serializable", "Lock the rows as they are read, at SERIALIZABLE", TIER_COMBINED,
      .row_locks = TRUE, .level = LEVEL_SERIALIZABLE},
     {"advisory-lock+serializable", "Take an advisory lock first, at SERIALIZABLE", TIER_COMBINED,
-     .latches = TRUE, .level = LEVEL_SERIALIZABLE},
+     .advisory_locks = TRUE, .level = LEVEL_SERIALIZABLE},
     {"global-lock", "Run one at a time, under one global lock", .tier = TIER_LAST_RESORT},
 };
 
 typedef struct Fixer
 {
     Fix *fix;
-    Court *court;
+    Verifier *verifier;
     gboolean budgeted; /* by the caller */
     gboolean held;     /* some remedy has */
 } Fixer;
@@ -95,11 +95,11 @@ changes_any_sql(const Recipe *recipe)
 {
     gboolean changes = FALSE;
 
-    for (guint i = 0; i < recipe->draft->steps->len; i++)
+    for (guint i = 0; i < recipe->variant->steps->len; i++)
     {
         g_autofree char *sql = recipe_sql(recipe, i);
 
-        changes |= !g_str_equal(sql, ((const Step *) recipe->draft->steps->pdata[i])->sql.text);
+        changes |= !g_str_equal(sql, ((const Step *) recipe->variant->steps->pdata[i])->sql.text);
     }
     return changes;
 }
@@ -108,14 +108,13 @@ changes_any_sql(const Recipe *recipe)
 static gboolean
 start_recipe(Recipe *recipe, const Strategy *strategy, const Violation *failure)
 {
-    recipe->early_latches =
-        MAX(trace_level(failure->trace), strategy->level) > LEVEL_READ_COMMITTED;
-    if ((strategy->latches && !learn_latch(recipe, failure)) ||
+    recipe->early_locks = MAX(trace_level(failure->trace), strategy->level) > LEVEL_READ_COMMITTED;
+    if ((strategy->advisory_locks && !learn_advisory_lock(recipe, failure)) ||
         (strategy->row_locks && !learn_row_locks(recipe, failure)) ||
         (strategy->retry && !learn_retry(recipe, failure)))
         return FALSE;
-    for (guint i = 0; strategy->tier == TIER_LAST_RESORT && i < recipe->draft->steps->len; i++)
-        bits_add(&recipe_latch(recipe, GLOBAL_LATCH)->steps, i);
+    for (guint i = 0; strategy->tier == TIER_LAST_RESORT && i < recipe->variant->steps->len; i++)
+        bits_add(&recipe_advisory_lock(recipe, GLOBAL_LOCK)->steps, i);
     recipe->swap_from = strategy->swap_from;
     recipe->swap_to = strategy->swap_to;
     recipe->level = strategy->level;
@@ -130,19 +129,20 @@ refine_recipe(Recipe *recipe, const Strategy *strategy, const Violation *failure
 {
     return learn_no_barriers(recipe, failure) ||
            (strategy->row_locks && learn_row_locks(recipe, failure)) ||
-           (strategy->latches && learn_latch(recipe, failure)) || learn_early_latches(recipe) ||
-           learn_retry(recipe, failure) || learn_whole_sessions(recipe);
+           (strategy->advisory_locks && learn_advisory_lock(recipe, failure)) ||
+           learn_early_locks(recipe) || learn_retry(recipe, failure) ||
+           learn_whole_sessions(recipe);
 }
 
-/* Does the run show each error that the draft claims and may still meet? */
+/* Does the run show each error that the variant claims and may still meet? */
 static gboolean
-keeps_claims(const Court *court, const Scenario *draft, const Scenario *fresh)
+keeps_claims(const Verifier *verifier, const Scenario *variant, const Scenario *fresh)
 {
-    for (guint i = 0; i < draft->steps->len; i++)
+    for (guint i = 0; i < variant->steps->len; i++)
     {
-        const Step *step = draft->steps->pdata[i];
+        const Step *step = variant->steps->pdata[i];
         const char *sqlstate = step->claims.sqlstate;
-        gboolean kept = *sqlstate == '\0' || !court_allows(court, draft, step, sqlstate);
+        gboolean kept = *sqlstate == '\0' || !verifier_allows(verifier, variant, step, sqlstate);
 
         for (guint j = 0; !kept && j < fresh->steps->len; j++)
         {
@@ -162,24 +162,26 @@ keeps_claims(const Court *court, const Scenario *draft, const Scenario *fresh)
  * written order if that allows it.  One session after the other leaves no race.
  */
 static void
-claim_afresh(const Court *court, Remedy *remedy)
+claim_afresh(const Verifier *verifier, Remedy *remedy)
 {
     Scenario *best = NULL;
     int best_merit = -1;
-    RunOptions options = court->run_options;
+    RunOptions options = verifier->run_options;
 
     options.wanted = WANT_VERDICT;
     for (Order order = ORDER_WRITTEN; order <= ORDER_IN_REVERSE && best_merit < 3; order++)
     {
-        g_autoptr(Scenario) scenario = draft_reorder(remedy->scenario, order);
-        g_autoptr(Trace) trace = replay_with_fresh_claims(scenario, NULL, court->scratch, &options);
+        g_autoptr(Scenario) scenario = variant_reorder(remedy->scenario, order);
+        g_autoptr(Trace) trace =
+            replay_with_fresh_claims(scenario, NULL, verifier->scratch, &options);
         int merit =
             trace_status(trace) != STATUS_PASSED
                 ? -1
-                : 2 * !trace_has_race(trace) + keeps_claims(court, remedy->scenario, scenario);
+                : 2 * !trace_has_race(trace) + keeps_claims(verifier, remedy->scenario, scenario);
 
         /* The other orders lack the barriers. */
-        if (merit > best_merit && (order == ORDER_WRITTEN || !draft_has_barriers(remedy->scenario)))
+        if (merit > best_merit &&
+            (order == ORDER_WRITTEN || !variant_has_barriers(remedy->scenario)))
         {
             g_clear_pointer(&trace, trace_free);
             g_clear_pointer(&best, scenario_free);
@@ -207,36 +209,36 @@ remedy_new(const Recipe *recipe, const Strategy *strategy)
     remedy->last_resort = strategy->tier == TIER_LAST_RESORT;
     remedy->title = g_strconcat(
         strategy->title,
-        recipe->whole_sessions && recipe->latches->len > 0 ? ", for the whole session" : "",
+        recipe->whole_sessions && recipe->advisory_locks->len > 0 ? ", for the whole session" : "",
         recipe->retries > 0 && !strategy->retry ? ", and retry" : "", NULL);
     remedy->scenario = recipe_apply(recipe, &remedy->changes);
     g_free(remedy->scenario->name);
-    remedy->scenario->name = g_strdup_printf("%s (%s)", recipe->draft->name, strategy->kind);
+    remedy->scenario->name = g_strdup_printf("%s (%s)", recipe->variant->name, strategy->kind);
     remedy->scenario->description = g_strconcat(remedy->title, ".", NULL);
     return remedy;
 }
 
 static void
-judge(Remedy *remedy, const Trial *trial, const GError *error)
+judge(Remedy *remedy, const Verification *verification, const GError *error)
 {
-    if (trial == NULL)
+    if (verification == NULL)
     {
         remedy->verdict = error->code == STATUS_BAD_INPUT ? REMEDY_FAILS : REMEDY_UNDECIDED;
         remedy->reason = g_strdup(error->message);
         return;
     }
-    remedy->orders = trial->search->orders;
-    remedy->runs = trial->search->runs;
-    remedy->price = trial->search->price;
-    if (trial->failure != NULL)
+    remedy->orders = verification->search->orders;
+    remedy->runs = verification->search->runs;
+    remedy->price = verification->search->price;
+    if (verification->failure != NULL)
     {
         remedy->verdict = REMEDY_FAILS;
-        remedy->reason = g_strdup(trial->title);
+        remedy->reason = g_strdup(verification->title);
     }
-    else if (!search_is_complete(trial->search))
+    else if (!search_is_complete(verification->search))
     {
         remedy->verdict = REMEDY_UNDECIDED;
-        remedy->reason = names_join(trial->search->limits, "; ");
+        remedy->reason = names_join(verification->search->limits, "; ");
     }
 }
 
@@ -245,16 +247,18 @@ try_strategy(Fixer *fixer, const Strategy *strategy)
 {
     g_auto(Recipe) recipe;
 
-    recipe_init(&recipe, fixer->fix->draft);
+    recipe_init(&recipe, fixer->fix->variant);
     for (gboolean goes_on = start_recipe(&recipe, strategy, fixer->fix->failure); goes_on;)
     {
         Remedy *remedy = remedy_new(&recipe, strategy);
         g_autoptr(GError) error = NULL;
-        g_autoptr(Trial) trial = trial_run(fixer->court, remedy->scenario, FALSE, &error);
+        g_autoptr(Verification) verification =
+            verify_variant(fixer->verifier, remedy->scenario, FALSE, &error);
 
-        judge(remedy, trial, error);
-        goes_on = trial != NULL && trial->failure != NULL && !fixer->court->stopped &&
-                  refine_recipe(&recipe, strategy, trial->failure);
+        judge(remedy, verification, error);
+        goes_on = verification != NULL && verification->failure != NULL &&
+                  !fixer->verifier->stopped &&
+                  refine_recipe(&recipe, strategy, verification->failure);
         fixer->held |= remedy->verdict == REMEDY_HOLDS;
         if (remedy->verdict == REMEDY_HOLDS && fixer->fix->incurable->len > 0)
         {
@@ -262,7 +266,7 @@ try_strategy(Fixer *fixer, const Strategy *strategy)
             remedy->reason = g_strdup(fixer->fix->incurable->pdata[0]);
         }
         if (remedy->verdict == REMEDY_HOLDS)
-            claim_afresh(fixer->court, remedy);
+            claim_afresh(fixer->verifier, remedy);
         if (goes_on)
             remedy_free(remedy);
         else
@@ -277,18 +281,19 @@ try_strategies(Fixer *fixer, GError **error)
 {
     gboolean held_alone = FALSE;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(strategies) && !fixer->court->stopped; i++)
+    for (gsize i = 0; i < G_N_ELEMENTS(strategies) && !fixer->verifier->stopped; i++)
     {
         if (strategies[i].tier != TIER_COMBINED || !held_alone)
             try_strategy(fixer, &strategies[i]);
         if (strategies[i].tier == TIER_ALONE)
             held_alone = fixer->held;
         if (fixer->fix->remedies->len > 0 && !fixer->budgeted)
-            fixer->court->options.max_runs = FIX_ALTERNATIVE_STEPS / fixer->fix->draft->steps->len;
+            fixer->verifier->options.max_runs =
+                FIX_ALTERNATIVE_STEPS / fixer->fix->variant->steps->len;
         if (!interrupt_check(error))
             return FALSE;
     }
-    if (fixer->court->stopped)
+    if (fixer->verifier->stopped)
         g_ptr_array_add(fixer->fix->limits, g_strdup("it was stopped"));
     return TRUE;
 }
@@ -299,7 +304,7 @@ fix_new(const Scenario *scenario, const RunOptions *options)
     Fix *fix = g_new(Fix, 1);
 
     *fix = (Fix){scenario,
-                 draft_new(scenario, NULL, options),
+                 variant_new(scenario, NULL, options),
                  .limits = g_ptr_array_new_with_free_func(g_free),
                  .remedies = g_ptr_array_new_with_free_func(remedy_free),
                  .rejected = g_ptr_array_new_with_free_func(remedy_free),
@@ -310,23 +315,23 @@ fix_new(const Scenario *scenario, const RunOptions *options)
 
 /* One found earlier stays if there is none now. */
 static gboolean
-find_failure(Fix *fix, Court *court, gboolean *found, GError **error)
+find_failure(Fix *fix, Verifier *verifier, gboolean *found, GError **error)
 {
-    g_autoptr(Trial) trial = trial_run(court, fix->draft, TRUE, error);
+    g_autoptr(Verification) verification = verify_variant(verifier, fix->variant, TRUE, error);
 
-    if (trial == NULL)
+    if (verification == NULL)
         return FALSE;
-    fix->server_major = trial->search->server_major;
-    *found = trial->failure != NULL;
+    fix->server_major = verification->search->server_major;
+    *found = verification->failure != NULL;
     if (*found)
     {
         g_clear_pointer(&fix->failure, violation_free);
         g_free(fix->title);
-        fix->failure = g_steal_pointer(&trial->failure);
-        fix->title = g_steal_pointer(&trial->title);
+        fix->failure = g_steal_pointer(&verification->failure);
+        fix->title = g_steal_pointer(&verification->title);
     }
-    for (guint i = 0; !*found && i < trial->search->limits->len; i++)
-        g_ptr_array_add(fix->limits, g_strdup(trial->search->limits->pdata[i]));
+    for (guint i = 0; !*found && i < verification->search->limits->len; i++)
+        g_ptr_array_add(fix->limits, g_strdup(verification->search->limits->pdata[i]));
     return TRUE;
 }
 
@@ -335,23 +340,23 @@ fix_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_option
         const SearchOptions *options, GError **error)
 {
     g_autoptr(Fix) fix = fix_new(scenario, run_options);
-    g_auto(Court) court;
+    g_auto(Verifier) verifier;
     gboolean budgeted = options->max_seconds != 0 || options->max_runs != 0;
     gboolean curable;
 
-    court_init(&court, scratch, fix->draft, run_options, options);
+    verifier_init(&verifier, scratch, fix->variant, run_options, options);
     if (!budgeted)
-        court.options.max_seconds = FIX_DEFAULT_SECONDS;
-    caveats_commit_work(fix, &court, fix->draft);
-    if (!find_failure(fix, &court, &curable, error))
+        verifier.options.max_seconds = FIX_DEFAULT_SECONDS;
+    caveats_commit_work(fix, &verifier, fix->variant);
+    if (!find_failure(fix, &verifier, &curable, error))
         return NULL;
-    curable = curable && caveats_set_aside(fix, &court, fix->draft);
-    if (curable && fix->incurable->len > 0 && !find_failure(fix, &court, &curable, error))
+    curable = curable && caveats_set_aside(fix, &verifier, fix->variant);
+    if (curable && fix->incurable->len > 0 && !find_failure(fix, &verifier, &curable, error))
         return NULL;
-    if (curable && !try_strategies(&(Fixer){fix, &court, budgeted, FALSE}, error))
+    if (curable && !try_strategies(&(Fixer){fix, &verifier, budgeted, FALSE}, error))
         return NULL;
     if (curable || fix->failure == NULL)
-        caveats_add(fix, &court, fix->draft);
+        caveats_add(fix, &verifier, fix->variant);
     return g_steal_pointer(&fix);
 }
 
@@ -384,6 +389,6 @@ fix_free(Fix *fix)
     g_ptr_array_unref(fix->rejected);
     g_ptr_array_unref(fix->caveats);
     g_ptr_array_unref(fix->incurable);
-    scenario_free(fix->draft);
+    scenario_free(fix->variant);
     g_free(fix);
 }

@@ -1,26 +1,27 @@
 #include "fix/learn.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "fix/spans.h"
 
 /* What an application would allow, however few its rivals. */
 #define LEAST_RETRIES 3
 
-/* Adds the draft's steps that the recipe gives the SQL of this step of a counterexample. */
+/* Adds the variant's steps that the recipe gives the SQL of this step of a counterexample. */
 static void
-add_steps_like(Bits *steps, const Recipe *recipe, const Trace *trace, int number, gboolean by_shape)
+add_steps_like(Bits *steps, const Recipe *recipe, const Trace *trace, int number,
+               gboolean but_for_values)
 {
     if (number < 1 || (guint) number > trace->steps->len)
         return;
 
     const TraceStep *sent = trace->steps->pdata[number - 1];
 
-    for (guint i = 0; i < recipe->draft->steps->len; i++)
+    for (guint i = 0; i < recipe->variant->steps->len; i++)
     {
         g_autofree char *sql = recipe_sql(recipe, i);
 
-        if (by_shape ? rewrite_same_shape(sql, sent->step->sql.text)
-                     : g_str_equal(sql, sent->step->sql.text))
+        if (but_for_values ? rewrite_same_but_for_values(sql, sent->step->sql.text)
+                           : g_str_equal(sql, sent->step->sql.text))
             bits_add(steps, i);
     }
 }
@@ -186,23 +187,23 @@ find_contention(const Recipe *recipe, const Trace *trace, Bits *steps)
 }
 
 static gboolean
-add_to_latch(Recipe *recipe, const char *name, const Bits *steps)
+add_to_advisory_lock(Recipe *recipe, const char *name, const Bits *steps)
 {
     gboolean learnt = FALSE;
 
     if (name == NULL || bits_next(steps, 0) == NONE)
         return FALSE;
 
-    Latch *latch = recipe_latch(recipe, name);
+    AdvisoryLock *lock = recipe_advisory_lock(recipe, name);
 
     bits_foreach(step, steps)
-        learnt |= !bits_has(&latch->steps, step);
-    bits_join(&latch->steps, steps);
+        learnt |= !bits_has(&lock->steps, step);
+    bits_join(&lock->steps, steps);
     return learnt;
 }
 
 gboolean
-learn_latch(Recipe *recipe, const Violation *failure)
+learn_advisory_lock(Recipe *recipe, const Violation *failure)
 {
     g_autoptr(GPtrArray) edges = edges_behind(failure);
     gboolean has_cycle = failure->kind == VIOLATION_ANOMALY && edges->len > 0;
@@ -216,7 +217,7 @@ learn_latch(Recipe *recipe, const Violation *failure)
                        FALSE);
         add_steps_like(&steps, recipe, failure->trace, ((Edge *) edges->pdata[i])->to_step, FALSE);
     }
-    return add_to_latch(recipe, name, &steps);
+    return add_to_advisory_lock(recipe, name, &steps);
 }
 
 gboolean
@@ -225,7 +226,7 @@ learn_retry(Recipe *recipe, const Violation *failure)
     if (recipe->retries > 0 || (failure != NULL && !has_transient_error(failure->trace)))
         return FALSE;
 
-    g_autoptr(GArray) spans = spans_find(recipe->draft, FALSE);
+    g_autoptr(GArray) spans = spans_find(recipe->variant, FALSE);
 
     /* A transaction can lose to each of the others in turn. */
     recipe->retries = CLAMP((int) spans->len - 1, LEAST_RETRIES, SCENARIO_MAX_RETRIES);
@@ -237,23 +238,23 @@ learn_no_barriers(Recipe *recipe, const Violation *failure)
 {
     if (recipe->no_barriers || !violations_end_blocked(failure->trace))
         return FALSE;
-    return recipe->no_barriers = draft_has_barriers(recipe->draft);
+    return recipe->no_barriers = variant_has_barriers(recipe->variant);
 }
 
 gboolean
-learn_early_latches(Recipe *recipe)
+learn_early_locks(Recipe *recipe)
 {
-    if (recipe->latches->len == 0 || recipe->early_latches)
+    if (recipe->advisory_locks->len == 0 || recipe->early_locks)
         return FALSE;
-    return recipe->early_latches = TRUE;
+    return recipe->early_locks = TRUE;
 }
 
 gboolean
 learn_whole_sessions(Recipe *recipe)
 {
-    g_autoptr(GArray) spans = spans_find(recipe->draft, recipe->whole_sessions);
+    g_autoptr(GArray) spans = spans_find(recipe->variant, recipe->whole_sessions);
 
-    if (recipe->latches->len == 0 || spans->len <= recipe->draft->sessions->len ||
+    if (recipe->advisory_locks->len == 0 || spans->len <= recipe->variant->sessions->len ||
         recipe->whole_sessions)
         return FALSE;
     return recipe->whole_sessions = TRUE;

@@ -1,6 +1,6 @@
 /*
  * learn.h
- *    Derives a recipe's changes from a counterexample: of the draft, or of the recipe
+ *    Derives a recipe's changes from a counterexample: of the variant, or of the recipe
  *    as it stands.  Each function only ever adds, and says whether it did.
  *
  * Steps with the same SQL are taken for one statement of the application, and are
@@ -15,8 +15,8 @@
 /* Locks the rows of each read that another transaction made stale. */
 extern gboolean learn_row_locks(Recipe *recipe, const Violation *failure);
 
-/* Has the transactions that collide take a latch, named for the row or table at stake. */
-extern gboolean learn_latch(Recipe *recipe, const Violation *failure);
+/* Has the transactions that collide take an advisory lock, named for the row or table at stake. */
+extern gboolean learn_advisory_lock(Recipe *recipe, const Violation *failure);
 
 /* If a step failed with 40001 or 40P01, or the failure is NULL. */
 extern gboolean learn_retry(Recipe *recipe, const Violation *failure);
@@ -25,10 +25,10 @@ extern gboolean learn_retry(Recipe *recipe, const Violation *failure);
  */
 extern gboolean learn_no_barriers(Recipe *recipe, const Violation *failure);
 
-/* Takes the latches before BEGIN, which fixes now() and may be followed by a snapshot. */
-extern gboolean learn_early_latches(Recipe *recipe);
+/* Takes the advisory locks before BEGIN, which fixes now() and may be followed by a snapshot. */
+extern gboolean learn_early_locks(Recipe *recipe);
 
-/* Holds the latches across all of a session's transactions. */
+/* Holds the advisory locks across all of a session's transactions. */
 extern gboolean learn_whole_sessions(Recipe *recipe);
 
 #endif

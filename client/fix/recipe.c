@@ -1,45 +1,45 @@
 #include "fix/recipe.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "fix/spans.h"
 #include "scenario/bind.h"
 #include "scenario/copy.h"
 #include "scenario/override.h"
 
 static void
-latch_clear(gpointer latch)
+advisory_lock_clear(gpointer lock)
 {
-    g_free(((Latch *) latch)->name);
+    g_free(((AdvisoryLock *) lock)->name);
 }
 
 void
-recipe_init(Recipe *recipe, const Scenario *draft)
+recipe_init(Recipe *recipe, const Scenario *variant)
 {
-    *recipe = (Recipe){draft, .latches = g_array_new(FALSE, FALSE, sizeof(Latch)),
-                       .whole_sessions = draft->unit == UNIT_SESSION};
-    g_array_set_clear_func(recipe->latches, latch_clear);
+    *recipe = (Recipe){variant, .advisory_locks = g_array_new(FALSE, FALSE, sizeof(AdvisoryLock)),
+                       .whole_sessions = variant->unit == UNIT_SESSION};
+    g_array_set_clear_func(recipe->advisory_locks, advisory_lock_clear);
 }
 
 void
 recipe_clear(Recipe *recipe)
 {
-    g_clear_pointer(&recipe->latches, g_array_unref);
+    g_clear_pointer(&recipe->advisory_locks, g_array_unref);
 }
 
-Latch *
-recipe_latch(Recipe *recipe, const char *name)
+AdvisoryLock *
+recipe_advisory_lock(Recipe *recipe, const char *name)
 {
-    for (guint i = 0; i < recipe->latches->len; i++)
-        if (g_str_equal(g_array_index(recipe->latches, Latch, i).name, name))
-            return &g_array_index(recipe->latches, Latch, i);
-    g_array_append_vals(recipe->latches, &(Latch){.name = g_strdup(name)}, 1);
-    return &g_array_index(recipe->latches, Latch, recipe->latches->len - 1);
+    for (guint i = 0; i < recipe->advisory_locks->len; i++)
+        if (g_str_equal(g_array_index(recipe->advisory_locks, AdvisoryLock, i).name, name))
+            return &g_array_index(recipe->advisory_locks, AdvisoryLock, i);
+    g_array_append_vals(recipe->advisory_locks, &(AdvisoryLock){.name = g_strdup(name)}, 1);
+    return &g_array_index(recipe->advisory_locks, AdvisoryLock, recipe->advisory_locks->len - 1);
 }
 
 char *
 recipe_sql(const Recipe *recipe, guint step)
 {
-    const char *written = ((const Step *) recipe->draft->steps->pdata[step])->sql.text;
+    const char *written = ((const Step *) recipe->variant->steps->pdata[step])->sql.text;
     g_autofree char *swapped = rewrite_swap_lock(written, recipe->swap_from, recipe->swap_to);
     g_autofree char *locked = rewrite_add_lock(swapped, recipe->row_locks[step]);
 
@@ -67,29 +67,29 @@ static void
 add_change(Making *making, const char *action, const Step *step, char *text)
 {
     Change change = {action,
-                     step != NULL ? making->recipe->draft->sessions->pdata[step->session] : NULL,
+                     step != NULL ? making->recipe->variant->sessions->pdata[step->session] : NULL,
                      step != NULL ? step->sql.line : 0, text};
 
     g_ptr_array_add(making->changes, g_memdup2(&change, sizeof(change)));
 }
 
 static gboolean
-takes_latch(const Recipe *recipe, const Span *span, const Latch *latch)
+takes_advisory_lock(const Recipe *recipe, const Span *span, const AdvisoryLock *lock)
 {
     for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
-         i = spans_next_step(recipe->draft, span->session, i))
-        if (bits_has(&latch->steps, i))
+         i = spans_next_step(recipe->variant, span->session, i))
+        if (bits_has(&lock->steps, i))
             return TRUE;
     return FALSE;
 }
 
-/* Calls the function on each latch that the span takes, next to the step. */
+/* Calls the function on each advisory lock that the span takes, next to the step. */
 static void
 add_calls(Making *making, const Span *span, const char *function, const char *action,
           const Step *beside)
 {
     const Recipe *recipe = making->recipe;
-    const GPtrArray *invariants = recipe->draft->invariants;
+    const GPtrArray *invariants = recipe->variant->invariants;
 
     /* Outside a transaction the call would count as one that committed.  The lock survives. */
     gboolean uncounted = FALSE;
@@ -97,12 +97,12 @@ add_calls(Making *making, const Span *span, const char *function, const char *ac
     for (guint i = 0; !g_str_has_suffix(function, "xact_lock") && i < invariants->len; i++)
         uncounted |=
             bind_uses(((const Invariant *) invariants->pdata[i])->sql.text, VARIABLE_COMMITTED);
-    for (guint i = 0; i < recipe->latches->len; i++)
+    for (guint i = 0; i < recipe->advisory_locks->len; i++)
     {
-        const Latch *latch = &g_array_index(recipe->latches, Latch, i);
-        g_autoptr(GString) name = g_string_new(latch->name);
+        const AdvisoryLock *lock = &g_array_index(recipe->advisory_locks, AdvisoryLock, i);
+        g_autoptr(GString) name = g_string_new(lock->name);
 
-        if (!takes_latch(recipe, span, latch))
+        if (!takes_advisory_lock(recipe, span, lock))
             continue;
         g_string_replace(name, "'", "''", 0);
 
@@ -117,7 +117,7 @@ add_calls(Making *making, const Span *span, const char *function, const char *ac
 static const Span *
 span_of(const Making *making, guint index)
 {
-    const Step *step = making->recipe->draft->steps->pdata[index];
+    const Step *step = making->recipe->variant->steps->pdata[index];
     const Span *span = &g_array_index(making->spans, Span, 0);
 
     while (span->session != step->session || span->last < index)
@@ -129,16 +129,16 @@ static void
 add_step(Making *making, guint index)
 {
     const Recipe *recipe = making->recipe;
-    const Step *written = recipe->draft->steps->pdata[index];
+    const Step *written = recipe->variant->steps->pdata[index];
     const Span *span = span_of(making, index);
-    gboolean inside = span->opened >= 0 && !recipe->early_latches;
+    gboolean inside = span->opened >= 0 && !recipe->early_locks;
 
     if (!inside && index == span->first)
         add_calls(making, span, "pg_advisory_lock", "before", written);
 
-    Step *step = draft_add_step(making->scenario, written);
+    Step *step = variant_add_step(making->scenario, written);
 
-    draft_set_sql(step, recipe_sql(recipe, index));
+    variant_set_sql(step, recipe_sql(recipe, index));
     if (recipe->no_barriers)
         g_clear_pointer(&step->barrier, g_free);
     if (!g_str_equal(step->sql.text, written->sql.text))
@@ -155,7 +155,7 @@ set_profiles(Making *making)
     const Recipe *recipe = making->recipe;
     Scenario *scenario = making->scenario;
 
-    draft_set_level(scenario, recipe->level);
+    variant_set_level(scenario, recipe->level);
     if (recipe->level != LEVEL_UNSET)
         add_change(making, "set", NULL,
                    g_strconcat("isolation: ", level_name(recipe->level), NULL));
@@ -174,12 +174,12 @@ set_profiles(Making *making)
 Scenario *
 recipe_apply(const Recipe *recipe, GPtrArray **changes)
 {
-    g_autoptr(GArray) spans = spans_find(recipe->draft, recipe->whole_sessions);
-    Making making = {recipe, scenario_copy_frame(recipe->draft, recipe->draft->source),
+    g_autoptr(GArray) spans = spans_find(recipe->variant, recipe->whole_sessions);
+    Making making = {recipe, scenario_copy_frame(recipe->variant, recipe->variant->source),
                      g_ptr_array_new_with_free_func(change_free), spans};
 
     set_profiles(&making);
-    for (guint i = 0; i < recipe->draft->steps->len; i++)
+    for (guint i = 0; i < recipe->variant->steps->len; i++)
         add_step(&making, i);
     *changes = making.changes;
     return making.scenario;

@@ -35,7 +35,7 @@ typedef struct Remedy
 typedef struct Fix
 {
     const Scenario *original; /* borrowed */
-    Scenario *draft;          /* of that, to which the changes are made */
+    Scenario *variant;        /* of that, to which the changes are made */
     int server_major;
     Violation *failure;   /* with its counterexample; NULL if none was found */
     char *title;          /* of that */

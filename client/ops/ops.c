@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "replay/serial.h"
 #include "spec/series.h"
 #include "run/verdict.h"
@@ -159,18 +159,18 @@ ops_pick_permutation(const Scenario *scenario, gint64 number, GError **error)
         return NULL;
     }
 
-    Scenario *draft =
-        draft_new(scenario, listed->len > 0 ? listed->pdata[number - 1] : NULL, &(RunOptions){0});
+    Scenario *variant =
+        variant_new(scenario, listed->len > 0 ? listed->pdata[number - 1] : NULL, &(RunOptions){0});
 
-    for (guint i = 0; i < draft->steps->len; i++)
-        ((Step *) draft->steps->pdata[i])->may_err = TRUE;
+    for (guint i = 0; i < variant->steps->len; i++)
+        ((Step *) variant->steps->pdata[i])->may_err = TRUE;
     if (listed->len > 1)
     {
-        g_free(draft->name);
-        draft->name =
+        g_free(variant->name);
+        variant->name =
             g_strdup_printf("%s, permutation %d of %u", scenario->name, (int) number, listed->len);
     }
-    return draft;
+    return variant;
 }
 
 ServerOptions

@@ -118,7 +118,7 @@ write_verdict(Page *page, const Shrinkage *shrinkage)
 
     g_autofree char *title = goal_title(shrinkage->goal);
     g_autoptr(GString) shares = g_string_new(NULL);
-    guint sessions = shrinkage->draft->sessions->len;
+    guint sessions = shrinkage->variant->sessions->len;
 
     g_string_printf(shares, "%u of %u session%s", shrinkage->scenario->sessions->len, sessions,
                     plural(sessions));

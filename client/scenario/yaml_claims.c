@@ -13,7 +13,7 @@ read_blocks(Walk *walk, const char *text)
     Claims *claims = &walk->step->claims;
     gboolean blocks;
 
-    if (!shape_boolean(walk, text, &blocks))
+    if (!walk_boolean(walk, text, &blocks))
         return FALSE;
     claims->blocks |= blocks;
     claims->no_wait |= !blocks;
@@ -24,9 +24,9 @@ read_blocks(Walk *walk, const char *text)
 static gboolean
 read_true(Walk *walk, const char *text, gboolean *claim)
 {
-    return shape_boolean(walk, text, claim) &&
+    return walk_boolean(walk, text, claim) &&
            (*claim ||
-            shape_fail(walk, "\"%s: false\" claims nothing; say what happens instead", walk->key));
+            walk_fail(walk, "\"%s: false\" claims nothing; say what happens instead", walk->key));
 }
 
 static gboolean
@@ -47,7 +47,7 @@ check_sqlstate(Walk *walk, const char *code, const char *written)
     return (strlen(code) == SQLSTATE_LENGTH &&
             strspn(code, SQLSTATE_CHARACTERS) == SQLSTATE_LENGTH &&
             strpbrk(code, "0123456789") != NULL) ||
-           shape_fail(walk, "error takes a SQLSTATE such as 40001, not \"%.60s\"", written);
+           walk_fail(walk, "error takes a SQLSTATE such as 40001, not \"%.60s\"", written);
 }
 
 static gboolean
@@ -61,13 +61,13 @@ read_allowed(Walk *walk, const char *text)
 static gboolean
 read_allowed_item(Walk *walk, const Node *node)
 {
-    return shape_text(walk, node, read_allowed);
+    return walk_text(walk, node, read_allowed);
 }
 
 static gboolean
 read_may_error(Walk *walk, const Node *node)
 {
-    return shape_items(walk, node, read_allowed_item);
+    return walk_items(walk, node, read_allowed_item);
 }
 
 static gboolean
@@ -79,7 +79,7 @@ read_error(Walk *walk, const char *text)
     if (!check_sqlstate(walk, code, text))
         return FALSE;
     if (*claimed != '\0' && !g_str_equal(claimed, code))
-        return shape_fail(walk, "a step can claim only one error");
+        return walk_fail(walk, "a step can claim only one error");
     g_strlcpy(claimed, code, SQLSTATE_LENGTH + 1);
     return TRUE;
 }
@@ -98,9 +98,9 @@ read_row_count(Walk *walk, const char *text)
     Claims *claims = &walk->step->claims;
 
     if (claims->counts)
-        return shape_fail(walk, "a step can claim only one row_count");
+        return walk_fail(walk, "a step can claim only one row_count");
     claims->counts = g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &claims->row_count, NULL);
-    return claims->counts || shape_fail(walk, "row_count is a number, not \"%.60s\"", text);
+    return claims->counts || walk_fail(walk, "row_count is a number, not \"%.60s\"", text);
 }
 
 static gboolean
@@ -109,7 +109,7 @@ read_cell(Walk *walk, const Node *node)
     const GPtrArray *rows = walk->step->claims.rows;
 
     if (node->text == NULL)
-        return shape_fail(walk, "a row is a list of values; put quotes around an array or JSON");
+        return walk_fail(walk, "a row is a list of values; put quotes around an array or JSON");
     g_ptr_array_add(rows->pdata[rows->len - 1],
                     node->kind == NODE_TEXT ? g_strdup(node->text) : NULL);
     return TRUE;
@@ -121,9 +121,9 @@ read_row(Walk *walk, const Node *node)
     GPtrArray *rows = walk->step->claims.rows;
 
     if (rows->len >= SCENARIO_MAX_ROWS)
-        return shape_fail(walk, "a step can claim at most %d rows", SCENARIO_MAX_ROWS);
+        return walk_fail(walk, "a step can claim at most %d rows", SCENARIO_MAX_ROWS);
     g_ptr_array_add(rows, g_ptr_array_new_with_free_func(g_free));
-    return shape_items(walk, node, read_cell);
+    return walk_items(walk, node, read_cell);
 }
 
 static gboolean
@@ -132,11 +132,11 @@ read_rows(Walk *walk, const Node *node)
     Claims *claims = &walk->step->claims;
 
     if (claims->rows != NULL)
-        return shape_fail(walk, "a step can claim only one list of rows");
+        return walk_fail(walk, "a step can claim only one list of rows");
     if (node->kind != NODE_LIST)
-        return shape_fail(walk, "rows is a list, such as [[1, Ann]]; row_count takes a number");
+        return walk_fail(walk, "rows is a list, such as [[1, Ann]]; row_count takes a number");
     claims->rows = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
-    return shape_items(walk, node, read_row);
+    return walk_items(walk, node, read_row);
 }
 
 static const Key claim_keys[] = {
@@ -165,7 +165,7 @@ find_claim(Walk *walk, const char *word)
 
     g_autofree char *suggestion = suggest(word, known);
 
-    shape_fail(walk, "unknown claim \"%.60s\"; %s", word, suggestion);
+    walk_fail(walk, "unknown claim \"%.60s\"; %s", word, suggestion);
     return NULL;
 }
 
@@ -199,7 +199,7 @@ static gboolean
 check_has_value(Walk *walk, const char *key, const Node *value)
 {
     return value->kind != NODE_NULL ||
-           shape_fail(walk, "%.60s needs a value here; for no rows, write \"rows: []\"", key);
+           walk_fail(walk, "%.60s needs a value here; for no rows, write \"rows: []\"", key);
 }
 
 static gboolean
@@ -207,8 +207,8 @@ read_claim(Walk *walk, const Node *node)
 {
     walk->key = "a claim";
     if (node->kind != NODE_MAPPING)
-        return shape_text(walk, node, read_words);
-    return shape_keys(walk, node, "expect", claim_keys) && shape_pairs(walk, node, check_has_value);
+        return walk_text(walk, node, read_words);
+    return walk_keys(walk, node, "expect", claim_keys) && walk_pairs(walk, node, check_has_value);
 }
 
 gboolean
@@ -216,16 +216,16 @@ yaml_claims_read(Walk *walk, const Node *node)
 {
     const Claims *claims = &walk->step->claims;
 
-    if (!shape_items(walk, node, read_claim))
+    if (!walk_items(walk, node, read_claim))
         return FALSE;
     if (claims->blocks && claims->no_wait)
-        return shape_fail(walk, "a step cannot both block and not block");
+        return walk_fail(walk, "a step cannot both block and not block");
     if (claims->ok && walk->step->allowed.sqlstates[0] != '\0')
-        return shape_fail(walk, "a step that may fail is not sure to be ok");
+        return walk_fail(walk, "a step that may fail is not sure to be ok");
     if (claims->timeout && claims->sqlstate[0] != '\0' && !sqlstate_is_timeout(claims->sqlstate))
-        return shape_fail(walk, "%s is not a timeout", claims->sqlstate);
+        return walk_fail(walk, "%s is not a timeout", claims->sqlstate);
     if ((claims->timeout || claims->sqlstate[0] != '\0') &&
         (claims->ok || claims->counts || claims->rows != NULL))
-        return shape_fail(walk, "a step that fails is not ok, and has no rows");
+        return walk_fail(walk, "a step that fails is not ok, and has no rows");
     return TRUE;
 }

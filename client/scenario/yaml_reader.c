@@ -46,27 +46,27 @@ static gboolean
 read_setting(Walk *walk, const char *name, const Node *value)
 {
     if (value->kind != NODE_TEXT)
-        return shape_fail(walk, "the setting %.60s needs one value", name);
+        return walk_fail(walk, "the setting %.60s needs one value", name);
     return attribute_add_setting(walk->profile, name, value->text, value->line, walk->error);
 }
 
 static gboolean
 read_settings(Walk *walk, const Node *node)
 {
-    return shape_pairs(walk, node, read_setting);
+    return walk_pairs(walk, node, read_setting);
 }
 
 static gboolean
 read_variable(Walk *walk, const char *name, const Node *value)
 {
-    return shape_variable_name(walk, name) &&
-           shape_value(walk, name, value, walk->profile->variables);
+    return walk_variable_name(walk, name) &&
+           walk_value(walk, name, value, walk->profile->variables);
 }
 
 static gboolean
 read_variables(Walk *walk, const Node *node)
 {
-    return shape_pairs(walk, node, read_variable);
+    return walk_pairs(walk, node, read_variable);
 }
 
 static const Key session_keys[] = {
@@ -91,14 +91,14 @@ find_session(Walk *walk, const char *name, guint *index)
     {
         g_autofree char *suggestion = suggest(name, sessions);
 
-        return shape_fail(walk, "\"%.60s\" is not among the sessions; %s", name, suggestion);
+        return walk_fail(walk, "\"%.60s\" is not among the sessions; %s", name, suggestion);
     }
     for (const char *c = name; *c != '\0'; c = g_utf8_next_char(c))
         valid &= g_unichar_isalnum(g_utf8_get_char(c)) || strchr("_- ", *c) != NULL;
     if (!valid)
-        return shape_fail(walk,
-                          "\"%.60s\" cannot name a session; use up to %d letters, digits, _ and -",
-                          name, LONGEST_SESSION_NAME);
+        return walk_fail(walk,
+                         "\"%.60s\" cannot name a session; use up to %d letters, digits, _ and -",
+                         name, LONGEST_SESSION_NAME);
     return scenario_add_session(walk->scenario, name, index, walk->error);
 }
 
@@ -111,7 +111,7 @@ read_session(Walk *walk, const char *name, const Node *node)
         return FALSE;
     walk->profile = &walk->scenario->profiles[index];
     return node == NULL || node->kind == NODE_NULL ||
-           shape_keys(walk, node, "a session", session_keys);
+           walk_keys(walk, node, "a session", session_keys);
 }
 
 static gboolean
@@ -123,8 +123,8 @@ read_session_name(Walk *walk, const char *name)
 static gboolean
 read_sessions(Walk *walk, const Node *node)
 {
-    gboolean ok = node->kind == NODE_MAPPING ? shape_pairs(walk, node, read_session)
-                                             : shape_texts(walk, node, read_session_name);
+    gboolean ok = node->kind == NODE_MAPPING ? walk_pairs(walk, node, read_session)
+                                             : walk_texts(walk, node, read_session_name);
 
     walk->sessions_listed = walk->scenario->sessions->len > 0;
     return ok;
@@ -141,13 +141,13 @@ read_step_session(Walk *walk, const char *name)
 static gboolean
 read_sql(Walk *walk, const Node *node)
 {
-    return shape_sql(walk, node, &walk->step->sql);
+    return walk_sql(walk, node, &walk->step->sql);
 }
 
 static gboolean
 read_when(Walk *walk, const Node *node)
 {
-    return shape_sql(walk, node, &walk->step->when);
+    return walk_sql(walk, node, &walk->step->when);
 }
 
 static gboolean
@@ -171,7 +171,7 @@ read_barrier(Walk *walk, const char *text)
 static gboolean
 read_named_argument(Walk *walk, const char *name, const Node *value)
 {
-    return shape_variable_name(walk, name) && shape_value(walk, name, value, walk->step->arguments);
+    return walk_variable_name(walk, name) && walk_value(walk, name, value, walk->step->arguments);
 }
 
 static gboolean
@@ -179,15 +179,15 @@ read_positional_argument(Walk *walk, const Node *value)
 {
     g_autofree char *name = g_strdup_printf("$%u", walk->step->arguments->len + 1);
 
-    return shape_value(walk, name, value, walk->step->arguments);
+    return walk_value(walk, name, value, walk->step->arguments);
 }
 
 static gboolean
 read_arguments(Walk *walk, const Node *node)
 {
     walk->step->arguments = values_new();
-    return node->kind == NODE_MAPPING ? shape_pairs(walk, node, read_named_argument)
-                                      : shape_items(walk, node, read_positional_argument);
+    return node->kind == NODE_MAPPING ? walk_pairs(walk, node, read_named_argument)
+                                      : walk_items(walk, node, read_positional_argument);
 }
 
 static gboolean
@@ -201,10 +201,10 @@ read_into_names(Walk *walk, const char *text)
         const char *name = *word + (**word == ':');
         guint count = step->into != NULL ? g_strv_length(step->into) : 0;
 
-        if (!shape_variable_name(walk, name))
+        if (!walk_variable_name(walk, name))
             return FALSE;
         if (count >= SCENARIO_MAX_VALUES)
-            return shape_fail(walk, "into takes at most %d names", SCENARIO_MAX_VALUES);
+            return walk_fail(walk, "into takes at most %d names", SCENARIO_MAX_VALUES);
         step->into = g_renew(char *, step->into, count + 2);
         step->into[count] = g_strdup(name);
         step->into[count + 1] = NULL;
@@ -215,7 +215,7 @@ read_into_names(Walk *walk, const char *text)
 static gboolean
 read_into(Walk *walk, const Node *node)
 {
-    return shape_texts(walk, node, read_into_names);
+    return walk_texts(walk, node, read_into_names);
 }
 
 static const Key step_keys[] = {
@@ -239,20 +239,20 @@ read_step(Walk *walk, const Node *node)
     if (node->kind == NODE_NULL)
         return TRUE;
     if (steps->len >= SCENARIO_MAX_STEPS)
-        return shape_fail(walk, "a scenario has at most %d steps", SCENARIO_MAX_STEPS);
+        return walk_fail(walk, "a scenario has at most %d steps", SCENARIO_MAX_STEPS);
     walk->step = step_new(SCENARIO_MAX_SESSIONS, NULL, node->line);
     g_ptr_array_add(steps, walk->step);
-    if (!shape_keys(walk, node, "a step", step_keys))
+    if (!walk_keys(walk, node, "a step", step_keys))
         return FALSE;
     if (walk->step->session == SCENARIO_MAX_SESSIONS)
-        return shape_fail(walk, "this step names no session");
-    return walk->step->sql.text != NULL || shape_fail(walk, "this step has no sql");
+        return walk_fail(walk, "this step names no session");
+    return walk->step->sql.text != NULL || walk_fail(walk, "this step has no sql");
 }
 
 static gboolean
 read_steps(Walk *walk, const Node *node)
 {
-    return shape_items(walk, node, read_step);
+    return walk_items(walk, node, read_step);
 }
 
 /* Invariants */
@@ -263,10 +263,10 @@ read_query(Walk *walk, const Node *node)
     Invariant *invariant = walk->invariant;
 
     if (invariant->sql.text != NULL)
-        return shape_fail(walk, "start each invariant with \"- \"; this one has two queries");
+        return walk_fail(walk, "start each invariant with \"- \"; this one has two queries");
     while (!g_str_equal(walk->key, invariant_kind_names[invariant->kind]))
         invariant->kind++;
-    return shape_sql(walk, node, &invariant->sql);
+    return walk_sql(walk, node, &invariant->sql);
 }
 
 static gboolean
@@ -282,7 +282,7 @@ read_broken_text(Walk *walk, const char *text)
     gboolean broken;
 
     trial.error = NULL;
-    if (!shape_boolean(&trial, text, &broken))
+    if (!walk_boolean(&trial, text, &broken))
         return attribute_add_broken(walk->invariant, text, walk->error);
     walk->invariant->broken |= broken ? LEVEL_BIT(LEVEL_UNSET) : 0;
     return TRUE;
@@ -291,7 +291,7 @@ read_broken_text(Walk *walk, const char *text)
 static gboolean
 read_broken(Walk *walk, const Node *node)
 {
-    return shape_texts(walk, node, read_broken_text);
+    return walk_texts(walk, node, read_broken_text);
 }
 
 static const Key invariant_keys[] = {
@@ -306,16 +306,16 @@ read_invariant(Walk *walk, const Node *node)
     walk->invariant =
         attribute_add_invariant(walk->scenario, INVARIANT_ALWAYS, NULL, node->line, walk->error);
     if (walk->invariant == NULL ||
-        (node->kind == NODE_MAPPING && !shape_keys(walk, node, "an invariant", invariant_keys)))
+        (node->kind == NODE_MAPPING && !walk_keys(walk, node, "an invariant", invariant_keys)))
         return FALSE;
     return walk->invariant->sql.text != NULL ||
-           shape_fail(walk, "an invariant needs \"always:\", \"never:\" or \"eventually:\"");
+           walk_fail(walk, "an invariant needs \"always:\", \"never:\" or \"eventually:\"");
 }
 
 static gboolean
 read_invariants(Walk *walk, const Node *node)
 {
-    return shape_items(walk, node, read_invariant);
+    return walk_items(walk, node, read_invariant);
 }
 
 /* Requirements */
@@ -329,13 +329,13 @@ read_server(Walk *walk, const char *text)
 static gboolean
 read_superuser(Walk *walk, const char *text)
 {
-    return shape_boolean(walk, text, &walk->scenario->requires.superuser);
+    return walk_boolean(walk, text, &walk->scenario->requires.superuser);
 }
 
 static gboolean
 read_prepared(Walk *walk, const char *text)
 {
-    return shape_boolean(walk, text, &walk->scenario->requires.prepared_transactions);
+    return walk_boolean(walk, text, &walk->scenario->requires.prepared_transactions);
 }
 
 static const Key requirement_keys[] = {
@@ -348,7 +348,7 @@ static const Key requirement_keys[] = {
 static gboolean
 read_requirements(Walk *walk, const Node *node)
 {
-    return shape_keys(walk, node, "requires", requirement_keys);
+    return walk_keys(walk, node, "requires", requirement_keys);
 }
 
 /* The scenario */
@@ -381,7 +381,7 @@ read_tag(Walk *walk, const char *text)
 static gboolean
 read_tags(Walk *walk, const Node *node)
 {
-    return shape_texts(walk, node, read_tag);
+    return walk_texts(walk, node, read_tag);
 }
 
 static gboolean
@@ -393,7 +393,7 @@ read_link(Walk *walk, const char *text)
 static gboolean
 read_links(Walk *walk, const Node *node)
 {
-    return shape_texts(walk, node, read_link);
+    return walk_texts(walk, node, read_link);
 }
 
 static gboolean
@@ -427,7 +427,7 @@ read_anomalies_at(Walk *walk, const char *levels, const Node *codes)
 
             *walk->line = code->line;
             if (code->kind != NODE_TEXT)
-                return shape_fail(walk, "anomalies are a list of codes, such as [P4]");
+                return walk_fail(walk, "anomalies are a list of codes, such as [P4]");
             if (!attribute_add_anomalies(walk->scenario, code->text, level, code->line,
                                          walk->error))
                 return FALSE;
@@ -439,7 +439,7 @@ read_anomalies_at(Walk *walk, const char *levels, const Node *codes)
 static gboolean
 read_anomalies(Walk *walk, const Node *node)
 {
-    return node->kind == NODE_MAPPING ? shape_pairs(walk, node, read_anomalies_at)
+    return node->kind == NODE_MAPPING ? walk_pairs(walk, node, read_anomalies_at)
                                       : read_anomalies_at(walk, ANY_LEVEL, node);
 }
 
@@ -452,7 +452,7 @@ read_setup_text(Walk *walk, const Node *node)
 
     if (node->text != NULL && (node->kind == NODE_NULL || !*split_skip_space(node->text)))
         return TRUE;
-    if (!shape_sql(walk, node, &sql))
+    if (!walk_sql(walk, node, &sql))
         return FALSE;
 
     g_autofree char *text = sql.text;
@@ -477,7 +477,7 @@ read_setup_text(Walk *walk, const Node *node)
 static gboolean
 read_setup(Walk *walk, const Node *node)
 {
-    return shape_items(walk, node, read_setup_text);
+    return walk_items(walk, node, read_setup_text);
 }
 
 /* What fills the common profile comes before the sessions, and they before the steps. */
@@ -509,9 +509,9 @@ yaml_reader_read(Scenario *scenario, const char *text, int *error_line, GError *
     Walk walk = {
         .scenario = scenario, .profile = &scenario->common, .line = error_line, .error = error};
 
-    if (document == NULL || !shape_keys(&walk, document->root, "a scenario", scenario_keys))
+    if (document == NULL || !walk_keys(&walk, document->root, "a scenario", scenario_keys))
         return FALSE;
     if (scenario->steps->len == 0)
-        return shape_fail(&walk, "there are no steps");
+        return walk_fail(&walk, "there are no steps");
     return usage_check_steps(scenario, error_line, error);
 }

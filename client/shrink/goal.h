@@ -22,7 +22,7 @@ typedef struct Goal
 extern gboolean goal_check_name(const char *name, GError **error);
 
 /*
- * The gravest thing in a run of a draft of the original that has this name, or with
+ * The gravest thing in a run of a variant of the original that has this name, or with
  * NULL any; NULL if there is none.
  */
 extern Goal *goal_pick(const Trace *trace, const Scenario *original, const char *name);

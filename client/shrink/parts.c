@@ -1,6 +1,6 @@
 #include "shrink/parts.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "scenario/copy.h"
 #include "sql/rewrite.h"
 #include "sql/statement.h"
@@ -43,29 +43,29 @@ add_statement(GPtrArray *parts, const char *sql, int line)
 }
 
 GPtrArray *
-parts_new(const Scenario *draft)
+parts_new(const Scenario *variant)
 {
     GPtrArray *parts = g_ptr_array_new_with_free_func(part_free);
 
-    for (guint i = 0; i < draft->setup->len; i++)
+    for (guint i = 0; i < variant->setup->len; i++)
     {
-        const Sql *sql = draft->setup->pdata[i];
+        const Sql *sql = variant->setup->pdata[i];
         g_autoptr(GPtrArray) statements = statement_split(sql->text);
 
         for (guint j = 0; j < statements->len; j++)
             add_statement(parts, statements->pdata[j], sql->line);
     }
-    for (guint i = 0; i < draft->steps->len; i++)
+    for (guint i = 0; i < variant->steps->len; i++)
     {
-        const Step *step = draft->steps->pdata[i];
+        const Step *step = variant->steps->pdata[i];
         Part *part = add_part(parts, PART_STEP, g_strdup(step->sql.text), step->sql.line);
 
         part->step = step;
-        part->session = draft->sessions->pdata[step->session];
+        part->session = variant->sessions->pdata[step->session];
     }
-    for (guint i = 0; i < draft->invariants->len; i++)
+    for (guint i = 0; i < variant->invariants->len; i++)
     {
-        const Invariant *invariant = draft->invariants->pdata[i];
+        const Invariant *invariant = variant->invariants->pdata[i];
 
         add_part(parts, PART_INVARIANT, invariant_title(invariant), invariant->sql.line);
     }
@@ -98,9 +98,9 @@ assemble_statement(Scenario *scenario, const GPtrArray *parts, guint index)
 }
 
 Scenario *
-parts_assemble(const GPtrArray *parts, const Scenario *draft)
+parts_assemble(const GPtrArray *parts, const Scenario *variant)
 {
-    Scenario *scenario = scenario_copy_frame(draft, draft->source);
+    Scenario *scenario = scenario_copy_frame(variant, variant->source);
     guint invariants = 0;
 
     g_ptr_array_set_size(scenario->setup, 0);
@@ -115,9 +115,9 @@ parts_assemble(const GPtrArray *parts, const Scenario *draft)
         else if (part->kind == PART_SETUP && !part->dropped)
             assemble_statement(scenario, parts, i);
         else if (part->kind == PART_STEP && !part->dropped)
-            draft_add_step(scenario, part->step);
+            variant_add_step(scenario, part->step);
     }
-    draft_drop_idle_sessions(scenario);
+    variant_drop_idle_sessions(scenario);
     return scenario;
 }
 

@@ -1,6 +1,6 @@
 /*
  * parts.h
- *    A draft taken apart into what can be dropped, and put together again.
+ *    A variant taken apart into what can be dropped, and put together again.
  */
 #ifndef ISOLATE_SHRINK_PARTS_H
 #define ISOLATE_SHRINK_PARTS_H
@@ -16,7 +16,7 @@ typedef enum PartKind
     PART_KINDS
 } PartKind;
 
-/* It owns its strings, and borrows the rest from the draft. */
+/* It owns its strings, and borrows the rest from the variant. */
 typedef struct Part
 {
     PartKind kind;
@@ -28,11 +28,11 @@ typedef struct Part
     gboolean dropped;
 } Part;
 
-/* A new array of Part, in the draft's order. */
-extern GPtrArray *parts_new(const Scenario *draft);
+/* A new array of Part, in the variant's order. */
+extern GPtrArray *parts_new(const Scenario *variant);
 
-/* A new draft of those that are not dropped.  A statement goes with the last of its rows. */
-extern Scenario *parts_assemble(const GPtrArray *parts, const Scenario *draft);
+/* A new variant of those that are not dropped.  A statement goes with the last of its rows. */
+extern Scenario *parts_assemble(const GPtrArray *parts, const Scenario *variant);
 
 /* Marks as dropped the rows of a dropped statement, and a statement whose rows all are. */
 extern void parts_settle(GPtrArray *parts);

@@ -5,7 +5,7 @@
  */
 #include "shrink/shrink.h"
 
-#include "search/draft.h"
+#include "search/variant.h"
 #include "search/counterexample.h"
 #include "replay/serial.h"
 #include "run/verdict.h"
@@ -80,7 +80,7 @@ may_go_on(Shrinker *shrinker)
 static gboolean
 is_clean_in_order(Shrinker *shrinker, const Scenario *scenario, Order order)
 {
-    g_autoptr(Scenario) control = draft_reorder(scenario, order);
+    g_autoptr(Scenario) control = variant_reorder(scenario, order);
     g_autoptr(Trace) trace = run(shrinker, control);
 
     return trace->error == NULL && !goal_is_shown(shrinker->result->goal, trace);
@@ -123,11 +123,11 @@ choose_controls(Shrinker *shrinker)
     if (result->goal->is_wait || (kind != VIOLATION_INVARIANT && kind != VIOLATION_ERROR))
         return;
     for (Order order = ORDER_IN_TURN; order <= ORDER_IN_REVERSE; order++)
-        if (is_clean_in_order(shrinker, result->draft, order))
+        if (is_clean_in_order(shrinker, result->variant, order))
             shrinker->controls |= 1U << order;
     result->sequential = shrinker->controls == 0;
     if (result->sequential && kind == VIOLATION_INVARIANT &&
-        is_clean_in_order(shrinker, result->draft, ORDER_NO_STEPS))
+        is_clean_in_order(shrinker, result->variant, ORDER_NO_STEPS))
         shrinker->controls = 1U << ORDER_NO_STEPS;
 }
 
@@ -159,7 +159,7 @@ try_without(Shrinker *shrinker, Part *const *parts, guint count)
         return FALSE;
     mark(parts, count, TRUE);
 
-    g_autoptr(Scenario) scenario = parts_assemble(result->parts, result->draft);
+    g_autoptr(Scenario) scenario = parts_assemble(result->parts, result->variant);
     gboolean needless = is_untried(shrinker) && still_fails(shrinker, scenario);
 
     mark(parts, count, needless);
@@ -187,7 +187,7 @@ parts_left(Shrinker *shrinker, PartKind kind, const char *session)
 static gboolean
 drop_sessions(Shrinker *shrinker)
 {
-    const GPtrArray *sessions = shrinker->result->draft->sessions;
+    const GPtrArray *sessions = shrinker->result->variant->sessions;
     gboolean dropped = FALSE;
 
     for (guint i = sessions->len; i-- > 0;)
@@ -233,9 +233,9 @@ minimize(Shrinker *shrinker)
     parts_settle(parts);
 }
 
-/* Takes over the draft if its run has a goal. */
+/* Takes over the variant if its run has a goal. */
 static void
-consider(Shrinker *shrinker, Scenario **draft, const Trace *trace)
+consider(Shrinker *shrinker, Scenario **variant, const Trace *trace)
 {
     Shrinkage *result = shrinker->result;
     g_autoptr(Goal) goal = goal_pick(trace, result->original, shrinker->options->to);
@@ -244,10 +244,10 @@ consider(Shrinker *shrinker, Scenario **draft, const Trace *trace)
     if (goal == NULL || (result->goal != NULL && goal_rank(goal) >= goal_rank(result->goal)))
         return;
     g_clear_pointer(&result->goal, goal_free);
-    g_clear_pointer(&result->draft, scenario_free);
+    g_clear_pointer(&result->variant, scenario_free);
     g_clear_pointer(&shrinker->declared, g_ptr_array_unref);
     result->goal = g_steal_pointer(&goal);
-    result->draft = g_steal_pointer(draft);
+    result->variant = g_steal_pointer(variant);
     shrinker->may_end_blocked = violations_end_blocked(trace);
     shrinker->declared = violations_in(trace, NULL, TRUE);
     for (guint i = 0; i < shrinker->declared->len; i++)
@@ -269,16 +269,16 @@ look_in_written_orders(Shrinker *shrinker, const RunOptions *options, GError **e
                       (result->goal == NULL || result->goal->expected);
          i++)
     {
-        g_autoptr(Scenario) draft = draft_new(
+        g_autoptr(Scenario) variant = variant_new(
             result->original, spec != NULL ? spec->permutations->pdata[i] : NULL, options);
-        g_autoptr(Trace) trace = run(shrinker, draft);
+        g_autoptr(Trace) trace = run(shrinker, variant);
 
         if (trace->error != NULL)
         {
             g_propagate_error(error, g_error_copy(trace->error));
             return FALSE;
         }
-        consider(shrinker, &draft, trace);
+        consider(shrinker, &variant, trace);
     }
     return TRUE;
 }
@@ -301,9 +301,9 @@ look_in_other_orders(Shrinker *shrinker, const RunOptions *run_options, GError *
     for (guint i = 0; i < search->violations->len; i++)
     {
         const Violation *violation = search->violations->pdata[i];
-        g_autoptr(Scenario) draft = draft_reorder(violation->scenario, ORDER_WRITTEN);
+        g_autoptr(Scenario) variant = variant_reorder(violation->scenario, ORDER_WRITTEN);
 
-        consider(shrinker, &draft, violation->trace);
+        consider(shrinker, &variant, violation->trace);
     }
     for (guint i = 0; result->goal == NULL && i < search->limits->len; i++)
         g_ptr_array_add(result->limits, g_strdup(search->limits->pdata[i]));
@@ -349,7 +349,7 @@ write_down(Shrinker *shrinker, GError **error)
     telling.wanted = WANT_EVERYTHING;
     for (int try = 0; try < TRIES_AT_A_RACE && interrupt_check(NULL); try++)
     {
-        g_autoptr(Scenario) scenario = parts_assemble(result->parts, result->draft);
+        g_autoptr(Scenario) scenario = parts_assemble(result->parts, result->variant);
         g_autoptr(Trace) earlier = run(shrinker, scenario);
 
         declare(shrinker, scenario, earlier);
@@ -383,7 +383,7 @@ shrink_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
            const ShrinkOptions *options, GError **error)
 {
     g_autoptr(Shrinkage) result = g_new0(Shrinkage, 1);
-    g_auto(Shrinker) shrinker = {result, scratch, draft_options(run_options), options,
+    g_auto(Shrinker) shrinker = {result, scratch, variant_options(run_options), options,
                                  .tried = g_hash_table_new(NULL, NULL)};
 
     shrinker.run_options.wanted = WANT_VERDICT;
@@ -398,7 +398,7 @@ shrink_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     shrinker.began = g_get_monotonic_time();
     shrinker.run_options.timeout =
         MIN(run_options->timeout, MAX(PATIENCE_FACTOR * shrinker.slowest, LEAST_PATIENCE_SECONDS));
-    result->parts = parts_new(result->draft);
+    result->parts = parts_new(result->variant);
     choose_controls(&shrinker);
     minimize(&shrinker);
     shrinker.run_options.timeout = run_options->timeout;
@@ -420,7 +420,7 @@ shrinkage_free(Shrinkage *shrinkage)
     g_clear_pointer(&shrinkage->trace, trace_free);
     g_clear_pointer(&shrinkage->scenario, scenario_free);
     g_clear_pointer(&shrinkage->parts, g_ptr_array_unref);
-    g_clear_pointer(&shrinkage->draft, scenario_free);
+    g_clear_pointer(&shrinkage->variant, scenario_free);
     g_clear_pointer(&shrinkage->goal, goal_free);
     g_ptr_array_unref(shrinkage->limits);
     g_free(shrinkage);

@@ -20,8 +20,8 @@ typedef struct Shrinkage
     GPtrArray *limits; /* why it may not be minimal, or a goal may have been missed */
 
     /* NULL without a goal: */
-    Scenario *draft;    /* the run that showed the goal */
-    GPtrArray *parts;   /* Part, of the draft */
+    Scenario *variant;  /* the run that showed the goal */
+    GPtrArray *parts;   /* Part, of the variant */
     Scenario *scenario; /* what is left, with fresh claims */
     Trace *trace;       /* of that */
 } Shrinkage;

@@ -150,7 +150,7 @@ is_literal(Token token)
 }
 
 gboolean
-rewrite_same_shape(const char *a, const char *b)
+rewrite_same_but_for_values(const char *a, const char *b)
 {
     Token first = token_next(a);
     Token second = token_next(b);

@@ -25,7 +25,7 @@ extern char *rewrite_add_lock(const char *sql, RowLock lock);
 extern char *rewrite_swap_lock(const char *sql, RowLock from, RowLock to);
 
 /* Whether they have the same tokens, but for numbers and strings. */
-extern gboolean rewrite_same_shape(const char *a, const char *b);
+extern gboolean rewrite_same_but_for_values(const char *a, const char *b);
 
 /* A new array of Token, each a whole row in the VALUES of an INSERT; else empty. */
 extern GArray *rewrite_find_rows(const char *statement);

@@ -1,4 +1,4 @@
-#include "scenario/shape.h"
+#include "scenario/yaml_walk.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ static const char *const kind_names[] = {
 };
 
 gboolean
-shape_fail(Walk *walk, const char *format, ...)
+walk_fail(Walk *walk, const char *format, ...)
 {
     va_list arguments;
 
@@ -33,11 +33,11 @@ expect(Walk *walk, const Node *node, NodeKind kind, const char *what)
 {
     *walk->line = node->line;
     return node->kind == kind ||
-           shape_fail(walk, "%s should be %s, not %s%s", what, kind_names[kind],
-                      kind_names[node->kind],
-                      kind == NODE_TEXT && node->kind == NODE_MAPPING
-                          ? "; put quotes around text that holds \": \" or starts with {"
-                          : "");
+           walk_fail(walk, "%s should be %s, not %s%s", what, kind_names[kind],
+                     kind_names[node->kind],
+                     kind == NODE_TEXT && node->kind == NODE_MAPPING
+                         ? "; put quotes around text that holds \": \" or starts with {"
+                         : "");
 }
 
 /* Letter case is ignored, and "-" or a space may stand for "_". */
@@ -67,14 +67,14 @@ check_key(Walk *walk, const Node *key, const Node *value, const char *what, cons
     g_autofree char *suggestion = suggest(key->text, known);
 
     *walk->line = key->line;
-    return shape_fail(walk, "unknown key \"%.60s\" in %s; %s", key->text, what,
-                      cut_off && !g_str_has_suffix(suggestion, "?")
-                          ? "inside {...}, put quotes around text that holds a comma"
-                          : suggestion);
+    return walk_fail(walk, "unknown key \"%.60s\" in %s; %s", key->text, what,
+                     cut_off && !g_str_has_suffix(suggestion, "?")
+                         ? "inside {...}, put quotes around text that holds a comma"
+                         : suggestion);
 }
 
 gboolean
-shape_keys(Walk *walk, const Node *node, const char *what, const Key *keys)
+walk_keys(Walk *walk, const Node *node, const char *what, const Key *keys)
 {
     if (!expect(walk, node, NODE_MAPPING, what))
         return FALSE;
@@ -95,7 +95,7 @@ shape_keys(Walk *walk, const Node *node, const char *what, const Key *keys)
             walk->key = key->name;
             *walk->line = value->line;
             if (!(key->read_node != NULL ? key->read_node(walk, value)
-                                         : shape_text(walk, value, key->read_text)))
+                                         : walk_text(walk, value, key->read_text)))
                 return FALSE;
         }
     }
@@ -104,7 +104,7 @@ shape_keys(Walk *walk, const Node *node, const char *what, const Key *keys)
 }
 
 gboolean
-shape_pairs(Walk *walk, const Node *node, PairReader read)
+walk_pairs(Walk *walk, const Node *node, PairReader read)
 {
     if (!expect(walk, node, NODE_MAPPING, walk->key))
         return FALSE;
@@ -135,7 +135,7 @@ go_to_item(Walk *walk, const Node *node, guint index)
 }
 
 gboolean
-shape_items(Walk *walk, const Node *node, NodeReader read)
+walk_items(Walk *walk, const Node *node, NodeReader read)
 {
     for (guint i = 0; i < count_items(node); i++)
         if (!read(walk, go_to_item(walk, node, i)))
@@ -144,16 +144,16 @@ shape_items(Walk *walk, const Node *node, NodeReader read)
 }
 
 gboolean
-shape_texts(Walk *walk, const Node *node, TextReader read)
+walk_texts(Walk *walk, const Node *node, TextReader read)
 {
     for (guint i = 0; i < count_items(node); i++)
-        if (!shape_text(walk, go_to_item(walk, node, i), read))
+        if (!walk_text(walk, go_to_item(walk, node, i), read))
             return FALSE;
     return TRUE;
 }
 
 gboolean
-shape_text(Walk *walk, const Node *node, TextReader read)
+walk_text(Walk *walk, const Node *node, TextReader read)
 {
     if (!expect(walk, node, NODE_TEXT, walk->key))
         return FALSE;
@@ -164,7 +164,7 @@ shape_text(Walk *walk, const Node *node, TextReader read)
 }
 
 gboolean
-shape_boolean(Walk *walk, const char *text, gboolean *value)
+walk_boolean(Walk *walk, const char *text, gboolean *value)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
 
@@ -176,21 +176,21 @@ shape_boolean(Walk *walk, const char *text, gboolean *value)
             return TRUE;
         }
     }
-    return shape_fail(walk, "%s is true or false, not \"%.60s\"", walk->key, text);
+    return walk_fail(walk, "%s is true or false, not \"%.60s\"", walk->key, text);
 }
 
 gboolean
-shape_sql(Walk *walk, const Node *node, Sql *sql)
+walk_sql(Walk *walk, const Node *node, Sql *sql)
 {
     if (!expect(walk, node, NODE_TEXT, walk->key))
         return FALSE;
     if (node->folded && token_last_comment(node->text) != NULL)
-        return shape_fail(walk,
-                          "YAML joins these lines, so a \"--\" comment would swallow the rest; "
-                          "start them with \"%s: |\"",
-                          walk->key);
+        return walk_fail(walk,
+                         "YAML joins these lines, so a \"--\" comment would swallow the rest; "
+                         "start them with \"%s: |\"",
+                         walk->key);
     if (*token_next(node->text).start == '\0')
-        return shape_fail(walk, "%s holds no SQL", walk->key);
+        return walk_fail(walk, "%s holds no SQL", walk->key);
     sql->line = node->line;
     for (const char *c = node->text; g_ascii_isspace(*c); c++)
         sql->line += *c == '\n';
@@ -199,19 +199,19 @@ shape_sql(Walk *walk, const Node *node, Sql *sql)
 }
 
 gboolean
-shape_value(Walk *walk, const char *name, const Node *node, GPtrArray *values)
+walk_value(Walk *walk, const char *name, const Node *node, GPtrArray *values)
 {
     if (node->kind != NODE_NULL && !expect(walk, node, NODE_TEXT, "a value"))
         return FALSE;
     if (values->len >= SCENARIO_MAX_VALUES)
-        return shape_fail(walk, "there can be at most %d values here", SCENARIO_MAX_VALUES);
+        return walk_fail(walk, "there can be at most %d values here", SCENARIO_MAX_VALUES);
     values_add(values, name, node->kind == NODE_TEXT ? node->text : NULL,
                node->plain ? value_literal_type(node->text) : TYPE_UNKNOWN);
     return TRUE;
 }
 
 gboolean
-shape_variable_name(Walk *walk, const char *name)
+walk_variable_name(Walk *walk, const char *name)
 {
     static const char *const taken[] = {VARIABLE_ROW_COUNT, VARIABLE_SQLSTATE, VARIABLE_ATTEMPT,
                                         VARIABLE_COMMITTED};
@@ -220,10 +220,9 @@ shape_variable_name(Walk *walk, const char *name)
     for (const char *c = name; *c != '\0'; c = g_utf8_next_char(c))
         valid &= g_unichar_isalnum(g_utf8_get_char(c)) || *c == '_';
     if (!valid)
-        return shape_fail(walk, "\"%.60s\" cannot name a variable; use letters, digits and _",
-                          name);
+        return walk_fail(walk, "\"%.60s\" cannot name a variable; use letters, digits and _", name);
     for (gsize i = 0; i < G_N_ELEMENTS(taken); i++)
         if (g_ascii_strcasecmp(name, taken[i]) == 0)
-            return shape_fail(walk, ":%s is set by isolate; choose another name", taken[i]);
+            return walk_fail(walk, ":%s is set by isolate; choose another name", taken[i]);
     return TRUE;
 }

@@ -1,9 +1,9 @@
 /*
- * shape.h
- *    Walks a YAML document that should have a given shape, and says where it has not.
+ * yaml_walk.h
+ *    Walks a YAML document that should have given keys and values, and says where it has not.
  */
-#ifndef ISOLATE_SCENARIO_SHAPE_H
-#define ISOLATE_SCENARIO_SHAPE_H
+#ifndef ISOLATE_SCENARIO_YAML_WALK_H
+#define ISOLATE_SCENARIO_YAML_WALK_H
 
 #include "scenario/document.h"
 #include "scenario/scenario.h"
@@ -33,28 +33,28 @@ typedef struct Key
     TextReader read_text;
 } Key;
 
-extern gboolean shape_fail(Walk *walk, const char *format, ...) G_GNUC_PRINTF(2, 3);
+extern gboolean walk_fail(Walk *walk, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Reads a mapping's values in the order of the keys' list, and passes over nulls. */
-extern gboolean shape_keys(Walk *walk, const Node *node, const char *what, const Key *keys);
+extern gboolean walk_keys(Walk *walk, const Node *node, const char *what, const Key *keys);
 
 /* Reads a mapping whose keys are the author's own. */
-extern gboolean shape_pairs(Walk *walk, const Node *node, PairReader read);
+extern gboolean walk_pairs(Walk *walk, const Node *node, PairReader read);
 
 /* These read each item of a list, or a lone item. */
-extern gboolean shape_items(Walk *walk, const Node *node, NodeReader read);
-extern gboolean shape_texts(Walk *walk, const Node *node, TextReader read);
+extern gboolean walk_items(Walk *walk, const Node *node, NodeReader read);
+extern gboolean walk_texts(Walk *walk, const Node *node, TextReader read);
 
-extern gboolean shape_text(Walk *walk, const Node *node, TextReader read);
-extern gboolean shape_boolean(Walk *walk, const char *text, gboolean *value);
+extern gboolean walk_text(Walk *walk, const Node *node, TextReader read);
+extern gboolean walk_boolean(Walk *walk, const char *text, gboolean *value);
 
 /* Sets a new copy of SQL that is not empty, without the white space around it. */
-extern gboolean shape_sql(Walk *walk, const Node *node, Sql *sql);
+extern gboolean walk_sql(Walk *walk, const Node *node, Sql *sql);
 
 /* Adds a variable or an argument, with the type of its literal. */
-extern gboolean shape_value(Walk *walk, const char *name, const Node *node, GPtrArray *values);
+extern gboolean walk_value(Walk *walk, const char *name, const Node *node, GPtrArray *values);
 
 /* Fails unless the name can be given to a variable. */
-extern gboolean shape_variable_name(Walk *walk, const char *name);
+extern gboolean walk_variable_name(Walk *walk, const char *name);
 
 #endif
