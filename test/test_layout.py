@@ -66,6 +66,25 @@ def test_only_the_engine_and_record_name_the_extensions_views_and_functions():
     assert folders_naming(rf"\bisolate\.({'|'.join(names)})\b") == {"engine/postgres", "record"}
 
 
+# What each of these matches is not SQL.
+REGEX_USERS = {
+    "scenario/tag.c", "scenario/directive.c",                                  # comment tags
+    "scenario/load.c", "ops/compare.c",                                        # a file's format
+    "scenario/arrange.c", "scenario/vocabulary.c", "shrink/goal.c", "run/guess.c",
+    "ops/api_scenarios.c", "ops/stepper.c", "web/access.c",                    # names and options
+    "record/accepted.c", "record/result.c", "record/dump.c",                   # lists and tags
+    "engine/postgres/installation.c", "engine/postgres/wire.c",                # control file, trace
+    "replay/stamps.c", "replay/new_values.c", "compare/diff_stamps.c",         # returned values
+}
+
+
+def test_no_regular_expression_is_applied_to_sql():
+    """A string or a comment would fool it. client/sql/ says what a statement is."""
+    users = {str(file.relative_to(ROOT / "client")) for file, text in sources("client").items()
+             if re.search(r"\bg_regex_\w+\(", text)}
+    assert "scenario/tag.c" in users and users - REGEX_USERS == set()
+
+
 def test_every_function_in_a_clients_header_is_used():
     """The compiler finds unused static ones. Two mentions are a declaration and a definition."""
     text = "\n".join(sources("client").values())

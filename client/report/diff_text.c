@@ -246,14 +246,24 @@ describe(FactKind kind, json_t *value, const GArray *lines)
     return g_string_free(text, FALSE);
 }
 
+static char *
+on_one_line(const char *text)
+{
+    GString *out = g_string_new(NULL);
+
+    for (; *text != '\0'; text++)
+        if (!g_ascii_isspace(text[0]) || !g_ascii_isspace(text[1]))
+            g_string_append_c(out, g_ascii_isspace(*text) ? ' ' : *text);
+    return g_string_free(out, FALSE);
+}
+
 static void
 write_difference(Page *page, const Comparison *comparison, const Difference *difference,
                  const GPtrArray *ran)
 {
     const Fact *fact = difference->fact;
     g_autoptr(GArray) lines = lines_new();
-    g_auto(GStrv) words = g_regex_split_simple("\\s+", fact->sql != NULL ? fact->sql : "", 0, 0);
-    g_autofree char *flat = g_strjoinv(" ", words);
+    g_autofree char *flat = on_one_line(fact->sql != NULL ? fact->sql : "");
     g_autofree char *sql = page_abridge(flat, SQL_LENGTH);
 
     for (guint i = 0; i < comparison->sides->len; i++)
