@@ -99,6 +99,7 @@ update t set n = 12 where id = 1; -- T2
 
 @pytest.mark.parametrize("command", [
     *[["run", "--format", format] for format in ("text", "json", "tap", "junit", "dot")],
+    ["explore"], ["explore", "--format", "json"], ["shrink"], ["fix"], ["fix", "--format", "json"],
     ["matrix"], ["matrix", "--format", "json"],
     ["diff", "--isolation", "read committed", "--isolation", "read uncommitted"], ["step"],
 ], ids=" ".join)

@@ -323,6 +323,8 @@ find_failure(Fix *fix, Verifier *verifier, gboolean *found, GError **error)
         return FALSE;
     fix->server_major = verification->search->server_major;
     *found = verification->failure != NULL;
+    if (!*found)
+        fix->notes_fail = search_tell_notes(verification->search, fix->caveats);
     if (*found)
     {
         g_clear_pointer(&fix->failure, violation_free);
@@ -374,6 +376,8 @@ fix_status(const Fix *fix)
 {
     if (fix->remedies->len > 0)
         return STATUS_PASSED;
+    if (fix->notes_fail)
+        return STATUS_FAILED;
     if (!fix_is_complete(fix) && fix->incurable->len == 0)
         return STATUS_NO_VERDICT;
     return fix->failure != NULL ? STATUS_FAILED : STATUS_PASSED;

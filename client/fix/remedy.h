@@ -44,6 +44,7 @@ typedef struct Fix
     GPtrArray *rejected;  /* Remedy: the others that were tried */
     GPtrArray *caveats;   /* what the searches did not establish, a sentence each */
     GPtrArray *incurable; /* failures that take no race, a sentence each */
+    gboolean notes_fail; /* under --strict, there was no failure but a note, which a caveat tells */
 } Fix;
 
 #endif

@@ -139,6 +139,10 @@ write_verdict(Page *page, const Fix *fix)
     else if (fix->failure != NULL)
         page_verdict(page, (Label) status, "no remedy %s",
                      status == STATUS_FAILED ? "holds" : "was shown to hold");
+    else if (fix->notes_fail)
+        page_verdict(page, LABEL_FAILED,
+                     "%s: nothing to fix but notes, which --strict does not allow",
+                     fix->original->source);
     else
         page_verdict(page, (Label) status, "%s: %s", fix->original->source,
                      status == STATUS_PASSED

@@ -79,6 +79,8 @@ static void
 write_verdict(Page *page, const Search *search)
 {
     g_autofree char *coverage = describe_coverage(search);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    gboolean notes_fail = search_tell_notes(search, notes);
 
     page_verdict(page, LABEL_NONE, "%s, on PostgreSQL %d: %s", search->scenario->source,
                  search->server_major, coverage);
@@ -93,6 +95,7 @@ write_verdict(Page *page, const Search *search)
         if (!violation->declared)
             page_verdict(page, LABEL_FAILED, "%s", title);
     }
+    page_verdict_each(page, notes_fail ? LABEL_FAILED : LABEL_NOTE, notes);
     if (search_status(search) != STATUS_PASSED)
         return;
     if (search->price.abandoned > 0)
@@ -111,6 +114,16 @@ search_report_text(Page *page, const Search *search)
     for (guint i = 0; i < search->violations->len; i++)
         write_violation(page, search->violations->pdata[i],
                         i > 0 ? search->violations->pdata[i - 1] : NULL);
+    for (guint i = 0; search->violations->len == 0 && i < search->notes->len; i++)
+    {
+        const Violation *note = search->notes->pdata[i];
+        g_autofree char *title = violation_title(note);
+
+        page_say(page, 0, 2, INK_WARNING, "A note of %s, in this order", title);
+        page_end_line(page);
+        text_story(page, note->trace, (Extras){0});
+        page_end_line(page);
+    }
     write_verdict(page, search);
 }
 
@@ -150,15 +163,19 @@ json_t *
 search_json(const Search *search)
 {
     Page collector = {.verdict = json_array()};
+    json_t *notes = json_array();
 
+    for (guint i = 0; i < search->notes->len; i++)
+        json_array_append_new(notes, search_json_violation(search->notes->pdata[i]));
     write_verdict(&collector, search);
     return json_pack(
-        "{s:s, s:o, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o}", "name", search->scenario->name,
-        "verdict", collector.verdict, "complete", search_is_complete(search), "orders",
-        search_json_count(search->orders), "runs", (json_int_t) search->runs, "outcomes",
-        search_json_count(search->outcomes), "pending", (json_int_t) search->pending, "limits",
-        json_report_texts(search->limits), "warnings", json_report_texts(search->warnings),
-        "violations", json_violations(search, FALSE), "declared", json_violations(search, TRUE));
+        "{s:s, s:o, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "name",
+        search->scenario->name, "verdict", collector.verdict, "complete",
+        search_is_complete(search), "orders", search_json_count(search->orders), "runs",
+        (json_int_t) search->runs, "outcomes", search_json_count(search->outcomes), "pending",
+        (json_int_t) search->pending, "limits", json_report_texts(search->limits), "warnings",
+        json_report_texts(search->warnings), "violations", json_violations(search, FALSE),
+        "declared", json_violations(search, TRUE), "notes", notes);
 }
 
 void

@@ -112,6 +112,9 @@ write_verdict(Page *page, const Shrinkage *shrinkage)
         page_verdict(page, LABEL_NONE,
                      "%s: found nothing to shrink to, as written or by searching other orders.",
                      shrinkage->original->source);
+        if (shrinkage->notes != NULL)
+            page_verdict_each(page, shrinkage->notes_fail ? LABEL_FAILED : LABEL_NOTE,
+                              shrinkage->notes);
         page_verdict_each(page, LABEL_UNKNOWN, shrinkage->limits);
         return;
     }

@@ -284,6 +284,7 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
                  .tally = tally,
                  .threads = threads};
 
+    search->strict = run_options->strict;
     work(&team, scratch, TRUE);
     g_mutex_lock(&team.mutex);
     team.stopped = TRUE;
@@ -334,6 +335,42 @@ search_first_failure(const Search *search)
     return NULL;
 }
 
+static gboolean
+needs_sessions(const Violation *note)
+{
+    const GPtrArray *findings = note->trace->recording->notes;
+
+    for (guint i = 0; i < findings->len; i++)
+    {
+        const Finding *finding = findings->pdata[i];
+
+        if (g_str_equal(finding->code, note->code) && !finding->by_session)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean
+search_tell_notes(const Search *search, GPtrArray *sentences)
+{
+    gboolean fails = FALSE;
+
+    for (guint i = 0; i < search->notes->len; i++)
+    {
+        const Violation *note = search->notes->pdata[i];
+        g_autofree char *title = violation_title(note);
+
+        fails |= search->strict && !note->declared;
+        if (sentences != NULL)
+            g_ptr_array_add(sentences,
+                            g_strdup_printf("some order has a note of %s%s", title,
+                                            needs_sessions(note)
+                                                ? ", which shows only with --unit session"
+                                                : ""));
+    }
+    return fails;
+}
+
 gboolean
 search_is_complete(const Search *search)
 {
@@ -343,7 +380,7 @@ search_is_complete(const Search *search)
 Status
 search_status(const Search *search)
 {
-    if (search_first_failure(search) != NULL)
+    if (search_first_failure(search) != NULL || search_tell_notes(search, NULL))
         return STATUS_FAILED;
     return search_is_complete(search) ? STATUS_PASSED : STATUS_NO_VERDICT;
 }

@@ -24,7 +24,8 @@ typedef struct Search
     const Scenario *scenario; /* borrowed */
     int server_major;
     gboolean reduced;
-    guint shard; /* from 1; 0 if it was not split */
+    gboolean strict; /* a note fails it */
+    guint shard;     /* from 1; 0 if it was not split */
     guint shards;
     double orders; /* of the written steps, were none to wait or be skipped */
     guint64 runs;
@@ -67,6 +68,10 @@ extern Search *search_run(Scratch *scratch, const Scenario *scenario, const RunO
 
 /* The first violation that the scenario does not declare, or NULL. */
 extern const Violation *search_first_failure(const Search *search);
+
+/* Appends a new sentence for each note, unless given NULL.  Returns whether one of them fails the
+ * search. */
+extern gboolean search_tell_notes(const Search *search, GPtrArray *sentences);
 
 extern gboolean search_is_complete(const Search *search);
 extern Status search_status(const Search *search);

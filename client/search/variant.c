@@ -67,7 +67,7 @@ variant_new(const Scenario *scenario, const GArray *permutation, const RunOption
 RunOptions
 variant_options(const RunOptions *options)
 {
-    return (RunOptions){.timeout = options->timeout};
+    return (RunOptions){.timeout = options->timeout, .strict = options->strict};
 }
 
 /* A profile goes to the end with its session, where the scenario still frees it. */

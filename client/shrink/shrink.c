@@ -305,6 +305,9 @@ look_in_other_orders(Shrinker *shrinker, const RunOptions *run_options, GError *
 
         consider(shrinker, &variant, violation->trace);
     }
+    if (result->goal == NULL)
+        result->notes_fail =
+            search_tell_notes(search, result->notes = g_ptr_array_new_with_free_func(g_free));
     for (guint i = 0; result->goal == NULL && i < search->limits->len; i++)
         g_ptr_array_add(result->limits, g_strdup(search->limits->pdata[i]));
     return TRUE;
@@ -411,6 +414,8 @@ shrinkage_status(const Shrinkage *shrinkage)
     if (shrinkage->goal != NULL &&
         (!shrinkage->goal->expected || trace_status(shrinkage->trace) == STATUS_FAILED))
         return STATUS_FAILED;
+    if (shrinkage->notes_fail)
+        return STATUS_FAILED;
     return shrinkage->limits->len == 0 ? STATUS_PASSED : STATUS_NO_VERDICT;
 }
 
@@ -419,6 +424,7 @@ shrinkage_free(Shrinkage *shrinkage)
 {
     g_clear_pointer(&shrinkage->trace, trace_free);
     g_clear_pointer(&shrinkage->scenario, scenario_free);
+    g_clear_pointer(&shrinkage->notes, g_ptr_array_unref);
     g_clear_pointer(&shrinkage->parts, g_ptr_array_unref);
     g_clear_pointer(&shrinkage->variant, scenario_free);
     g_clear_pointer(&shrinkage->goal, goal_free);

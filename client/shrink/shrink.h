@@ -18,6 +18,8 @@ typedef struct Shrinkage
     gboolean sequential;      /* it shows with the sessions one after the other, too */
     guint64 runs;
     GPtrArray *limits; /* why it may not be minimal, or a goal may have been missed */
+    GPtrArray *notes;  /* that the search met, if it found no goal; or NULL */
+    gboolean notes_fail;
 
     /* NULL without a goal: */
     Scenario *variant;  /* the run that showed the goal */

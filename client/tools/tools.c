@@ -271,6 +271,7 @@ static TOOL_HANDLER(tool_search)
     json_object_del(result, "trace");
     json_object_del(json_object_get(result, "failure"), "trace");
     delete_from_each(result, "violations", "trace");
+    delete_from_each(result, "notes", "trace");
     delete_from_each(result, "rejected", "scenario");
     return result;
 }

@@ -14,6 +14,7 @@
 #include "utils/guc.h"
 
 #include "edges/analysis.h"
+#include "edges/sessions.h"
 #include "edges/edges.h"
 #include "search/conflicts.h"
 #include "search/digest.h"
@@ -96,6 +97,11 @@ append_flag(StringInfo out, RunFlag flag, bool holds)
 static void
 append_cycles(StringInfo out)
 {
+    ListCell *cell;
+
+    foreach(cell, sessions_notes())
+        appendStringInfo(out, "%s%c ", anomaly_kinds[((const Finding *) lfirst(cell))->code].code,
+                         CYCLE_BY_SESSION);
     if (history->findings.count == 0)
         return;
     vector_foreach(const Edge, edge, history->edges)
