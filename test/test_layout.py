@@ -74,7 +74,7 @@ REGEX_USERS = {
     "ops/api_scenarios.c", "ops/stepper.c", "web/access.c",                    # names and options
     "record/accepted.c", "record/result.c", "record/dump.c",                   # lists and tags
     "engine/postgres/installation.c", "engine/postgres/wire.c",                # control file, trace
-    "replay/stamps.c", "replay/new_values.c", "compare/diff_stamps.c",         # returned values
+    "replay/new_values.c",                                                     # returned values
 }
 
 

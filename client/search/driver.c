@@ -13,7 +13,7 @@
 struct Driver
 {
     Scratch *scratch;
-    const Course *course;
+    const SearchSpace *space;
     RunOptions options;
     ReleaseOrder order;
     gboolean reduce;
@@ -21,7 +21,7 @@ struct Driver
     Run *run;              /* NULL if the next iteration needs a fresh set-up */
     Attempt attempt;
     guint iterations; /* of that run */
-    Bits has_waited;  /* the course's steps that have, in any iteration */
+    Bits has_waited;  /* the space's steps that have, in any iteration */
 
     /* Of the iteration in hand: */
     const Route *route;
@@ -36,7 +36,7 @@ struct Driver
 static guint
 nsessions(const Driver *driver)
 {
-    return driver->course->scenario.sessions->len;
+    return driver->space->scenario.sessions->len;
 }
 
 /* Where the route gives out: the next hint that fits, else the session that moved last. */
@@ -69,7 +69,7 @@ digest_news(Driver *driver)
         const Event *event = &g_array_index(events, Event, driver->events_digested);
 
         if (event->kind == EVENT_ENDED)
-            digest += outcome_of_step(event->step, driver->course->effects);
+            digest += outcome_of_step(event->step, driver->space->effects);
     }
     return digest;
 }
@@ -99,12 +99,12 @@ choose_released(gpointer data, SessionSet released)
 }
 
 Driver *
-driver_new(Scratch *scratch, const Course *course, const RunOptions *options, gboolean reduce)
+driver_new(Scratch *scratch, const SearchSpace *space, const RunOptions *options, gboolean reduce)
 {
     Driver *driver = g_new0(Driver, 1);
 
     *driver =
-        (Driver){scratch, course, *options, {choose_released, .data = driver}, .reduce = reduce};
+        (Driver){scratch, space, *options, {choose_released, .data = driver}, .reduce = reduce};
     driver->options.inspect = driver->options.protocol = FALSE;
     driver->attempt.execution.choices = g_array_new(FALSE, FALSE, sizeof(Choice));
     driver->attempt.execution.turns = g_array_new(FALSE, FALSE, sizeof(Turn));
@@ -162,10 +162,10 @@ static TraceStep *
 next_in_phase(const Driver *driver, guint session, Phase phase)
 {
     TraceStep *step = programs_next(run_programs(driver->run), session);
-    int index = step != NULL ? course_index(driver->course, step) : NONE;
+    int index = step != NULL ? space_index(driver->space, step) : NONE;
 
-    return (index != NONE ? driver->course->phases[index] : PHASE_INTERLEAVED) == phase ? step
-                                                                                        : NULL;
+    return (index != NONE ? driver->space->phases[index] : PHASE_INTERLEAVED) == phase ? step
+                                                                                       : NULL;
 }
 
 static SessionSet
@@ -189,7 +189,7 @@ options_now(const Driver *driver)
     for (guint i = 0; i < nsessions(driver); i++)
     {
         SessionSet twins =
-            driver->unstarted & SESSION_BIT(i) ? SESSION_BIT(driver->course->twin_of[i]) : 0;
+            driver->unstarted & SESSION_BIT(i) ? SESSION_BIT(driver->space->twin_of[i]) : 0;
 
         if (next_in_phase(driver, i, PHASE_INTERLEAVED) != NULL && !(offered_twins & twins))
             options |= SESSION_BIT(i);
@@ -214,7 +214,7 @@ send_step(Driver *driver, Turn *turn, TraceStep *step)
     driver->started_in[step->number - 1] = (int) driver->attempt.execution.turns->len;
     bits_add(&turn->steps, step->number - 1);
 
-    int index = course_index(driver->course, step);
+    int index = space_index(driver->space, step);
 
     driver->order.may_wait = index == NONE || bits_has(&driver->has_waited, index);
     schedule_send(driver->run, step);
@@ -262,10 +262,10 @@ take_turn(Driver *driver, SessionSet options)
     driver->unstarted &= ~SESSION_BIT(session);
     for (TraceStep *step; goes_on && (step = next_in_phase(driver, session, PHASE_INTERLEAVED));)
     {
-        int index = course_index(driver->course, step);
+        int index = space_index(driver->space, step);
 
         send_step(driver, &turn, step);
-        goes_on = driver->reduce && index != NONE && driver->course->is_local[index] &&
+        goes_on = driver->reduce && index != NONE && driver->space->is_local[index] &&
                   sessions_in_state(driver, PROGRAM_HELD) == held;
     }
     note_consequences(driver, first_event, held);
@@ -331,18 +331,18 @@ order_beginnings(Driver *driver)
     {
         const Event *event = &g_array_index(trace->events, Event, i);
         SessionSet session = SESSION_BIT(event->step->step->session);
-        int index = course_index(driver->course, event->step);
+        int index = space_index(driver->space, event->step);
 
         if (event->kind != EVENT_SENT)
             continue;
-        if (!(in_transaction & session) || (index != NONE && driver->course->may_begin[index]))
+        if (!(in_transaction & session) || (index != NONE && driver->space->may_begin[index]))
             bits_add(&begins, event->step->number - 1);
         in_transaction =
             event->step->ends_transaction ? in_transaction & ~session : in_transaction | session;
     }
     bits_foreach(begin, &begins)
         for (guint other = 0; other < execution->nsteps; other++)
-            if ((driver->course->effects & EFFECT_CLOCK) || bits_has(&begins, other))
+            if ((driver->space->effects & EFFECT_CLOCK) || bits_has(&begins, other))
                 set_conflict(execution, begin, other);
 }
 
@@ -360,9 +360,9 @@ complete_conflicts(Driver *driver)
     {
         const TraceStep *step = steps->pdata[i];
         const Result *result = step->reply != NULL ? reply_result(step->reply) : NULL;
-        int index = course_index(driver->course, step);
+        int index = space_index(driver->space, step);
 
-        execution->origins[i] = index != NONE ? driver->course->origins[index] : NONE;
+        execution->origins[i] = index != NONE ? driver->space->origins[index] : NONE;
         takes_any_row |= step->step->into != NULL && result != NULL && result->row_count > 1;
     }
     for (guint a = 0; a < execution->nsteps; a++)
@@ -375,12 +375,12 @@ complete_conflicts(Driver *driver)
             if (takes_any_row && first->step->session != second->step->session)
                 execution->conflicts[a * execution->nsteps + b] =
                     execution->conflicts[b * execution->nsteps + a] = CONFLICT_LATENT;
-            else if (driver->course->watches_commits &&
+            else if (driver->space->watches_commits &&
                      (first->ends_transaction || first->step->into != NULL) &&
                      (second->ends_transaction || second->step->into != NULL))
                 set_conflict(execution, a, b);
         }
-    if (driver->course->effects & EFFECT_START_TIME)
+    if (driver->space->effects & EFFECT_START_TIME)
         order_beginnings(driver);
     for (guint i = 0; i < execution->nsteps; i++)
         if (driver->started_in[i] != NONE && driver->ended_in[i] != driver->started_in[i])
@@ -407,7 +407,7 @@ finish_iteration(Driver *driver)
         driver->iterations++;
     if (driver->reads_tables)
         attempt->iteration.tables = outcome_of_tables(attempt->trace);
-    attempt->effects |= attempt->trace->effects & COURSE_EFFECTS;
+    attempt->effects |= attempt->trace->effects & SPACE_EFFECTS;
     verdict_check_run(attempt->trace);
     if (attempt->trace->error == NULL && driver->reduce)
         complete_conflicts(driver);
@@ -418,8 +418,8 @@ run_iteration_along(Driver *driver, const Route *route)
 {
     clear_attempt(&driver->attempt);
     if (driver->run == NULL)
-        driver->run = loop_begin(driver->scratch, &driver->course->scenario, &driver->options,
-                                 &driver->order);
+        driver->run =
+            loop_begin(driver->scratch, &driver->space->scenario, &driver->options, &driver->order);
     if (driver->iterations % ITERATIONS_ON_ONE_CORE <= 1)
         place_backends(driver, driver->iterations % ITERATIONS_ON_ONE_CORE == 1 ? core_gather
                                                                                 : core_scatter);

@@ -5,7 +5,7 @@
 #ifndef ISOLATE_SEARCH_DRIVER_H
 #define ISOLATE_SEARCH_DRIVER_H
 
-#include "search/course.h"
+#include "search/space.h"
 #include "run/loop.h"
 
 /* All that came of one route.  It belongs to the driver, until its next call. */
@@ -16,13 +16,13 @@ typedef struct Attempt
     Execution execution;
     gboolean stuck; /* it ended with a session blocked, or held at a barrier */
     gboolean raced; /* several waiters were released at once */
-    guint effects;  /* those of COURSE_EFFECTS that any of its driver's runs has had */
+    guint effects;  /* those of SPACE_EFFECTS that any of its driver's runs has had */
 } Attempt;
 
 typedef struct Driver Driver;
 
 /* Without "reduce", conflicts are not asked for and every step is a turn. */
-extern Driver *driver_new(Scratch *scratch, const Course *course, const RunOptions *options,
+extern Driver *driver_new(Scratch *scratch, const SearchSpace *space, const RunOptions *options,
                           gboolean reduce);
 extern void driver_free(Driver *driver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Driver, driver_free)

@@ -40,12 +40,12 @@ outcome_of_tables(const Trace *trace)
 }
 
 guint64
-outcome_of_run(const Course *course, const Trace *trace, guint64 tables, const Bits *untrusted,
+outcome_of_run(const SearchSpace *space, const Trace *trace, guint64 tables, const Bits *untrusted,
                double *renamings)
 {
     guint64 sessions[SCENARIO_MAX_SESSIONS] = {0};
     guint64 digest = tables;
-    guint kinds = untrusted != NULL ? new_kinds_of(course->effects) : 0;
+    guint kinds = untrusted != NULL ? new_kinds_of(space->effects) : 0;
 
     for (guint i = 0; i < trace->events->len; i++)
     {
@@ -54,8 +54,8 @@ outcome_of_run(const Course *course, const Trace *trace, guint64 tables, const B
         if (event->kind != EVENT_SENT)
             continue;
 
-        int index = course_index(course, event->step);
-        int origin = index != NONE ? course->origins[index] : NONE;
+        int index = space_index(space, event->step);
+        int origin = index != NONE ? space->origins[index] : NONE;
         guint64 *own = &sessions[event->step->step->session];
         gboolean trusted = untrusted == NULL || origin == NONE || !bits_has(untrusted, origin);
 
@@ -71,13 +71,13 @@ outcome_of_run(const Course *course, const Trace *trace, guint64 tables, const B
         guint alike = 0;
 
         for (guint j = 0; j <= i; j++)
-            if (course->twin_of[j] == course->twin_of[i])
+            if (space->twin_of[j] == space->twin_of[i])
             {
                 twins++;
                 alike += sessions[j] == sessions[i];
             }
         *renamings = *renamings * twins / alike;
-        digest += digest_mix(sessions[i], course->twin_of[i]);
+        digest += digest_mix(sessions[i], space->twin_of[i]);
     }
     return digest;
 }

@@ -6,7 +6,7 @@
 #ifndef ISOLATE_SEARCH_OUTCOME_H
 #define ISOLATE_SEARCH_OUTCOME_H
 
-#include "search/course.h"
+#include "search/space.h"
 
 /* Of its error and rows, in any order, leaving out the new values that these effects make. */
 extern guint64 outcome_of_step(const TraceStep *step, guint effects);
@@ -17,7 +17,7 @@ extern guint64 outcome_of_tables(const Trace *trace);
  * the number of distinct outcomes that it stands for.  New times and uuids are left
  * out, as are the rows of the written steps in "untrusted"; with NULL, nothing is.
  */
-extern guint64 outcome_of_run(const Course *course, const Trace *trace, guint64 tables,
+extern guint64 outcome_of_run(const SearchSpace *space, const Trace *trace, guint64 tables,
                               const Bits *untrusted, double *renamings);
 
 #endif

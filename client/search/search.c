@@ -26,7 +26,7 @@ typedef struct Team
     const SearchOptions *options;
     const RunOptions *run_options;
     ServerOptions server;
-    Course *course;
+    SearchSpace *space;
     guint max_jobs;
     gint64 began;
     gint64 first_run_ended;
@@ -39,7 +39,7 @@ typedef struct Team
     GPtrArray *threads;
     guint running; /* branches that have been taken and not returned */
     gboolean stopped;
-    guint effects; /* if these go beyond the course's, the search is void */
+    guint effects; /* if these go beyond the space's, the search is void */
     gint64 next_progress;
     GError *error;
 } Team;
@@ -151,7 +151,7 @@ take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
         return;
     }
     team->effects |= attempt->effects;
-    if (team->effects != team->course->effects)
+    if (team->effects != team->space->effects)
     {
         stop(team, "it must start over");
         return;
@@ -172,7 +172,7 @@ static void
 work(Team *team, Scratch *scratch, gboolean is_first)
 {
     g_autoptr(Driver) driver =
-        driver_new(scratch, team->course, team->run_options, team->search->reduced);
+        driver_new(scratch, team->space, team->run_options, team->search->reduced);
     g_autoptr(Replays) replays = replays_new();
     Job job = {scratch, driver, *team->run_options};
     g_autoptr(GByteArray) choices = g_byte_array_new();
@@ -188,7 +188,7 @@ work(Team *team, Scratch *scratch, gboolean is_first)
         const Attempt *attempt = driver_run(driver, &route);
 
         for (int i = 0; is_first && i < 2 && attempt->trace->error == NULL &&
-                        !(attempt->effects & ~team->course->effects);
+                        !(attempt->effects & ~team->space->effects);
              i++)
         {
             tally_rehearse(team->tally, attempt);
@@ -248,11 +248,11 @@ search_new(const Scenario *scenario, const SearchOptions *options)
 }
 
 static Tree *
-plant_tree(const Course *course, const SearchOptions *options)
+plant_tree(const SearchSpace *space, const SearchOptions *options)
 {
     TreeOptions tree = {!options->no_reduce, MAX(options->shard, 1) - 1, .shards = options->shards};
 
-    memcpy(tree.twin_of, course->twin_of, sizeof(tree.twin_of));
+    memcpy(tree.twin_of, space->twin_of, sizeof(tree.twin_of));
     return tree_new(&tree);
 }
 
@@ -262,19 +262,19 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
                 const RunOptions *run_options, const SearchOptions *options, gint64 began,
                 GError **error)
 {
-    g_autoptr(Course) course = course_new(scenario, !options->no_reduce, *effects, error);
+    g_autoptr(SearchSpace) space = space_new(scenario, !options->no_reduce, *effects, error);
 
-    if (course == NULL)
+    if (space == NULL)
         return NULL;
 
     g_autoptr(Search) search = search_new(scenario, options);
-    g_autoptr(Tree) tree = plant_tree(course, options);
-    g_autoptr(Tally) tally = tally_new(search, course);
+    g_autoptr(Tree) tree = plant_tree(space, options);
+    g_autoptr(Tally) tally = tally_new(search, space);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     Team team = {.options = options,
                  .run_options = run_options,
                  .server = scratch->options,
-                 .course = course,
+                 .space = space,
                  .max_jobs = options->jobs > 0 ? options->jobs
                                                : MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),
                  .began = began,

@@ -8,7 +8,7 @@
 struct Tally
 {
     Search *search;
-    const Course *course;
+    const SearchSpace *space;
     GHashTable *outcomes; /* a set of digests */
     GHashTable *judged;   /* likewise, of what need not be put to a serial replay again */
 
@@ -23,12 +23,12 @@ struct Tally
 };
 
 Tally *
-tally_new(Search *search, const Course *course)
+tally_new(Search *search, const SearchSpace *space)
 {
     Tally *tally = g_new0(Tally, 1);
 
     tally->search = search;
-    tally->course = course;
+    tally->space = space;
     tally->outcomes = g_hash_table_new(NULL, NULL);
     tally->judged = g_hash_table_new(NULL, NULL);
     tally->trying = g_ptr_array_new();
@@ -62,11 +62,11 @@ tally_limit(Tally *tally, const char *format, ...)
 static void
 distrust(Tally *tally, const Trace *trace, const TraceStep *step)
 {
-    int index = course_index(tally->course, step);
+    int index = space_index(tally->space, step);
 
     if (index == NONE)
         return;
-    bits_add(&tally->untrusted, tally->course->origins[index]);
+    bits_add(&tally->untrusted, tally->space->origins[index]);
     tally_limit(tally, "%s's step at line %d does not repeat: the same order gave it other results",
                 trace_session(trace, step), step->step->sql.line);
 }
@@ -79,7 +79,7 @@ tally_rehearse(Tally *tally, const Attempt *attempt)
     for (guint i = 0; i < MIN(steps->len, EXECUTION_MAX_STEPS); i++)
     {
         const TraceStep *step = steps->pdata[i];
-        guint64 digest = outcome_of_step(step, tally->course->effects);
+        guint64 digest = outcome_of_step(step, tally->space->effects);
 
         if (tally->rehearsed && digest != tally->first_steps[i])
             distrust(tally, attempt->trace, step);
@@ -189,11 +189,11 @@ digest_raised(const Tally *tally, const Trace *trace)
     for (guint i = 0; i < trace->steps->len; i++)
     {
         const TraceStep *step = trace->steps->pdata[i];
-        int index = course_index(tally->course, step);
+        int index = space_index(tally->space, step);
 
         if (index != NONE && step->reply != NULL &&
             g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0)
-            digest += digest_text(tally->course->origins[index], step->reply->message);
+            digest += digest_text(tally->space->origins[index], step->reply->message);
     }
     return digest;
 }
@@ -227,7 +227,7 @@ tally_add(Tally *tally, const Attempt *attempt)
     Search *search = tally->search;
     GPtrArray *found = violations_in(attempt->trace, attempt->iteration.anomalies, FALSE);
     double renamings;
-    guint64 outcome = outcome_of_run(tally->course, attempt->trace,
+    guint64 outcome = outcome_of_run(tally->space, attempt->trace,
                                      tally->tables_untrusted ? 0 : attempt->iteration.tables,
                                      &tally->untrusted, &renamings);
 
@@ -239,12 +239,12 @@ tally_add(Tally *tally, const Attempt *attempt)
     check_gaps(tally, attempt);
 
     gboolean repeats = !tally->tables_untrusted && search->warnings->len + search->limits->len == 0;
-    guint64 exact = found->len == 0 || (repeats && tally->course->effects == 0)
+    guint64 exact = found->len == 0 || (repeats && tally->space->effects == 0)
                         ? outcome
-                        : outcome_of_run(tally->course, attempt->trace, attempt->iteration.tables,
+                        : outcome_of_run(tally->space, attempt->trace, attempt->iteration.tables,
                                          NULL, &renamings);
 
-    if (found->len == 0 && repeats && tally->course->effects == 0)
+    if (found->len == 0 && repeats && tally->space->effects == 0)
         g_hash_table_add(tally->judged, GSIZE_TO_POINTER(exact));
     for (guint i = found->len; i-- > 0;)
         if (is_worth_confirming(tally, attempt, found->pdata[i], exact))

@@ -11,7 +11,7 @@
 typedef struct Tally Tally;
 
 /* It fills in the search, which it borrows. */
-extern Tally *tally_new(Search *search, const Course *course);
+extern Tally *tally_new(Search *search, const SearchSpace *space);
 extern void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 

@@ -1,4 +1,4 @@
-#include "search/course.h"
+#include "search/space.h"
 
 #include "scenario/spec.h"
 #include "sql/statement.h"
@@ -8,18 +8,18 @@
 #define LOCAL_KINDS (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_SET_TRANSACTION)
 
 static void
-add_step(Course *course, const Step *step, Phase phase)
+add_step(SearchSpace *space, const Step *step, Phase phase)
 {
-    guint index = course->scenario.steps->len;
+    guint index = space->scenario.steps->len;
 
     if (step == NULL)
         return;
-    g_ptr_array_add(course->scenario.steps, (Step *) step);
+    g_ptr_array_add(space->scenario.steps, (Step *) step);
     if (index >= EXECUTION_MAX_STEPS)
         return;
-    course->phases[index] = phase;
-    course->origins[index] = (int) index;
-    course->is_local[index] = (statement_kinds(step->sql.text) & ~LOCAL_KINDS) == 0;
+    space->phases[index] = phase;
+    space->origins[index] = (int) index;
+    space->is_local[index] = (statement_kinds(step->sql.text) & ~LOCAL_KINDS) == 0;
 }
 
 static gboolean
@@ -73,26 +73,25 @@ next_step_of(const GPtrArray *steps, guint session, guint from)
 
 /* Steps outside the interleaving go in the sessions' order, which could tell twins apart. */
 static gboolean
-pair_up(Course *course, guint first, guint second)
+pair_up(SearchSpace *space, guint first, guint second)
 {
-    const GPtrArray *steps = course->scenario.steps;
+    const GPtrArray *steps = space->scenario.steps;
     int origins[EXECUTION_MAX_STEPS];
     guint i = next_step_of(steps, first, 0);
     guint j = next_step_of(steps, second, 0);
 
-    memcpy(origins, course->origins, sizeof(origins));
+    memcpy(origins, space->origins, sizeof(origins));
     for (; i < steps->len && j < steps->len;
          i = next_step_of(steps, first, i + 1), j = next_step_of(steps, second, j + 1))
     {
-        if (!same_step(steps->pdata[i], steps->pdata[j]) ||
-            course->phases[i] != course->phases[j] ||
-            (course->phases[i] != PHASE_INTERLEAVED && !course->is_local[i]))
+        if (!same_step(steps->pdata[i], steps->pdata[j]) || space->phases[i] != space->phases[j] ||
+            (space->phases[i] != PHASE_INTERLEAVED && !space->is_local[i]))
             return FALSE;
         origins[j] = (int) i;
     }
-    if (i < steps->len || j < steps->len || !same_profile(&course->scenario, first, second))
+    if (i < steps->len || j < steps->len || !same_profile(&space->scenario, first, second))
         return FALSE;
-    memcpy(course->origins, origins, sizeof(origins));
+    memcpy(space->origins, origins, sizeof(origins));
     return TRUE;
 }
 
@@ -108,66 +107,66 @@ is_singled_out(const Scenario *scenario, guint session)
 }
 
 static void
-find_twins(Course *course)
+find_twins(SearchSpace *space)
 {
-    for (guint session = 1; session < course->scenario.sessions->len; session++)
-        for (guint other = 0; other < session && course->twin_of[session] == session; other++)
-            if (course->twin_of[other] == other && !is_singled_out(&course->scenario, other) &&
-                !is_singled_out(&course->scenario, session) && pair_up(course, other, session))
-                course->twin_of[session] = other;
+    for (guint session = 1; session < space->scenario.sessions->len; session++)
+        for (guint other = 0; other < session && space->twin_of[session] == session; other++)
+            if (space->twin_of[other] == other && !is_singled_out(&space->scenario, other) &&
+                !is_singled_out(&space->scenario, session) && pair_up(space, other, session))
+                space->twin_of[session] = other;
 }
 
-Course *
-course_new(const Scenario *scenario, gboolean with_twins, guint effects, GError **error)
+SearchSpace *
+space_new(const Scenario *scenario, gboolean with_twins, guint effects, GError **error)
 {
-    g_autoptr(Course) course = g_new0(Course, 1);
+    g_autoptr(SearchSpace) space = g_new0(SearchSpace, 1);
     const Spec *spec = scenario->spec;
 
-    course->scenario = *scenario;
-    course->scenario.steps = g_ptr_array_new();
+    space->scenario = *scenario;
+    space->scenario.steps = g_ptr_array_new();
     for (guint i = 0; spec != NULL && i < scenario->sessions->len; i++)
-        add_step(course, spec->session_setups[i], PHASE_BEFORE);
+        add_step(space, spec->session_setups[i], PHASE_BEFORE);
     for (guint i = 0; i < scenario->steps->len; i++)
-        add_step(course, scenario->steps->pdata[i], PHASE_INTERLEAVED);
+        add_step(space, scenario->steps->pdata[i], PHASE_INTERLEAVED);
     for (guint i = 0; spec != NULL && i < scenario->sessions->len; i++)
-        add_step(course, spec->session_teardowns[i], PHASE_AFTER);
-    if (course->scenario.steps->len > EXECUTION_MAX_STEPS)
+        add_step(space, spec->session_teardowns[i], PHASE_AFTER);
+    if (space->scenario.steps->len > EXECUTION_MAX_STEPS)
     {
         status_fail(error, STATUS_BAD_INPUT, "%s: a search takes at most %d steps",
                     scenario->source, EXECUTION_MAX_STEPS);
         return NULL;
     }
     for (guint i = 0; i < scenario->invariants->len; i++)
-        course->watches_commits |=
+        space->watches_commits |=
             ((Invariant *) scenario->invariants->pdata[i])->kind != INVARIANT_EVENTUALLY;
-    course->effects = effects;
-    for (guint i = 0; (effects & EFFECT_START_TIME) && i < course->scenario.steps->len; i++)
+    space->effects = effects;
+    for (guint i = 0; (effects & EFFECT_START_TIME) && i < space->scenario.steps->len; i++)
     {
-        const Step *step = course->scenario.steps->pdata[i];
+        const Step *step = space->scenario.steps->pdata[i];
 
         /* BEGIN sets the time that now() will give, so it matters when it comes. */
-        course->may_begin[i] =
+        space->may_begin[i] =
             (statement_kinds(step->sql.text) & (STATEMENT_BEGIN | STATEMENT_CHAINS)) != 0;
-        course->is_local[i] &= !course->may_begin[i];
+        space->is_local[i] &= !space->may_begin[i];
     }
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
-        course->twin_of[i] = i;
+        space->twin_of[i] = i;
     if (with_twins && !(effects & EFFECT_IDENTITY))
-        find_twins(course);
-    return g_steal_pointer(&course);
+        find_twins(space);
+    return g_steal_pointer(&space);
 }
 
 void
-course_free(Course *course)
+space_free(SearchSpace *space)
 {
-    g_ptr_array_unref(course->scenario.steps);
-    g_free(course);
+    g_ptr_array_unref(space->scenario.steps);
+    g_free(space);
 }
 
 int
-course_index(const Course *course, const TraceStep *step)
+space_index(const SearchSpace *space, const TraceStep *step)
 {
     int number = step->repeats != 0 ? step->repeats : step->number;
 
-    return (guint) number <= course->scenario.steps->len ? number - 1 : NONE;
+    return (guint) number <= space->scenario.steps->len ? number - 1 : NONE;
 }

@@ -1,10 +1,10 @@
 /*
- * course.h
- *    A scenario as a search sees it: each session's program, and which sessions
- *    are identical.  A course borrows from its scenario, which must outlive it.
+ * space.h
+ *    What a search chooses among: each session's steps, and which sessions are
+ *    identical.  A search space borrows from its scenario, which must outlive it.
  */
-#ifndef ISOLATE_SEARCH_COURSE_H
-#define ISOLATE_SEARCH_COURSE_H
+#ifndef ISOLATE_SEARCH_SPACE_H
+#define ISOLATE_SEARCH_SPACE_H
 
 #include "search/execution.h"
 
@@ -16,7 +16,7 @@ typedef enum Phase
     PHASE_AFTER
 } Phase;
 
-typedef struct Course
+typedef struct SearchSpace
 {
     Scenario scenario; /* a shallow copy, with the steps of every phase */
     Phase phases[EXECUTION_MAX_STEPS];
@@ -29,21 +29,21 @@ typedef struct Course
     int origins[EXECUTION_MAX_STEPS];
     gboolean watches_commits; /* an invariant looks at each state on the way */
 
-    guint effects;                           /* those of COURSE_EFFECTS that its runs have had */
+    guint effects;                           /* those of SPACE_EFFECTS that its runs have had */
     gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only with EFFECT_START_TIME */
-} Course;
+} SearchSpace;
 
 /* The effects that change which orders are alike, or which outcomes. */
-#define COURSE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_UUID | EFFECT_IDENTITY)
+#define SPACE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_UUID | EFFECT_IDENTITY)
 
 /* Fails if there are too many steps.  Twins are looked for only if asked. */
-extern Course *course_new(const Scenario *scenario, gboolean with_twins, guint effects,
-                          GError **error);
-extern void course_free(Course *course);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
+extern SearchSpace *space_new(const Scenario *scenario, gboolean with_twins, guint effects,
+                              GError **error);
+extern void space_free(SearchSpace *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SearchSpace, space_free)
 
 /* The index of the written step that a step of a trace is or repeats; NONE for a retry's ROLLBACK.
  */
-extern int course_index(const Course *course, const TraceStep *step);
+extern int space_index(const SearchSpace *space, const TraceStep *step);
 
 #endif
