@@ -62,7 +62,7 @@ has_transient_error(const Trace *trace)
     {
         const Reply *reply = ((const TraceStep *) trace->steps->pdata[i])->reply;
 
-        if (reply != NULL && sqlstate_is_transient(reply->sqlstate))
+        if (reply != NULL && (reply->error_kind & ERROR_TRANSIENT))
             return TRUE;
     }
     return FALSE;

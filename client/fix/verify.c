@@ -113,7 +113,7 @@ find_loss(const Verifier *verifier, const Trace *trace)
         const char *sqlstate = sqlstate_of(step);
 
         if (sqlstate != NULL && !step->retried &&
-            !g_str_equal(sqlstate, SQLSTATE_IN_FAILED_TRANSACTION) &&
+            !(step->reply->error_kind & ERROR_AFTER_FAILURE) &&
             !verifier_allows(verifier, trace->scenario, step->step, sqlstate))
             return step;
     }
@@ -132,7 +132,7 @@ inspect(const Trace *trace, gpointer data)
 
         inspector->loss = g_new(Violation, 1);
         *inspector->loss = (Violation){
-            g_str_equal(sqlstate, SQLSTATE_DEADLOCK) ? VIOLATION_DEADLOCK : VIOLATION_ERROR,
+            step->reply->error_kind & ERROR_DEADLOCK ? VIOLATION_DEADLOCK : VIOLATION_ERROR,
             g_strdup(sqlstate), TRUE, .scenario = replay_scenario(trace, "counterexample")};
     }
     return inspector->loss == NULL || inspector->to_the_end;

@@ -132,7 +132,7 @@ static gboolean
 is_left_unanswered(const TraceStep *step)
 {
     return is_unclaimed_error(step) && !step->retried && !step->step->may_err &&
-           !g_str_equal(step->reply->sqlstate, SQLSTATE_IN_FAILED_TRANSACTION);
+           !(step->reply->error_kind & ERROR_AFTER_FAILURE);
 }
 
 char *
@@ -146,7 +146,7 @@ claims_describe_unclaimed(const Trace *trace)
     {
         const TraceStep *step = trace->steps->pdata[i];
 
-        if (!is_left_unanswered(step) || g_str_equal(step->reply->sqlstate, SQLSTATE_DEADLOCK))
+        if (!is_left_unanswered(step) || (step->reply->error_kind & ERROR_DEADLOCK))
             continue;
         if (!g_hash_table_add(named, step->reply->sqlstate))
             repeated++;
@@ -169,7 +169,7 @@ check_outcome(Trace *trace, const TraceStep *step)
     if (claims->sqlstate[0] != '\0' && g_strcmp0(sqlstate, claims->sqlstate) != 0)
         fail(trace, step, "should fail with %s, but %s%s", claims->sqlstate, outcome,
              sqlstate != NULL ? sqlstate : "");
-    else if (claims->timeout && !sqlstate_is_timeout(sqlstate))
+    else if (claims->timeout && !(step->reply->error_kind & ERROR_TIMEOUT))
         fail(trace, step, "should time out, but %s%s", outcome, sqlstate != NULL ? sqlstate : "");
     else if (is_unclaimed_error(step) && (claims->ok || claims->counts || claims->rows != NULL))
         fail(trace, step, "should succeed, but failed with %s", sqlstate);
@@ -184,7 +184,7 @@ claims_check(Trace *trace, const TraceStep *step)
 
     if (step->skipped && claims_any(claims))
         fail(trace, step, "has claims, but was skipped, as its condition was not true");
-    if (is_left_unanswered(step) && g_str_equal(step->reply->sqlstate, SQLSTATE_DEADLOCK))
+    if (is_left_unanswered(step) && (step->reply->error_kind & ERROR_DEADLOCK))
         fail(trace, step, "was the victim of a deadlock (40P01), which it does not claim");
     if (!step->sent || step->repeats != 0)
         return;

@@ -11,8 +11,7 @@ is_typo(const TraceStep *step)
     if (reply->sqlstate == NULL || step->step->may_err)
         return FALSE;
     return reply->wanted_input ||
-           (g_str_has_prefix(reply->sqlstate, SQLSTATE_SYNTAX_OR_NAME_CLASS) &&
-            !step_allows_error(step->step, reply->sqlstate));
+           ((reply->error_kind & ERROR_BAD_SQL) && !step_allows_error(step->step, reply->sqlstate));
 }
 
 static void

@@ -139,12 +139,12 @@ add_price(Price *most, const Attempt *attempt)
     for (guint i = 0; i < steps->len; i++)
     {
         const TraceStep *step = steps->pdata[i];
-        const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+        ErrorKind kind = step->reply != NULL ? step->reply->error_kind : 0;
 
         price.waits += step->blocked;
         price.retries += step->retried;
-        price.deadlocks += g_strcmp0(sqlstate, SQLSTATE_DEADLOCK) == 0;
-        price.abandoned += sqlstate_is_transient(sqlstate) && !step->retried;
+        price.deadlocks += (kind & ERROR_DEADLOCK) != 0;
+        price.abandoned += (kind & ERROR_TRANSIENT) && !step->retried;
         if (would_have_waited(&attempt->execution, i))
             contenders |= SESSION_BIT(step->step->session);
     }

@@ -87,11 +87,10 @@ add_from_step(GPtrArray *violations, const Trace *trace, const TraceStep *step,
     if (step->held || (step->sent && step->reply == NULL))
         add(violations, VIOLATION_DEADLOCK, NULL, TRUE);
     if (sqlstate == NULL || step->retried ||
-        g_str_equal(sqlstate, SQLSTATE_SERIALIZATION_FAILURE) ||
-        g_str_equal(sqlstate, SQLSTATE_IN_FAILED_TRANSACTION) ||
+        (step->reply->error_kind & (ERROR_SERIALIZATION | ERROR_AFTER_FAILURE)) ||
         (!claimed_too && is_claimed(trace->scenario, step)))
         return;
-    add(violations, g_str_equal(sqlstate, SQLSTATE_DEADLOCK) ? VIOLATION_DEADLOCK : VIOLATION_ERROR,
+    add(violations, step->reply->error_kind & ERROR_DEADLOCK ? VIOLATION_DEADLOCK : VIOLATION_ERROR,
         sqlstate, TRUE);
 }
 

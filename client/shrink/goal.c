@@ -65,8 +65,8 @@ add_errors(GPtrArray *goals, const Trace *trace, gboolean deadlocks)
         const TraceStep *step = trace->steps->pdata[i];
         const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
 
-        if (sqlstate == NULL || g_str_equal(sqlstate, SQLSTATE_IN_FAILED_TRANSACTION) ||
-            g_str_equal(sqlstate, SQLSTATE_DEADLOCK) != deadlocks)
+        if (sqlstate == NULL || (step->reply->error_kind & ERROR_AFTER_FAILURE) ||
+            ((step->reply->error_kind & ERROR_DEADLOCK) != 0) != deadlocks)
             continue;
         if (deadlocks)
             add_goal(goals, VIOLATION_DEADLOCK, sqlstate);
