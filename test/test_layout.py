@@ -1,7 +1,8 @@
 """The source keeps to docs/architecture.md: includes point one way, and nothing is left unused."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -91,3 +92,15 @@ def test_every_function_in_a_clients_header_is_used():
     declared = set(re.findall(r"^extern [^(;]*?(\w+)\(", text, re.M))
     mentions = Counter(re.findall(r"\w+", re.sub(r"/\*.*?\*/", "", text, flags=re.S)))
     assert len(declared) > 100 and not {name for name in declared if mentions[name] <= 2}
+
+
+@pytest.mark.parametrize("part", [*LAYERS, "common"])
+def test_no_modules_include_each_other_in_a_circle(part):
+    """A module is x.c with x.h."""
+    includes = defaultdict(set)
+    for file, text in sources(part).items():
+        module = str(file.relative_to(ROOT / part).with_suffix(""))
+        names = re.findall(rf'^#include "(?:{part}/)?(.+)\.h"', text, re.M)
+        includes[module] |= set(names) - {module}
+    assert any(includes.keys() & names for names in includes.values())
+    TopologicalSorter(includes).prepare()  # raises an error that lists a circle

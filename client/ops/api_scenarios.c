@@ -7,7 +7,6 @@
 #include "scenario/assemble.h"
 #include "scenario/lint.h"
 #include "scenario/load.h"
-#include "scenario/spec.h"
 #include "scenario/yaml_writer.h"
 #include "store/library.h"
 

@@ -8,7 +8,6 @@
 #include "run/verdict.h"
 #include "scenario/lint.h"
 #include "scenario/load.h"
-#include "scenario/spec.h"
 #include "scenario/suggest.h"
 #include "engine/interrupt.h"
 #include "store/library.h"

@@ -4,7 +4,6 @@
 
 #include "report/page.h"
 #include "spec/transcript.h"
-#include "scenario/spec.h"
 
 static int
 compare_names(gconstpointer a, gconstpointer b)

@@ -115,7 +115,38 @@ typedef struct Declaration
     int line;
 } Declaration;
 
-typedef struct Spec Spec;
+typedef enum MarkerKind
+{
+    MARKER_WAITS,  /* (*): go on at once, as if the step had blocked */
+    MARKER_AFTER,  /* (other): the step is not over while the other is under way */
+    MARKER_NOTICES /* (other notices 2): nor until the other's session has sent as many */
+} MarkerKind;
+
+typedef struct Marker
+{
+    MarkerKind kind;
+    const Step *other; /* NULL for MARKER_WAITS */
+    guint notices;
+} Marker;
+
+/* A step's place in a permutation. */
+typedef struct Move
+{
+    const Step *step;
+    GArray *markers; /* Marker; NULL if there are none */
+} Move;
+
+/* What a .spec file holds beyond the rest.  It owns all but the steps that moves refer to. */
+typedef struct Spec
+{
+    Sql teardown; /* its text is NULL if there is none */
+
+    /* By session, or NULL.  They come before and after the steps, and are not among them. */
+    Step *session_setups[SCENARIO_MAX_SESSIONS];
+    Step *session_teardowns[SCENARIO_MAX_SESSIONS];
+
+    GPtrArray *permutations; /* each a GArray of Move; with none, every order is meant */
+} Spec;
 
 typedef struct Scenario
 {
@@ -128,7 +159,7 @@ typedef struct Scenario
     GPtrArray *sessions;       /* names */
     GPtrArray *steps;          /* Step */
     GArray *declarations;      /* Declaration */
-    Spec *spec;                /* see spec.h; NULL unless it was read from one */
+    Spec *spec;                /* NULL unless it was read from a .spec file */
     GPtrArray *invariants;     /* Invariant */
     Profile common;            /* its level is unused: see above */
     Profile profiles[SCENARIO_MAX_SESSIONS];
@@ -187,5 +218,10 @@ extern gboolean scenario_has_name(const Scenario *scenario, const char *name);
 
 /* The line of the given character of the SQL, counted from 1 as the server does. */
 extern int sql_line_at(const Sql *sql, int position);
+
+extern Spec *spec_new(void);
+
+/* A new, empty array of Move that owns their markers. */
+extern GArray *permutation_new(void);
 
 #endif

@@ -11,7 +11,6 @@
  */
 #include "scenario/spec_reader.h"
 
-#include "scenario/spec.h"
 #include "scenario/spec_lexer.h"
 #include "status.h"
 

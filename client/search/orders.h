@@ -6,7 +6,7 @@
 #ifndef ISOLATE_SEARCH_ORDERS_H
 #define ISOLATE_SEARCH_ORDERS_H
 
-#include "scenario/spec.h"
+#include "scenario/scenario.h"
 
 /* How many there are; exact while a double can be. */
 extern double orders_estimate(const Scenario *scenario);

@@ -1,6 +1,5 @@
 #include "search/space.h"
 
-#include "scenario/spec.h"
 #include "sql/statement.h"
 #include "sql/token.h"
 

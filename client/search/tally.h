@@ -6,7 +6,7 @@
 #define ISOLATE_SEARCH_TALLY_H
 
 #include "search/driver.h"
-#include "search/search.h"
+#include "search/result.h"
 
 typedef struct Tally Tally;
 

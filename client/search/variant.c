@@ -2,7 +2,6 @@
 
 #include "scenario/copy.h"
 #include "scenario/override.h"
-#include "scenario/spec.h"
 
 Step *
 variant_add_step(Scenario *variant, const Step *step)

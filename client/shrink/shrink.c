@@ -9,7 +9,6 @@
 #include "search/counterexample.h"
 #include "replay/serial.h"
 #include "run/verdict.h"
-#include "scenario/spec.h"
 #include "scenario/usage.h"
 #include "engine/interrupt.h"
 

@@ -11,7 +11,6 @@
 #include "run/mode.h"
 #include "run/owner.h"
 #include "spec/transcript.h"
-#include "scenario/spec.h"
 
 typedef struct Notice
 {

@@ -5,7 +5,21 @@
 #ifndef ISOLATE_EDGES_LOOKUP_H
 #define ISOLATE_EDGES_LOOKUP_H
 
-#include "edges/probe.h"
+#include "edges/predicate.h"
+
+/* What some reads ask of a table; see probe.h. */
+struct Probe
+{
+    Table *table;
+    Predicate predicate;
+    const Bitmapset *used;
+    Row *row;         /* if it asks about this row alone */
+    bool values_only; /* and then only about a change to the used columns */
+    const Read *example;
+    Vector watches;
+    Vector reads; /* that later writes may matter to, in the order their transactions ended */
+    uint64 mark;  /* the last publication that it was shown */
+};
 
 /* That many of the row's first committed writes are sure not to concern the probe. */
 typedef void (*RowHandler)(Probe *probe, Row *row, int unconcerned);

@@ -2,7 +2,6 @@
 
 #include "common/hashfn.h"
 
-#include "edges/lookup.h"
 #include "edges/probe.h"
 #include "history/shape.h"
 #include "history/tentative.h"

@@ -8,20 +8,7 @@
 #ifndef ISOLATE_EDGES_PROBE_H
 #define ISOLATE_EDGES_PROBE_H
 
-#include "edges/predicate.h"
-
-struct Probe
-{
-    Table *table;
-    Predicate predicate;
-    const Bitmapset *used;
-    Row *row;         /* if it asks about this row alone */
-    bool values_only; /* and then only about a change to the used columns */
-    const Read *example;
-    Vector watches;
-    Vector reads; /* that later writes may matter to, in the order their transactions ended */
-    uint64 mark;  /* the last publication that it was shown */
-};
+#include "edges/lookup.h"
 
 /* A write that may matter to a probe. */
 typedef struct Effect

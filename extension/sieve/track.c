@@ -4,7 +4,7 @@
 #include "utils/memutils.h"
 
 #include "history/shape.h"
-#include "sieve/pin.h"
+#include "sieve/track.h"
 
 #define MAX_QUESTION_BYTES ((Size) 4 * 1024 * 1024)
 #define MAX_DEED_BYTES ((Size) 4 * 1024 * 1024)
@@ -172,6 +172,15 @@ scan_beneath(const Look *look, const SightingEvent *event)
     return found;
 }
 
+static bool
+read_has_steering(const ReadEvent *event)
+{
+    const char *cursor = EVENT_TAIL(event);
+
+    tail_skip_columns(&cursor);
+    return tail_skip_columns(&cursor) > 0;
+}
+
 static void
 add_passage(Track *track, Look *look, const SightingEvent *event)
 {
@@ -180,7 +189,7 @@ add_passage(Track *track, Look *look, const SightingEvent *event)
         beneath && beneath->npassages < MAX_PASSAGES ? allocate(track, sizeof(Passage)) : NULL;
 
     for (const Question *scan = look->scans; scan && !look->passed; scan = scan->next_scan)
-        if (scan->unscreened != look->view->unseen && pin_of(scan->event).has_steering)
+        if (scan->unscreened != look->view->unseen && read_has_steering(scan->event))
             reconsider(track, scan);
     look->passed = true;
     if (!passage)
