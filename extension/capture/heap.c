@@ -14,70 +14,15 @@
  */
 #include "postgres.h"
 
-#include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "access/tableam.h"
 
 #include "capture/heap.h"
+#include "capture/protection.h"
 #include "capture/table.h"
 #include "capture/write.h"
 #include "hot.h"
 #include "log/recording.h"
 #include "log/writer.h"
-
-typedef struct Mapping
-{
-    uintptr_t page;
-    uintptr_t page_size;
-    int protection; /* -1 until found */
-} Mapping;
-
-/* The loader's own account of a page, so that its protection can be put back exactly. */
-static int
-find_protection(struct dl_phdr_info *object, size_t size, void *argument)
-{
-    Mapping *mapping = argument;
-    uintptr_t mask = ~(mapping->page_size - 1);
-
-    for (int i = 0; i < object->dlpi_phnum; i++)
-    {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-        uintptr_t end = start + segment->p_memsz;
-
-        if (mapping->page < (start & mask) || mapping->page >= end)
-            continue;
-        if (segment->p_type == PT_GNU_RELRO && mapping->page < (end & mask))
-        {
-            mapping->protection = PROT_READ;
-            break;
-        }
-        if (segment->p_type == PT_LOAD)
-            mapping->protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-                                  (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    }
-    return mapping->protection >= 0;
-}
-
-static bool
-set_writable(const TableAmRoutine *routine, bool writable)
-{
-    uintptr_t size = (uintptr_t) sysconf(_SC_PAGESIZE);
-
-    for (const char *page = (const char *) routine - (uintptr_t) routine % size;
-         page < (const char *) (routine + 1); page += size)
-    {
-        Mapping mapping = {(uintptr_t) page, size, -1};
-
-        if (!dl_iterate_phdr(find_protection, &mapping) ||
-            mprotect(unconstify(char *, page), size,
-                     mapping.protection | (writable ? PROT_WRITE : 0)) != 0)
-            return false;
-    }
-    return true;
-}
 
 static const TableAmRoutine *intercepted;
 
@@ -86,14 +31,14 @@ intercept(void)
 {
     const TableAmRoutine *routine = GetHeapamTableAmRoutine();
 
-    if (set_writable(routine, true))
+    if (protection_lift(routine, sizeof(*routine), true))
     {
         write_wrap_routine(unconstify(TableAmRoutine *, routine));
         intercepted = routine;
     }
     else
         log_give_up("the system does not let the library intercept writes");
-    set_writable(routine, false);
+    protection_lift(routine, sizeof(*routine), false);
 }
 
 void
