@@ -233,7 +233,7 @@ def test_plan_follows_a_table_that_grows_only_in_late_runs(isolate):
     assert (search["runs"], search["outcomes"]) == (70, 2)
 
 
-@pytest.mark.parametrize("sql, word", [("SELECT clock_timestamp()::text", "does not repeat"),
+@pytest.mark.parametrize("sql, word", [("SELECT md5(clock_timestamp()::text)", "does not repeat"),
                                        ("SELECT random() < 2", "random()")])
 def test_step_that_does_not_repeat_is_not_trusted(isolate, sql, word):
     search = explore(isolate, scenario([sql], ["SELECT 1"]), status=3)
