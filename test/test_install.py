@@ -87,7 +87,7 @@ def test_installcheck_passes_for_any_superuser(make, make_server, tmp_path):
 def test_extension_installs_alone(make, tmp_path):
     make("install", f"DESTDIR={tmp_path}", "WITH_CLIENT=no")
     assert {Path(name).name for name in files_under(tmp_path)} == {
-        "isolate.so", "isolate.control", f"isolate--{VERSION}.sql"}
+        "isolate.so", "isolate.control", f"isolate--{VERSION}.sql", "isolate--0.1--0.2.sql"}
 
 
 def test_installed_client_uses_the_installed_extension(run_installed, destdir):

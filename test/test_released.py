@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +84,39 @@ def test_history_gives_each_run_as_it_was_and_goes_on_from_it(bench, stored):
     again = bench.call("run", **bench.call("recall", run=1)["request"])
     assert (again["run"], codes(again["trace"]["anomalies"])) == (3, ["P4"])
     assert bench.call("diff", a=1, b=3)["comparisons"][0]["differences"] == []
+
+
+MEMBERS = """
+    SELECT pg_describe_object(classid, objid, 0),
+           CASE classid WHEN 'pg_proc'::regclass THEN pg_get_functiondef(objid)
+                        WHEN 'pg_class'::regclass THEN pg_get_viewdef(objid) END,
+           (SELECT initprivs::text FROM pg_init_privs WHERE classoid = classid AND objoid = objid)
+    FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+    WHERE extname = 'isolate' AND deptype = 'e' ORDER BY 1"""
+
+
+def test_an_installed_extension_updates_to_a_fresh_one_and_keeps_its_grants(make_server):
+    server = make_server()
+    control = next(Path(server.host).parent.rglob("isolate.control"))
+    shutil.copy(ROOT / "test/released/isolate--0.1.sql", control.parent)
+    fresh, updated = server.create_database(), server.create_database()
+    fresh.execute("CREATE EXTENSION isolate")
+    updated.execute("""
+        CREATE EXTENSION isolate VERSION '0.1';
+        CREATE ROLE "a tester" LOGIN;
+        CREATE ROLE stranger;
+        CREATE VIEW codes AS
+            SELECT code FROM isolate.anomalies UNION SELECT code FROM isolate.notes;
+        GRANT USAGE ON SCHEMA isolate TO "a tester";
+        GRANT SELECT ON ALL TABLES IN SCHEMA isolate, public TO "a tester";
+        GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA isolate TO "a tester";""")
+    assert updated.execute(MEMBERS) != fresh.execute(MEMBERS)
+
+    updated.execute("ALTER EXTENSION isolate UPDATE")
+    assert updated.execute(MEMBERS) == fresh.execute(MEMBERS)
+    assert updated.execute(
+        "SELECT has_function_privilege('stranger', 'isolate.get_findings()', 'EXECUTE')"
+    ) == [(False,)]
+    tester = updated.session(user="a tester")
+    tester.execute("SELECT isolate.start()")
+    assert tester.execute("TABLE codes") == []
