@@ -182,7 +182,7 @@ test("the editor lints, completes, and loses no text", async ({ page, ui }, info
   await (await chooser).setFiles(file);
   await ui.says("h1", `doubling ${info.project.name} (2)`);
   await ui.press("Explore");
-  await ui.says(".lead", "No violation in any order");
+  await ui.says(".lead", "ok no violation in any order");
 });
 
 test("a spec is edited, run by permutation, deleted and put back", async ({ page, ui }, info) => {
