@@ -39,6 +39,18 @@ mark(Case *test, CaseResult result, const char *reason)
     g_string_append_printf(test->message, "%s%s", test->message->len > 0 ? "\n" : "", harmless);
 }
 
+GPtrArray *
+cases_new(void)
+{
+    return g_ptr_array_new_with_free_func(case_free);
+}
+
+void
+cases_add(GPtrArray *cases, const char *name, CaseResult result, const char *reason)
+{
+    mark(add_case(cases, name, "", 0), result, reason != NULL ? reason : "");
+}
+
 static void
 add_step(GPtrArray *cases, const Trace *trace, const TraceStep *step)
 {
@@ -68,13 +80,13 @@ add_problem(GPtrArray *cases, const Trace *trace, const Problem *problem)
 GPtrArray *
 cases_of(const Trace *trace)
 {
-    GPtrArray *cases = g_ptr_array_new_with_free_func(case_free);
+    GPtrArray *cases = cases_new();
     const GPtrArray *invariants = trace->scenario->invariants;
 
     if (trace->error != NULL)
     {
-        mark(add_case(cases, "", "the scenario runs", 0),
-             trace->skipped ? CASE_SKIPPED : CASE_ERROR, trace->error->message);
+        cases_add(cases, "the scenario runs", trace->skipped ? CASE_SKIPPED : CASE_ERROR,
+                  trace->error->message);
         return cases;
     }
     for (guint i = 0; i < trace->steps->len; i++)

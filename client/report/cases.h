@@ -25,7 +25,11 @@ typedef struct Case
     GString *message; /* why it did not pass, a line for each reason */
 } Case;
 
-/* A new array of Case, which owns them. */
+/* New arrays of Case, which own them. */
+extern GPtrArray *cases_new(void);
 extern GPtrArray *cases_of(const Trace *trace);
+
+/* Adds one that is about no line.  The reason may be NULL if it passed. */
+extern void cases_add(GPtrArray *cases, const char *name, CaseResult result, const char *reason);
 
 #endif

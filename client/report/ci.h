@@ -11,10 +11,9 @@
 /* Of the text inside a JUnit report. */
 #define JUNIT_WIDTH 100
 
-/* Appends XML, in which each "%s" is escaped. */
-extern void append_xml(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-extern void junit_add_case(GString *text, const Case *test, const char *source);
+/* The story is the suite's output, and is left out if it is empty. */
+extern void junit_add_suite(Report *report, const char *title, const char *source,
+                            const GPtrArray *cases, const GString *story);
 
 extern void junit_begin(Report *report);
 extern void junit_add(Report *report, const Trace *trace);

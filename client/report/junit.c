@@ -6,9 +6,8 @@
 static const char *const elements[CASE_RESULTS] = {
     [CASE_SKIPPED] = "skipped", [CASE_FAILED] = "failure", [CASE_ERROR] = "error"};
 
-/* XML cannot hold control characters, U+FFFE or U+FFFF at all. */
-void
-append_xml(GString *text, const char *format, ...)
+/* Escapes each "%s".  XML cannot hold control characters, U+FFFE or U+FFFF at all. */
+static void G_GNUC_PRINTF(2, 3) append_xml(GString *text, const char *format, ...)
 {
     va_list arguments;
 
@@ -23,8 +22,8 @@ append_xml(GString *text, const char *format, ...)
     g_string_append(text, legal->str);
 }
 
-void
-junit_add_case(GString *text, const Case *test, const char *source)
+static void
+add_case(GString *text, const Case *test, const char *source)
 {
     append_xml(text, "    <testcase classname=\"%s\" name=\"%s\" file=\"%s\"", source, test->name,
                source);
@@ -38,16 +37,6 @@ junit_add_case(GString *text, const Case *test, const char *source)
                    elements[test->result]);
 }
 
-static void
-add_story(Report *report, const Trace *trace)
-{
-    g_autoptr(GString) story = g_string_new(NULL);
-    Page page = {.text = story, .width = JUNIT_WIDTH};
-
-    text_report(&page, trace, report->extras);
-    append_xml(report->page.text, "    <system-out>%s</system-out>\n", story->str);
-}
-
 void
 junit_begin(Report *report)
 {
@@ -56,14 +45,12 @@ junit_begin(Report *report)
 }
 
 void
-junit_add(Report *report, const Trace *trace)
+junit_add_suite(Report *report, const char *title, const char *source, const GPtrArray *cases,
+                const GString *story)
 {
     GString *text = report->page.text;
-    g_autoptr(GPtrArray) cases = cases_of(trace);
-    g_autofree char *title = trace_title(trace, trace->scenario->name);
     g_autofree char *name = page_harmless(title);
-    g_autofree char *source = page_harmless(trace->scenario->source);
-    g_autofree char *errors = claims_describe_unclaimed(trace);
+    g_autofree char *file = page_harmless(source);
     guint counts[CASE_RESULTS] = {0};
 
     for (guint i = 0; i < cases->len; i++)
@@ -74,11 +61,24 @@ junit_add(Report *report, const Trace *trace)
                report->added, name, cases->len, counts[CASE_FAILED], counts[CASE_ERROR],
                counts[CASE_SKIPPED]);
     for (guint i = 0; i < cases->len; i++)
-        junit_add_case(text, cases->pdata[i], source);
+        add_case(text, cases->pdata[i], file);
+    if (story->len > 0)
+        append_xml(text, "    <system-out>%s</system-out>\n", story->str);
+    g_string_append(text, "  </testsuite>\n");
+}
+
+void
+junit_add(Report *report, const Trace *trace)
+{
+    g_autoptr(GPtrArray) cases = cases_of(trace);
+    g_autoptr(GString) story = g_string_new(NULL);
+    g_autofree char *title = trace_title(trace, trace->scenario->name);
+    g_autofree char *errors = claims_describe_unclaimed(trace);
+
     if (trace->error == NULL && (report->verbose || trace_status(trace) != STATUS_PASSED ||
                                  trace->recording->notes->len > 0 || errors != NULL))
-        add_story(report, trace);
-    g_string_append(text, "  </testsuite>\n");
+        text_report(&(Page){.text = story, .width = JUNIT_WIDTH}, trace, report->extras);
+    junit_add_suite(report, title, trace->scenario->source, cases, story);
 }
 
 void
