@@ -408,7 +408,7 @@ read_trace(Reader *reader, json_t *trace)
     read_new_values(reader, json_object_get(trace, "stamps"));
     return read_each(reader, gaps, read_gap) && read_findings(reader, "anomalies", anomalies) &&
            read_findings(reader, "notes", notes) && read_each(reader, steps, read_step) &&
-           (invariants == NULL || read_each(reader, invariants, read_invariant)) &&
+           read_each(reader, invariants, read_invariant) &&
            read_each(reader, transactions, read_transaction) && read_tables(reader, tables, counts);
 }
 
