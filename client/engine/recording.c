@@ -3,6 +3,7 @@
 /* clang-format off */
 #define FIELD(row, type, name) {#name, FIELD_##type, offsetof(row, name)},
 #define OWN(type, name)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a name and a list */
 #define ROW(row, members) static const Field row##_fields[] = {members {0}};
 #include "engine/rows.h"
 

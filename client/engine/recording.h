@@ -24,6 +24,7 @@
 /* clang-format off */
 #define FIELD(row, type, name) MEMBER_##type name;
 #define OWN(type, name) MEMBER_##type name;
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a name and a list */
 #define ROW(row, members) typedef struct row { members } row;
 /* clang-format on */
 #include "engine/rows.h"
