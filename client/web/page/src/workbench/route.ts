@@ -10,7 +10,7 @@ export interface Route {
   asked: boolean;
 }
 
-type Parameters = Record<string, string | number | Placement[] | undefined>;
+type Parameters = Record<string, string | number | boolean | Placement[] | undefined>;
 
 const visit = String(Math.random());
 
