@@ -1,0 +1,86 @@
+/*
+ * result.h
+ *    What came of racing requests.  Each struct owns all that it points to.
+ */
+#ifndef ISOLATE_RACE_RESULT_H
+#define ISOLATE_RACE_RESULT_H
+
+#include "race/request.h"
+#include "status.h"
+
+/* Requests are raced in pairs.  Reports call them A and B. */
+#define RACE_SIDES 2
+
+typedef struct RaceStatement
+{
+    guint side;
+    char *sql;
+    char *parameters; /* "$1 = 'x', $2 = NULL"; NULL if it has none */
+    char *sqlstate;   /* NULL unless it failed */
+    gboolean waited;  /* for a lock of the other request's */
+    gboolean matters; /* it is on the cycle */
+} RaceStatement;
+
+/* A row that a run added, removed or changed. */
+typedef struct RaceChange
+{
+    char *table;
+    char *before; /* "id=1, balance=100"; NULL if it is new */
+    char *after;  /* of a changed row, only the columns that differ; NULL if it is gone */
+} RaceChange;
+
+/* One order, and its outcome. */
+typedef struct RaceRun
+{
+    char *order; /* the token that --order takes */
+    Response *responses[RACE_SIDES];
+    GPtrArray *statements; /* RaceStatement, in the order in which they began */
+    GPtrArray *changes;    /* RaceChange */
+    char *check_failure;   /* what --check said, if it failed; else NULL */
+} RaceRun;
+
+typedef enum RaceKind
+{
+    RACE_OUTCOME,
+    RACE_ERROR,
+    RACE_DEADLOCK,
+    RACE_CYCLE /* weaker: a value that differs in every run hides the outcome */
+} RaceKind;
+
+typedef struct Race
+{
+    RaceKind kind;
+    char *requests[RACE_SIDES];  /* their names */
+    RaceRun *run;                /* the order that shows it */
+    RaceRun *serial[RACE_SIDES]; /* A then B; B then A */
+    char *cycle;                 /* in words; NULL if none was found */
+    gboolean only_wording;       /* the rows and statuses are a serial order's */
+} Race;
+
+/* Of any number of pairs. */
+typedef struct RaceResult
+{
+    GPtrArray *races;  /* Race: at most one for each pair */
+    GPtrArray *gaps;   /* text: each cause for which a search proved nothing */
+    GPtrArray *masked; /* text: each place whose value differs in every run */
+    GPtrArray *notes;  /* text */
+    guint pairs;
+    guint runs; /* serial ones aside */
+    guint serial_runs;
+} RaceResult;
+
+extern RaceResult *race_result_new(void);
+extern void race_result_free(RaceResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RaceResult, race_result_free)
+
+/* Adds the text to one of the result's lists, unless it is there. */
+extern void race_result_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+extern Status race_result_status(const RaceResult *result);
+extern const char *race_kind_name(RaceKind kind);
+
+extern RaceRun *race_run_new(void);
+extern void race_run_free(RaceRun *run);
+extern void race_free(Race *race);
+
+#endif
