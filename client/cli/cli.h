@@ -7,11 +7,13 @@
 
 #include <stdio.h>
 
+#include "engine/interrupt.h"
 #include "ops/compare.h"
 #include "ops/searches.h"
 #include "ops/record.h"
 #include "ops/api.h"
 #include "report/report.h"
+#include "report/results.h"
 
 typedef struct ServeOptions
 {
@@ -20,6 +22,12 @@ typedef struct ServeOptions
     char *store_path; /* may be NULL */
 } ServeOptions;
 
+typedef struct Progress
+{
+    gint64 due;
+    gboolean on_screen;
+} Progress;
+
 /* One use of a command.  It owns its strings. */
 typedef struct Invocation
 {
@@ -27,6 +35,7 @@ typedef struct Invocation
     OpsOptions options;
     Variations variations; /* every server and level named; options holds the last */
     SearchOptions search;
+    Progress progress;
     ServeOptions serve;
     char *save_path; /* for a scenario that the command makes; may be NULL */
     RecordOptions record;
@@ -56,7 +65,7 @@ typedef struct Command
     const char *arguments; /* for --help; NULL if it takes none */
     const char *summary;
     guint traits;
-    Subject subject; /* of its report */
+    guint formats; /* of its report; 0 if it has none */
     gboolean (*execute)(Invocation *invocation, GError **error);
     void (*add_options)(GArray *options, Invocation *invocation); /* its own; may be NULL */
 } Command;
@@ -101,17 +110,14 @@ extern void record_add_options(GArray *options, Invocation *invocation);
 /* For the commands that search: --jobs and the budgets. */
 extern void search_add_budget_options(GArray *options, Invocation *invocation);
 
-/* A line on standard error that says how far a long command has come. */
-typedef struct Progress
-{
-    gint64 due;
-    gboolean on_screen;
-} Progress;
-
-extern Progress progress_begin(void);
-extern void progress_show(Progress *progress, char *line); /* takes over the line */
+/*
+ * Loads their one scenario, for the caller to free, and opens the report.  From then on, a line
+ * on standard error says how far the search has come; progress_show() takes over another line,
+ * and returns TRUE, so that the search goes on.
+ */
+extern Scenario *search_begin(Invocation *invocation, GError **error);
+extern gboolean progress_show(Progress *progress, char *line);
 extern void progress_end(const Progress *progress);
-extern gboolean show_search_progress(const Search *search, gpointer progress);
 
 /* The one scenario that the arguments name, for the caller to free. */
 extern Scenario *load_one(const Invocation *invocation, GError **error);

@@ -4,22 +4,21 @@
  */
 #include "cli/cli.h"
 
-#include "engine/interrupt.h"
+#include "report/json.h"
 
 /* The report's file is opened only now, as it may be one of those compared. */
 static gboolean
-report_comparisons(Invocation *invocation, const GPtrArray *comparisons, GError **error)
+report_comparisons(Invocation *invocation, json_t *comparisons, Standing standing, GError **error)
 {
     if (comparisons == NULL || !output_open(invocation, error))
         return FALSE;
-    for (guint i = 0; i < comparisons->len; i++)
-    {
-        invocation->status =
-            status_combine(invocation->status, comparison_status(comparisons->pdata[i]));
-        if (invocation->options.run.strict && comparison_has_notes(comparisons->pdata[i]))
-            invocation->status = status_combine(invocation->status, STATUS_FAILED);
-    }
-    invocation->report.format->add_comparisons(&invocation->report.page, comparisons);
+    invocation->status = status_combine(invocation->status, standing.status);
+    if (invocation->options.run.strict && standing.has_notes)
+        invocation->status = status_combine(invocation->status, STATUS_FAILED);
+    if (invocation->report.format == FORMAT_TEXT)
+        diff_text(&invocation->report.page, comparisons);
+    else
+        report_document(&invocation->report, json_incref(comparisons));
     return output_flush(invocation, error);
 }
 
@@ -42,7 +41,10 @@ report_hermitage(Invocation *invocation, GError **error)
     if (matrix == NULL)
         return FALSE;
     invocation->status = matrix_status(matrix);
-    invocation->report.format->add_matrix(&invocation->report, matrix);
+    if (invocation->report.format == FORMAT_TEXT)
+        text_matrix(&invocation->report.page, matrix);
+    else
+        report_document(&invocation->report, json_report_matrix(matrix));
     return output_flush(invocation, error);
 }
 
@@ -58,10 +60,11 @@ command_matrix(Invocation *invocation, GError **error)
         return FALSE;
     interrupt_catch();
 
-    g_autoptr(GPtrArray) comparisons =
-        ops_compare_matrix(scenarios, &invocation->variations, &invocation->options, error);
+    Standing standing = {0};
+    g_autoptr(json_t) comparisons = ops_compare_matrix(scenarios, &invocation->variations,
+                                                       &invocation->options, &standing, error);
 
-    return report_comparisons(invocation, comparisons, error);
+    return report_comparisons(invocation, comparisons, standing, error);
 }
 
 gboolean
@@ -69,12 +72,11 @@ command_diff(Invocation *invocation, GError **error)
 {
     interrupt_catch();
 
-    g_autoptr(GPtrArray) comparisons =
+    Standing standing = {0};
+    g_autoptr(json_t) comparisons =
         ops_diff((const char *const *) invocation->arguments, &invocation->variations,
-                 &invocation->options, error);
+                 &invocation->options, &standing, error);
 
-    for (guint i = 0; comparisons != NULL && i < comparisons->len; i++)
-        if (((Comparison *) comparisons->pdata[i])->differences->len > 0)
-            invocation->status = STATUS_FAILED;
-    return report_comparisons(invocation, comparisons, error);
+    invocation->status = standing.differs ? STATUS_FAILED : STATUS_PASSED;
+    return report_comparisons(invocation, comparisons, standing, error);
 }

@@ -4,9 +4,6 @@
  */
 #include "cli/cli.h"
 
-#include "report/search.h"
-#include "engine/interrupt.h"
-
 static gboolean
 parse_jobs(const char *option, const char *value, gpointer invocation, GError **error)
 {
@@ -83,30 +80,14 @@ explore_add_options(GArray *options, Invocation *invocation)
 }
 
 gboolean
-show_search_progress(const Search *search, gpointer progress)
-{
-    progress_show(progress, search_progress_line(search));
-    return TRUE;
-}
-
-gboolean
 command_explore(Invocation *invocation, GError **error)
 {
-    const ReportFormat *format = invocation->report.format;
-    Progress progress = progress_begin();
-    g_autoptr(Scenario) scenario = load_one(invocation, error);
-
-    if (scenario == NULL || !output_open(invocation, error))
-        return FALSE;
-    interrupt_catch();
-    invocation->options.run.inspect = g_str_equal(format->name, "html");
-    invocation->search.progress = show_search_progress;
-    invocation->search.data = &progress;
-
+    g_autoptr(Scenario) scenario = search_begin(invocation, error);
     g_autoptr(Search) search =
-        ops_explore(scenario, &invocation->options, &invocation->search, error);
+        scenario != NULL ? ops_explore(scenario, &invocation->options, &invocation->search, error)
+                         : NULL;
 
-    progress_end(&progress);
+    progress_end(&invocation->progress);
     if (search == NULL)
         return FALSE;
 
@@ -115,7 +96,12 @@ command_explore(Invocation *invocation, GError **error)
     if (first == NULL && search->violations->len > 0)
         first = search->violations->pdata[0];
     invocation->status = search_status(search);
-    format->add_search(&invocation->report.page, search);
+    if (invocation->report.format == FORMAT_TEXT)
+        search_text(&invocation->report.page, search);
+    else
+        report_document(&invocation->report, invocation->report.format == FORMAT_HTML
+                                                 ? search_html(search)
+                                                 : search_json(search));
     return output_flush(invocation, error) &&
            save_result(invocation, first != NULL ? first->scenario : NULL, error);
 }

@@ -13,7 +13,10 @@ command_list(Invocation *invocation, GError **error)
 
     if (scenarios == NULL || !output_open(invocation, error))
         return FALSE;
-    invocation->report.format->add_list(&invocation->report.page, scenarios);
+    if (invocation->report.format == FORMAT_TEXT)
+        list_text(&invocation->report.page, scenarios);
+    else
+        report_document(&invocation->report, list_json(scenarios));
     return output_flush(invocation, error);
 }
 
@@ -25,6 +28,9 @@ command_lint(Invocation *invocation, GError **error)
     if (!output_open(invocation, error))
         return FALSE;
     invocation->status = lints_status(lints);
-    invocation->report.format->add_lints(&invocation->report.page, lints);
+    if (invocation->report.format == FORMAT_TEXT)
+        lints_text(&invocation->report.page, lints);
+    else
+        report_document(&invocation->report, lints_json(lints));
     return output_flush(invocation, error);
 }

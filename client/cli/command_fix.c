@@ -6,9 +6,6 @@
 
 #include <errno.h>
 
-#include "report/search.h"
-#include "engine/interrupt.h"
-
 /* Characters, so that the line fits a terminal. */
 #define PROGRESS_TITLE 22
 
@@ -33,8 +30,7 @@ show_progress(const Search *search, gpointer progress)
     g_autofree char *name = page_abridge(remedy != NULL ? remedy : "As written", PROGRESS_TITLE);
     g_autofree char *line = search_progress_line(search);
 
-    progress_show(progress, g_strjoin(": ", name, line, NULL));
-    return TRUE;
+    return progress_show(progress, g_strjoin(": ", name, line, NULL));
 }
 
 static gboolean
@@ -66,22 +62,21 @@ save(const Invocation *invocation, const GPtrArray *remedies, GError **error)
 gboolean
 command_fix(Invocation *invocation, GError **error)
 {
-    const ReportFormat *format = invocation->report.format;
-    Progress progress = progress_begin();
-    g_autoptr(Scenario) scenario = load_one(invocation, error);
+    g_autoptr(Scenario) scenario = search_begin(invocation, error);
 
-    if (scenario == NULL || !output_open(invocation, error))
-        return FALSE;
-    interrupt_catch();
     invocation->search.progress = show_progress;
-    invocation->search.data = &progress;
 
-    g_autoptr(Fix) fix = ops_fix(scenario, &invocation->options, &invocation->search, error);
+    g_autoptr(Fix) fix = scenario != NULL
+                             ? ops_fix(scenario, &invocation->options, &invocation->search, error)
+                             : NULL;
 
-    progress_end(&progress);
+    progress_end(&invocation->progress);
     if (fix == NULL)
         return FALSE;
     invocation->status = fix_status(fix);
-    format->add_fix(&invocation->report.page, fix);
+    if (invocation->report.format == FORMAT_TEXT)
+        fix_text(&invocation->report.page, fix);
+    else
+        report_document(&invocation->report, fix_json(fix));
     return output_flush(invocation, error) && save(invocation, fix->remedies, error);
 }

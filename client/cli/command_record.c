@@ -9,8 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/interrupt.h"
-
 static gboolean
 parse_unit(const char *option G_GNUC_UNUSED, const char *value, gpointer invocation, GError **error)
 {
@@ -51,12 +49,6 @@ record_add_options(GArray *options, Invocation *invocation)
         G_OPTION_ENTRY_NULL};
 
     options_add(options, entries);
-}
-
-static void
-tell(const char *line, gpointer data G_GNUC_UNUSED)
-{
-    output_tell(line);
 }
 
 static gboolean
@@ -127,11 +119,10 @@ dismiss_janitor(const Janitor *janitor)
 gboolean
 command_record(Invocation *invocation, GError **error)
 {
-    const ReportFormat *format = invocation->report.format;
+    Report *report = &invocation->report;
     RecordOptions *record = &invocation->record;
     Janitor janitor = {0};
 
-    invocation->options.run.inspect = g_str_equal(format->name, "html");
     if (record->export_directory == NULL && !invocation->options.run.inspect &&
         (invocation->options.server.superuser ||
          invocation->options.run.timeout != OPS_DEFAULT_TIMEOUT))
@@ -144,8 +135,8 @@ command_record(Invocation *invocation, GError **error)
         return FALSE;
     interrupt_catch();
     record->command = (const char *const *) invocation->arguments;
-    record->quiet = invocation->output == stdout && !g_str_equal(format->name, "text");
-    record->recorder.tell = tell;
+    record->quiet = invocation->output == stdout && report->format != FORMAT_TEXT;
+    record->recorder.tell = output_tell;
 
     g_autoptr(GError) failure = NULL;
     g_autoptr(RecordResult) result = ops_record(&invocation->options, record, &failure);
@@ -157,7 +148,13 @@ command_record(Invocation *invocation, GError **error)
         return FALSE;
     }
     invocation->status = record_result_status(result);
-    format->add_record(&invocation->report, result);
+    if (report->format == FORMAT_TEXT)
+        record_text(&report->page, result, report->verbose);
+    else if (report->format == FORMAT_JUNIT)
+        record_junit(report, result);
+    else
+        report_document(report, report->format == FORMAT_HTML ? record_html(result, report->verbose)
+                                                              : record_json(result));
     if (failure != NULL)
     {
         output_tell(failure->message);

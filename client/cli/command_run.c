@@ -4,8 +4,6 @@
  */
 #include "cli/cli.h"
 
-#include "engine/interrupt.h"
-
 void
 extras_add_options(GArray *options, Invocation *invocation)
 {
@@ -56,11 +54,11 @@ command_run(Invocation *invocation, GError **error)
 {
     const Report *report = &invocation->report;
 
-    if (report->format->terse &&
+    if (report->format & (FORMAT_TAP | FORMAT_DOT | FORMAT_ISOLATIONTESTER) &&
         (report->extras.locks || report->extras.plans || invocation->options.run.protocol))
         return status_fail(error, STATUS_BAD_INPUT,
                            "the format %s takes no --locks, --plans or --protocol",
-                           report->format->name);
+                           report_format_name(report->format));
 
     g_autoptr(GPtrArray) scenarios = ops_load((const char *const *) invocation->arguments, error);
 

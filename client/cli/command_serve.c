@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "report/html.h"
-#include "engine/interrupt.h"
 #include "web/web.h"
 
 #define IDLE_SECONDS 600

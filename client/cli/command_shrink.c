@@ -4,9 +4,6 @@
  */
 #include "cli/cli.h"
 
-#include "report/shrink.h"
-#include "engine/interrupt.h"
-
 void
 shrink_add_options(GArray *options, Invocation *invocation)
 {
@@ -25,30 +22,24 @@ shrink_add_options(GArray *options, Invocation *invocation)
 static gboolean
 show_progress(const Shrinkage *shrinkage, gpointer progress)
 {
-    progress_show(progress, shrink_progress_line(shrinkage));
-    return TRUE;
+    return progress_show(progress, shrink_progress_line(shrinkage));
 }
 
 gboolean
 command_shrink(Invocation *invocation, GError **error)
 {
-    const ReportFormat *format = invocation->report.format;
-    Progress progress = progress_begin();
+    g_autoptr(Scenario) scenario = search_begin(invocation, error);
     ShrinkOptions options = {invocation->shrink_to, invocation->search, show_progress};
-    g_autoptr(Scenario) scenario = load_one(invocation, error);
+    g_autoptr(Shrinkage) shrinkage =
+        scenario != NULL ? ops_shrink(scenario, &invocation->options, &options, error) : NULL;
 
-    if (scenario == NULL || !output_open(invocation, error))
-        return FALSE;
-    interrupt_catch();
-    options.search.progress = show_search_progress;
-    options.search.data = &progress;
-
-    g_autoptr(Shrinkage) shrinkage = ops_shrink(scenario, &invocation->options, &options, error);
-
-    progress_end(&progress);
+    progress_end(&invocation->progress);
     if (shrinkage == NULL)
         return FALSE;
     invocation->status = shrinkage_status(shrinkage);
-    format->add_shrinkage(&invocation->report.page, shrinkage);
+    if (invocation->report.format == FORMAT_TEXT)
+        shrink_text(&invocation->report.page, shrinkage);
+    else
+        report_document(&invocation->report, shrink_json(shrinkage));
     return output_flush(invocation, error) && save_result(invocation, shrinkage->scenario, error);
 }

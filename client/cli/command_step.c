@@ -12,7 +12,6 @@
 #include "ops/stepper.h"
 #include "report/locks.h"
 #include "scenario/load.h"
-#include "engine/interrupt.h"
 
 #define HELP_COLUMN 18
 

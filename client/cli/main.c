@@ -7,35 +7,36 @@
 #include <locale.h>
 
 #include "scenario/suggest.h"
-#include "engine/interrupt.h"
 
 #define SCENARIOS (USES_SERVER | RUNS_SCENARIOS)
+#define TEXT_OR_JSON (FORMAT_TEXT | FORMAT_JSON)
 
 static const Command commands[] = {
     {"run", "[FILE|DIR|NAME...]", "Run schedules as written, and explain what happened", SCENARIOS,
-     SUBJECT_RUNS, command_run, run_add_options},
+     FORMAT_ALL, command_run, run_add_options},
     {"step", "FILE|NAME", "Run a schedule a step at a time, with your own SQL in between",
-     SCENARIOS, SUBJECT_STEPPING, command_step, step_add_options},
-    {"explore", "FILE|NAME", "Try every interleaving of the sessions", SCENARIOS, SUBJECT_SEARCH,
-     command_explore, explore_add_options},
+     SCENARIOS, FORMAT_TEXT, command_step, step_add_options},
+    {"explore", "FILE|NAME", "Try every interleaving of the sessions", SCENARIOS,
+     TEXT_OR_JSON | FORMAT_HTML, command_explore, explore_add_options},
     {"shrink", "FILE|NAME", "Cut a scenario down to what its failure needs", SCENARIOS,
-     SUBJECT_SHRINKAGE, command_shrink, shrink_add_options},
+     TEXT_OR_JSON, command_shrink, shrink_add_options},
     {"fix", "FILE|NAME", "Find changes that remove the failure in every order", SCENARIOS,
-     SUBJECT_FIX, command_fix, fix_add_options},
+     TEXT_OR_JSON, command_fix, fix_add_options},
     {"matrix", "[FILE|DIR|NAME...]", "Compare a scenario across isolation levels and servers",
-     SCENARIOS | COMPARES, SUBJECT_COMPARISON, command_matrix, NULL},
+     SCENARIOS | COMPARES, TEXT_OR_JSON, command_matrix, NULL},
     {"diff", "A [B]", "Show what differs between two runs, saved or fresh", SCENARIOS | COMPARES,
-     SUBJECT_COMPARISON, command_diff, NULL},
+     TEXT_OR_JSON, command_diff, NULL},
     {"record", "[-- COMMAND...]", "Record an application, and report the statements that raced",
-     USES_SERVER | WATCHES_PROGRAM, SUBJECT_RECORD, command_record, record_add_options},
-    {"list", "[FILE|DIR|NAME...]", "List the library, or other scenarios", 0, SUBJECT_FILES,
+     USES_SERVER | WATCHES_PROGRAM, TEXT_OR_JSON | FORMAT_HTML | FORMAT_JUNIT, command_record,
+     record_add_options},
+    {"list", "[FILE|DIR|NAME...]", "List the library, or other scenarios", 0, TEXT_OR_JSON,
      command_list, NULL},
-    {"lint", "[FILE|DIR|NAME...]", "Check scenario files without running them", 0, SUBJECT_FILES,
+    {"lint", "[FILE|DIR|NAME...]", "Check scenario files without running them", 0, TEXT_OR_JSON,
      command_lint, NULL},
-    {"serve", NULL, "Open the workbench, to step through races in a browser", USES_SERVER,
-     SUBJECT_NONE, command_serve, serve_add_options},
-    {"mcp", NULL, "Serve an AI agent over MCP, on standard input and output", USES_SERVER,
-     SUBJECT_NONE, command_mcp, workspace_add_options},
+    {"serve", NULL, "Open the workbench, to step through races in a browser", USES_SERVER, 0,
+     command_serve, serve_add_options},
+    {"mcp", NULL, "Serve an AI agent over MCP, on standard input and output", USES_SERVER, 0,
+     command_mcp, workspace_add_options},
 };
 
 static void

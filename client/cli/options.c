@@ -66,10 +66,10 @@ check(Invocation *invocation, const Command *command, const Typed *typed, GError
     settle_servers(invocation);
     if (typed->unit != NULL && !unit_parse(typed->unit, &options->run.unit, error))
         return FALSE;
-    invocation->report.format = report_format_parse(typed->format, command->subject, error);
-    if (invocation->report.format == NULL)
+    if (!report_format_parse(typed->format, command->formats, &invocation->report.format, error))
         return FALSE;
-    if (g_str_equal(invocation->report.format->name, "isolationtester"))
+    options->run.inspect = invocation->report.format == FORMAT_HTML; /* a page shows the locks */
+    if (invocation->report.format == FORMAT_ISOLATIONTESTER)
         options->run.wanted = WANT_TRANSCRIPT;
     options->named_files = (const char *const *) invocation->arguments;
     return TRUE;
@@ -137,7 +137,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
         options_add(options, verdict);
     if (command->add_options != NULL)
         command->add_options(options, invocation);
-    if (command->subject != SUBJECT_NONE)
+    if (command->formats != 0)
         options_add(options, report);
     if (command->traits & USES_SERVER)
         options_add(options, server);
@@ -209,7 +209,7 @@ options_parse(Invocation *invocation, const Command *command, char **words, GErr
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_autoptr(GArray) options = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     g_autofree char *program = g_strconcat("isolate ", command->name, NULL);
-    g_autofree char *formats = report_format_names(command->subject);
+    g_autofree char *formats = report_format_names(command->formats);
     g_autoptr(GError) misuse = NULL;
     Typed typed = {0};
 

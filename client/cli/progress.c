@@ -10,14 +10,7 @@
 #define LOG_INTERVAL (10 * G_TIME_SPAN_SECOND)
 #define FIRST_PROGRESS (G_TIME_SPAN_SECOND / 2)
 
-Progress
-progress_begin(void)
-{
-    return (Progress){.due = g_get_monotonic_time() +
-                             (isatty(STDERR_FILENO) ? FIRST_PROGRESS : LOG_INTERVAL)};
-}
-
-void
+gboolean
 progress_show(Progress *progress, char *line)
 {
     if (g_get_monotonic_time() >= progress->due)
@@ -27,6 +20,7 @@ progress_show(Progress *progress, char *line)
         (void) fprintf(stderr, progress->on_screen ? "\r\033[K%s" : "%s\n", line);
     }
     g_free(line);
+    return TRUE;
 }
 
 void
@@ -34,4 +28,25 @@ progress_end(const Progress *progress)
 {
     if (progress->on_screen)
         (void) fputs("\r\033[K", stderr);
+}
+
+static gboolean
+show_search(const Search *search, gpointer progress)
+{
+    return progress_show(progress, search_progress_line(search));
+}
+
+Scenario *
+search_begin(Invocation *invocation, GError **error)
+{
+    g_autoptr(Scenario) scenario = load_one(invocation, error);
+
+    if (scenario == NULL || !output_open(invocation, error))
+        return NULL;
+    interrupt_catch();
+    invocation->progress.due =
+        g_get_monotonic_time() + (isatty(STDERR_FILENO) ? FIRST_PROGRESS : LOG_INTERVAL);
+    invocation->search.progress = show_search;
+    invocation->search.data = &invocation->progress;
+    return g_steal_pointer(&scenario);
 }

@@ -1,51 +1,9 @@
 #include "compare/diff.h"
 
-static void
-fact_free(gpointer data)
-{
-    Fact *fact = data;
-
-    g_free(fact->identity);
-    g_free(fact->subject);
-    g_free(fact->sql);
-    json_decref(fact->value);
-    g_free(fact);
-}
-
-static void
-side_free(gpointer data)
-{
-    Side *side = data;
-
-    g_free(side->label);
-    g_free(side->server);
-    g_free(side->name);
-    g_free(side->source);
-    g_free(side->permutation);
-    g_free(side->about);
-    g_clear_error(&side->error);
-    g_ptr_array_unref(side->facts);
-    g_ptr_array_unref(side->caveats);
-    g_free(side);
-}
-
-static void
-difference_free(gpointer data)
-{
-    g_ptr_array_unref(((Difference *) data)->values);
-    g_free(data);
-}
-
-static void
-comparison_free(gpointer data)
-{
-    Comparison *comparison = data;
-
-    g_free(comparison->name);
-    g_ptr_array_unref(comparison->differences);
-    g_ptr_array_unref(comparison->sides);
-    g_free(comparison);
-}
+static const char *const kind_names[] = {
+    [FACT_FINDINGS] = "findings",       [FACT_INVARIANT] = "invariant", [FACT_STEP] = "step",
+    [FACT_TRANSACTION] = "transaction", [FACT_TABLE] = "table",
+};
 
 static void
 column_free(gpointer data)
@@ -53,19 +11,9 @@ column_free(gpointer data)
     Column *column = data;
 
     g_free(column->server);
-    g_ptr_array_unref(column->sides);
+    json_decref(column->runs);
     g_clear_error(&column->error);
     g_free(column);
-}
-
-static Side *
-side_new(void)
-{
-    Side *side = g_new0(Side, 1);
-
-    side->facts = g_ptr_array_new_with_free_func(fact_free);
-    side->caveats = g_ptr_array_new_with_free_func(g_free);
-    return side;
 }
 
 GPtrArray *
@@ -80,27 +28,16 @@ columns_add(GPtrArray *columns, const char *label)
     Column *column = g_new0(Column, 1);
 
     column->label = label;
-    column->sides = g_ptr_array_new_with_free_func(side_free);
+    column->runs = json_array();
     g_ptr_array_add(columns, column);
     return column;
-}
-
-gboolean
-column_read(Column *column, json_t *trace, GError **error)
-{
-    Side *side = side_new();
-    gboolean ok = side_read(side, trace, error);
-
-    g_ptr_array_add(column->sides, side);
-    column->major = MAX(column->major, side->major);
-    return ok;
 }
 
 gboolean
 fact_values_equal(json_t *a, json_t *b)
 {
     if (!json_is_object(a) || !json_is_object(b))
-        return a == b || json_equal(a, b);
+        return json_equal(a, b);
 
     g_autoptr(json_t) left = json_copy(a);
     g_autoptr(json_t) right = json_copy(b);
@@ -110,188 +47,153 @@ fact_values_equal(json_t *a, json_t *b)
     return json_equal(left, right);
 }
 
-static gboolean
-sides_agree(const Comparison *comparison, const Difference *candidate)
+/* A new object of the fact's value in each run, null where it is absent; or NULL if they agree. */
+static json_t *
+find_difference(const json_t *runs, const json_t *fact)
 {
-    for (guint i = 0; i < comparison->sides->len; i++)
-        if (((Side *) comparison->sides->pdata[i])->error == NULL &&
-            !fact_values_equal(candidate->values->pdata[i], candidate->fact->value))
-            return FALSE;
-    return TRUE;
-}
+    g_autoptr(json_t) values = json_array();
+    gboolean agree = TRUE;
 
-/* A new array with an entry for each thing of which any side has a fact. */
-static GPtrArray *
-line_up(const GPtrArray *sides)
-{
-    g_autoptr(GHashTable) by_identity = g_hash_table_new(g_str_hash, g_str_equal);
-    GPtrArray *candidates = g_ptr_array_new();
-
-    for (guint i = 0; i < sides->len; i++)
+    json_foreach(run, runs)
     {
-        const GPtrArray *facts = ((Side *) sides->pdata[i])->facts;
+        json_t *own = json_object_get(json_object_get(run, "facts"), member_text(fact, "identity"));
+        json_t *value = own != NULL ? json_object_get(own, "value") : json_null();
 
-        for (guint j = 0; j < facts->len; j++)
-        {
-            const Fact *fact = facts->pdata[j];
-            Difference *candidate = g_hash_table_lookup(by_identity, fact->identity);
-
-            if (candidate == NULL)
-            {
-                candidate = g_new(Difference, 1);
-                *candidate = (Difference){fact, g_ptr_array_new()};
-                g_ptr_array_set_size(candidate->values, (int) sides->len);
-                g_hash_table_insert(by_identity, fact->identity, candidate);
-                g_ptr_array_add(candidates, candidate);
-            }
-            candidate->values->pdata[i] = fact->value;
-        }
+        json_array_append(values, value);
+        agree &= member_text(run, "error") != NULL ||
+                 fact_values_equal(value, json_object_get(fact, "value"));
     }
-    return candidates;
+    return agree
+               ? NULL
+               : json_pack("{s:s, s:s, s:s?, s:O}", "kind", kind_names[member_number(fact, "kind")],
+                           "subject", member_text(fact, "subject"), "sql", member_text(fact, "sql"),
+                           "values", values);
 }
 
 static int
 compare_places(gconstpointer a, gconstpointer b)
 {
-    const Fact *left = (*(Difference *const *) a)->fact;
-    const Fact *right = (*(Difference *const *) b)->fact;
+    const json_t *left = *(json_t *const *) a;
+    const json_t *right = *(json_t *const *) b;
+    const char *by =
+        member_number(left, "kind") != member_number(right, "kind") ? "kind" : "position";
 
-    return left->kind != right->kind ? (int) left->kind - (int) right->kind
-                                     : left->position - right->position;
+    return (int) (member_number(left, by) - member_number(right, by));
 }
 
-static void
-find_differences(Comparison *comparison)
+/* A new array.  Each fact is named as the first run that has it names it. */
+static json_t *
+find_differences(const json_t *runs)
 {
-    g_autoptr(GPtrArray) candidates = line_up(comparison->sides);
+    g_autoptr(json_t) all = json_object();
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    json_t *differences = json_array();
+    const char *identity;
+    json_t *first;
 
-    for (guint i = 0; i < candidates->len; i++)
-    {
-        if (sides_agree(comparison, candidates->pdata[i]))
-            difference_free(candidates->pdata[i]);
-        else
-            g_ptr_array_add(comparison->differences, candidates->pdata[i]);
-    }
-    g_ptr_array_sort(comparison->differences, compare_places);
-}
-
-static Comparison *
-comparison_new(const char *title, int ordinal, guint columns)
-{
-    Comparison *comparison = g_new0(Comparison, 1);
-
-    comparison->name =
-        ordinal > 1 ? g_strdup_printf("%s, run %d", title, ordinal) : g_strdup(title);
-    comparison->sides = g_ptr_array_new_with_free_func(side_free);
-    comparison->differences = g_ptr_array_new_with_free_func(difference_free);
-    g_ptr_array_set_size(comparison->sides, (int) columns);
-    return comparison;
+    json_foreach(run, runs)
+        json_object_update_missing(all, json_object_get(run, "facts"));
+    json_object_foreach(all, identity, first)
+        g_ptr_array_add(facts, first);
+    g_ptr_array_sort(facts, compare_places);
+    ptr_array_foreach(const json_t, fact, facts)
+        json_array_append_new(differences, find_difference(runs, fact));
+    return differences;
 }
 
 static char *
-title_of(const Side *side, Pairing pairing)
+title_of(const json_t *run, Pairing pairing)
 {
+    const char *permutation = member_text(run, "permutation");
+
     if (pairing == PAIR_IN_ORDER)
-        return g_strdup(side->permutation != NULL ? side->permutation : "");
-    return g_strjoin(", ", pairing == PAIR_BY_NAME ? side->name : side->source, side->permutation,
-                     NULL);
+        return g_strdup(permutation != NULL ? permutation : "");
+    return g_strjoin(", ", member_text(run, pairing == PAIR_BY_NAME ? "name" : "source"),
+                     permutation, NULL);
 }
 
-/* Moves one column's sides into their comparisons, which it makes as needed. */
-static void
-deal(const GPtrArray *columns, guint index, Pairing pairing, GPtrArray *comparisons,
-     GHashTable *by_key)
+/* What stands in for a run that the column lacks. */
+static json_t *
+missing_run(const Column *column)
 {
-    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    gsize count;
-    g_autofree gpointer *sides =
-        g_ptr_array_steal(((Column *) columns->pdata[index])->sides, &count);
+    const GError *error = column->error;
+    g_autofree char *message =
+        g_utf8_make_valid(error != NULL ? error->message : "it has no run of this name", -1);
 
-    for (gsize i = 0; i < count; i++)
+    return json_pack("{s:i, s:n, s:s, s:b, s:[]}", "status",
+                     error != NULL ? error->code : STATUS_FAILED, "about", "error", message,
+                     "complete", FALSE, "caveats");
+}
+
+/* Puts one column's runs in their groups, which it makes as needed, with a run for every column. */
+static void
+group_runs(json_t *groups, const GPtrArray *columns, guint index, Pairing pairing)
+{
+    g_autoptr(json_t) uses = json_object();
+
+    json_foreach(run, ((const Column *) columns->pdata[index])->runs)
     {
-        Side *side = sides[i];
-        g_autofree char *title = title_of(side, pairing);
-        int ordinal = GPOINTER_TO_INT(g_hash_table_lookup(uses, title)) + 1;
+        g_autofree char *title = title_of(run, pairing);
+        int ordinal = (int) member_number(uses, title) + 1;
         g_autofree char *key = g_strdup_printf("%d %s", ordinal, title);
-        Comparison *comparison = g_hash_table_lookup(by_key, key);
+        g_autofree char *name = g_strdup_printf(ordinal > 1 ? "%s, run %d" : "%s", title, ordinal);
+        json_t *runs = json_object_get(json_object_get(groups, key), "runs");
 
-        g_hash_table_insert(uses, g_strdup(title), GINT_TO_POINTER(ordinal));
-        if (comparison == NULL)
+        json_object_set_new(uses, title, json_integer(ordinal));
+        if (runs == NULL)
         {
-            comparison = comparison_new(title, ordinal, columns->len);
-            g_ptr_array_add(comparisons, comparison);
-            g_hash_table_insert(by_key, g_steal_pointer(&key), comparison);
+            runs = json_array();
+            ptr_array_foreach(const Column, column, columns)
+                json_array_append_new(runs, missing_run(column));
+            json_object_set_new(
+                groups, key,
+                json_pack("{s:s?, s:o}", "name", *name != '\0' ? name : NULL, "runs", runs));
         }
-        comparison->sides->pdata[index] = side;
+        json_array_set(runs, index, run);
     }
 }
 
-/* Labels the sides, and stands one with an error in for each that is missing. */
-static void
-complete_sides(Comparison *comparison, const GPtrArray *columns)
+static json_t *
+compare_group(const json_t *group, const GPtrArray *columns, Standing *standing)
 {
-    for (guint i = 0; i < columns->len; i++)
+    const json_t *runs = json_object_get(group, "runs");
+    json_t *differences = find_differences(runs);
+    json_t *sides = json_array();
+    Status status = STATUS_PASSED;
+
+    ptr_array_foreach(const Column, column, columns)
     {
-        const Column *column = columns->pdata[i];
-        Side *side = comparison->sides->pdata[i];
+        const json_t *run = json_array_get(runs, column_index);
+        json_t *side = json_pack("{s:s, s:s?}", "label", column->label, "server", column->server);
 
-        if (side == NULL)
-        {
-            comparison->sides->pdata[i] = side = side_new();
-            if (column->error != NULL)
-                side->error = g_error_copy(column->error);
-            else
-                status_fail(&side->error, STATUS_FAILED, "it has no run of this name");
-        }
-        side->label = g_strdup(column->label);
-        side->server = g_strdup(column->server);
+        json_array_append_new(
+            sides, members_copy(side, run, NAMES("about", "error", "complete", "caveats")));
+        status = status_combine(status, (Status) member_number(run, "status"));
+        standing->has_notes |= member_is_true(run, "has_notes");
     }
+    standing->status = status_combine(standing->status, status);
+    standing->differs |= json_array_size(differences) > 0;
+    return json_pack("{s:s?, s:b, s:o, s:o}", "name", member_text(group, "name"), "complete",
+                     status == STATUS_PASSED, "sides", sides, "differences", differences);
 }
 
-GPtrArray *
-columns_compare(GPtrArray *columns, Pairing pairing, GError **error)
+json_t *
+columns_compare(GPtrArray *columns, Pairing pairing, Standing *standing, GError **error)
 {
-    g_autoptr(GPtrArray) comparisons = g_ptr_array_new_with_free_func(comparison_free);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_t) groups = json_object();
+    g_autoptr(json_t) comparisons = json_array();
     Column *first = columns->pdata[0];
+    const char *key;
+    json_t *group;
 
     for (guint i = 0; i < columns->len; i++)
-        deal(columns, i, pairing, comparisons, by_key);
-    if (comparisons->len == 0 && first->error != NULL)
+        group_runs(groups, columns, i, pairing);
+    if (json_object_size(groups) == 0 && first->error != NULL)
     {
         g_propagate_error(error, g_steal_pointer(&first->error));
         return NULL;
     }
-    for (guint i = 0; i < comparisons->len; i++)
-    {
-        complete_sides(comparisons->pdata[i], columns);
-        find_differences(comparisons->pdata[i]);
-    }
-    return g_steal_pointer(&comparisons);
-}
-
-Status
-comparison_status(const Comparison *comparison)
-{
-    Status status = STATUS_PASSED;
-
-    for (guint i = 0; i < comparison->sides->len; i++)
-    {
-        const Side *side = comparison->sides->pdata[i];
-
-        if (side->error != NULL)
-            status = status_combine(status, side->error->code);
-        else if (!side->complete)
-            status = status_combine(status, STATUS_NO_VERDICT);
-    }
-    return status;
-}
-
-gboolean
-comparison_has_notes(const Comparison *comparison)
-{
-    for (guint i = 0; i < comparison->sides->len; i++)
-        if (((const Side *) comparison->sides->pdata[i])->has_notes)
-            return TRUE;
-    return FALSE;
+    json_object_foreach(groups, key, group)
+        json_array_append_new(comparisons, compare_group(group, columns, standing));
+    return json_pack("{s:O}", "comparisons", comparisons);
 }

@@ -15,29 +15,30 @@
 
 typedef struct Reader
 {
-    Side *side;
-    GHashTable *uses;       /* of each identity so far */
+    json_t *facts;
+    json_t *caveats;        /* sentences on what the facts cannot show */
+    gboolean complete;      /* the recording had no gap */
+    json_t *uses;           /* of each key so far */
     GHashTable *new_values; /* a set of the run's own times and uuids */
     json_error_t misfit;
 } Reader;
 
 typedef gboolean (*ReadItem)(Reader *reader, json_t *item);
 
-/* Takes over the subject and the value. */
-static Fact *
-add_fact(Reader *reader, FactKind kind, const char *key, char *subject, json_t *value)
+/* Takes over the value. */
+static json_t *
+add_fact(Reader *reader, FactKind kind, const char *key, const char *subject, const char *sql,
+         json_t *value)
 {
-    Fact *fact = g_new0(Fact, 1);
-    char *stem = g_strdup_printf("%d %s", kind, key);
-    int uses = GPOINTER_TO_INT(g_hash_table_lookup(reader->uses, stem)) + 1;
+    g_autofree char *stem = g_strdup_printf("%d %s", kind, key);
+    int uses = (int) member_number(reader->uses, stem) + 1;
+    g_autofree char *identity = g_strdup_printf("%d %s", uses, stem);
+    json_t *fact = json_pack("{s:s, s:i, s:i, s:s, s:s?, s:o}", "identity", identity, "kind", kind,
+                             "position", (int) json_object_size(reader->facts), "subject", subject,
+                             "sql", sql, "value", value);
 
-    fact->kind = kind;
-    fact->identity = g_strdup_printf("%d %s", uses, stem);
-    fact->subject = subject;
-    fact->position = (int) reader->side->facts->len;
-    fact->value = value;
-    g_hash_table_insert(reader->uses, stem, GINT_TO_POINTER(uses));
-    g_ptr_array_add(reader->side->facts, fact);
+    json_object_set_new(reader->uses, stem, json_integer(uses));
+    json_object_set_new(reader->facts, identity, fact);
     return fact;
 }
 
@@ -152,10 +153,10 @@ rows_value(Reader *reader, const char *subject, json_t *rows, json_int_t count)
     g_autoptr(json_t) renamed = rename_rows(rows, &renaming);
 
     if (count > (json_int_t) json_array_size(rows))
-        g_ptr_array_add(reader->side->caveats,
-                        g_strdup_printf("%s has %" JSON_INTEGER_FORMAT
-                                        " rows, of which only the first %zu are compared",
-                                        subject, count, json_array_size(rows)));
+        json_array_append_new(reader->caveats,
+                              json_sprintf("%s has %" JSON_INTEGER_FORMAT
+                                           " rows, of which only the first %zu are compared",
+                                           subject, count, json_array_size(rows)));
     return json_pack("{s:I, s:o}", "row_count", count, "rows", sorted(renamed));
 }
 
@@ -229,19 +230,18 @@ read_step(Reader *reader, json_t *step)
     if (results == NULL)
         return FALSE;
     if (json_is_true(json_object_get(step, "raced")))
-        g_ptr_array_add(reader->side->caveats,
-                        g_strdup_printf("%s was released along with other waiters, and any of "
-                                        "them might have gone first",
-                                        subject));
+        json_array_append_new(reader->caveats,
+                              json_sprintf("%s was released along with other waiters, and any of "
+                                           "them might have gone first",
+                                           subject));
 
     json_t *value =
         json_pack("{s:s, s:b, s:s?, s:s?, s:o}", "state", state, "blocked", blocked, "sqlstate",
                   json_string_value(json_object_get(step, "sqlstate")), "message",
                   json_string_value(json_object_get(step, "message")), "results", results);
-    Fact *fact = add_fact(reader, FACT_STEP, key, g_steal_pointer(&subject), value);
 
-    fact->sql = g_strdup(sql);
-    fact->position = MAX(number, 0);
+    json_object_set_new(add_fact(reader, FACT_STEP, key, subject, sql, value), "position",
+                        json_integer(MAX(number, 0)));
     return TRUE;
 }
 
@@ -254,8 +254,10 @@ read_transaction(Reader *reader, json_t *transaction)
     if (json_unpack_ex(transaction, &reader->misfit, 0, "{s:s, s:s}", "name", &name, "status",
                        &status) != 0)
         return FALSE;
-    add_fact(reader, FACT_TRANSACTION, name, g_strconcat("transaction ", name, NULL),
-             json_string(status));
+
+    g_autofree char *subject = g_strconcat("transaction ", name, NULL);
+
+    add_fact(reader, FACT_TRANSACTION, name, subject, NULL, json_string(status));
     return TRUE;
 }
 
@@ -272,13 +274,13 @@ read_invariant(Reader *reader, json_t *invariant)
         return FALSE;
 
     g_autofree char *key = sql_key(kind, sql);
-    char *subject = g_strdup_printf("invariant (%s)", name != NULL ? name : kind);
+    g_autofree char *subject = g_strdup_printf("invariant (%s)", name != NULL ? name : kind);
 
     if (holds && json_array_size(json_object_get(invariant, "unchecked")) > 0)
-        g_ptr_array_add(reader->side->caveats,
-                        g_strconcat(subject, " went unchecked where a lock was in its way", NULL));
-    add_fact(reader, FACT_INVARIANT, key, subject, json_string(holds ? "holds" : "broken"))->sql =
-        g_strdup(sql);
+        json_array_append_new(
+            reader->caveats,
+            json_sprintf("%s went unchecked where a lock was in its way", subject));
+    add_fact(reader, FACT_INVARIANT, key, subject, sql, json_string(holds ? "holds" : "broken"));
     return TRUE;
 }
 
@@ -286,34 +288,28 @@ static gboolean
 read_findings(Reader *reader, const char *subject, json_t *findings)
 {
     g_autoptr(json_t) names = json_array();
+    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (gsize i = 0; i < json_array_size(findings); i++)
+    json_foreach(finding, findings)
     {
         const char *name;
         const char *code;
 
-        if (json_unpack_ex(json_array_get(findings, i), &reader->misfit, 0, "{s:s, s:s}", "name",
-                           &name, "code", &code) != 0)
+        if (json_unpack_ex(finding, &reader->misfit, 0, "{s:s, s:s}", "name", &name, "code",
+                           &code) != 0)
             return FALSE;
         json_array_append_new(names, json_sprintf("%s (%s)", name, code));
-        if (!g_str_equal(subject, "notes"))
-            continue;
 
-        char *caveat =
-            g_strdup_printf("a note of %s (%s)%s", name, code,
-                            json_is_true(json_object_get(json_array_get(findings, i), "by_session"))
-                                ? ", which shows only with --unit session"
-                                : "");
+        char *caveat = g_strdup_printf(
+            "a note of %s (%s)%s", name, code,
+            member_is_true(finding, "by_session") ? ", which shows only with --unit session" : "");
 
-        reader->side->has_notes = TRUE;
-        if (g_ptr_array_find_with_equal_func(reader->side->caveats, caveat, g_str_equal, NULL))
-            g_free(caveat);
-        else
-            g_ptr_array_add(reader->side->caveats, caveat);
+        if (g_hash_table_add(told, caveat) && g_str_equal(subject, "notes"))
+            json_array_append_new(reader->caveats, json_string(caveat));
     }
-    if (json_array_size(names) == 0 && !reader->side->complete)
+    if (json_array_size(names) == 0 && !reader->complete)
         json_array_append_new(names, json_string("unknown"));
-    add_fact(reader, FACT_FINDINGS, subject, g_strdup(subject), sorted(names));
+    add_fact(reader, FACT_FINDINGS, subject, subject, NULL, sorted(names));
     return is_array(reader, findings);
 }
 
@@ -331,9 +327,9 @@ read_tables(Reader *reader, json_t *tables, json_t *counts)
             json_unpack_ex(counts, &reader->misfit, 0, "{s:I}", name, &count) != 0)
             return FALSE;
 
-        char *subject = g_strconcat("table ", name, NULL);
+        g_autofree char *subject = g_strconcat("table ", name, NULL);
 
-        add_fact(reader, FACT_TABLE, name, subject, rows_value(reader, subject, rows, count));
+        add_fact(reader, FACT_TABLE, name, subject, NULL, rows_value(reader, subject, rows, count));
     }
     return TRUE;
 }
@@ -345,8 +341,7 @@ read_gap(Reader *reader, json_t *gap)
 
     if (json_unpack_ex(gap, &reader->misfit, 0, "s", &reason) != 0)
         return FALSE;
-    g_ptr_array_add(reader->side->caveats,
-                    g_strconcat("the recording is incomplete: ", reason, NULL));
+    json_array_append_new(reader->caveats, json_sprintf("the recording is incomplete: %s", reason));
     return TRUE;
 }
 
@@ -358,9 +353,9 @@ read_new_values(Reader *reader, json_t *new_values)
             g_hash_table_add(reader->new_values,
                              (char *) json_string_value(json_array_get(new_values, i)));
     if (g_hash_table_size(reader->new_values) > 0)
-        g_ptr_array_add(
-            reader->side->caveats,
-            g_strdup("new times are compared only by their order, and new uuids not at all"));
+        json_array_append_new(
+            reader->caveats,
+            json_string("new times are compared only by their order, and new uuids not at all"));
 }
 
 static char *
@@ -376,50 +371,59 @@ name_permutation(json_t *trace)
 }
 
 static gboolean
-read_trace(Reader *reader, json_t *trace)
+read_trace(Reader *reader, Column *column, json_t *trace)
 {
-    Side *side = reader->side;
-    const char *failure = json_string_value(json_object_get(trace, "error"));
-    const char *level = json_string_value(json_object_get(trace, "isolation"));
-    json_t *invariants = json_object_get(trace, "invariants");
+    const char *failure = member_text(trace, "error");
+    const char *level = member_text(trace, "isolation");
+    g_autofree char *permutation = name_permutation(trace);
     const char *name;
     const char *source;
+    int major;
     int status;
     json_t *steps, *transactions, *anomalies, *notes, *tables, *counts, *gaps;
 
     if (json_unpack_ex(trace, &reader->misfit, 0,
                        "{s:s, s:s, s:i, s:i, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
-                       &name, "source", &source, "postgresql", &side->major, "status", &status,
-                       "complete", &side->complete, "steps", &steps, "transactions", &transactions,
-                       "anomalies", &anomalies, "notes", &notes, "tables", &tables, "row_counts",
-                       &counts, "gaps", &gaps) != 0)
+                       &name, "source", &source, "postgresql", &major, "status", &status,
+                       "complete", &reader->complete, "steps", &steps, "transactions",
+                       &transactions, "anomalies", &anomalies, "notes", &notes, "tables", &tables,
+                       "row_counts", &counts, "gaps", &gaps) != 0)
         return FALSE;
-    side->name = g_strdup(name);
-    side->source = g_strdup(source);
-    side->permutation = name_permutation(trace);
-    if (failure != NULL)
-    {
-        status_fail(&side->error, status == STATUS_BAD_INPUT ? STATUS_BAD_INPUT : STATUS_NO_VERDICT,
-                    "%s", failure);
+
+    gboolean ran = failure == NULL;
+    g_autofree char *about =
+        g_strdup_printf("%s, on PostgreSQL %d%s%s", source, major, level != NULL ? " at " : "",
+                        level != NULL ? level : "");
+
+    if (ran || status != STATUS_BAD_INPUT)
+        status = ran && reader->complete ? STATUS_PASSED : STATUS_NO_VERDICT;
+    column->major = MAX(column->major, major);
+    json_array_append_new(column->runs,
+                          json_pack("{s:s, s:s, s:s?, s:i, s:b, s:s?, s:s?, s:b, s:O, s:O}", "name",
+                                    name, "source", source, "permutation", permutation, "status",
+                                    status, "has_notes", ran && json_array_size(notes) > 0, "about",
+                                    ran ? about : NULL, "error", failure, "complete",
+                                    status == STATUS_PASSED, "caveats", reader->caveats, "facts",
+                                    reader->facts));
+    if (!ran)
         return TRUE;
-    }
-    side->about = g_strdup_printf("%s, on PostgreSQL %d%s%s", source, side->major,
-                                  level != NULL ? " at " : "", level != NULL ? level : "");
     read_new_values(reader, json_object_get(trace, "stamps"));
     return read_each(reader, gaps, read_gap) && read_findings(reader, "anomalies", anomalies) &&
            read_findings(reader, "notes", notes) && read_each(reader, steps, read_step) &&
-           read_each(reader, invariants, read_invariant) &&
+           read_each(reader, json_object_get(trace, "invariants"), read_invariant) &&
            read_each(reader, transactions, read_transaction) && read_tables(reader, tables, counts);
 }
 
 gboolean
-side_read(Side *side, json_t *trace, GError **error)
+column_read(Column *column, json_t *trace, GError **error)
 {
-    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_t) facts = json_object();
+    g_autoptr(json_t) caveats = json_array();
+    g_autoptr(json_t) uses = json_object();
     g_autoptr(GHashTable) new_values = g_hash_table_new(g_str_hash, g_str_equal);
-    Reader reader = {.side = side, .uses = uses, .new_values = new_values};
+    Reader reader = {facts, caveats, .uses = uses, .new_values = new_values};
 
-    return read_trace(&reader, trace) ||
+    return read_trace(&reader, column, trace) ||
            status_fail(error, STATUS_BAD_INPUT,
                        "this is not what \"isolate run --format json\" writes: %s",
                        reader.misfit.text);

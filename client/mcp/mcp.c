@@ -81,7 +81,7 @@ discover(const Exchange *exchange)
 static McpReceipt
 initialize(const Exchange *exchange)
 {
-    const char *wanted = api_text(exchange->params, "protocolVersion");
+    const char *wanted = member_text(exchange->params, "protocolVersion");
     const char *revision =
         wanted != NULL && g_strv_contains(revisions + 1, wanted) ? wanted : revisions[1];
     McpReceipt receipt =
@@ -107,7 +107,7 @@ list_tools(const Exchange *exchange)
 static McpReceipt
 call_tool(const Exchange *exchange)
 {
-    const char *name = api_text(exchange->params, "name");
+    const char *name = member_text(exchange->params, "name");
     const Tool *tool = tools_find(name);
     json_t *arguments = json_object_get(exchange->params, "arguments");
 
@@ -137,7 +137,7 @@ list_templates(const Exchange *exchange)
 static McpReceipt
 read_resource(const Exchange *exchange)
 {
-    const char *uri = api_text(exchange->params, "uri");
+    const char *uri = member_text(exchange->params, "uri");
     json_t *contents = resources_read(uri);
 
     if (contents != NULL)
@@ -204,7 +204,7 @@ find_bad_header(const Exchange *exchange, const Method *method, const char *revi
     if (g_strcmp0(headers->method, exchange->method) != 0)
         return "Mcp-Method";
     if (method != NULL && method->subject != NULL &&
-        !name_matches(headers->name, api_text(exchange->params, method->subject)))
+        !name_matches(headers->name, member_text(exchange->params, method->subject)))
         return "Mcp-Name";
     return NULL;
 }
@@ -221,7 +221,7 @@ serve_request(Exchange *exchange)
 {
     const McpHeaders *headers = exchange->peer->headers;
     const json_t *meta = json_object_get(exchange->params, "_meta");
-    const char *stated = api_text(meta, META_PREFIX "protocolVersion");
+    const char *stated = member_text(meta, META_PREFIX "protocolVersion");
     const char *revision = stated == NULL && headers != NULL ? headers->version : stated;
 
     exchange->request.modern = g_strcmp0(revision, revisions[0]) == 0;
@@ -283,11 +283,11 @@ refuse_unreadable(const char *bytes, gsize length, const json_error_t *flaw)
 static McpReceipt
 receive_one(Calls *calls, const McpPeer *peer, const json_t *message, Batch *batch)
 {
-    Exchange exchange = {calls, peer, api_text(message, "method"),
+    Exchange exchange = {calls, peer, member_text(message, "method"),
                          json_object_get(message, "params"),
                          .request = {.id = find_id(message), .batch = batch}};
 
-    if (g_strcmp0(api_text(message, "jsonrpc"), "2.0") != 0 || exchange.method == NULL ||
+    if (g_strcmp0(member_text(message, "jsonrpc"), "2.0") != 0 || exchange.method == NULL ||
         json_object_get(message, "id") != exchange.request.id ||
         (exchange.params != NULL && !json_is_object(exchange.params)))
         return refuse(&exchange, MCP_MALFORMED, ERROR_INVALID_REQUEST,

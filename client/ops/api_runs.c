@@ -3,7 +3,6 @@
 #include "replay/serial.h"
 #include "ops/api_scenarios.h"
 #include "ops/compare.h"
-#include "report/diff.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/html_trace.h"
@@ -59,23 +58,22 @@ run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options, gb
 static json_t *
 summarize(const json_t *trace, const json_t *request)
 {
-    static const char *const members[] = {"name", "isolation", "error", "complete"};
     json_t *summary = json_pack("{s:b}", "composed", json_object_get(request, "schedule") != NULL);
     json_t *findings = json_array();
     json_t *item;
     size_t index;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        json_object_set(summary, members[i], json_object_get(trace, members[i]));
+    members_copy(summary, trace, NAMES("name", "isolation", "error", "complete"));
     json_array_foreach(json_object_get(trace, "anomalies"), index, item)
         json_array_append(findings, json_object_get(item, "name"));
     json_array_foreach(json_object_get(trace, "invariants"), index, item)
         if (json_is_false(json_object_get(item, "holds")))
             json_array_append_new(findings, json_string("broken invariant"));
     json_array_foreach(json_object_get(trace, "steps"), index, item)
-        if (api_text(item, "sqlstate") != NULL)
-            json_array_append_new(findings, json_sprintf("error %s", api_text(item, "sqlstate")));
-        else if (g_str_equal(api_text(item, "state"), "blocked"))
+        if (member_text(item, "sqlstate") != NULL)
+            json_array_append_new(findings,
+                                  json_sprintf("error %s", member_text(item, "sqlstate")));
+        else if (g_str_equal(member_text(item, "state"), "blocked"))
             json_array_append_new(findings, json_string("ends blocked"));
     json_object_set_new(summary, "findings", findings);
     return summary;
@@ -140,7 +138,7 @@ recall(Workspace *workspace, json_int_t run, GError **error)
 
 static API_HANDLER(api_recall)
 {
-    return recall(workspace, api_number(arguments, "run"), error);
+    return recall(workspace, member_number(arguments, "run"), error);
 }
 
 static API_HANDLER(api_report)
@@ -159,7 +157,7 @@ static gboolean
 add_column(Workspace *workspace, GPtrArray *columns, const json_t *arguments, const char *name,
            GError **error)
 {
-    g_autoptr(json_t) result = recall(workspace, api_number(arguments, name), error);
+    g_autoptr(json_t) result = recall(workspace, member_number(arguments, name), error);
 
     return result != NULL &&
            column_read(columns_add(columns, name), json_object_get(result, "trace"), error);
@@ -168,13 +166,11 @@ add_column(Workspace *workspace, GPtrArray *columns, const json_t *arguments, co
 static API_HANDLER(api_diff)
 {
     g_autoptr(GPtrArray) columns = columns_new();
-    g_autoptr(GPtrArray) comparisons = NULL;
 
     if (!add_column(workspace, columns, arguments, "a", error) ||
-        !add_column(workspace, columns, arguments, "b", error) ||
-        (comparisons = columns_compare(columns, PAIR_IN_ORDER, error)) == NULL)
+        !add_column(workspace, columns, arguments, "b", error))
         return NULL;
-    return json_report_with_format(diff_json(comparisons));
+    return json_report_with_format(columns_compare(columns, PAIR_IN_ORDER, &(Standing){0}, error));
 }
 
 static json_t *
@@ -188,11 +184,8 @@ compare_levels(Workspace *workspace, const json_t *arguments, GError **error)
     if (scenario == NULL)
         return NULL;
     g_ptr_array_add(scenarios, scenario);
-
-    g_autoptr(GPtrArray) comparisons =
-        ops_compare_matrix(scenarios, &(Variations){servers, levels}, &workspace->options, error);
-
-    return comparisons != NULL ? json_report_with_format(diff_json(comparisons)) : NULL;
+    return json_report_with_format(ops_compare_matrix(scenarios, &(Variations){servers, levels},
+                                                      &workspace->options, &(Standing){0}, error));
 }
 
 static API_HANDLER(api_matrix)

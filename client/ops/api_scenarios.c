@@ -27,7 +27,7 @@ query_text(Workspace *workspace, Query query, const char *key, char **text, GErr
 {
     g_autoptr(json_t) rows = store_query(workspace->store, query, json_pack("[s?]", key), error);
 
-    *text = g_strdup(api_text(json_array_get(rows, 0), "text"));
+    *text = g_strdup(member_text(json_array_get(rows, 0), "text"));
     return rows != NULL;
 }
 
@@ -89,8 +89,8 @@ arrange(Scenario *scenario, const json_t *schedule, GError **error)
 static Scenario *
 load_subject(Workspace *workspace, const json_t *arguments, GError **error)
 {
-    const char *id = api_text(arguments, "scenario");
-    g_autofree char *text = g_strdup(api_text(arguments, "text"));
+    const char *id = member_text(arguments, "scenario");
+    g_autofree char *text = g_strdup(member_text(arguments, "text"));
 
     if (text == NULL && id == NULL)
         status_fail(error, STATUS_BAD_INPUT, "give either \"scenario\" or \"text\"");
@@ -131,7 +131,7 @@ gboolean
 api_options(const Workspace *workspace, const json_t *arguments, OpsOptions *options,
             GError **error)
 {
-    const char *level = api_text(arguments, "isolation");
+    const char *level = member_text(arguments, "isolation");
 
     *options = workspace->options;
     options->run.strict |= json_is_true(json_object_get(arguments, "strict"));
@@ -210,9 +210,9 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 
     json_array_foreach(saved, index, row)
     {
-        g_autofree char *id = g_strconcat(STORE_SAVED, api_text(row, "name"), NULL);
+        g_autofree char *id = g_strconcat(STORE_SAVED, member_text(row, "name"), NULL);
 
-        json_array_append_new(scenarios, entry(id, api_text(row, "text")));
+        json_array_append_new(scenarios, entry(id, member_text(row, "text")));
     }
     for (const LibraryFile *file = library_files; file->path != NULL; file++)
         json_array_append_new(scenarios, entry(file->path, file->text));
@@ -221,7 +221,7 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 
 static API_HANDLER(api_read)
 {
-    const char *id = api_text(arguments, "scenario");
+    const char *id = member_text(arguments, "scenario");
     g_autofree char *text = NULL;
     g_autofree char *draft = NULL;
 
@@ -250,7 +250,7 @@ static json_t *
 api_check(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GError) flaw = NULL;
-    g_autoptr(Scenario) scenario = load_text(UNTITLED, api_text(arguments, "text"), &flaw);
+    g_autoptr(Scenario) scenario = load_text(UNTITLED, member_text(arguments, "text"), &flaw);
     g_autoptr(GPtrArray) lints = lints_new();
     json_t *problems = json_array();
 
@@ -286,7 +286,7 @@ api_assemble(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **err
             return NULL;
         }
 
-    g_autofree char *text = assemble_sql(api_text(arguments, "setup"), scripts, error);
+    g_autofree char *text = assemble_sql(member_text(arguments, "setup"), scripts, error);
 
     return text != NULL ? json_pack("{s:s}", "text", text) : NULL;
 }
@@ -317,17 +317,18 @@ write_revision(Workspace *workspace, Query query, const char *name, const char *
 
 static API_HANDLER(api_save)
 {
-    const char *name = api_text(arguments, "name");
+    const char *name = member_text(arguments, "name");
     gboolean written;
 
-    if (!write_revision(workspace, QUERY_SAVE, name, api_text(arguments, "text"), &written, error))
+    if (!write_revision(workspace, QUERY_SAVE, name, member_text(arguments, "text"), &written,
+                        error))
         return NULL;
     return json_pack("{s:s+, s:b}", "scenario", STORE_SAVED, name, "changed", written);
 }
 
 static API_HANDLER(api_import)
 {
-    const char *wanted = api_text(arguments, "name");
+    const char *wanted = member_text(arguments, "name");
     g_autofree char *stem = source_for(wanted);
     g_autofree char *start = g_utf8_substring(stem, 0, MIN(g_utf8_strlen(stem, -1), STEM_LENGTH));
     g_autofree char *name = g_strdup(stem);
@@ -335,7 +336,7 @@ static API_HANDLER(api_import)
 
     for (int copy = 2; copy <= MAX_NAMESAKES; copy++)
     {
-        if (!write_revision(workspace, QUERY_CREATE, name, api_text(arguments, "text"), &written,
+        if (!write_revision(workspace, QUERY_CREATE, name, member_text(arguments, "text"), &written,
                             error))
             return NULL;
         if (written)
@@ -349,7 +350,7 @@ static API_HANDLER(api_import)
 
 static API_HANDLER(api_revisions)
 {
-    json_t *name = json_pack("[s?]", saved_name(api_text(arguments, "scenario")));
+    json_t *name = json_pack("[s?]", saved_name(member_text(arguments, "scenario")));
 
     return json_pack("{s:o}", "revisions",
                      store_query(workspace->store, QUERY_REVISIONS, name, error));
@@ -360,7 +361,7 @@ static json_t *
 dispose(Workspace *workspace, Query query, const json_t *arguments, const char *place,
         GError **error)
 {
-    const char *id = api_text(arguments, "scenario");
+    const char *id = member_text(arguments, "scenario");
     g_autoptr(json_t) rows =
         store_query(workspace->store, query, json_pack("[s?]", saved_name(id)), error);
 
@@ -388,10 +389,10 @@ static API_HANDLER(api_purge)
 
 static API_HANDLER(api_draft)
 {
-    const char *text = api_text(arguments, "text");
+    const char *text = member_text(arguments, "text");
     g_autoptr(json_t) rows =
         store_query(workspace->store, text != NULL ? QUERY_KEEP_DRAFT : QUERY_DROP_DRAFT,
-                    json_pack("[s, s*]", api_text(arguments, "scenario"), text), error);
+                    json_pack("[s, s*]", member_text(arguments, "scenario"), text), error);
 
     return rows != NULL ? json_object() : NULL;
 }

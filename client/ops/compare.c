@@ -6,8 +6,6 @@
 #include "scenario/load.h"
 #include "engine/interrupt.h"
 
-#define SAVED_FORMAT 1
-
 static gboolean
 add_trace(const Trace *trace, gpointer column, GError **error)
 {
@@ -53,9 +51,9 @@ name_server(GPtrArray *columns, guint count, guint server)
                        : g_strdup_printf("PostgreSQL %d", major);
 }
 
-GPtrArray *
+json_t *
 ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
-                   const OpsOptions *options, GError **error)
+                   const OpsOptions *options, Standing *standing, GError **error)
 {
     const GArray *levels = variations->levels;
     guint count = levels->len > 0 ? levels->len : MATRIX_LEVELS;
@@ -75,7 +73,7 @@ ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
         }
         name_server(columns, count, server);
     }
-    return columns_compare(columns, PAIR_BY_SOURCE, error);
+    return columns_compare(columns, PAIR_BY_SOURCE, standing, error);
 }
 
 /* What a name on one side of a diff stands for. */
@@ -105,10 +103,10 @@ read_saved(Operand *operand, const char *bytes, gsize length, GError **error)
     if (report == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "%s:%d: %s", operand->name, misfit.line,
                            misfit.text);
-    if (json_integer_value(json_object_get(report, "format")) != SAVED_FORMAT ||
+    if (json_integer_value(json_object_get(report, "format")) != JSON_FORMAT ||
         json_array_size(traces) == 0)
         return status_fail(error, STATUS_BAD_INPUT, "%s: this holds no saved run of format %d",
-                           operand->name, SAVED_FORMAT);
+                           operand->name, JSON_FORMAT);
     operand->saved = json_incref(traces);
     return TRUE;
 }
@@ -165,10 +163,8 @@ read_column(Column *column, const Operand *operand, GError **error)
 static gboolean
 has_several_scenarios(const Column *column)
 {
-    Side *const *sides = (Side *const *) column->sides->pdata;
-
-    for (guint i = 1; i < column->sides->len; i++)
-        if (!g_str_equal(sides[i]->source, sides[0]->source))
+    json_foreach(run, column->runs)
+        if (!member_equals(run, "source", member_text(json_array_get(column->runs, 0), "source")))
             return TRUE;
     return FALSE;
 }
@@ -181,9 +177,9 @@ level_of_side(const GArray *levels, guint which, gboolean levels_only)
     return g_array_index(levels, Level, MIN(which, levels->len - 1));
 }
 
-static GPtrArray *
+static json_t *
 diff_operands(const Operand *const *operands, const Variations *variations,
-              const OpsOptions *options, GError **error)
+              const OpsOptions *options, Standing *standing, GError **error)
 {
     gboolean levels_only = operands[0] == operands[1] && variations->servers->len < 2;
     g_autoptr(GPtrArray) columns = columns_new();
@@ -204,7 +200,7 @@ diff_operands(const Operand *const *operands, const Variations *variations,
         if (variations->servers->len > 1)
             g_clear_pointer(&scratch, scratch_close);
     }
-    return columns_compare(columns, several ? PAIR_BY_NAME : PAIR_IN_ORDER, error);
+    return columns_compare(columns, several ? PAIR_BY_NAME : PAIR_IN_ORDER, standing, error);
 }
 
 static gboolean
@@ -227,9 +223,9 @@ check_variations(const Operand *const *operands, const Variations *variations, G
     return TRUE;
 }
 
-GPtrArray *
+json_t *
 ops_diff(const char *const *names, const Variations *variations, const OpsOptions *options,
-         GError **error)
+         Standing *standing, GError **error)
 {
     guint count = g_strv_length((char **) names);
     g_auto(Operand) first = {0};
@@ -247,5 +243,5 @@ ops_diff(const char *const *names, const Variations *variations, const OpsOption
         (count == 2 && !operand_load(&second, names[1], error)) ||
         !check_variations(operands, variations, error))
         return NULL;
-    return diff_operands(operands, variations, options, error);
+    return diff_operands(operands, variations, options, standing, error);
 }

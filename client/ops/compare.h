@@ -1,7 +1,7 @@
 /*
  * compare.h
  *    The operations that run scenarios in several ways and compare the runs.
- *    Each returns a new array of Comparison.  A run that goes wrong, or a server
+ *    Each returns what columns_compare() does.  A run that goes wrong, or a server
  *    that cannot be had, is a side with an error, and the rest go on.
  */
 #ifndef ISOLATE_OPS_COMPARE_H
@@ -20,8 +20,8 @@ typedef struct Variations
 } Variations;
 
 /* Each scenario at each level on each server; with no levels given, at all three. */
-extern GPtrArray *ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
-                                     const OpsOptions *options, GError **error);
+extern json_t *ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
+                                  const OpsOptions *options, Standing *standing, GError **error);
 
 /*
  * Sides A and B, each named as for ops_load() or by a file of saved JSON.  Of
@@ -29,7 +29,7 @@ extern GPtrArray *ops_compare_matrix(const GPtrArray *scenarios, const Variation
  * name serves both too, but then a lone level is B's, and A runs as written.
  * Where the sides hold several scenarios, those of the same name are compared.
  */
-extern GPtrArray *ops_diff(const char *const *names, const Variations *variations,
-                           const OpsOptions *options, GError **error);
+extern json_t *ops_diff(const char *const *names, const Variations *variations,
+                        const OpsOptions *options, Standing *standing, GError **error);
 
 #endif

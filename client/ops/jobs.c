@@ -3,10 +3,8 @@
 
 #include "ops/api_scenarios.h"
 #include "ops/searches.h"
-#include "report/fix.h"
+#include "report/results.h"
 #include "report/json.h"
-#include "report/search.h"
-#include "report/shrink.h"
 
 #define JOBS_MAX_KEPT 50
 
@@ -81,8 +79,7 @@ work_on(gpointer data)
     Job *job = data;
     Workspace *workspace = job->workspace;
     g_autoptr(GError) error = NULL;
-    json_t *members = job->work(job, &error);
-    json_t *result = members != NULL ? json_report_with_format(members) : NULL;
+    json_t *result = json_report_with_format(job->work(job, &error));
     g_autofree char *message = error != NULL ? g_utf8_make_valid(error->message, -1) : NULL;
 
     g_mutex_lock(&workspace->jobs->mutex);
@@ -143,7 +140,7 @@ look_up(Jobs *jobs, const json_t *arguments, gboolean stop, GError **error)
     {
         Job *job = jobs->jobs->pdata[i];
 
-        if (api_number(job->record, "job") != api_number(arguments, "job"))
+        if (member_number(job->record, "job") != member_number(arguments, "job"))
             continue;
         job->stopping |= stop;
         return json_copy(job->record);

@@ -88,7 +88,7 @@ find(const OpenRuns *open, const json_t *arguments, GError **error)
     {
         OpenRun *run = open->runs->pdata[i];
 
-        if (run->handle == api_number(arguments, "handle") && run->view != NULL)
+        if (run->handle == member_number(arguments, "handle") && run->view != NULL)
             return run;
     }
     status_fail(error, STATUS_BAD_INPUT, "no open run has that handle; an idle run gets closed");
@@ -175,9 +175,9 @@ go_forward(Stepper *stepper, json_int_t count, GError **error)
 
 static API_HANDLER(open_runs_step)
 {
-    const char *session = api_text(arguments, "session");
-    const char *sql = api_text(arguments, "sql");
-    json_int_t count = api_number(arguments, "count");
+    const char *session = member_text(arguments, "session");
+    const char *sql = member_text(arguments, "sql");
+    json_int_t count = member_number(arguments, "count");
     OpenRun *run = NULL;
 
     if ((session == NULL) != (sql == NULL))

@@ -11,18 +11,6 @@ api_type_name(json_type type)
     return names[type];
 }
 
-const char *
-api_text(const json_t *arguments, const char *name)
-{
-    return json_string_value(json_object_get(arguments, name));
-}
-
-json_int_t
-api_number(const json_t *arguments, const char *name)
-{
-    return json_integer_value(json_object_get(arguments, name));
-}
-
 json_t *
 api_check_arguments(const char *name, const ApiArgument *wanted, json_t *arguments, GError **error)
 {

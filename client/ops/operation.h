@@ -6,7 +6,7 @@
 #ifndef ISOLATE_OPS_OPERATION_H
 #define ISOLATE_OPS_OPERATION_H
 
-#include "compare/diff.h"
+#include "containers.h"
 #include "ops/workspace.h"
 
 typedef struct ApiArgument
@@ -33,10 +33,6 @@ typedef struct ApiOperation
 #define ARGUMENTS(...) (const ApiArgument[]) {__VA_ARGS__, {0}}
 #define NO_ARGUMENTS (const ApiArgument[]) {{0}}
 /* clang-format on */
-
-/* NULL or 0 if the argument is absent. */
-extern const char *api_text(const json_t *arguments, const char *name);
-extern json_int_t api_number(const json_t *arguments, const char *name);
 
 /* As JSON Schema calls it. */
 extern const char *api_type_name(json_type type);

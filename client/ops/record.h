@@ -9,7 +9,6 @@
 #include "record/filter.h"
 #include "record/recorder.h"
 
-/* All zeros records until an interrupt, and reports everything. */
 typedef struct RecordOptions
 {
     RecorderOptions recorder;

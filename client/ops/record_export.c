@@ -23,12 +23,13 @@ static gboolean
 shows(const Trace *trace, const Pattern *pattern)
 {
     if (pattern->kind == PATTERN_ANOMALY)
-        return trace_has_anomaly(trace, anomaly_kind_parse(pattern->code, NULL));
+        return trace_has_anomaly(trace,
+                                 anomaly_kind_parse(member_text(pattern->row, "code"), NULL));
     for (guint i = 0; i < trace->steps->len; i++)
     {
         const Reply *reply = ((const TraceStep *) trace->steps->pdata[i])->reply;
 
-        if (reply != NULL && g_strcmp0(reply->sqlstate, pattern->code) == 0)
+        if (reply != NULL && g_strcmp0(reply->sqlstate, member_text(pattern->row, "code")) == 0)
             return TRUE;
     }
     return FALSE;
@@ -78,7 +79,8 @@ verify(Exporter *exporter, Pattern *pattern, const Scenario *recorded, const cha
             pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
             return yaml_writer_write(scenario);
         }
-        status_fail(error, STATUS_FAILED, "its run shows no %s%s", pattern->name,
+        status_fail(error, STATUS_FAILED, "its run shows no %s%s",
+                    member_text(pattern->row, "name"),
                     trace->replayed ? ": a serial order gives the same results" : "");
     }
     return NULL;

@@ -85,8 +85,8 @@ append_entry(GString *text, const Pattern *pattern)
 
     g_string_append_c(text, '\n');
     append_line(text, pattern->fingerprint, title);
-    for (guint i = 0; i < pattern->statements->len; i++)
-        append_line(text, "#  ", ((const PatternStatement *) pattern->statements->pdata[i])->sql);
+    json_foreach(statement, json_object_get(pattern->row, "statements"))
+        append_line(text, "#  ", member_text(statement, "sql"));
 }
 
 gboolean

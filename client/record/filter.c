@@ -31,15 +31,18 @@ add_if_matching(GHashTable *set, const char *glob, const char *name, const char 
     return matches;
 }
 
-static const GPtrArray *
-names_of(const Pattern *pattern, gboolean of_tables)
+/* What a filter is about. */
+typedef struct Subject
 {
-    return of_tables ? pattern->tables : pattern->roles;
-}
+    const char *noun;
+    const char *member; /* of a pattern's row */
+    const char *query;
+} Subject;
 
 /* A new set of the folded names that match.  The patterns may name what has been dropped. */
 static GHashTable *
-resolve(GStrv globs, RecordResult *result, gboolean of_tables, const Result *known, gboolean needed)
+resolve(GStrv globs, RecordResult *result, const Subject *subject, const Result *known,
+        gboolean needed)
 {
     GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -51,28 +54,25 @@ resolve(GStrv globs, RecordResult *result, gboolean of_tables, const Result *kno
         for (guint i = 0; i < known->rows->len; i++)
             matched |=
                 add_if_matching(set, glob, result_value(known, i, 0), result_value(known, i, 1));
-        for (guint i = 0; i < result->patterns->len; i++)
-        {
-            const GPtrArray *names = names_of(result->patterns->pdata[i], of_tables);
-
-            for (guint j = 0; j < names->len; j++)
-                matched |= add_if_matching(set, glob, names->pdata[j], names->pdata[j]);
-        }
+        ptr_array_foreach(const Pattern, pattern, result->patterns)
+            json_foreach(name, json_object_get(pattern->row, subject->member))
+                matched |=
+                    add_if_matching(set, glob, json_string_value(name), json_string_value(name));
         if (needed && !matched)
             g_ptr_array_add(result->gaps, g_strdup_printf("the filter \"%s\" matches no %s", glob,
-                                                          of_tables ? "table" : "role"));
+                                                          subject->noun));
     }
     return set;
 }
 
 static guint
-count_among(const GPtrArray *names, GHashTable *set)
+count_among(const json_t *names, GHashTable *set)
 {
     guint count = 0;
 
-    for (guint i = 0; i < names->len; i++)
+    json_foreach(item, names)
     {
-        g_autofree char *name = fold(names->pdata[i]);
+        g_autofree char *name = fold(json_string_value(item));
 
         count += g_hash_table_contains(set, name);
     }
@@ -80,28 +80,28 @@ count_among(const GPtrArray *names, GHashTable *set)
 }
 
 static gboolean
-apply(RecordResult *result, const Filter *filter, gboolean of_tables, Connection *observer,
+apply(RecordResult *result, const Filter *filter, const Subject *subject, Connection *observer,
       GError **error)
 {
     if (filter->included == NULL && filter->excluded == NULL)
         return TRUE;
 
-    g_autoptr(Reply) reply =
-        connection_query(observer, error, "%s", of_tables ? table_names : role_names);
+    g_autoptr(Reply) reply = connection_query(observer, error, "%s", subject->query);
 
     if (reply == NULL)
         return FALSE;
 
     const Result *known = reply_result(reply);
-    g_autoptr(GHashTable) included = resolve(filter->included, result, of_tables, known, TRUE);
-    g_autoptr(GHashTable) excluded = resolve(filter->excluded, result, of_tables, known, FALSE);
+    g_autoptr(GHashTable) included = resolve(filter->included, result, subject, known, TRUE);
+    g_autoptr(GHashTable) excluded = resolve(filter->excluded, result, subject, known, FALSE);
 
     for (guint i = result->patterns->len; i > 0; i--)
     {
-        const GPtrArray *names = names_of(result->patterns->pdata[i - 1], of_tables);
+        const json_t *names =
+            json_object_get(((Pattern *) result->patterns->pdata[i - 1])->row, subject->member);
 
         if ((filter->included != NULL && count_among(names, included) == 0) ||
-            (names->len > 0 && count_among(names, excluded) == names->len))
+            (json_array_size(names) > 0 && count_among(names, excluded) == json_array_size(names)))
         {
             g_ptr_array_remove_index(result->patterns, i - 1);
             result->filtered++;
@@ -114,6 +114,6 @@ gboolean
 filter_apply(RecordResult *result, const Filter *tables, const Filter *roles, Connection *observer,
              GError **error)
 {
-    return apply(result, tables, TRUE, observer, error) &&
-           apply(result, roles, FALSE, observer, error);
+    return apply(result, tables, &(Subject){"table", "tables", table_names}, observer, error) &&
+           apply(result, roles, &(Subject){"role", "roles", role_names}, observer, error);
 }

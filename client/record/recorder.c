@@ -148,8 +148,7 @@ recorder_tell(const Recorder *recorder, const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    if (recorder->options->tell != NULL)
-        recorder->options->tell(line, recorder->options->data);
+    recorder->options->tell(line);
 }
 
 /* A database keeps the version that it was created with when the server's files are replaced. */

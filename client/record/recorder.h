@@ -17,9 +17,8 @@ typedef struct RecorderOptions
     char *max_log_size; /* a value for isolate.max_log_size, or NULL */
     gboolean reconnect; /* end the idle sessions that lack the library, as a pool's are */
 
-    /* Is lent each line of progress.  May be NULL. */
-    void (*tell)(const char *line, gpointer data);
-    gpointer data;
+    /* Is lent each line of progress. */
+    void (*tell)(const char *line);
 } RecorderOptions;
 
 typedef struct Recorder Recorder;

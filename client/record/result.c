@@ -1,9 +1,5 @@
 #include "record/result.h"
 
-#include <jansson.h>
-
-#include "run/trace.h"
-
 static const char *const kind_names[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomaly",
                                                       [PATTERN_NOTE] = "note",
                                                       [PATTERN_FAILURE] = "failure",
@@ -15,46 +11,11 @@ static const char *const kind_names[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anoma
     "line|namespaced_controller|source_location)="
 
 static void
-statement_free(gpointer data)
-{
-    PatternStatement *statement = data;
-
-    g_free(statement->action);
-    g_free(statement->sql);
-    g_free(statement->cause);
-    g_ptr_array_unref(statement->tags);
-    g_free(statement);
-}
-
-static void
-example_step_free(gpointer data)
-{
-    ExampleStep *step = data;
-
-    g_free(step->session);
-    g_free(step->transaction);
-    g_free(step->isolation);
-    g_free(step->sql);
-    g_ptr_array_unref(step->parameters);
-    g_ptr_array_unref(step->parameter_types);
-    g_free(step->sqlstate);
-    g_free(step);
-}
-
-static void
 pattern_free(gpointer data)
 {
     Pattern *pattern = data;
 
-    g_free(pattern->fingerprint);
-    g_free(pattern->code);
-    g_free(pattern->name);
-    g_ptr_array_unref(pattern->tables);
-    g_ptr_array_unref(pattern->roles);
-    g_ptr_array_unref(pattern->applications);
-    g_ptr_array_unref(pattern->statements);
-    g_free(pattern->explanation);
-    g_ptr_array_unref(pattern->steps);
+    json_decref(pattern->row);
     g_free(pattern->export_path);
     g_free(pattern->export_problem);
     json_decref(pattern->replay);
@@ -82,124 +43,9 @@ record_result_free(RecordResult *result)
     g_free(result);
 }
 
-static char *
-text_of(const json_t *row, const char *column)
-{
-    return g_strdup(json_string_value(json_object_get(row, column)));
-}
-
-static GPtrArray *
-texts_of(const json_t *row, const char *column)
-{
-    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-    const json_t *array = json_object_get(row, column);
-
-    for (size_t i = 0; i < json_array_size(array); i++)
-        g_ptr_array_add(texts, g_strdup(json_string_value(json_array_get(array, i))));
-    return texts;
-}
-
-static guint64
-count_of(const json_t *row, const char *column)
-{
-    return json_integer_value(json_object_get(row, column));
-}
-
-static gboolean
-is_true(const json_t *row, const char *column)
-{
-    return json_is_true(json_object_get(row, column));
-}
-
-static gboolean
-equals(const json_t *row, const char *column, const char *text)
-{
-    return g_strcmp0(json_string_value(json_object_get(row, column)), text) == 0;
-}
-
-/* Findings as they are read, with their patterns by fingerprint. */
-typedef struct Reading
-{
-    RecordResult *result;
-    GHashTable *patterns;
-} Reading;
-
-static Pattern *
-pattern_of(const Reading *reading, const json_t *row)
-{
-    return g_hash_table_lookup(reading->patterns,
-                               json_string_value(json_object_get(row, "fingerprint")));
-}
-
-static void
-take_status(Reading *reading, const json_t *row)
-{
-    reading->result->committed = count_of(row, "committed");
-    reading->result->aborted = count_of(row, "aborted");
-    g_ptr_array_extend_and_steal(reading->result->gaps, texts_of(row, "gaps"));
-}
-
-static void
-take_pattern(Reading *reading, const json_t *row)
-{
-    Pattern *pattern = g_new(Pattern, 1);
-
-    *pattern = (Pattern){.fingerprint = text_of(row, "fingerprint"),
-                         .code = text_of(row, "code"),
-                         .name = text_of(row, "name"),
-                         .certain = is_true(row, "certain"),
-                         .count = count_of(row, "count"),
-                         .needless = count_of(row, "needless"),
-                         .tables = texts_of(row, "tables"),
-                         .roles = texts_of(row, "roles"),
-                         .applications = texts_of(row, "applications"),
-                         .statements = g_ptr_array_new_with_free_func(statement_free),
-                         .explanation = text_of(row, "explanation"),
-                         .steps = g_ptr_array_new_with_free_func(example_step_free)};
-    for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
-        if (equals(row, "kind", kind_names[kind]))
-            pattern->kind = kind;
-    pattern->grave = pattern->kind == PATTERN_ANOMALY ||
-                     (pattern->kind == PATTERN_NOTE && reading->result->strict);
-    g_ptr_array_add(reading->result->patterns, pattern);
-    g_hash_table_insert(reading->patterns, pattern->fingerprint, pattern);
-}
-
-static void
-take_statement(Reading *reading, const json_t *row)
-{
-    PatternStatement *statement = g_new(PatternStatement, 1);
-
-    *statement = (PatternStatement){text_of(row, "action"), text_of(row, "sql"),
-                                    text_of(row, "cause"), texts_of(row, "tags")};
-    for (guint i = statement->tags->len; reading->result->redacted && i > 0; i--)
-        if (!g_regex_match_simple(CODE_TAGS, statement->tags->pdata[i - 1], 0, 0))
-            g_ptr_array_remove_index(statement->tags, i - 1);
-    g_ptr_array_add(pattern_of(reading, row)->statements, statement);
-}
-
-static void
-take_step(Reading *reading, const json_t *row)
-{
-    ExampleStep *step = g_new(ExampleStep, 1);
-
-    *step = (ExampleStep){.session = text_of(row, "session"),
-                          .transaction = text_of(row, "transaction"),
-                          .isolation = text_of(row, "isolation"),
-                          .sql = text_of(row, "sql"),
-                          .parameters = texts_of(row, "parameters"),
-                          .parameter_types = texts_of(row, "parameter_types"),
-                          .sqlstate = text_of(row, "sqlstate"),
-                          .committed = equals(row, "status", "committed"),
-                          .in_block = is_true(row, "in_block"),
-                          .truncated = is_true(row, "truncated")};
-    g_ptr_array_set_size(step->parameter_types, (int) step->parameters->len);
-    g_ptr_array_add(pattern_of(reading, row)->steps, step);
-}
-
-static gboolean
-read_rows(Reading *reading, Connection *observer, const char *source,
-          void (*take)(Reading *, const json_t *), GError **error)
+/* A new array of the rows of one of the extension's views or functions. */
+static json_t *
+read_rows(Connection *observer, const char *source, GError **error)
 {
     g_autofree char *sql = g_strconcat("SELECT to_json(r) FROM isolate.", source, " r", NULL);
     g_autoptr(Reply) reply =
@@ -207,32 +53,78 @@ read_rows(Reading *reading, Connection *observer, const char *source,
                 connection_await(observer, G_MAXINT64, error)
             ? connection_collect(observer, error)
             : NULL;
+    json_t *rows = reply != NULL ? json_array() : NULL;
 
     for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
-    {
-        json_t *row = json_loads(result_value(reply_result(reply), i, 0), 0, NULL);
-        gboolean is_detail = take == take_statement || take == take_step;
+        json_array_append_new(rows, json_loads(result_value(reply_result(reply), i, 0), 0, NULL));
+    return rows;
+}
 
-        /* A transaction that was still open at the stop can end between two of these queries. */
-        if (!is_detail || pattern_of(reading, row) != NULL)
-            take(reading, row);
-        json_decref(row);
+static void
+add_pattern(RecordResult *result, json_t *row)
+{
+    Pattern *pattern = g_new(Pattern, 1);
+
+    *pattern = (Pattern){.row = json_incref(row), member_text(row, "fingerprint")};
+    json_object_update_new(row, json_pack("{s:[], s:[]}", "statements", "steps"));
+    for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
+        if (member_equals(row, "kind", kind_names[kind]))
+            pattern->kind = kind;
+    pattern->grave =
+        pattern->kind == PATTERN_ANOMALY || (pattern->kind == PATTERN_NOTE && result->strict);
+    g_ptr_array_add(result->patterns, pattern);
+}
+
+static void
+redact_tags(json_t *tags)
+{
+    for (gsize i = json_array_size(tags); i-- > 0;)
+        if (!g_regex_match_simple(CODE_TAGS, json_string_value(json_array_get(tags, i)), 0, 0))
+            json_array_remove(tags, i);
+}
+
+/*
+ * Adds each row to that list of its pattern.  It may have none: a transaction that was
+ * still open at the stop can end between two queries.
+ */
+static gboolean
+read_details(const RecordResult *result, Connection *observer, const char *view, const char *list,
+             GError **error)
+{
+    g_autoptr(json_t) rows = read_rows(observer, view, error);
+    g_autoptr(json_t) lists = json_object();
+
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
+        json_object_set(lists, pattern->fingerprint, json_object_get(pattern->row, list));
+    json_foreach(row, rows)
+    {
+        if (result->redacted)
+            redact_tags(json_object_get(row, "tags"));
+        json_array_append(json_object_get(lists, member_text(row, "fingerprint")), row);
     }
-    return reply != NULL;
+    return rows != NULL;
 }
 
 gboolean
 record_result_read(RecordResult *result, Connection *observer, GError **error)
 {
-    g_autoptr(GHashTable) patterns = g_hash_table_new(g_str_hash, g_str_equal);
-    Reading reading = {result, patterns};
+    g_autoptr(json_t) rows = read_rows(observer, "status", error);
+    const json_t *status = json_array_get(rows, 0);
+    g_autoptr(json_t) patterns =
+        rows != NULL
+            ? read_rows(observer, result->redacted ? "get_patterns(true)" : "patterns", error)
+            : NULL;
 
     result->server_major = connection_server_major(observer);
-    return read_rows(&reading, observer, "status", take_status, error) &&
-           read_rows(&reading, observer, result->redacted ? "get_patterns(true)" : "patterns",
-                     take_pattern, error) &&
-           read_rows(&reading, observer, "pattern_statements", take_statement, error) &&
-           (result->redacted || read_rows(&reading, observer, "example_steps", take_step, error));
+    result->committed = member_number(status, "committed");
+    result->aborted = member_number(status, "aborted");
+    json_foreach(gap, json_object_get(status, "gaps"))
+        g_ptr_array_add(result->gaps, g_strdup(json_string_value(gap)));
+    json_foreach(row, patterns)
+        add_pattern(result, row);
+    return patterns != NULL &&
+           read_details(result, observer, "pattern_statements", "statements", error) &&
+           (result->redacted || read_details(result, observer, "example_steps", "steps", error));
 }
 
 gboolean
@@ -244,10 +136,10 @@ pattern_fails(const Pattern *pattern)
 char *
 pattern_title(const Pattern *pattern)
 {
-    g_autofree char *tables = names_join(pattern->tables, ", ");
+    g_autofree char *tables = member_join(pattern->row, "tables");
 
-    return g_strdup_printf("%s (%s)%s%s", pattern->name, pattern->code, *tables ? " on " : "",
-                           tables);
+    return g_strdup_printf("%s (%s)%s%s", member_text(pattern->row, "name"),
+                           member_text(pattern->row, "code"), *tables ? " on " : "", tables);
 }
 
 Status

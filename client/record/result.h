@@ -8,8 +8,7 @@
 #ifndef ISOLATE_RECORD_RESULT_H
 #define ISOLATE_RECORD_RESULT_H
 
-#include <jansson.h>
-
+#include "containers.h"
 #include "engine/postgres/connection.h"
 #include "status.h"
 
@@ -22,43 +21,15 @@ typedef enum PatternKind
     PATTERN_KINDS
 } PatternKind;
 
-typedef struct PatternStatement
-{
-    char *action;    /* read, write, overwrite, wait or fail */
-    char *sql;       /* with ? for each literal or parameter */
-    char *cause;     /* "the trigger stamp"; NULL at top level */
-    GPtrArray *tags; /* sqlcommenter's, as key=value */
-} PatternStatement;
-
-typedef struct ExampleStep
-{
-    char *session;
-    char *transaction;
-    char *isolation;
-    char *sql;
-    GPtrArray *parameters;      /* text or NULL */
-    GPtrArray *parameter_types; /* as many; a name or NULL */
-    char *sqlstate;             /* may be NULL */
-    gboolean committed;         /* its transaction */
-    gboolean in_block;          /* its transaction's BEGIN is among the steps */
-    gboolean truncated;
-} ExampleStep;
-
 typedef struct Pattern
 {
-    char *fingerprint; /* the same in every recording of these statements */
+    /*
+     * Its row of isolate.patterns.  To that are added its rows of isolate.pattern_statements, as
+     * "statements", and of isolate.example_steps, as "steps"; none if the result is redacted.
+     */
+    json_t *row;
+    const char *fingerprint; /* the same in every recording of these statements */
     PatternKind kind;
-    char *code;
-    char *name;
-    gboolean certain;
-    guint64 count;
-    guint64 needless; /* of the failures, those that would have closed no cycle */
-    GPtrArray *tables;
-    GPtrArray *roles;
-    GPtrArray *applications;
-    GPtrArray *statements; /* PatternStatement */
-    char *explanation;     /* of one occurrence, the example */
-    GPtrArray *steps;      /* ExampleStep; none if the result is redacted */
     gboolean accepted;
     gboolean grave; /* an anomaly; or, under --strict, a note */
 

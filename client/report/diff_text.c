@@ -3,11 +3,11 @@
  *    Each difference is a heading, then a line for each value with the sides that
  *    gave it.  Unlike a column for each side, that fits twelve sides as well as two.
  */
-#include "report/diff.h"
+#include "report/results.h"
 
 #include <string.h>
 
-#include "run/trace.h"
+#include "compare/diff.h"
 
 #define MAX_DIFFERENCES 50
 #define MAX_ROWS 5
@@ -16,77 +16,55 @@
 #define WIDEST_LABEL 32
 #define ABOUT_COLUMN 8
 
-/* Sides that have something in common, and the words for it. */
-typedef struct Line
-{
-    GPtrArray *sides;
-    json_t *value;
-    char *text;
-} Line;
-
+/*
+ * A line is {sides, value, text}: sides that have something in common, and the words for it.
+ * This puts the side on the line of that value, whose words are at first the value itself.
+ */
 static void
-line_clear(gpointer data)
+lines_add(json_t *lines, json_t *side, json_t *value)
 {
-    g_ptr_array_unref(((Line *) data)->sides);
-    g_free(((Line *) data)->text);
-}
-
-static GArray *
-lines_new(void)
-{
-    GArray *lines = g_array_new(FALSE, FALSE, sizeof(Line));
-
-    g_array_set_clear_func(lines, line_clear);
-    return lines;
-}
-
-/* Puts the side on the line with that text or, with no text, that value. */
-static void
-lines_add(GArray *lines, const Side *side, json_t *value, const char *text)
-{
-    guint i = 0;
-
-    while (i < lines->len &&
-           !(text != NULL ? g_str_equal(g_array_index(lines, Line, i).text, text)
-                          : fact_values_equal(g_array_index(lines, Line, i).value, value)))
-        i++;
-    if (i == lines->len)
-        g_array_append_vals(lines, &(Line){g_ptr_array_new(), value, g_strdup(text)}, 1);
-    g_ptr_array_add(g_array_index(lines, Line, i).sides, (Side *) side);
+    json_foreach(line, lines)
+        if (fact_values_equal(json_object_get(line, "value"), value))
+        {
+            json_array_append(json_object_get(line, "sides"), side);
+            return;
+        }
+    json_array_append_new(
+        lines, json_pack("{s:[O], s:O, s:O}", "sides", side, "value", value, "text", value));
 }
 
 static void
-add_once(GPtrArray *names, char *name)
+add_once(GPtrArray *names, const char *name)
 {
     if (name != NULL && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        g_ptr_array_add(names, name);
+        g_ptr_array_add(names, (char *) name);
 }
 
 /* The labels of the sides on one server, or with NULL on any. */
 static char *
-list_labels(const GPtrArray *sides, const char *server)
+list_labels(const json_t *sides, const char *server)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
 
-    for (guint i = 0; i < sides->len; i++)
-        if (server == NULL || g_str_equal(((Side *) sides->pdata[i])->server, server))
-            add_once(labels, ((Side *) sides->pdata[i])->label);
+    json_foreach(side, sides)
+        if (server == NULL || member_equals(side, "server", server))
+            add_once(labels, member_text(side, "label"));
     return names_join(labels, ", ");
 }
 
 static GPtrArray *
-servers_of(const GPtrArray *sides)
+servers_of(const json_t *sides)
 {
     GPtrArray *servers = g_ptr_array_new();
 
-    for (guint i = 0; i < sides->len; i++)
-        add_once(servers, ((Side *) sides->pdata[i])->server);
+    json_foreach(side, sides)
+        add_once(servers, member_text(side, "server"));
     return servers;
 }
 
 /* Names some of all the sides, leaving out the server or the level where it makes no odds. */
 static char *
-name_sides(const GPtrArray *some, const GPtrArray *all)
+name_sides(const json_t *some, const json_t *all)
 {
     g_autoptr(GPtrArray) servers = servers_of(all);
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
@@ -109,24 +87,24 @@ name_sides(const GPtrArray *some, const GPtrArray *all)
 }
 
 static void
-write_lines(Page *page, const GArray *lines, const GPtrArray *all, Ink ink)
+write_lines(Page *page, const json_t *lines, const json_t *all)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     int width = 0;
 
-    for (guint i = 0; i < lines->len; i++)
+    json_foreach(line, lines)
     {
-        g_ptr_array_add(names, name_sides(g_array_index(lines, Line, i).sides, all));
-        width = MAX(width, page_measure(names->pdata[i]));
+        g_ptr_array_add(names, name_sides(json_object_get(line, "sides"), all));
+        width = MAX(width, page_measure(names->pdata[line_index]));
     }
-    for (guint i = 0; i < lines->len; i++)
+    ptr_array_foreach(const char, name, names)
     {
         if (width <= WIDEST_LABEL)
-            page_put(page, 2, INK_FAINT, names->pdata[i]);
+            page_put(page, 2, INK_FAINT, name);
         else
-            page_say(page, 2, 0, INK_FAINT, "%s:", (char *) names->pdata[i]);
-        page_say(page, width <= WIDEST_LABEL ? width + 4 : 6, 2, ink, "%s",
-                 g_array_index(lines, Line, i).text);
+            page_say(page, 2, 0, INK_FAINT, "%s:", name);
+        page_say(page, width <= WIDEST_LABEL ? width + 4 : 6, 2, INK_PLAIN, "%s",
+                 member_text(json_array_get(lines, name_index), "text"));
     }
 }
 
@@ -161,17 +139,17 @@ rows_in(json_t *value, gsize statement)
 }
 
 static gboolean
-all_have_row(const GArray *lines, gsize statement, json_t *row)
+all_have_row(const json_t *lines, gsize statement, json_t *row)
 {
-    for (guint i = 0; i < lines->len; i++)
-        if (!has_row(rows_in(g_array_index(lines, Line, i).value, statement), row))
+    json_foreach(line, lines)
+        if (!has_row(rows_in(json_object_get(line, "value"), statement), row))
             return FALSE;
     return TRUE;
 }
 
 /* Of many rows, only those that tell the lines apart. */
 static void
-append_rows(GString *text, json_t *value, gsize statement, const GArray *lines)
+append_rows(GString *text, json_t *value, gsize statement, const json_t *lines)
 {
     json_t *rows = rows_in(value, statement);
     gsize count = json_array_size(rows);
@@ -192,17 +170,11 @@ append_rows(GString *text, json_t *value, gsize statement, const GArray *lines)
         g_string_append(text, ", ...");
 }
 
-static const char *
-text_in(json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void
-append_step(GString *text, json_t *step, const GArray *lines)
+append_step(GString *text, json_t *step, const json_t *lines)
 {
     json_t *results = json_object_get(step, "results");
-    const char *state = text_in(step, "state");
+    const char *state = member_text(step, "state");
     const char *separator = "";
 
     if (!g_str_equal(state, "ended"))
@@ -212,38 +184,38 @@ append_step(GString *text, json_t *step, const GArray *lines)
     }
     if (json_is_true(json_object_get(step, "blocked")))
         g_string_append(text, "waited, then ");
-    for (gsize i = 0; text_in(json_array_get(results, i), "tag") != NULL; i++, separator = "; ")
+    for (gsize i = 0; member_text(json_array_get(results, i), "tag") != NULL; i++, separator = "; ")
     {
-        g_string_append_printf(text, "%s%s", separator, text_in(json_array_get(results, i), "tag"));
+        g_string_append_printf(text, "%s%s", separator,
+                               member_text(json_array_get(results, i), "tag"));
         append_rows(text, step, i, lines);
     }
-    if (text_in(step, "sqlstate") != NULL)
-        g_string_append_printf(text, "%serror %s", separator, text_in(step, "sqlstate"));
-    if (text_in(step, "message") != NULL)
-        g_string_append_printf(text, ": %s", text_in(step, "message"));
+    if (member_text(step, "sqlstate") != NULL)
+        g_string_append_printf(text, "%serror %s", separator, member_text(step, "sqlstate"));
+    if (member_text(step, "message") != NULL)
+        g_string_append_printf(text, ": %s", member_text(step, "message"));
 }
 
-static char *
-describe(FactKind kind, json_t *value, const GArray *lines)
+static json_t *
+describe(const json_t *difference, const json_t *line, const json_t *lines)
 {
-    GString *text = g_string_new(value != NULL ? json_string_value(value) : "(absent)");
-    json_int_t rows = json_integer_value(json_object_get(value, "row_count"));
+    json_t *value = json_object_get(line, "value");
+    json_int_t rows = member_number(value, "row_count");
+    g_autofree char *findings = member_join(line, "value");
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    if (value != NULL && kind == FACT_STEP)
+    if (json_is_null(value) || json_is_string(value))
+        return json_is_null(value) ? json_string("(absent)") : json_incref(value);
+    if (json_is_array(value))
+        return json_string(*findings != '\0' ? findings : "none");
+    if (member_equals(difference, "kind", "step"))
         append_step(text, value, lines);
-    else if (value != NULL && kind == FACT_TABLE)
+    else
     {
         g_string_printf(text, "%" JSON_INTEGER_FORMAT " row%s", rows, plural(rows));
         append_rows(text, value, 0, lines);
     }
-    else if (kind == FACT_FINDINGS)
-    {
-        for (gsize i = 0; i < json_array_size(value); i++)
-            g_string_append_printf(text, "%s%s", i > 0 ? ", " : "",
-                                   json_string_value(json_array_get(value, i)));
-        g_string_append(text, text->len == 0 ? "none" : "");
-    }
-    return g_string_free(text, FALSE);
+    return json_string(text->str);
 }
 
 static char *
@@ -258,117 +230,107 @@ on_one_line(const char *text)
 }
 
 static void
-write_difference(Page *page, const Comparison *comparison, const Difference *difference,
-                 const GPtrArray *ran)
+write_difference(Page *page, const json_t *sides, const json_t *difference, const json_t *ran)
 {
-    const Fact *fact = difference->fact;
-    g_autoptr(GArray) lines = lines_new();
-    g_autofree char *flat = on_one_line(fact->sql != NULL ? fact->sql : "");
+    const char *whole = member_text(difference, "sql");
+    g_autoptr(json_t) lines = json_array();
+    g_autofree char *flat = on_one_line(whole != NULL ? whole : "");
     g_autofree char *sql = page_abridge(flat, SQL_LENGTH);
 
-    for (guint i = 0; i < comparison->sides->len; i++)
-        if (((Side *) comparison->sides->pdata[i])->error == NULL)
-            lines_add(lines, comparison->sides->pdata[i], difference->values->pdata[i], NULL);
-    for (guint i = 0; i < lines->len; i++)
-        g_array_index(lines, Line, i).text =
-            describe(fact->kind, g_array_index(lines, Line, i).value, lines);
+    json_foreach(side, sides)
+        if (member_text(side, "error") == NULL)
+            lines_add(lines, side,
+                      json_array_get(json_object_get(difference, "values"), side_index));
+    json_foreach(line, lines)
+        json_object_set_new(line, "text", describe(difference, line, lines));
     page_end_line(page);
-    page_put(page, 0, INK_STRONG, fact->subject);
+    page_put(page, 0, INK_STRONG, member_text(difference, "subject"));
     page_say(page, page->column + 2, 0, INK_PLAIN, "%s", sql);
-    write_lines(page, lines, ran, INK_PLAIN);
+    write_lines(page, lines, ran);
 }
 
 /* A matrix says which levels and servers it took; a diff, what each side is. */
 static void
-write_heading(Page *page, const Comparison *comparison)
+write_heading(Page *page, const char *name, const json_t *sides)
 {
-    g_autoptr(GPtrArray) servers = servers_of(comparison->sides);
+    g_autoptr(GPtrArray) servers = servers_of(sides);
     g_autofree char *server_list = names_join(servers, ", ");
-    g_autofree char *labels = list_labels(comparison->sides, NULL);
+    g_autofree char *labels = list_labels(sides, NULL);
 
-    if (*comparison->name != '\0')
-        page_say(page, 0, 2, INK_STRONG, "%s", comparison->name);
+    if (name != NULL)
+        page_say(page, 0, 2, INK_STRONG, "%s", name);
     if (servers->len > 0)
         page_say(page, 0, 3, INK_PLAIN, "at %s\non %s", labels, server_list);
-    for (guint i = 0; servers->len == 0 && i < comparison->sides->len; i++)
+    json_foreach(side, servers->len == 0 ? sides : NULL)
     {
-        const Side *side = comparison->sides->pdata[i];
+        const char *about = member_text(side, "about");
 
-        page_put(page, 0, INK_FAINT, side->label);
-        page_say(page, ABOUT_COLUMN, 2, INK_PLAIN, "%s",
-                 side->about != NULL ? side->about : "(no run)");
+        page_put(page, 0, INK_FAINT, member_text(side, "label"));
+        page_say(page, ABOUT_COLUMN, 2, INK_PLAIN, "%s", about != NULL ? about : "(no run)");
     }
 }
 
 static void
-write_warnings(Page *page, const char *title, Ink ink, const GArray *lines, const GPtrArray *all)
+write_warnings(Page *page, const char *title, Ink ink, const json_t *lines, const json_t *all)
 {
-    if (lines->len == 0)
+    if (json_array_size(lines) == 0)
         return;
     page_end_line(page);
     page_say(page, 0, 0, ink, "%s", title);
-    write_lines(page, lines, all, INK_PLAIN);
+    write_lines(page, lines, all);
 }
 
-static void
-write_comparison(Page *page, const Comparison *comparison)
+/* Returns FALSE, having written nothing, if it is one of several and has nothing to say. */
+static gboolean
+write_comparison(Page *page, const json_t *comparison, gboolean several)
 {
-    guint count = comparison->differences->len;
-    g_autoptr(GPtrArray) ran = g_ptr_array_new();
-    g_autoptr(GArray) errors = lines_new();
-    g_autoptr(GArray) caveats = lines_new();
+    const json_t *sides = json_object_get(comparison, "sides");
+    const json_t *differences = json_object_get(comparison, "differences");
+    gsize count = json_array_size(differences);
+    g_autoptr(json_t) ran = json_array();
+    g_autoptr(json_t) errors = json_array();
+    g_autoptr(json_t) caveats = json_array();
 
-    for (guint i = 0; i < comparison->sides->len; i++)
+    json_foreach(side, sides)
     {
-        Side *side = comparison->sides->pdata[i];
-
-        if (side->error != NULL)
-            lines_add(errors, side, NULL, side->error->message);
+        if (member_text(side, "error") != NULL)
+            lines_add(errors, side, json_object_get(side, "error"));
         else
-            g_ptr_array_add(ran, side);
-        for (guint j = 0; j < MIN(side->caveats->len, MAX_DIFFERENCES); j++)
-            lines_add(caveats, side, NULL, side->caveats->pdata[j]);
+            json_array_append(ran, side);
+        json_foreach(caveat, json_object_get(side, "caveats"))
+            if (caveat_index < MAX_DIFFERENCES)
+                lines_add(caveats, side, caveat);
     }
-    write_heading(page, comparison);
-    for (guint i = 0; i < MIN(count, MAX_DIFFERENCES); i++)
-        write_difference(page, comparison, comparison->differences->pdata[i], ran);
+    if (several && count + json_array_size(errors) + json_array_size(caveats) == 0)
+        return FALSE;
+    write_heading(page, member_text(comparison, "name"), sides);
+    for (gsize i = 0; i < MIN(count, MAX_DIFFERENCES); i++)
+        write_difference(page, sides, json_array_get(differences, i), ran);
     write_warnings(page, "Take care", INK_WARNING, caveats, ran);
-    write_warnings(page, "Could not run", INK_BAD, errors, comparison->sides);
+    write_warnings(page, "Could not run", INK_BAD, errors, sides);
     page_end_line(page);
-    if (ran->len < 2)
+    if (json_array_size(ran) < 2)
         page_say(page, 0, 0, INK_PLAIN, "Nothing was compared, as that takes two runs.");
     else if (count == 0)
-        page_say(page, 0, 0, INK_PLAIN, "No difference between %u runs.", ran->len);
+        page_say(page, 0, 0, INK_PLAIN, "No difference between %zu runs.", json_array_size(ran));
     else
-        page_say(page, 0, 0, INK_PLAIN, "%u difference%s between %u runs%s.", count, plural(count),
-                 ran->len, count > MAX_DIFFERENCES ? "; --format json has them all" : "");
+        page_say(page, 0, 0, INK_PLAIN, "%zu difference%s between %zu runs%s.", count,
+                 plural(count), json_array_size(ran),
+                 count > MAX_DIFFERENCES ? "; --format json has them all" : "");
+    if (several)
+        page_end_line(page);
+    return TRUE;
 }
 
-/* Among several comparisons, those with nothing to say are only counted. */
 void
-diff_report_text(Page *page, const GPtrArray *comparisons)
+diff_text(Page *page, const json_t *members)
 {
-    guint told = 0;
+    const json_t *comparisons = json_object_get(members, "comparisons");
+    gsize count = json_array_size(comparisons);
+    gsize quiet = 0;
 
-    for (guint i = 0; i < comparisons->len; i++)
-    {
-        const Comparison *comparison = comparisons->pdata[i];
-        gboolean quiet = comparisons->len > 1 && comparison->differences->len == 0;
-
-        for (guint j = 0; j < comparison->sides->len; j++)
-        {
-            const Side *side = comparison->sides->pdata[j];
-
-            quiet &= side->error == NULL && side->caveats->len == 0;
-        }
-        if (quiet)
-            continue;
-        write_comparison(page, comparison);
-        if (comparisons->len > 1)
-            page_end_line(page);
-        told++;
-    }
-    if (comparisons->len > 1)
-        page_say(page, 0, 0, INK_STRONG, "%u comparisons: %u with no difference", comparisons->len,
-                 comparisons->len - told);
+    json_foreach(comparison, comparisons)
+        quiet += !write_comparison(page, comparison, count > 1);
+    if (count > 1)
+        page_say(page, 0, 0, INK_STRONG, "%zu comparisons: %zu with no difference", count, quiet);
 }

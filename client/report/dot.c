@@ -1,8 +1,9 @@
-#include "report/dot.h"
+/*
+ * A run's dependency graph, for Graphviz.
+ */
+#include "report/report.h"
 
 #include "report/graph.h"
-#include "report/text.h"
-#include "report/page.h"
 
 #define TEXT_LENGTH 100
 
@@ -86,8 +87,9 @@ append_arrow(GString *text, const Arrow *arrow)
 }
 
 void
-dot_report(GString *text, const Trace *trace)
+dot_add(Report *report, const Trace *trace)
 {
+    GString *text = report->page.text;
     const Recording *recording = trace->recording;
     g_autoptr(GArray) arrows = graph_arrows(recording);
 

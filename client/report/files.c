@@ -1,4 +1,4 @@
-#include "report/files.h"
+#include "report/results.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ summarize(const Scenario *scenario)
 }
 
 void
-files_list_text(Page *page, const GPtrArray *scenarios)
+list_text(Page *page, const GPtrArray *scenarios)
 {
     int width = 0;
 
@@ -56,15 +56,14 @@ scenario_object(gconstpointer data)
         needs->superuser, "prepared_transactions", needs->prepared_transactions);
 }
 
-void
-files_list_json(Page *page, const GPtrArray *scenarios)
+json_t *
+list_json(const GPtrArray *scenarios)
 {
-    json_report_document(
-        page->text, json_pack("{s:o}", "scenarios", json_report_list(scenarios, scenario_object)));
+    return json_pack("{s:o}", "scenarios", json_report_list(scenarios, scenario_object));
 }
 
 void
-files_lint_text(Page *page, const GPtrArray *lints)
+lints_text(Page *page, const GPtrArray *lints)
 {
     for (guint i = 0; i < lints->len; i++)
     {
@@ -83,10 +82,9 @@ lint_object(gconstpointer data)
     return json_pack("{s:i, s:s}", "status", lint->status, "message", lint->message);
 }
 
-void
-files_lint_json(Page *page, const GPtrArray *lints)
+json_t *
+lints_json(const GPtrArray *lints)
 {
-    json_report_document(page->text,
-                         json_pack("{s:b, s:o}", "ok", lints_status(lints) == STATUS_PASSED,
-                                   "lints", json_report_list(lints, lint_object)));
+    return json_pack("{s:b, s:o}", "ok", lints_status(lints) == STATUS_PASSED, "lints",
+                     json_report_list(lints, lint_object));
 }

@@ -1,7 +1,6 @@
-#include "report/fix.h"
+#include "report/results.h"
 
 #include "report/json.h"
-#include "report/search.h"
 #include "report/text.h"
 #include "scenario/yaml_writer.h"
 
@@ -151,7 +150,7 @@ write_verdict(Page *page, const Fix *fix)
 }
 
 void
-fix_report_text(Page *page, const Fix *fix)
+fix_text(Page *page, const Fix *fix)
 {
     if (fix->failure != NULL)
     {
@@ -209,10 +208,4 @@ fix_json(const Fix *fix)
                      "rejected", json_report_list(fix->rejected, remedy_object), "incurable",
                      json_report_texts(fix->incurable), "caveats", json_report_texts(fix->caveats),
                      "limits", json_report_texts(fix->limits));
-}
-
-void
-fix_report_json(Page *page, const Fix *fix)
-{
-    json_report_document(page->text, fix_json(fix));
 }

@@ -1,8 +1,11 @@
-#include "report/isolationtester.h"
+/*
+ * A permutation of a spec as PostgreSQL's isolationtester prints it, with its standard error
+ * mixed in, as in the expected files of an isolation suite.  The first brings the spec's heading.
+ */
+#include "report/report.h"
 
 #include <string.h>
 
-#include "report/page.h"
 #include "spec/transcript.h"
 
 static int
@@ -97,7 +100,7 @@ append_harmless(GString *text, const char *raw)
 }
 
 void
-isolationtester_report(GString *text, const Trace *trace)
+isolationtester_add(Report *report, const Trace *trace)
 {
     const Transcript *transcript = trace->transcript;
     g_autoptr(GString) raw = g_string_new(NULL);
@@ -113,5 +116,5 @@ isolationtester_report(GString *text, const Trace *trace)
     for (guint i = 0; i < trace->problems->len; i++)
         g_string_append_printf(raw, "isolate: %s\n",
                                g_array_index(trace->problems, Problem, i).message);
-    append_harmless(text, raw->str);
+    append_harmless(report->page.text, raw->str);
 }

@@ -5,8 +5,6 @@
 #include "run/inspection.h"
 #include "spec/transcript.h"
 
-#define FORMAT 1
-
 static int
 append(const char *buffer, size_t size, void *text)
 {
@@ -14,9 +12,9 @@ append(const char *buffer, size_t size, void *text)
     return 0;
 }
 
-/* Takes over the value.  In ASCII, no text in it can command a terminal. */
-static void
-dump(GString *text, json_t *value)
+/* In ASCII, no text in it can command a terminal. */
+void
+json_report_dump(GString *text, json_t *value)
 {
     json_dump_callback(value, append, text, JSON_ENSURE_ASCII);
     json_decref(value);
@@ -360,29 +358,10 @@ json_report_trace(const Trace *trace)
     return object;
 }
 
-void
-json_report_begin(GString *text)
-{
-    g_string_append_printf(text, "{\"format\": %d, \"scenarios\": [", FORMAT);
-}
-
-void
-json_report_add(GString *text, json_t *trace, gboolean first)
-{
-    g_string_append(text, first ? "\n" : ",\n");
-    dump(text, trace);
-}
-
-void
-json_report_end(GString *text)
-{
-    g_string_append(text, "\n]}\n");
-}
-
 json_t *
 json_report_with_format(json_t *members)
 {
-    json_t *document = json_pack("{s:i}", "format", FORMAT);
+    json_t *document = members != NULL ? json_pack("{s:i}", "format", JSON_FORMAT) : NULL;
 
     json_object_update_new(document, members);
     return document;
@@ -391,7 +370,7 @@ json_report_with_format(json_t *members)
 void
 json_report_document(GString *text, json_t *members)
 {
-    dump(text, json_report_with_format(members));
+    json_report_dump(text, json_report_with_format(members));
     g_string_append_c(text, '\n');
 }
 

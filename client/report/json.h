@@ -6,17 +6,15 @@
 #ifndef ISOLATE_REPORT_JSON_H
 #define ISOLATE_REPORT_JSON_H
 
-#include <jansson.h>
-
 #include "compare/matrix.h"
+#include "containers.h"
 
-/* A document is written a scenario at a time, so that only one trace need be in memory. */
-extern void json_report_begin(GString *text);
-extern void json_report_add(GString *text, json_t *trace, gboolean first); /* takes it over */
-extern void json_report_end(GString *text);
+#define JSON_FORMAT 1
 
-/* A whole document, new or appended: the format's number, then the members, which they take over.
- */
+/* Appends the value, and takes it over. */
+extern void json_report_dump(GString *text, json_t *value);
+
+/* A whole document, new or appended.  They take over its members; with NULL there is none. */
 extern json_t *json_report_with_format(json_t *members);
 extern void json_report_document(GString *text, json_t *members);
 

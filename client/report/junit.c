@@ -1,6 +1,4 @@
-#include "report/cases.h"
-#include "report/ci.h"
-#include "report/text.h"
+#include "report/report.h"
 #include "run/claims.h"
 
 static const char *const elements[CASE_RESULTS] = {

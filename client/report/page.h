@@ -6,8 +6,7 @@
 #ifndef ISOLATE_REPORT_PAGE_H
 #define ISOLATE_REPORT_PAGE_H
 
-#include <jansson.h>
-
+#include "containers.h"
 #include "status.h"
 
 /* Where the text of a verdict starts, after its label. */

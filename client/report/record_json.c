@@ -1,28 +1,29 @@
 #include "report/json.h"
-#include "report/record.h"
+#include "report/results.h"
+
+/* Of the text inside a page. */
+#define TEXT_WIDTH 120
 
 static const char *const lists[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomalies",
                                                  [PATTERN_NOTE] = "notes",
                                                  [PATTERN_FAILURE] = "failures",
                                                  [PATTERN_DEADLOCK] = "deadlocks"};
 
-json_t *
-record_json_statement(gconstpointer data)
+/* A new array of the rows in one of a pattern's lists, with only those members. */
+static json_t *
+select_members(const Pattern *pattern, const char *list, const char *const *names)
 {
-    const PatternStatement *statement = data;
+    json_t *array = json_array();
 
-    return json_pack("{s:s, s:s, s:s?, s:o}", "action", statement->action, "sql", statement->sql,
-                     "cause", statement->cause, "tags", json_report_texts(statement->tags));
+    json_foreach(row, json_object_get(pattern->row, list))
+        json_array_append_new(array, members_copy(json_object(), row, names));
+    return array;
 }
 
 static json_t *
-step_object(gconstpointer data)
+json_statements(const Pattern *pattern)
 {
-    const ExampleStep *step = data;
-
-    return json_pack("{s:s, s:s, s:s, s:o, s:s?}", "transaction", step->transaction, "isolation",
-                     step->isolation, "sql", step->sql, "parameters",
-                     json_report_texts(step->parameters), "sqlstate", step->sqlstate);
+    return select_members(pattern, "statements", NAMES("action", "sql", "cause", "tags"));
 }
 
 static json_t *
@@ -37,21 +38,19 @@ json_export(const Pattern *pattern)
 static json_t *
 json_pattern(const Pattern *pattern)
 {
-    return json_pack(
-        "{s:s, s:s, s:s, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o}", "fingerprint",
-        pattern->fingerprint, "code", pattern->code, "name", pattern->name, "certain",
-        pattern->certain, "count", (json_int_t) pattern->count, "needless",
-        pattern->kind == PATTERN_FAILURE ? json_integer((json_int_t) pattern->needless)
-                                         : json_null(),
-        "tables", json_report_texts(pattern->tables), "roles", json_report_texts(pattern->roles),
-        "applications", json_report_texts(pattern->applications), "statements",
-        json_report_list(pattern->statements, record_json_statement), "explanation",
-        pattern->explanation, "steps", json_report_list(pattern->steps, step_object), "export",
-        json_export(pattern));
+    json_t *object = json_copy(pattern->row);
+    json_t *steps = select_members(
+        pattern, "steps", NAMES("transaction", "isolation", "sql", "parameters", "sqlstate"));
+
+    json_object_del(object, "kind");
+    json_object_update_new(object,
+                           json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern),
+                                     "steps", steps, "export", json_export(pattern)));
+    return object;
 }
 
-void
-record_report_json(Report *report, const RecordResult *result)
+json_t *
+record_json(const RecordResult *result)
 {
     Status status = record_result_status(result);
     Page collector = {.verdict = json_array()};
@@ -77,5 +76,33 @@ record_report_json(Report *report, const RecordResult *result)
     }
     record_text_summary(&collector, result);
     json_object_set_new(members, "verdict", collector.verdict);
-    json_report_document(report->page.text, members);
+    return members;
+}
+
+/* A replay's only problem is the anomaly itself, which its scenario does not declare. */
+static json_t *
+finding_object(const Pattern *pattern, gboolean verbose)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *title = pattern_title(pattern);
+    json_t *replay = json_copy(pattern->replay);
+
+    record_text_pattern(&(Page){.text = text, .width = TEXT_WIDTH}, pattern, verbose);
+    json_object_update_new(replay, json_pack("{s:[], s:n}", "problems", "description"));
+    return json_pack("{s:s, s:I, s:b, s:o, s:s, s:o?}", "title", title, "count",
+                     member_number(pattern->row, "count"), "fails", pattern_fails(pattern),
+                     "statements", json_statements(pattern), "text", text->str, "replay", replay);
+}
+
+/* All of the text report is there, and each finding that could be replayed can be stepped. */
+json_t *
+record_html(const RecordResult *result, gboolean verbose)
+{
+    g_autoptr(GString) summary = g_string_new(NULL);
+    json_t *objects = json_array();
+
+    record_text_summary(&(Page){.text = summary, .width = TEXT_WIDTH}, result);
+    for (guint i = 0; i < result->patterns->len; i++)
+        json_array_append_new(objects, finding_object(result->patterns->pdata[i], verbose));
+    return json_pack("{s:s, s:o}", "summary", summary->str, "findings", objects);
 }

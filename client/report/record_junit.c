@@ -2,9 +2,8 @@
  * One case for the command, one for the recording's completeness, and one for each
  * pattern, named by its fingerprint so that a CI system can follow it between runs.
  */
-#include "report/cases.h"
-#include "report/ci.h"
-#include "report/record.h"
+#include "report/report.h"
+#include "report/results.h"
 
 static void
 add_pattern(GPtrArray *cases, const Pattern *pattern, gboolean verbose)
@@ -22,7 +21,7 @@ add_pattern(GPtrArray *cases, const Pattern *pattern, gboolean verbose)
 }
 
 void
-record_report_junit(Report *report, const RecordResult *result)
+record_junit(Report *report, const RecordResult *result)
 {
     g_autoptr(GPtrArray) cases = cases_new();
     g_autoptr(GString) story = g_string_new(NULL);
@@ -33,9 +32,7 @@ record_report_junit(Report *report, const RecordResult *result)
     cases_add(cases, "the recording is complete", *gaps != '\0' ? CASE_ERROR : CASE_PASSED, gaps);
     for (guint i = 0; i < result->patterns->len; i++)
         add_pattern(cases, result->patterns->pdata[i], report->verbose);
-    record_report_text(
-        &(Report){.page = {.text = story, .width = JUNIT_WIDTH}, .verbose = report->verbose},
-        result);
+    record_text(&(Page){.text = story, .width = JUNIT_WIDTH}, result, report->verbose);
 
     junit_begin(report);
     junit_add_suite(report, "isolate record", "isolate record", cases, story);

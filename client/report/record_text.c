@@ -1,4 +1,4 @@
-#include "report/record.h"
+#include "report/results.h"
 
 #define DETAIL_COLUMN 15
 
@@ -28,11 +28,11 @@ write_detail(Page *page, const char *label, Ink ink, const char *text, gboolean 
 }
 
 static void
-write_list(Page *page, const char *label, Ink ink, const GPtrArray *list)
+write_list(Page *page, const char *label, Ink ink, const json_t *row, const char *list)
 {
-    g_autofree char *text = names_join(list, ", ");
+    g_autofree char *text = member_join(row, list);
 
-    if (list->len > 0)
+    if (*text != '\0')
         write_detail(page, label, ink, text, FALSE);
 }
 
@@ -50,32 +50,28 @@ shorten(const char *sql)
 }
 
 static void
-write_statement(Page *page, const PatternStatement *statement, gboolean verbose)
+write_statement(Page *page, const json_t *statement, gboolean verbose)
 {
-    g_autofree char *sql = verbose ? g_strdup(statement->sql) : shorten(statement->sql);
+    g_autofree char *sql =
+        verbose ? g_strdup(member_text(statement, "sql")) : shorten(member_text(statement, "sql"));
 
-    write_detail(page, statement->action, INK_PLAIN, sql, TRUE);
-    if (statement->cause != NULL)
-        page_say(page, DETAIL_COLUMN, 2, INK_FAINT, "run by %s", statement->cause);
-    write_list(page, "", INK_STRONG, statement->tags);
+    write_detail(page, member_text(statement, "action"), INK_PLAIN, sql, TRUE);
+    if (member_text(statement, "cause") != NULL)
+        page_say(page, DETAIL_COLUMN, 2, INK_FAINT, "run by %s", member_text(statement, "cause"));
+    write_list(page, "", INK_STRONG, statement, "tags");
 }
 
 static void
-write_steps(Page *page, const GPtrArray *steps)
+write_step(Page *page, const char *label, const json_t *step)
 {
-    for (guint i = 0; i < steps->len; i++)
-    {
-        const ExampleStep *step = steps->pdata[i];
-        g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(NULL);
 
-        g_string_printf(line, "%s: %s", step->transaction, step->sql);
-        for (guint j = 0; j < step->parameters->len; j++)
-            g_string_append_printf(line, "%s$%u = %s", j == 0 ? " -- " : ", ", j + 1,
-                                   step->parameters->pdata[j] != NULL
-                                       ? (const char *) step->parameters->pdata[j]
-                                       : "null");
-        write_detail(page, i == 0 ? "steps" : "", INK_PLAIN, line->str, TRUE);
-    }
+    g_string_printf(line, "%s: %s", member_text(step, "transaction"), member_text(step, "sql"));
+    json_foreach(value, json_object_get(step, "parameters"))
+        g_string_append_printf(line, "%s$%u = %s", value_index == 0 ? " -- " : ", ",
+                               value_index + 1,
+                               json_is_string(value) ? json_string_value(value) : "null");
+    write_detail(page, label, INK_PLAIN, line->str, TRUE);
 }
 
 static void
@@ -100,25 +96,28 @@ void
 record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose)
 {
     g_autofree char *title = pattern_title(pattern);
+    const json_t *row = pattern->row;
+    guint64 count = member_number(row, "count");
+    guint64 spared = member_number(row, "needless");
     g_autofree char *needless =
         pattern->kind == PATTERN_FAILURE
-            ? g_strdup_printf(", %" G_GUINT64_FORMAT " needless (%.0f%%)", pattern->needless,
-                              100.0 * (double) pattern->needless / (double) pattern->count)
+            ? g_strdup_printf(", %" G_GUINT64_FORMAT " needless (%.0f%%)", spared,
+                              100.0 * (double) spared / (double) count)
             : g_strdup("");
 
     page_say(page, 0, 2, pattern->accepted ? INK_FAINT : kinds[pattern->kind].ink,
              "%s: %s, %" G_GUINT64_FORMAT " time%s%s%s",
-             pattern->accepted ? "Accepted" : kinds[pattern->kind].heading, title, pattern->count,
-             plural(pattern->count), needless, pattern->certain ? "" : ", uncertain");
+             pattern->accepted ? "Accepted" : kinds[pattern->kind].heading, title, count,
+             plural(count), needless, member_is_true(row, "certain") ? "" : ", uncertain");
     if (pattern->accepted && !verbose)
         return;
-    for (guint i = 0; i < pattern->statements->len; i++)
-        write_statement(page, pattern->statements->pdata[i], verbose);
-    write_list(page, "application", INK_PLAIN, pattern->applications);
-    write_list(page, "role", INK_PLAIN, pattern->roles);
-    write_detail(page, "example", INK_PLAIN, pattern->explanation, FALSE);
-    if (verbose)
-        write_steps(page, pattern->steps);
+    json_foreach(statement, json_object_get(row, "statements"))
+        write_statement(page, statement, verbose);
+    write_list(page, "application", INK_PLAIN, row, "applications");
+    write_list(page, "role", INK_PLAIN, row, "roles");
+    write_detail(page, "example", INK_PLAIN, member_text(row, "explanation"), FALSE);
+    json_foreach(step, verbose ? json_object_get(row, "steps") : NULL)
+        write_step(page, step_index == 0 ? "steps" : "", step);
     write_detail(page, "fingerprint", INK_PLAIN, pattern->fingerprint, FALSE);
     write_export(page, pattern);
 }
@@ -133,8 +132,8 @@ write_totals(Page *page, const RecordResult *result)
     {
         const Pattern *pattern = result->patterns->pdata[i];
 
-        counts[pattern->kind] += pattern->count;
-        needless += pattern->needless;
+        counts[pattern->kind] += member_number(pattern->row, "count");
+        needless += member_number(pattern->row, "needless");
     }
     page_say(page, 0, 2, INK_PLAIN,
              "On PostgreSQL %d, %" G_GUINT64_FORMAT
@@ -198,12 +197,12 @@ record_text_summary(Page *page, const RecordResult *result)
 }
 
 void
-record_report_text(Report *report, const RecordResult *result)
+record_text(Page *page, const RecordResult *result, gboolean verbose)
 {
     for (guint i = 0; i < result->patterns->len; i++)
     {
-        record_text_pattern(&report->page, result->patterns->pdata[i], report->verbose);
-        page_end_line(&report->page);
+        record_text_pattern(page, result->patterns->pdata[i], verbose);
+        page_end_line(page);
     }
-    record_text_summary(&report->page, result);
+    record_text_summary(page, result);
 }

@@ -1,18 +1,8 @@
 #include "report/report.h"
 
-#include "report/ci.h"
-#include "report/diff.h"
-#include "report/dot.h"
-#include "report/files.h"
-#include "report/fix.h"
 #include "report/html.h"
-#include "report/isolationtester.h"
-#include "report/json.h"
-#include "report/record.h"
-#include "report/search.h"
-#include "report/shrink.h"
 #include "report/html_trace.h"
-#include "report/text.h"
+#include "report/json.h"
 
 /* Among several runs, one that is ok gets a line.  One that was cut short has no story. */
 static void
@@ -53,158 +43,113 @@ end_text(Report *report)
     page_say(&report->page, 0, 0, INK_STRONG, "%u scenarios: %s", report->added, counts->str);
 }
 
+/* The document is written a scenario at a time, so that only one trace need be in memory. */
 static void
-add_text_matrix(Report *report, const Matrix *matrix)
+begin_document(Report *report)
 {
-    text_matrix(&report->page, matrix);
+    if (report->format == FORMAT_HTML)
+        html_open_report(report->page.text);
+    g_string_append_printf(report->page.text, "{\"format\": %d, \"scenarios\": [", JSON_FORMAT);
 }
 
 static void
-begin_json(Report *report)
+add_to_document(Report *report, const Trace *trace)
 {
-    json_report_begin(report->page.text);
+    GString *text = g_string_append(report->page.text, report->added == 0 ? "\n" : ",\n");
+    gsize start = text->len;
+
+    json_report_dump(text,
+                     report->format == FORMAT_HTML ? html_trace(trace) : json_report_trace(trace));
+    if (report->format == FORMAT_HTML)
+        html_shield(text, start);
 }
 
 static void
-add_json(Report *report, const Trace *trace)
+end_document(Report *report)
 {
-    json_report_add(report->page.text, json_report_trace(trace), report->added == 0);
+    g_string_append(report->page.text, "\n]}\n");
+    if (report->format == FORMAT_HTML)
+        html_close(report->page.text, bundle_report);
 }
 
-static void
-end_json(Report *report)
+/* How each format writes runs, in the order of the bits.  Only "add" is never NULL. */
+static const struct
 {
-    json_report_end(report->page.text);
-}
-
-static void
-add_json_matrix(Report *report, const Matrix *matrix)
-{
-    json_report_document(report->page.text, json_report_matrix(matrix));
-}
-
-static void
-begin_html(Report *report)
-{
-    html_open_report(report->page.text);
-    begin_json(report);
-}
-
-static void
-add_html(Report *report, const Trace *trace)
-{
-    gsize start = report->page.text->len;
-
-    json_report_add(report->page.text, html_trace(trace), report->added == 0);
-    html_shield(report->page.text, start);
-}
-
-static void
-end_html(Report *report)
-{
-    end_json(report);
-    html_close(report->page.text, bundle_report);
-}
-
-static void
-add_dot(Report *report, const Trace *trace)
-{
-    dot_report(report->page.text, trace);
-}
-
-static void
-add_isolationtester(Report *report, const Trace *trace)
-{
-    isolationtester_report(report->page.text, trace);
-}
-
-/* The first is the default. */
-static const ReportFormat formats[] = {
-    {"text", NULL, add_text, end_text, add_text_matrix, diff_report_text, search_report_text,
-     .add_record = record_report_text, shrink_report_text, fix_report_text, files_list_text,
-     files_lint_text},
-    {"json", begin_json, add_json, end_json, add_json_matrix, diff_report_json, search_report_json,
-     .add_record = record_report_json, shrink_report_json, fix_report_json, files_list_json,
-     files_lint_json},
-    {"html", begin_html, add_html, end_html, .add_search = search_report_html,
-     .add_record = record_report_html},
-    {.name = "junit",
-     .begin = junit_begin,
-     .add_trace = junit_add,
-     .end = junit_end,
-     .add_record = record_report_junit},
-    {.name = "tap", .begin = tap_begin, .add_trace = tap_add, .end = tap_end, .terse = TRUE},
-    {.name = "dot", .add_trace = add_dot, .terse = TRUE},
-    {.name = "isolationtester", .add_trace = add_isolationtester, .terse = TRUE},
+    const char *name;
+    void (*begin)(Report *report);
+    void (*add)(Report *report, const Trace *trace);
+    void (*end)(Report *report);
+} formats[] = {
+    {"text", NULL, add_text, end_text},
+    {"json", begin_document, add_to_document, end_document},
+    {"html", begin_document, add_to_document, end_document},
+    {"junit", junit_begin, junit_add, junit_end},
+    {"tap", tap_begin, tap_add, tap_end},
+    {"dot", NULL, dot_add, NULL},
+    {"isolationtester", NULL, isolationtester_add, NULL},
 };
+G_STATIC_ASSERT(FORMAT_ALL == (1 << G_N_ELEMENTS(formats)) - 1);
 
-static gboolean
-has_form(const ReportFormat *format, Subject subject)
+#define ROW_OF(format) formats[g_bit_storage(format) - 1]
+
+const char *
+report_format_name(Format format)
 {
-    const gboolean forms[] = {[SUBJECT_NONE] = format == formats,
-                              [SUBJECT_STEPPING] = format == formats,
-                              [SUBJECT_RUNS] = TRUE,
-                              [SUBJECT_COMPARISON] = format->add_comparisons != NULL,
-                              [SUBJECT_SEARCH] = format->add_search != NULL,
-                              [SUBJECT_RECORD] = format->add_record != NULL,
-                              [SUBJECT_SHRINKAGE] = format->add_shrinkage != NULL,
-                              [SUBJECT_FIX] = format->add_fix != NULL,
-                              [SUBJECT_FILES] = format->add_list != NULL};
-
-    return forms[subject];
+    return ROW_OF(format).name;
 }
 
 char *
-report_format_names(Subject subject)
+report_format_names(guint offered)
 {
-    GString *names = g_string_new(NULL);
+    GString *names = g_string_new(ROW_OF(FORMAT_TEXT).name);
 
-    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (has_form(&formats[i], subject))
-            g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", formats[i].name);
-
-    const char *last = strrchr(names->str, ',');
-
-    if (last != NULL)
-    {
-        gssize place = last - names->str;
-
-        g_string_insert(g_string_erase(names, place, 1), place, " or");
-    }
+    for (guint format = FORMAT_TEXT << 1; format <= offered; format <<= 1)
+        if (offered & format)
+            g_string_append_printf(names, offered >= format << 1 ? ", %s" : " or %s",
+                                   ROW_OF(format).name);
     return g_string_free(names, FALSE);
 }
 
-const ReportFormat *
-report_format_parse(const char *name, Subject subject, GError **error)
+gboolean
+report_format_parse(const char *name, guint offered, Format *format, GError **error)
 {
-    g_autofree char *names = report_format_names(subject);
+    g_autofree char *names = report_format_names(offered);
 
-    for (const ReportFormat *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
-    {
-        if (name != NULL && g_ascii_strcasecmp(name, format->name) != 0)
-            continue;
-        if (has_form(format, subject))
-            return format->begin != begin_html || html_check(error) ? format : NULL;
-        status_fail(error, STATUS_BAD_INPUT, "this report cannot be written as %s; choose %s",
-                    format->name, names);
-        return NULL;
-    }
-    status_fail(error, STATUS_BAD_INPUT, "unknown format \"%s\"; choose %s", name, names);
-    return NULL;
+    *format = FORMAT_TEXT;
+    if (name == NULL)
+        return TRUE;
+    while (*format <= FORMAT_ALL && g_ascii_strcasecmp(name, ROW_OF(*format).name) != 0)
+        *format <<= 1;
+    if (*format > FORMAT_ALL)
+        return status_fail(error, STATUS_BAD_INPUT, "unknown format \"%s\"; choose %s", name,
+                           names);
+    if (!(offered & *format))
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "this report cannot be written as %s; choose %s", ROW_OF(*format).name,
+                           names);
+    return *format != FORMAT_HTML || html_check(error);
+}
+
+void
+report_document(Report *report, json_t *members)
+{
+    json_report_document(report->page.text, members);
+    if (report->format == FORMAT_HTML)
+        html_wrap(report->page.text);
 }
 
 void
 report_begin(Report *report, guint expected)
 {
     report->expected = expected;
-    if (report->format->begin != NULL)
-        report->format->begin(report);
+    if (ROW_OF(report->format).begin != NULL)
+        ROW_OF(report->format).begin(report);
 }
 
 void
 report_add(Report *report, const Trace *trace)
 {
-    report->format->add_trace(report, trace);
+    ROW_OF(report->format).add(report, trace);
     report->added++;
     ++*(trace->skipped ? &report->skipped : &report->by_status[trace_status(trace)]);
 }
@@ -212,6 +157,6 @@ report_add(Report *report, const Trace *trace)
 void
 report_end(Report *report)
 {
-    if (report->format->end != NULL)
-        report->format->end(report);
+    if (ROW_OF(report->format).end != NULL)
+        ROW_OF(report->format).end(report);
 }

@@ -1,6 +1,5 @@
-#include "report/search.h"
+#include "report/results.h"
 
-#include "report/html.h"
 #include "report/json.h"
 #include "report/html_trace.h"
 #include "report/text.h"
@@ -109,7 +108,7 @@ write_verdict(Page *page, const Search *search)
 }
 
 void
-search_report_text(Page *page, const Search *search)
+search_text(Page *page, const Search *search)
 {
     for (guint i = 0; i < search->violations->len; i++)
         write_violation(page, search->violations->pdata[i],
@@ -178,14 +177,8 @@ search_json(const Search *search)
         "declared", json_violations(search, TRUE), "notes", notes);
 }
 
-void
-search_report_json(Page *page, const Search *search)
-{
-    json_report_document(page->text, search_json(search));
-}
-
-void
-search_report_html(Page *page, const Search *search)
+json_t *
+search_html(const Search *search)
 {
     Page collector = {.verdict = json_array()};
     json_t *traces = json_array();
@@ -201,7 +194,6 @@ search_report_html(Page *page, const Search *search)
         json_array_append_new(traces, trace);
     }
     write_verdict(&collector, search);
-    json_report_document(page->text, json_pack("{s:s, s:o, s:o}", "name", search->scenario->name,
-                                               "verdict", collector.verdict, "scenarios", traces));
-    html_wrap(page->text);
+    return json_pack("{s:s, s:o, s:o}", "name", search->scenario->name, "verdict",
+                     collector.verdict, "scenarios", traces);
 }

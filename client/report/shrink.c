@@ -1,7 +1,6 @@
-#include "report/shrink.h"
+#include "report/results.h"
 
 #include "report/json.h"
-#include "report/search.h"
 #include "report/text.h"
 #include "scenario/yaml_writer.h"
 
@@ -143,7 +142,7 @@ write_verdict(Page *page, const Shrinkage *shrinkage)
 }
 
 void
-shrink_report_text(Page *page, const Shrinkage *shrinkage)
+shrink_text(Page *page, const Shrinkage *shrinkage)
 {
     if (shrinkage->goal != NULL)
     {
@@ -196,10 +195,4 @@ shrink_json(const Shrinkage *shrinkage)
                      "limits", json_report_texts(shrinkage->limits), "parts",
                      json_report_list(shrinkage->parts, part_object), "scenario", text, "trace",
                      found ? json_report_trace(shrinkage->trace) : NULL);
-}
-
-void
-shrink_report_json(Page *page, const Shrinkage *shrinkage)
-{
-    json_report_document(page->text, shrink_json(shrinkage));
 }

@@ -1,8 +1,7 @@
 /*
  * Nothing here names the server's version, so the text can be a pg_regress expected file.
  */
-#include "report/cases.h"
-#include "report/ci.h"
+#include "report/report.h"
 #include "run/claims.h"
 
 static void

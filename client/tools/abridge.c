@@ -8,22 +8,12 @@
 /* Leaves room for the members around the items. */
 #define PAGE_BYTES (FIT_BYTES - 1000)
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static gboolean
 says_nothing(const json_t *value)
 {
     return value == NULL || json_is_null(value) || json_is_false(value) ||
            (json_is_array(value) && json_array_size(value) == 0) ||
            (json_is_object(value) && json_object_size(value) == 0);
-}
-
-static json_t *
-copy_members(json_t *to, const json_t *from, const char *const *names)
-{
-    for (; *names != NULL; names++)
-        json_object_set(to, *names, json_object_get(from, *names));
-    return to;
 }
 
 static json_t *
@@ -103,7 +93,7 @@ static json_t *
 abridge_edge(const json_t *trace G_GNUC_UNUSED, json_t *edge)
 {
     return copy_telling_members(
-        copy_members(json_object(), edge,
+        members_copy(json_object(), edge,
                      NAMES("id", "from", "to", "kind", "certain", "from_step", "to_step")),
         edge, NAMES("table", "key", "predicate", "guarded", "provisional", "explanation"));
 }
@@ -134,7 +124,7 @@ abridge_wait(const json_t *trace, json_t *wait)
 static json_t *
 abridge_deadlock(const json_t *trace, json_t *deadlock)
 {
-    json_t *object = copy_members(json_object(), deadlock, NAMES("victim", "step"));
+    json_t *object = members_copy(json_object(), deadlock, NAMES("victim", "step"));
 
     json_object_set_new(object, "cycle",
                         abridge_each(trace, json_object_get(deadlock, "cycle"), abridge_wait));
@@ -158,7 +148,7 @@ static json_t *
 add_findings(json_t *object, const json_t *trace)
 {
     add_part(object, trace, "deadlocks", abridge_deadlock);
-    copy_members(object, trace, NAMES("anomalies", "notes", "complete"));
+    members_copy(object, trace, NAMES("anomalies", "notes", "complete"));
     return copy_telling_members(object, trace,
                                 NAMES("gaps", "failures", "problems", "warnings", "error"));
 }
@@ -195,9 +185,9 @@ abridge_finished(const json_t *result)
 {
     const json_t *trace = json_object_get(result, "trace");
     const json_t *request = json_object_get(result, "request");
-    json_t *object = copy_members(json_object(), result, NAMES("run"));
+    json_t *object = members_copy(json_object(), result, NAMES("run"));
 
-    copy_members(object, trace, NAMES("name", "ok", "postgresql", "isolation"));
+    members_copy(object, trace, NAMES("name", "ok", "postgresql", "isolation"));
     if (json_object_get(request, "isolation") != NULL ||
         json_object_get(request, "schedule") != NULL)
         json_object_set_new(object, "ok", json_null());
@@ -219,7 +209,7 @@ abridge_view(const json_t *view, json_t *steps, json_t *edges)
     json_t *object = json_pack(
         "{s:O, s:o, s:o?}", "handle", json_object_get(view, "handle"), "steps",
         abridge_each(trace, steps, abridge_step), "next",
-        next != NULL ? copy_members(json_object(), next, NAMES("number", "session", "sql")) : NULL);
+        next != NULL ? members_copy(json_object(), next, NAMES("number", "session", "sql")) : NULL);
 
     add_moment(object, trace);
     json_object_set_new(object, "edges", abridge_each(trace, edges, abridge_edge));
@@ -240,7 +230,7 @@ abridge_open(const json_t *view)
 {
     const json_t *trace = json_object_get(view, "trace");
 
-    return copy_members(abridge_view(view, json_incref(json_object_get(trace, "steps")),
+    return members_copy(abridge_view(view, json_incref(json_object_get(trace, "steps")),
                                      json_incref(json_object_get(trace, "edges"))),
                         trace, NAMES("name", "postgresql", "isolation", "sessions"));
 }
@@ -322,7 +312,7 @@ concerns_step(const json_t *item, json_int_t step)
     const char *const *names = NAMES("number", "step", "from_step", "to_step");
 
     for (; *names != NULL; names++)
-        if (api_number(item, *names) == step)
+        if (member_number(item, *names) == step)
             return TRUE;
     return FALSE;
 }

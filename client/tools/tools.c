@@ -56,7 +56,7 @@ read_number(const ToolCall *call, const char *name, int least, int most, json_in
 {
     if (json_object_get(call->arguments, name) == NULL)
         return TRUE;
-    *value = api_number(call->arguments, name);
+    *value = member_number(call->arguments, name);
     return (*value >= least && *value <= most) ||
            status_fail(error, STATUS_BAD_INPUT, "\"%s\" must be from %d to %d", name, least, most);
 }
@@ -74,7 +74,7 @@ entry_matches(const json_t *entry, const char *search)
 
 static TOOL_HANDLER(tool_list)
 {
-    const char *search = api_text(call->arguments, "search");
+    const char *search = member_text(call->arguments, "search");
     g_autoptr(json_t) all = tool_forward(call, error);
     json_t *entry;
     size_t index;
@@ -87,8 +87,8 @@ static TOOL_HANDLER(tool_list)
     json_array_foreach(json_object_get(all, "scenarios"), index, entry)
     {
         if (search == NULL)
-            json_array_append_new(chosen, json_pack("{s:s, s:s}", "id", api_text(entry, "id"),
-                                                    "name", api_text(entry, "name")));
+            json_array_append_new(chosen, json_pack("{s:s, s:s}", "id", member_text(entry, "id"),
+                                                    "name", member_text(entry, "name")));
         else if (entry_matches(entry, search))
             json_array_append(chosen, entry);
     }
@@ -120,7 +120,7 @@ read_piece(const char *text, gsize start, gsize bytes)
 static TOOL_HANDLER(tool_read)
 {
     g_autoptr(json_t) result = tool_forward(call, error);
-    const char *text = api_text(result, "text");
+    const char *text = member_text(result, "text");
     json_int_t offset = 0;
 
     if (result != NULL && text == NULL)
@@ -157,7 +157,7 @@ undo_if_cancelled(const ToolCall *call, const json_t *view)
 {
     const gint *flag = interrupt_followed();
 
-    if (api_text(json_object_get(view, "trace"), "error") == NULL || interrupt_check(NULL))
+    if (member_text(json_object_get(view, "trace"), "error") == NULL || interrupt_check(NULL))
         return;
     interrupt_follow(NULL);
     json_decref(operate(call, "back", view, NULL));
@@ -189,7 +189,7 @@ check_inspection(const json_t *arguments, GError **error)
     if (json_object_get(arguments, "part") == NULL && json_object_size(arguments) > 1)
         return status_fail(error, STATUS_BAD_INPUT, "\"step\" and \"offset\" need a \"part\"");
     if (json_object_get(arguments, "handle") != NULL &&
-        g_strcmp0(api_text(arguments, "part"), "tables") == 0)
+        g_strcmp0(member_text(arguments, "part"), "tables") == 0)
         return status_fail(error, STATUS_BAD_INPUT,
                            "an open run has no final tables; inspect \"versions\", or step with a "
                            "SELECT on a new session");
@@ -198,7 +198,7 @@ check_inspection(const json_t *arguments, GError **error)
 
 static TOOL_HANDLER(tool_inspect)
 {
-    const char *part = api_text(call->arguments, "part");
+    const char *part = member_text(call->arguments, "part");
     gboolean open = json_object_get(call->arguments, "handle") != NULL;
     json_int_t step = 0;
     json_int_t offset = 0;
@@ -223,14 +223,14 @@ await_job(const ToolCall *call, json_t *job, gint64 deadline, GError **error)
 {
     gint64 due = 0;
 
-    while (g_strcmp0(api_text(job, "state"), "running") == 0)
+    while (g_strcmp0(member_text(job, "state"), "running") == 0)
     {
         g_autoptr(json_t) earlier = job;
         gint64 now = g_get_monotonic_time();
 
-        if (now >= due && api_text(earlier, "progress") != NULL)
+        if (now >= due && member_text(earlier, "progress") != NULL)
         {
-            call->report(api_text(earlier, "progress"), call->data);
+            call->report(member_text(earlier, "progress"), call->data);
             due = now + PROGRESS_INTERVAL;
         }
         g_usleep(JOB_POLL);
@@ -261,8 +261,8 @@ static TOOL_HANDLER(tool_search)
     gint64 deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
     g_autoptr(json_t) job = await_job(call, tool_forward(call, error), deadline, error);
 
-    if (job == NULL || (api_text(job, "failure") != NULL &&
-                        !status_fail(error, STATUS_NO_VERDICT, "%s", api_text(job, "failure"))))
+    if (job == NULL || (member_text(job, "failure") != NULL &&
+                        !status_fail(error, STATUS_NO_VERDICT, "%s", member_text(job, "failure"))))
         return NULL;
 
     json_t *result = json_deep_copy(json_object_get(job, "result"));

@@ -1,0 +1,52 @@
+/*
+ * results.h
+ *    The report of each command whose result comes all at once.  For a result X, X_text() writes
+ *    on a page, X_json() returns a new object with the members of its JSON document, and X_html()
+ *    the same for the document that its web page draws.
+ */
+#ifndef ISOLATE_REPORT_RESULTS_H
+#define ISOLATE_REPORT_RESULTS_H
+
+#include "fix/fix.h"
+#include "record/result.h"
+#include "report/page.h"
+#include "shrink/shrink.h"
+
+extern void search_text(Page *page, const Search *search);
+extern json_t *search_json(const Search *search);
+extern json_t *search_html(const Search *search);
+extern json_t *search_json_violation(const Violation *violation);
+
+/* A count that may be huge: a new phrase such as "70 orders", or a new number. */
+extern char *search_spell_count(double count, const char *noun);
+extern json_t *search_json_count(double count);
+
+extern void shrink_text(Page *page, const Shrinkage *shrinkage);
+extern json_t *shrink_json(const Shrinkage *shrinkage);
+
+/* New lines that say how far each has come. */
+extern char *search_progress_line(const Search *search);
+extern char *shrink_progress_line(const Shrinkage *shrinkage);
+
+extern void fix_text(Page *page, const Fix *fix);
+extern json_t *fix_json(const Fix *fix);
+
+/* Of what columns_compare() returns, which is JSON already. */
+extern void diff_text(Page *page, const json_t *members);
+
+/* Of arrays of Scenario, and of Lint. */
+extern void list_text(Page *page, const GPtrArray *scenarios);
+extern json_t *list_json(const GPtrArray *scenarios);
+extern void lints_text(Page *page, const GPtrArray *lints);
+extern json_t *lints_json(const GPtrArray *lints);
+
+/* If verbose, with whole statements and every step of each example. */
+extern void record_text(Page *page, const RecordResult *result, gboolean verbose);
+extern json_t *record_json(const RecordResult *result);
+extern json_t *record_html(const RecordResult *result, gboolean verbose);
+
+/* Parts of that text: one pattern; and the totals and the verdict, with which it ends. */
+extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose);
+extern void record_text_summary(Page *page, const RecordResult *result);
+
+#endif
