@@ -27,9 +27,12 @@ typedef enum RunFlag
     RUN_FILLED_LOG = 'f',
     RUN_CHANGED_SIZES = 'g',
     RUN_CHANGED_CATALOGS = 'c',
-    RUN_CHANGED_SESSIONS = 's',
-    RUN_DREW_RANDOM = 'r'
+    RUN_CHANGED_SESSIONS = 's'
 } RunFlag;
+
+/* With the search's seed in this setting, an ordinary run draws the same random values. */
+#define SEED_SETTING "isolate.seed"
+#define SEARCH_SEED 1
 
 /* The stale reads come first. */
 typedef enum CycleMark
@@ -71,6 +74,7 @@ typedef enum StepEffect
     EFFECT_START_TIME = 1 << 8, /* it read the time at which its transaction began */
     EFFECT_CLOCK = 1 << 9,      /* or a later one */
     EFFECT_UUID = 1 << 10,      /* it made a new one */
+    EFFECT_LISTEN = 1 << 20,
     EFFECT_IDENTITY = 1 << 11,  /* it could tell which session it ran in */
     EFFECT_LASTING = 1 << 12    /* after it, a backend that is reset is not as good as new */
 } StepEffect;
@@ -81,7 +85,7 @@ typedef enum StepEffect
  */
 #define EFFECTS_REPORTED                                                                           \
     (EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_RANDOM | EFFECT_START_TIME | EFFECT_CLOCK |         \
-     EFFECT_UUID | EFFECT_IDENTITY | EFFECT_LASTING)
+     EFFECT_UUID | EFFECT_IDENTITY | EFFECT_LASTING | EFFECT_LISTEN)
 #define EFFECTS_NOTICE "isolate: effects="
 
 #endif

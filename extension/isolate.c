@@ -15,9 +15,11 @@
 #include "compat.h"
 #include "log/coverage.h"
 #include "log/recording.h"
+#include "search/clock.h"
 #include "search/effect.h"
 #include "search/gate.h"
 #include "search/report.h"
+#include "search/seed.h"
 #include "sieve/survey.h"
 
 PG_MODULE_MAGIC;
@@ -38,6 +40,8 @@ _PG_init(void)
     gate_init();
     effect_init();
     survey_init();
+    clock_init();
+    seed_init();
     report_init();
     MarkGUCPrefixReserved("isolate");
 }

@@ -357,10 +357,10 @@ def test_search_works_on_the_users_server_and_only_in_its_scratch_database(isola
                      status=1)
     assert (search["complete"], found(search)) == (True, {("anomaly", "P4")})
 
-    database.execute("CREATE FUNCTION rewind(boolean) RETURNS boolean"
+    database.execute("CREATE FUNCTION rewind(boolean, bigint) RETURNS boolean"
                      " AS 'isolate', 'isolate_search_begin' LANGUAGE C")
     with pytest.raises(Exception, match="only in a scratch database"):
-        database.execute("SELECT rewind(false)")
+        database.execute("SELECT rewind(false, 0)")
 
 
 @pytest.mark.parametrize("arguments, cause", [

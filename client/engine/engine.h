@@ -177,7 +177,6 @@ typedef struct Iteration
     gboolean changed_sessions;
     gboolean changed_sizes; /* known only if it was rewound */
     gboolean is_void;       /* its plans may have been out of date, so it must be run again */
-    gboolean drew_random;
     gboolean filled_log; /* so that the next iteration needs a new run */
 } Iteration;
 
@@ -192,11 +191,15 @@ typedef struct ReleaseOrder
 /* In a search, one run's sessions go through the scenario again and again. */
 typedef struct SearchOps
 {
+    /* Before the set-up, gives it the search's own clock.  The time is as g_get_real_time(). */
+    gboolean (*start_clock)(Connection *owner, gint64 time, GError **error);
+
     /*
-     * Starts recording, and saves the tables.  *can_rewind is false if they are too
-     * large.  The sessions must connect afterwards.
+     * Starts recording, and saves the tables and the owner's clock.  *can_rewind is false if
+     * the tables are too large.  The sessions must connect afterwards.
      */
-    gboolean (*begin)(Scratch *scratch, Unit unit, gboolean *can_rewind, GError **error);
+    gboolean (*begin)(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind,
+                      GError **error);
 
     /*
      * As sessions_settle(), with nothing left to timing: where a step releases several

@@ -25,8 +25,8 @@ typedef struct Loop
 static gboolean
 begin(Run *run, GError **error)
 {
-    return run_set_up(run, error) &&
-           run->engine->search->begin(run->scratch, run->trace->unit, &((Loop *) run)->can_rewind,
+    return run_set_up(run, run->options.clock, error) &&
+           run->engine->search->begin(run->scratch, run->owner, run->trace->unit, &((Loop *) run)->can_rewind,
                                       error) &&
            run_connect_sessions(run, error) && run_apply_settings(run, 0);
 }
@@ -50,11 +50,17 @@ settle(Run *run, SessionSet awaited, guint *culprit, GError **error)
                                        error);
 }
 
-/* A search's recording must not meet the next run's backends, whose waits it would take over. */
+/*
+ * A search's recording must not meet the next run's backends, whose waits it would take over.
+ * Its clock ends with it, so the invariants are checked first.
+ */
 static gboolean
 conclude(Run *run, GError **error)
 {
-    return run_roll_back(run, error) && run->engine->search->end(run->scratch, error) &&
+    if (!run_roll_back(run, error) || !run_finish_programs(run))
+        return FALSE;
+    g_clear_pointer(&run->programs, programs_free);
+    return run->engine->search->end(run->scratch, error) &&
            run_finish(run, ((Loop *) run)->needs_tables, error);
 }
 
@@ -128,6 +134,7 @@ loop_next(Run *run, guint nsteps, gboolean rewind, Iteration *iteration)
     g_clear_pointer(&run->programs, programs_free);
     run->trace = trace_new(trace->scenario, trace->forced_level, trace->unit);
     run->trace->server_major = trace->server_major;
+    run->trace->effects = trace->effects & EFFECTS_SEEDED; /* the set-up's are among them */
     return trace;
 }
 

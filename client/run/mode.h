@@ -37,6 +37,7 @@ struct Run
     Reuse reuse;              /* of its connections */
     gboolean may_be_prepared; /* a transaction may have been left prepared */
     Sessions sessions;
+    SessionSet listeners; /* those that have run LISTEN */
     TraceStep *current[SCENARIO_MAX_SESSIONS]; /* sent, and not yet ended */
 };
 
@@ -47,8 +48,8 @@ extern Run *run_start(Run *run, const RunMode *mode, Scratch *scratch, const Sce
 /* Also checks that the server has what the scenario requires.  The name may be NULL. */
 extern gboolean run_connect_owner(Run *run, const char *name, GError **error);
 
-/* Cleans the database, connects its owner, and runs the set-up. */
-extern gboolean run_set_up(Run *run, GError **error);
+/* Cleans the database, connects its owner, and runs the set-up: on the real clock, if that is 0. */
+extern gboolean run_set_up(Run *run, gint64 clock, GError **error);
 
 /* Those that have no connection yet.  The second gives settings to all from the first on. */
 extern gboolean run_connect_sessions(Run *run, GError **error);

@@ -79,23 +79,27 @@ owner_set_up(Connection *owner, Trace *trace, double timeout, GPtrArray *replies
 }
 
 gboolean
+owner_apply_setting(const Sessions *sessions, Connection *connection, Trace *trace,
+                    const Setting *setting)
+{
+    GError *error = NULL;
+
+    sessions->scratch->engine->owner->send_setting(connection, setting, &error);
+
+    g_autoptr(Reply) reply =
+        await_reply(connection, error, trace, setting->line, "settings", sessions->timeout);
+
+    if (reply != NULL && reply->sqlstate != NULL)
+        owner_blame_file(trace, &(Sql){"", setting->line}, "settings", reply);
+    return trace->error == NULL;
+}
+
+gboolean
 owner_apply_settings(const Sessions *sessions, Connection *connection, Trace *trace,
                      const Profile *profile)
 {
     for (guint i = 0; i < profile->settings->len; i++)
-    {
-        const Setting *setting = profile->settings->pdata[i];
-        GError *error = NULL;
-
-        sessions->scratch->engine->owner->send_setting(connection, setting, &error);
-
-        g_autoptr(Reply) reply =
-            await_reply(connection, error, trace, setting->line, "settings", sessions->timeout);
-
-        if (reply != NULL && reply->sqlstate != NULL)
-            owner_blame_file(trace, &(Sql){"", setting->line}, "settings", reply);
-        if (trace->error != NULL)
+        if (!owner_apply_setting(sessions, connection, trace, profile->settings->pdata[i]))
             return FALSE;
-    }
     return TRUE;
 }

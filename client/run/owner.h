@@ -15,6 +15,8 @@ extern Reply *owner_query(Connection *connection, const Message *message, Trace 
 /* Adds the whole reply to each of its statements to the array, unless that is NULL. */
 extern gboolean owner_set_up(Connection *owner, Trace *trace, double timeout, GPtrArray *replies);
 
+extern gboolean owner_apply_setting(const Sessions *sessions, Connection *connection, Trace *trace,
+ const Setting *setting);
 extern gboolean owner_apply_settings(const Sessions *sessions, Connection *connection, Trace *trace,
                                      const Profile *profile);
 

@@ -35,14 +35,24 @@ run_connect_owner(Run *run, const char *name, GError **error)
     return missing == NULL || status_fail(error, STATUS_NO_VERDICT, "needs %s", missing);
 }
 
+/* The seed is the one setting that the set-up shares with the sessions. */
+static gboolean
+seed_set_up(Run *run)
+{
+    const Setting *seed = profile_find_setting(&run->trace->scenario->common, SEED_SETTING);
+
+    return seed == NULL || owner_apply_setting(&run->sessions, run->owner, run->trace, seed);
+}
+
 gboolean
-run_set_up(Run *run, GError **error)
+run_set_up(Run *run, gint64 clock, GError **error)
 {
     const Scenario *scenario = run->trace->scenario;
 
     if (!run->engine->database->reset(run->scratch, error) ||
         !run_connect_owner(run, NULL, error) ||
-        !owner_set_up(run->owner, run->trace, run->options.timeout, NULL) ||
+        (clock != 0 && !run->engine->search->start_clock(run->owner, clock, error)) ||
+        !seed_set_up(run) || !owner_set_up(run->owner, run->trace, run->options.timeout, NULL) ||
         !run->engine->owner->reset(run->owner, error))
         return FALSE;
 

@@ -9,7 +9,7 @@ static gboolean
 begin(Run *run, GError **error)
 {
     run->reuse = REUSE_AFTER_RESET;
-    return run_set_up(run, error) && run_connect_sessions(run, error) &&
+    return run_set_up(run, 0, error) && run_connect_sessions(run, error) &&
            run_apply_settings(run, 0) && run_start_recording(run, error);
 }
 

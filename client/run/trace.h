@@ -14,6 +14,8 @@
 /* Rows kept of each result and each final table. */
 #define TRACE_MAX_ROWS 1000
 
+#define EFFECTS_SEEDED (EFFECT_RANDOM | EFFECT_UUID)
+
 typedef struct TraceStep
 {
     int number;       /* from 1 */

@@ -114,6 +114,15 @@ profile_add_setting(Profile *profile, const char *name, const char *value, int l
     g_ptr_array_add(profile->settings, setting);
 }
 
+const Setting *
+profile_find_setting(const Profile *profile, const char *name)
+{
+    for (guint i = 0; i < profile->settings->len; i++)
+        if (g_ascii_strcasecmp(((const Setting *) profile->settings->pdata[i])->name, name) == 0)
+            return profile->settings->pdata[i];
+    return NULL;
+}
+
 Spec *
 spec_new(void)
 {

@@ -203,6 +203,7 @@ extern Invariant *scenario_add_invariant(Scenario *scenario, InvariantKind kind,
 extern char *invariant_title(const Invariant *invariant);
 
 extern void profile_add_setting(Profile *profile, const char *name, const char *value, int line);
+extern const Setting *profile_find_setting(const Profile *profile, const char *name);
 
 /* What holds for a session, whether by its own profile or the common one. */
 extern Level scenario_session_level(const Scenario *scenario, guint session);

@@ -308,17 +308,20 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
 {
     gint64 began = g_get_monotonic_time();
     gboolean learnt_late = FALSE;
+    RunOptions timed = *run_options;
 
+    /* It starts at the real time, by which a counterexample is going to run. */
+    timed.clock = g_get_real_time() / G_USEC_PER_SEC * G_USEC_PER_SEC;
     for (guint effects = 0;;)
     {
         guint assumed = effects;
         g_autoptr(Search) search =
-            search_assuming(&effects, scratch, scenario, run_options, options, began, error);
+            search_assuming(&effects, scratch, scenario, &timed, options, began, error);
 
         if (search != NULL && effects == assumed && learnt_late && options->shards > 1)
             g_ptr_array_add(
                 search->limits,
-                g_strdup("only some orders read the clock, make uuids or ask for their session's "
+                g_strdup("only some orders read the clock, draw at random or ask for their session's "
                          "name, so other shards may have divided the orders differently"));
         if (search == NULL || effects == assumed)
             return g_steal_pointer(&search);

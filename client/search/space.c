@@ -150,7 +150,9 @@ space_new(const Scenario *scenario, gboolean with_twins, guint effects, GError *
     }
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
         space->twin_of[i] = i;
-    if (with_twins && !(effects & EFFECT_IDENTITY))
+
+    /* Each session draws random values of its own. */
+    if (with_twins && !(effects & (EFFECT_IDENTITY | EFFECTS_SEEDED)))
         find_twins(space);
     return g_steal_pointer(&space);
 }

@@ -34,7 +34,7 @@ typedef struct SearchSpace
 } SearchSpace;
 
 /* The effects that change which orders are alike, or which outcomes. */
-#define SPACE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_UUID | EFFECT_IDENTITY)
+#define SPACE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECTS_SEEDED | EFFECT_IDENTITY)
 
 /* Fails if there are too many steps.  Twins are looked for only if asked. */
 extern SearchSpace *space_new(const Scenario *scenario, gboolean with_twins, guint effects,

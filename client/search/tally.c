@@ -59,6 +59,22 @@ tally_limit(Tally *tally, const char *format, ...)
         g_ptr_array_add(tally->search->limits, g_steal_pointer(&limit));
 }
 
+/* The clock, random() and the server's own uuids do repeat. */
+static const char *
+likely_cause(guint effects)
+{
+    if (effects & EFFECT_IMPATIENT)
+        return "a timeout, which goes by the real clock";
+    if (effects & EFFECT_OPAQUE)
+        return "a function that reads the server's state, such as txid_current(), or that draws "
+               "random values in an extension";
+    if (effects & EFFECT_IDENTITY)
+        return "a process id or a setting";
+    if (effects & EFFECT_UUID)
+        return "a uuid from an extension";
+    return "a transaction id, as in xmin, or a parallel plan";
+}
+
 static void
 distrust(Tally *tally, const Trace *trace, const TraceStep *step)
 {
@@ -67,8 +83,8 @@ distrust(Tally *tally, const Trace *trace, const TraceStep *step)
     if (index == NONE)
         return;
     bits_add(&tally->untrusted, tally->space->origins[index]);
-    tally_limit(tally, "%s's step at line %d does not repeat: the same order gave it other results",
-                trace_session(trace, step), step->step->sql.line);
+    tally_limit(tally, "%s's step at line %d does not repeat: the same order gave it other results. " "The likely cause is %s",
+                trace_session(trace, step), step->step->sql.line, likely_cause(trace->effects));
 }
 
 void
@@ -171,9 +187,6 @@ check_gaps(Tally *tally, const Attempt *attempt)
 {
     if (attempt->iteration.gap != NULL && *attempt->iteration.gap != '\0')
         tally_limit(tally, "the recording is incomplete: %s", attempt->iteration.gap);
-    if (attempt->iteration.drew_random)
-        tally_limit(tally,
-                    "a step calls random(), so one run of an order does not speak for the next");
     for (guint i = 0; i < attempt->trace->checks->len; i++)
         if (((const Check *) attempt->trace->checks->pdata[i])->unchecked->len > 0)
             tally_limit(tally,
@@ -271,6 +284,13 @@ tally_confirmation(Tally *tally, Violation *violation, Confirmation confirmation
 void
 tally_finish(Tally *tally)
 {
+    guint drawn = tally->space->effects & EFFECTS_SEEDED;
+
+    if (drawn != 0)
+        g_ptr_array_add(tally->search->warnings,
+                        g_strdup_printf("the verdict rests on the one sequence of %s that the search drew; "
+                                        "the setting " SEED_SETTING " picks another",
+                                        drawn == EFFECT_UUID ? "uuids" : "random values"));
     for (guint i = 0; i < tally->unconfirmed->len; i++)
     {
         const Violation *violation = tally->unconfirmed->pdata[i];

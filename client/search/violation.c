@@ -241,6 +241,11 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
     for (int try = 0; try < TRIES_AT_A_RACE; try++)
     {
         g_autoptr(Scenario) scenario = replay_scenario(seen, "counterexample");
+
+        if ((seen->effects & EFFECTS_SEEDED) &&
+            profile_find_setting(&scenario->common, SEED_SETTING) == NULL)
+            profile_add_setting(&scenario->common, SEED_SETTING, G_STRINGIFY(SEARCH_SEED), 0);
+
         g_autoptr(Trace) trace = replay_with_fresh_claims(scenario, seen, scratch, &telling);
         g_autoptr(GPtrArray) shown = violations_in(trace, NULL, TRUE);
         gboolean stands = violations_find(shown, violation) != NULL;

@@ -16,6 +16,7 @@
 #include "edges/analysis.h"
 #include "edges/sessions.h"
 #include "edges/edges.h"
+#include "search/clock.h"
 #include "search/conflicts.h"
 #include "search/digest.h"
 #include "compat.h"
@@ -36,6 +37,7 @@ SQL_FUNCTION(isolate_search_open_gate);
 SQL_FUNCTION(isolate_search_turn);
 
 static uint64 search_id; /* of the recording that this backend began for a search */
+static TimestampTz set_up_ended; /* by the search's clock */
 
 static void
 require_search(void)
@@ -51,7 +53,7 @@ is_scratch(const char *name)
     return strncmp(name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)) == 0;
 }
 
-/* (by_session boolean) returns whether the tables can be rewound. */
+/* (by_session boolean, clock bigint) returns whether the tables can be rewound. */
 Datum
 isolate_search_begin(PG_FUNCTION_ARGS)
 {
@@ -60,6 +62,8 @@ isolate_search_begin(PG_FUNCTION_ARGS)
                         errmsg("only a superuser can search, and only in a scratch database")));
     analysis_forget();
     coverage_start(PG_GETARG_BOOL(0));
+    set_up_ended = PG_GETARG_INT64(1);
+    clock_set(set_up_ended);
     recording->searching = true;
     search_id = recording->id;
     PG_RETURN_BOOL(rewind_save());
@@ -158,11 +162,11 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     append_flag(&out, RUN_CHANGED_SIZES, grew);
     append_flag(&out, RUN_CHANGED_CATALOGS, effects & EFFECT_CATALOG);
     append_flag(&out, RUN_CHANGED_SESSIONS, effects & EFFECT_SESSION);
-    append_flag(&out, RUN_DREW_RANDOM, effects & EFFECT_RANDOM);
     appendStringInfo(&out, "\n" UINT64_FORMAT "\n", digest_of_changes());
     append_cycles(&out);
     appendStringInfo(&out, "\n%s\n%s", nsteps > 0 ? conflict_matrix(nsteps) : "",
                      gaps ? (char *) linitial(gaps) : "");
     analysis_begin_round();
+    clock_set(set_up_ended);
     PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));
 }

@@ -47,6 +47,24 @@ typedef struct Log
     uint64 buffer[LOG_BUFFER_SIZE / sizeof(uint64)];
 } Log;
 
+/* A search's own clock; see search/clock.c. */
+#define MAX_ARRIVALS 1024
+
+typedef struct Arrival
+{
+    TimestampTz real;
+    TimestampTz previous; /* the latest time that had been given out before it */
+    TimestampTz time;
+} Arrival;
+
+typedef struct Clock
+{
+    slock_t lock;
+    TimestampTz time;
+    int narrivals;
+    Arrival arrivals[MAX_ARRIVALS]; /* of this run's messages, by real time */
+} Clock;
+
 /* What coverage.c noted at the start. */
 typedef struct Baseline
 {
@@ -87,6 +105,8 @@ typedef struct Recording
     slock_t gap_lock; /* protects the gaps, which are only ever added to */
     int ngaps;
     char gaps[MAX_GAPS][GAP_SIZE];
+
+    Clock search_clock;
 
     Log logs[FLEXIBLE_ARRAY_MEMBER];
 } Recording;

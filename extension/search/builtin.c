@@ -16,7 +16,7 @@ builtin_replace(Oid function, PGFunction replacement)
 
     if (protection_lift(entry, sizeof(*entry), true))
         ((volatile FmgrBuiltin *) entry)->func = replacement;
-    else
+    else if (recording)
         recording_add_gap("the system does not let the library intercept %s()", entry->funcName);
     protection_lift(entry, sizeof(*entry), false);
     return previous;

@@ -27,6 +27,7 @@
 #include "common/protocol.h"
 #include "compat.h"
 #include "log/recording.h"
+#include "search/clock.h"
 #include "search/effect.h"
 #include "search/report.h"
 
@@ -145,6 +146,9 @@ report_utility(const Node *command)
         case T_VariableShowStmt:
             report(EFFECT_IDENTITY);
             break;
+        case T_ListenStmt:
+            report(EFFECT_LISTEN);
+            break;
         case T_CallStmt: /* its arguments are not planned */
             if (reads_start_time((Node *) ((const CallStmt *) command)->funcexpr, NULL))
                 report(EFFECT_START_TIME);
@@ -202,6 +206,7 @@ install_hooks(bool on, void *unused)
     create_upper_paths_hook = on_upper_paths;
     previous_analyze = post_parse_analyze_hook;
     post_parse_analyze_hook = on_analyze;
+    clock_install();
 }
 
 void

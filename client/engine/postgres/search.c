@@ -12,7 +12,7 @@
     " AS 'isolate', 'isolate_search_" #name "' LANGUAGE C STRICT;"
 
 static const char declarations[] =
-    DECLARE("(boolean) RETURNS boolean", begin) DECLARE("(int[]) RETURNS text", observe)
+    DECLARE("(boolean, bigint) RETURNS boolean", begin) DECLARE("(int[]) RETURNS text", observe)
         DECLARE("(int) RETURNS void", open_gate) DECLARE("(int, boolean) RETURNS text", turn);
 
 /* Iterations add up to enough changes for autovacuum, whose statistics would change the plans. */
@@ -32,15 +32,23 @@ static const char no_autovacuum[] =
     "0)))"
 
 static gboolean
-begin(Scratch *scratch, Unit unit, gboolean *can_rewind, GError **error)
+start_clock(Connection *owner, gint64 time, GError **error)
 {
-    if (!connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
+    return connection_execute(owner, error, "SET isolate.clock = '%" G_GINT64_FORMAT "'", time);
+}
+
+static gboolean
+begin(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind, GError **error)
+{
+    g_autoptr(Reply) clock = connection_query(owner, error, "SHOW isolate.clock");
+
+    if (clock == NULL || !connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
                             declarations, no_autovacuum))
         return FALSE;
 
     g_autoptr(Reply) reply =
-        connection_query(scratch->observer, error, "SELECT isolate.search_begin(%s)",
-                         unit == UNIT_SESSION ? "true" : "false");
+        connection_query(scratch->observer, error, "SELECT isolate.search_begin(%s, %s)",
+                         unit == UNIT_SESSION ? "true" : "false", result_value(reply_result(clock), 0, 0));
 
     *can_rewind = reply != NULL && *result_value(reply_result(reply), 0, 0) == 't';
     return reply != NULL;
@@ -70,7 +78,6 @@ end_iteration(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iterat
     iteration->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
     iteration->changed_sessions = strchr(effects, RUN_CHANGED_SESSIONS) != NULL;
     iteration->changed_sizes = strchr(effects, RUN_CHANGED_SIZES) != NULL;
-    iteration->drew_random = strchr(effects, RUN_DREW_RANDOM) != NULL;
     iteration->filled_log = strchr(effects, RUN_FILLED_LOG) != NULL;
     return TRUE;
 }
@@ -92,4 +99,4 @@ end(Scratch *scratch, GError **error)
                               " isolate.search_turn");
 }
 
-const SearchOps postgres_search = {begin, release_in_order, end_iteration, can_keep_plans, end};
+const SearchOps postgres_search = {start_clock, begin, release_in_order, end_iteration, can_keep_plans, end};

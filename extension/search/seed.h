@@ -1,0 +1,15 @@
+/*
+ * Making random() and new uuids repeat: in a search, and in a run that sets isolate.seed.
+ */
+#ifndef ISOLATE_SEARCH_SEED_H
+#define ISOLATE_SEARCH_SEED_H
+
+extern void seed_init(void);
+
+/* Call once, in a backend that runs a scenario. */
+extern void seed_install(void);
+
+/* Call before each statement.  Starts the sequences afresh if a new run has begun. */
+extern void seed_catch_up(bool searching);
+
+#endif
