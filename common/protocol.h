@@ -75,8 +75,8 @@ typedef enum StepEffect
     EFFECT_CLOCK = 1 << 9,      /* or a later one */
     EFFECT_UUID = 1 << 10,      /* it made a new one */
     EFFECT_LISTEN = 1 << 20,
-    EFFECT_IDENTITY = 1 << 11,  /* it could tell which session it ran in */
-    EFFECT_LASTING = 1 << 12    /* after it, a backend that is reset is not as good as new */
+    EFFECT_IDENTITY = 1 << 11, /* it could tell which session it ran in */
+    EFFECT_LASTING = 1 << 12   /* after it, a backend that is reset is not as good as new */
 } StepEffect;
 
 /*

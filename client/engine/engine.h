@@ -177,7 +177,7 @@ typedef struct Iteration
     gboolean changed_sessions;
     gboolean changed_sizes; /* known only if it was rewound */
     gboolean is_void;       /* its plans may have been out of date, so it must be run again */
-    gboolean filled_log; /* so that the next iteration needs a new run */
+    gboolean filled_log;    /* so that the next iteration needs a new run */
 } Iteration;
 
 typedef struct ReleaseOrder

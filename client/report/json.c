@@ -147,6 +147,24 @@ invariants(const Trace *trace)
 }
 
 static json_t *
+notifications(const Trace *trace, const GArray *deliveries)
+{
+    gpointer *names = trace->scenario->sessions->pdata;
+    json_t *array = json_array();
+
+    for (guint i = 0; i < deliveries->len; i++)
+    {
+        const Delivery *delivery = &g_array_index(deliveries, Delivery, i);
+
+        json_array_append_new(
+            array, json_pack("{s:s, s:s?, s:s, s:s}", "to", names[delivery->listener], "from",
+                             delivery->sender != NONE ? names[delivery->sender] : NULL, "channel",
+                             delivery->channel, "payload", delivery->payload));
+    }
+    return array;
+}
+
+static json_t *
 step_object(const Trace *trace, const TraceStep *step)
 {
     const Reply *reply = step->reply;
@@ -167,6 +185,8 @@ step_object(const Trace *trace, const TraceStep *step)
 
     if (step->step->name != NULL)
         json_object_set_new(object, "name", json_string(step->step->name));
+    if (step->deliveries != NULL)
+        json_object_set_new(object, "notifications", notifications(trace, step->deliveries));
     json_object_update_new(object, program_members(step));
     json_object_update_new(object, result_object(last));
     for (guint i = 0; reply != NULL && i < reply->results->len; i++)

@@ -222,6 +222,14 @@ write_outcome(Timeline *timeline, const TraceStep *step)
     }
     if (reply->sqlstate != NULL)
         remark(timeline, step, INK_BAD, "  => ERROR %s: %s", reply->sqlstate, reply->message);
+    for (guint i = 0; step->deliveries != NULL && i < step->deliveries->len; i++)
+    {
+        const Delivery *delivery = &g_array_index(step->deliveries, Delivery, i);
+
+        remark(timeline, step, INK_PLAIN, "  .. %s is notified on %s%s%s",
+               (char *) timeline->trace->scenario->sessions->pdata[delivery->listener],
+               delivery->channel, *delivery->payload != '\0' ? ": " : "", delivery->payload);
+    }
 }
 
 static void

@@ -119,6 +119,52 @@ check_result(Trace *trace, const TraceStep *step, const Result *result)
         fail(trace, step, "should return %s, but returned %s", claimed, actual);
 }
 
+/* A new array of what reached its session since its last step ended, as rows that borrow. */
+static GPtrArray *
+notified_by(const Trace *trace, const TraceStep *step)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
+
+    for (guint i = 0; i < trace->events->len; i++)
+    {
+        const TraceStep *ended = g_array_index(trace->events, Event, i).step;
+
+        if (g_array_index(trace->events, Event, i).kind != EVENT_ENDED)
+            continue;
+        for (guint j = 0; ended->deliveries != NULL && j < ended->deliveries->len; j++)
+        {
+            const Delivery *delivery = &g_array_index(ended->deliveries, Delivery, j);
+
+            if (delivery->listener != step->step->session)
+                continue;
+            g_ptr_array_add(rows, g_ptr_array_new());
+            g_ptr_array_add(rows->pdata[rows->len - 1], delivery->channel);
+            g_ptr_array_add(rows->pdata[rows->len - 1], delivery->payload);
+        }
+        if (ended == step)
+            break;
+        if (ended->step->session == step->step->session)
+            g_ptr_array_set_size(rows, 0);
+    }
+    return rows;
+}
+
+static void
+check_notified(Trace *trace, const TraceStep *step, const GPtrArray *claimed)
+{
+    g_autoptr(GPtrArray) rows = notified_by(trace, step);
+    g_autofree char *wanted = describe_rows(claimed, claimed->len);
+    g_autofree char *actual = describe_rows(rows, rows->len);
+    gboolean same = claimed->len == rows->len;
+
+    for (guint i = 0; same && i < rows->len * 2; i++)
+        same = g_str_equal(((GPtrArray *) claimed->pdata[i / 2])->pdata[i % 2],
+                           ((GPtrArray *) rows->pdata[i / 2])->pdata[i % 2]);
+    if (!same)
+        fail(trace, step, "should have been notified of %s, but was of %s",
+             claimed->len > 0 ? wanted : "nothing", rows->len > 0 ? actual : "nothing");
+}
+
 static gboolean
 is_unclaimed_error(const TraceStep *step)
 {
@@ -194,4 +240,6 @@ claims_check(Trace *trace, const TraceStep *step)
         fail(trace, step, "should not block, but did");
     if (step->reply != NULL)
         check_outcome(trace, step);
+    if (step->reply != NULL && claims->notified != NULL)
+        check_notified(trace, step, claims->notified);
 }

@@ -26,8 +26,8 @@ static gboolean
 begin(Run *run, GError **error)
 {
     return run_set_up(run, run->options.clock, error) &&
-           run->engine->search->begin(run->scratch, run->owner, run->trace->unit, &((Loop *) run)->can_rewind,
-                                      error) &&
+           run->engine->search->begin(run->scratch, run->owner, run->trace->unit,
+                                      &((Loop *) run)->can_rewind, error) &&
            run_connect_sessions(run, error) && run_apply_settings(run, 0);
 }
 

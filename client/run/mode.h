@@ -37,7 +37,7 @@ struct Run
     Reuse reuse;              /* of its connections */
     gboolean may_be_prepared; /* a transaction may have been left prepared */
     Sessions sessions;
-    SessionSet listeners; /* those that have run LISTEN */
+    SessionSet listeners;                      /* those that have run LISTEN */
     TraceStep *current[SCENARIO_MAX_SESSIONS]; /* sent, and not yet ended */
 };
 

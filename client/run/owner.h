@@ -16,7 +16,7 @@ extern Reply *owner_query(Connection *connection, const Message *message, Trace 
 extern gboolean owner_set_up(Connection *owner, Trace *trace, double timeout, GPtrArray *replies);
 
 extern gboolean owner_apply_setting(const Sessions *sessions, Connection *connection, Trace *trace,
- const Setting *setting);
+                                    const Setting *setting);
 extern gboolean owner_apply_settings(const Sessions *sessions, Connection *connection, Trace *trace,
                                      const Profile *profile);
 

@@ -273,6 +273,40 @@ take_reply(Programs *programs, Program *program, TraceStep *step)
         mark_start(program);
 }
 
+/* A variable of that name that the scenario has set to something else is the scenario's. */
+static void
+append_element(GPtrArray *variables, const char *name, const char *element)
+{
+    const Value *array = values_find(variables, name);
+
+    if (array == NULL || array->type != TYPE_TEXT_ARRAY || array->text == NULL)
+        return;
+
+    g_autoptr(GString) text = g_string_new_len(array->text, (gssize) strlen(array->text) - 1);
+
+    g_string_append(text, text->len > 1 ? ",\"" : "\"");
+    for (; *element != '\0'; g_string_append_c(text, *element++))
+        if (*element == '"' || *element == '\\')
+            g_string_append_c(text, '\\');
+    values_set(variables, name, g_string_append(text, "\"}")->str, TYPE_TEXT_ARRAY);
+}
+
+/* A retry does not take a notification back. */
+static void
+take_deliveries(Programs *programs, const GArray *deliveries)
+{
+    for (guint i = 0; deliveries != NULL && i < deliveries->len; i++)
+    {
+        const Delivery *delivery = &g_array_index(deliveries, Delivery, i);
+        Program *program = &programs->each[delivery->listener];
+
+        append_element(program->variables, VARIABLE_NOTIFICATIONS, delivery->payload);
+        append_element(program->variables, VARIABLE_CHANNELS, delivery->channel);
+        append_element(program->start_variables, VARIABLE_NOTIFICATIONS, delivery->payload);
+        append_element(program->start_variables, VARIABLE_CHANNELS, delivery->channel);
+    }
+}
+
 static void
 check_invariants(Programs *programs, int step)
 {
@@ -402,6 +436,8 @@ programs_update(Programs *programs)
         guint session = event->step->step->session;
 
         mover = mover != 0 ? mover : event->step->number;
+        if (event->kind == EVENT_ENDED)
+            take_deliveries(programs, event->step->deliveries);
         if (event->kind == EVENT_ENDED && event->step == programs->each[session].step)
             take_reply(programs, &programs->each[session], event->step);
     }

@@ -30,7 +30,7 @@ typedef struct RunOptions
     gboolean strict;   /* a note fails the verdict */
     gboolean inspect;  /* keep the locks and plans of every step, if it is recorded */
     gboolean protocol; /* keep each step's protocol messages */
-    gint64 clock; /* in a search, the real time at which its own clock starts */
+    gint64 clock;      /* in a search, the real time at which its own clock starts */
     Replays *replays;  /* that the judging of several runs shares, or NULL; see replay.h */
 } RunOptions;
 

@@ -2,7 +2,7 @@
  * The steps of a run: sending one, and writing into the trace what came of it.
  */
 #include "run/inspection.h"
-#include "run/mode.h"
+#include "run/notifications.h"
 
 Trace *
 run_trace(const Run *run)
@@ -109,6 +109,7 @@ settle(Run *run, guint mover, SessionSet awaited)
     guint grants[SCENARIO_MAX_SESSIONS] = {0};
     g_autoptr(GPtrArray) released = g_ptr_array_new();
     guint culprit = mover;
+    guint first_event = run->trace->events->len;
     GError *error = NULL;
 
     for (guint i = 0; i < before.count; i++)
@@ -129,7 +130,8 @@ settle(Run *run, guint mover, SessionSet awaited)
     }
     if (released->len > 1)
         mark_races(released, &before, grants);
-    if (run->trace->inspection != NULL && !inspection_look(run->trace, sessions, &error))
+    if (!notifications_collect(run, first_event, &error) ||
+        (run->trace->inspection != NULL && !inspection_look(run->trace, sessions, &error)))
     {
         trace_fail(run->trace, 0, error);
         return FALSE;

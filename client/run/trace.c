@@ -12,6 +12,7 @@ trace_step_free(gpointer data)
     g_clear_pointer(&step->reply, reply_free);
     g_clear_pointer(&step->bound, bound_free);
     g_clear_pointer(&step->protocol, g_ptr_array_unref);
+    g_clear_pointer(&step->deliveries, g_array_unref);
     g_free(step->sql);
     g_free(step);
 }
@@ -234,6 +235,37 @@ names_join(const GPtrArray *names, const char *separator)
     for (guint i = 0; i < names->len; i++)
         g_string_append_printf(list, "%s%s", i > 0 ? separator : "", (char *) names->pdata[i]);
     return g_string_free(list, FALSE);
+}
+
+SessionSet
+trace_left_open(const Trace *trace)
+{
+    SessionSet open = 0;
+
+    for (guint i = 0; i < trace->events->len; i++)
+    {
+        const TraceStep *step = g_array_index(trace->events, Event, i).step;
+        SessionSet session = SESSION_BIT(step->step->session);
+
+        open = step->reply != NULL && !step->ends_transaction ? open | session : open & ~session;
+    }
+    for (guint i = 0; open != 0 && i < trace->steps->len; i++)
+    {
+        const TraceStep *step = trace->steps->pdata[i];
+
+        if (!step->sent && !step->skipped)
+            open &= ~SESSION_BIT(step->step->session);
+    }
+    return open;
+}
+
+SessionSet
+trace_last_blockers(const Trace *trace, const TraceStep *step)
+{
+    for (guint i = trace->events->len; i-- > 0;)
+        if (g_array_index(trace->events, Event, i).step == step)
+            return g_array_index(trace->events, Event, i).blockers;
+    return 0;
 }
 
 gboolean

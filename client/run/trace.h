@@ -16,6 +16,15 @@
 
 #define EFFECTS_SEEDED (EFFECT_RANDOM | EFFECT_UUID)
 
+/* A notification that reached a session. */
+typedef struct Delivery
+{
+    guint listener;
+    int sender; /* NONE if it was no session */
+    char *channel;
+    char *payload;
+} Delivery;
+
 typedef struct TraceStep
 {
     int number;       /* from 1 */
@@ -27,6 +36,7 @@ typedef struct TraceStep
     gboolean raced;            /* it was released with others, and any of them might have won */
     Reply *reply;              /* NULL if it never ended */
     GPtrArray *protocol;       /* its messages, once it has ended; NULL unless asked for */
+    GArray *deliveries;        /* Delivery: those that arrived as it ended, or NULL */
     gboolean ends_transaction; /* it left its session outside any transaction */
 
     /* What its program made of it; see program.h. */
@@ -143,6 +153,12 @@ extern Level trace_level(const Trace *trace);
 extern const Finding *trace_find_anomaly(const Trace *trace, const AnomalyKind *kind);
 extern gboolean trace_has_anomaly(const Trace *trace, const AnomalyKind *kind);
 extern gboolean trace_has_race(const Trace *trace);
+
+/* The sessions that have run out of steps inside a transaction. */
+extern SessionSet trace_left_open(const Trace *trace);
+
+/* Those for which the step was last seen to wait, if it never ended. */
+extern SessionSet trace_last_blockers(const Trace *trace, const TraceStep *step);
 
 /* A new string: the scenario's name or source as given, and which permutation this is, if one. */
 extern char *trace_title(const Trace *trace, const char *scenario);

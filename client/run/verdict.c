@@ -46,13 +46,7 @@ last_problem(Trace *trace)
 static void
 check_blocked_end(Trace *trace, const TraceStep *step)
 {
-    SessionSet blockers = 0;
-
-    for (guint i = 0; i < trace->events->len; i++)
-        if (g_array_index(trace->events, Event, i).step == step)
-            blockers = g_array_index(trace->events, Event, i).blockers;
-
-    g_autoptr(GPtrArray) names = trace_session_names(trace, blockers);
+    g_autoptr(GPtrArray) names = trace_session_names(trace, trace_last_blockers(trace, step));
     g_autofree char *list = names_join(names, ", ");
 
     trace_add_problem(trace, STATUS_FAILED, step->step->sql.line,

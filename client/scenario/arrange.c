@@ -15,7 +15,7 @@ drop_claims(Claims *claims)
     if (sqlstate_is_timeout(claims->sqlstate) ||
         g_str_has_prefix(claims->sqlstate, SQLSTATE_SYNTAX_OR_NAME_CLASS))
         memcpy(kept.sqlstate, claims->sqlstate, sizeof kept.sqlstate);
-    g_clear_pointer(&claims->rows, g_ptr_array_unref);
+    claims_clear(claims);
     *claims = kept;
 }
 

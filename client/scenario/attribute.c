@@ -81,7 +81,7 @@ attribute_add_setting(Profile *profile, const char *name, const char *value, int
                       GError **error)
 {
     if (g_ascii_strncasecmp(name, "isolate.", strlen("isolate.")) == 0 &&
- g_ascii_strcasecmp(name, SEED_SETTING) != 0)
+        g_ascii_strcasecmp(name, SEED_SETTING) != 0)
         return status_fail(error, STATUS_BAD_INPUT, "the setting %s is isolate's own", name);
     if (g_ascii_strcasecmp(name, "default_transaction_isolation") == 0 ||
         g_ascii_strcasecmp(name, "transaction_isolation") == 0)

@@ -137,6 +137,8 @@ bind_first_variables(const Scenario *scenario, guint session)
     values_add(variables, VARIABLE_ROW_COUNT, "0", TYPE_BIGINT);
     values_add(variables, VARIABLE_SQLSTATE, "00000", TYPE_TEXT);
     values_add(variables, VARIABLE_ATTEMPT, "1", TYPE_INTEGER);
+    values_add(variables, VARIABLE_NOTIFICATIONS, "{}", TYPE_TEXT_ARRAY);
+    values_add(variables, VARIABLE_CHANNELS, "{}", TYPE_TEXT_ARRAY);
     for (guint i = 0; i < scenario->steps->len && variables->len <= SCENARIO_MAX_VALUES; i++)
     {
         const Step *step = scenario->steps->pdata[i];

@@ -11,6 +11,8 @@
 #define VARIABLE_ROW_COUNT "row_count"
 #define VARIABLE_SQLSTATE "sqlstate"
 #define VARIABLE_ATTEMPT "attempt"
+#define VARIABLE_NOTIFICATIONS "notifications"
+#define VARIABLE_CHANNELS "notification_channels"
 #define VARIABLE_COMMITTED "committed"
 
 #define BIND_MAX_REFERENCES 1000

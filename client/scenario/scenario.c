@@ -31,7 +31,7 @@ step_free(Step *step)
 {
     g_free(step->name);
     g_free(step->sql.text);
-    g_clear_pointer(&step->claims.rows, g_ptr_array_unref);
+    claims_clear(&step->claims);
     g_free(step->note);
     g_clear_pointer(&step->arguments, g_ptr_array_unref);
     g_strfreev(step->into);
@@ -288,7 +288,15 @@ gboolean
 claims_any(const Claims *claims)
 {
     return claims->blocks || claims->no_wait || claims->ok || claims->timeout ||
-           claims->sqlstate[0] != '\0' || claims->counts || claims->rows != NULL;
+           claims->sqlstate[0] != '\0' || claims->counts || claims->rows != NULL ||
+           claims->notified != NULL;
+}
+
+void
+claims_clear(Claims *claims)
+{
+    g_clear_pointer(&claims->rows, g_ptr_array_unref);
+    g_clear_pointer(&claims->notified, g_ptr_array_unref);
 }
 
 static int

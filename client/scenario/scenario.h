@@ -36,7 +36,8 @@ typedef struct Claims
     char sqlstate[6]; /* empty if no particular error is claimed */
     gboolean counts;  /* whether row_count is claimed */
     guint64 row_count;
-    GPtrArray *rows; /* each a GPtrArray of text or NULL; NULL if none are claimed */
+    GPtrArray *rows;     /* each a GPtrArray of text or NULL; NULL if none are claimed */
+    GPtrArray *notified; /* likewise, a channel and a payload each */
 } Claims;
 
 /* The errors that a step may meet without having to: "23505 40P01". */
@@ -210,6 +211,7 @@ extern Level scenario_session_level(const Scenario *scenario, guint session);
 extern int scenario_session_retries(const Scenario *scenario, guint session);
 
 extern gboolean claims_any(const Claims *claims);
+extern void claims_clear(Claims *claims);
 
 /* Puts sessions that have no profiles in natural order, T2 before T10, as reports show them. */
 extern void scenario_sort_sessions(Scenario *scenario);

@@ -139,6 +139,46 @@ read_rows(Walk *walk, const Node *node)
     return walk_items(walk, node, read_row);
 }
 
+static gboolean
+read_notification_part(Walk *walk, const char *text)
+{
+    const GPtrArray *all = walk->step->claims.notified;
+    GPtrArray *parts = all->pdata[all->len - 1];
+
+    g_ptr_array_add(parts, g_strdup(text));
+    return parts->len <= 2 || walk_fail(walk, "a notification has only a channel and a payload");
+}
+
+static gboolean
+read_notification_item(Walk *walk, const Node *node)
+{
+    return walk_text(walk, node, read_notification_part);
+}
+
+static gboolean
+read_notification(Walk *walk, const Node *node)
+{
+    GPtrArray *parts = g_ptr_array_new_with_free_func(g_free);
+
+    g_ptr_array_add(walk->step->claims.notified, parts);
+    if (!walk_items(walk, node, read_notification_item))
+        return FALSE;
+    if (parts->len == 1)
+        g_ptr_array_add(parts, g_strdup(""));
+    return parts->len == 2 || walk_fail(walk, "a notification needs a channel");
+}
+
+static gboolean
+read_notified(Walk *walk, const Node *node)
+{
+    Claims *claims = &walk->step->claims;
+
+    if (claims->notified != NULL || node->kind != NODE_LIST)
+        return walk_fail(walk, "notified takes one list, such as [[channel, payload]]");
+    claims->notified = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
+    return walk_items(walk, node, read_notification);
+}
+
 static const Key claim_keys[] = {
     {"ok", NULL, read_ok},
     {"blocks", NULL, read_blocks},
@@ -148,6 +188,7 @@ static const Key claim_keys[] = {
     {"row_count", NULL, read_row_count},
     {"may_error", read_may_error, read_allowed},
     {"rows", read_rows, NULL},
+    {"notified", read_notified, NULL},
     {0},
 };
 

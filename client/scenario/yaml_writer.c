@@ -238,9 +238,9 @@ put_setup(Out *out, const GPtrArray *setup)
 }
 
 static void
-put_rows(Out *out, const GPtrArray *rows)
+put_rows(Out *out, const char *key, const GPtrArray *rows)
 {
-    begin_list(out, "rows", TRUE);
+    begin_list(out, key, TRUE);
     for (guint i = 0; i < rows->len; i++)
     {
         const GPtrArray *row = rows->pdata[i];
@@ -271,7 +271,9 @@ put_claims(Out *out, const Step *step)
     put_texts(out, "may_error", (gpointer *) allowed, g_strv_length(allowed), TRUE);
     put_number(out, "row_count", claims->counts ? (gint64) claims->row_count : -1);
     if (claims->rows != NULL)
-        put_rows(out, claims->rows);
+        put_rows(out, "rows", claims->rows);
+    if (claims->notified != NULL)
+        put_rows(out, "notified", claims->notified);
     end_mapping(out);
 }
 

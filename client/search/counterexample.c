@@ -144,7 +144,7 @@ claim_afresh(Claims *claims, const TraceStep *step, const TraceStep *earlier)
 {
     const Result *result = step->reply != NULL ? reply_result(step->reply) : NULL;
 
-    g_clear_pointer(&claims->rows, g_ptr_array_unref);
+    claims_clear(claims);
     *claims = (Claims){.blocks = step->blocked};
     claim_error(claims, step);
     if (result == NULL || earlier == NULL || earlier->reply == NULL ||

@@ -39,11 +39,24 @@ outcome_of_tables(const Trace *trace)
     return digest;
 }
 
+static void
+digest_deliveries(const GArray *deliveries, guint64 *heard)
+{
+    for (guint i = 0; deliveries != NULL && i < deliveries->len; i++)
+    {
+        const Delivery *delivery = &g_array_index(deliveries, Delivery, i);
+
+        heard[delivery->listener] = digest_text(
+            digest_text(heard[delivery->listener], delivery->channel), delivery->payload);
+    }
+}
+
 guint64
 outcome_of_run(const SearchSpace *space, const Trace *trace, guint64 tables, const Bits *untrusted,
                double *renamings)
 {
     guint64 sessions[SCENARIO_MAX_SESSIONS] = {0};
+    guint64 heard[SCENARIO_MAX_SESSIONS] = {0};
     guint64 digest = tables;
     guint kinds = untrusted != NULL ? new_kinds_of(space->effects) : 0;
 
@@ -51,6 +64,8 @@ outcome_of_run(const SearchSpace *space, const Trace *trace, guint64 tables, con
     {
         const Event *event = &g_array_index(trace->events, Event, i);
 
+        if (event->kind == EVENT_ENDED)
+            digest_deliveries(event->step->deliveries, heard);
         if (event->kind != EVENT_SENT)
             continue;
 
@@ -70,6 +85,7 @@ outcome_of_run(const SearchSpace *space, const Trace *trace, guint64 tables, con
         guint twins = 0;
         guint alike = 0;
 
+        sessions[i] += heard[i];
         for (guint j = 0; j <= i; j++)
             if (space->twin_of[j] == space->twin_of[i])
             {

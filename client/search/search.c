@@ -321,8 +321,9 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
         if (search != NULL && effects == assumed && learnt_late && options->shards > 1)
             g_ptr_array_add(
                 search->limits,
-                g_strdup("only some orders read the clock, draw at random or ask for their session's "
-                         "name, so other shards may have divided the orders differently"));
+                g_strdup(
+                    "only some orders read the clock, draw at random or ask for their session's "
+                    "name, so other shards may have divided the orders differently"));
         if (search == NULL || effects == assumed)
             return g_steal_pointer(&search);
         learnt_late |= search->runs > 0;

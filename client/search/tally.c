@@ -17,6 +17,7 @@ struct Tally
     guint64 first_tables;
     Bits untrusted; /* written steps that do not repeat */
     gboolean tables_untrusted;
+    SessionSet left_open; /* in some run */
 
     GPtrArray *trying;      /* Violation: being confirmed; borrowed */
     GPtrArray *unconfirmed; /* Violation: once for each failure */
@@ -83,7 +84,9 @@ distrust(Tally *tally, const Trace *trace, const TraceStep *step)
     if (index == NONE)
         return;
     bits_add(&tally->untrusted, tally->space->origins[index]);
-    tally_limit(tally, "%s's step at line %d does not repeat: the same order gave it other results. " "The likely cause is %s",
+    tally_limit(tally,
+                "%s's step at line %d does not repeat: the same order gave it other results. "
+                "The likely cause is %s",
                 trace_session(trace, step), step->step->sql.line, likely_cause(trace->effects));
 }
 
@@ -250,6 +253,7 @@ tally_add(Tally *tally, const Attempt *attempt)
         search->outcomes += renamings;
     add_price(&search->price, attempt);
     check_gaps(tally, attempt);
+    tally->left_open |= trace_left_open(attempt->trace);
 
     gboolean repeats = !tally->tables_untrusted && search->warnings->len + search->limits->len == 0;
     guint64 exact = found->len == 0 || (repeats && tally->space->effects == 0)
@@ -284,13 +288,21 @@ tally_confirmation(Tally *tally, Violation *violation, Confirmation confirmation
 void
 tally_finish(Tally *tally)
 {
+    const GPtrArray *sessions = tally->space->scenario.sessions;
     guint drawn = tally->space->effects & EFFECTS_SEEDED;
 
+    for (guint i = 0; i < sessions->len; i++)
+        if (tally->left_open & SESSION_BIT(i))
+            g_ptr_array_add(tally->search->warnings,
+                            g_strdup_printf("%s has no COMMIT step for its last transaction, which "
+                                            "is rolled back",
+                                            (char *) sessions->pdata[i]));
     if (drawn != 0)
-        g_ptr_array_add(tally->search->warnings,
-                        g_strdup_printf("the verdict rests on the one sequence of %s that the search drew; "
-                                        "the setting " SEED_SETTING " picks another",
-                                        drawn == EFFECT_UUID ? "uuids" : "random values"));
+        g_ptr_array_add(
+            tally->search->warnings,
+            g_strdup_printf("the verdict rests on the one sequence of %s that the search drew; "
+                            "the setting " SEED_SETTING " picks another",
+                            drawn == EFFECT_UUID ? "uuids" : "random values"));
     for (guint i = 0; i < tally->unconfirmed->len; i++)
     {
         const Violation *violation = tally->unconfirmed->pdata[i];

@@ -159,6 +159,12 @@ violations_end_blocked(const Trace *trace)
 char *
 violation_title(const Violation *violation)
 {
+    if (violation->left_open != 0)
+    {
+        g_autoptr(GPtrArray) names = trace_session_names(violation->trace, violation->left_open);
+
+        return g_strdup_printf("a wait for %s, which has no COMMIT step", (char *) names->pdata[0]);
+    }
     switch (violation->kind)
     {
         case VIOLATION_ANOMALY:
@@ -255,6 +261,9 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
         {
             violation->declared =
                 violation_is_declared(violation, seen->scenario, trace_level(trace));
+            for (guint i = 0; violation->code == NULL && i < trace->steps->len; i++)
+                violation->left_open |=
+                    trace_last_blockers(trace, trace->steps->pdata[i]) & trace_left_open(seen);
             violation->scenario = g_steal_pointer(&scenario);
             violation->trace = g_steal_pointer(&trace);
             return stands ? CONFIRMED : SETTLED;

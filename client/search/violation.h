@@ -30,8 +30,9 @@ typedef struct Violation
     gboolean declared; /* the scenario expects it, so it fails nothing */
 
     /* Once it is confirmed: */
-    Scenario *scenario; /* the counterexample, with fresh claims */
-    Trace *trace;       /* of that, on a fresh schema */
+    Scenario *scenario;   /* the counterexample, with fresh claims */
+    Trace *trace;         /* of that, on a fresh schema */
+    SessionSet left_open; /* of a wait with no end: those waited for that have no COMMIT step */
 } Violation;
 
 /*

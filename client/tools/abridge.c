@@ -78,10 +78,11 @@ static json_t *
 abridge_step(const json_t *trace, json_t *step)
 {
     const json_t *earlier = json_object_get(step, "earlier_results");
-    json_t *object = copy_telling_members(
-        json_object(), step,
-        NAMES("number", "session", "sql", "values", "state", "blocked", "raced", "retried",
-              "repeats", "undoes", "sqlstate", "message", "detail", "hint", "notices"));
+    json_t *object =
+        copy_telling_members(json_object(), step,
+                             NAMES("number", "session", "sql", "values", "state", "blocked",
+                                   "raced", "retried", "repeats", "undoes", "sqlstate", "message",
+                                   "detail", "hint", "notices", "notifications"));
 
     if (!says_nothing(earlier))
         json_object_set_new(object, "earlier_results",

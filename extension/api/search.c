@@ -36,7 +36,7 @@ SQL_FUNCTION(isolate_search_observe);
 SQL_FUNCTION(isolate_search_open_gate);
 SQL_FUNCTION(isolate_search_turn);
 
-static uint64 search_id; /* of the recording that this backend began for a search */
+static uint64 search_id;         /* of the recording that this backend began for a search */
 static TimestampTz set_up_ended; /* by the search's clock */
 
 static void

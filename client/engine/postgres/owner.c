@@ -104,8 +104,19 @@ connect_unrecorded(Scratch *base, GError **error)
 static gboolean
 reset(Connection *connection, GError **error)
 {
+    Notification news;
+
     connection->effects = 0;
-    return connection_execute(connection, error, "DISCARD ALL");
+    if (!connection_execute(connection, error, "DISCARD ALL"))
+        return FALSE;
+
+    /* A listener that was left in a transaction got these as it rolled back. */
+    while (connection->ops->next_notification(connection, &news))
+    {
+        g_free(news.channel);
+        g_free(news.payload);
+    }
+    return TRUE;
 }
 
 static gboolean

@@ -42,13 +42,14 @@ begin(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind, GErr
 {
     g_autoptr(Reply) clock = connection_query(owner, error, "SHOW isolate.clock");
 
-    if (clock == NULL || !connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
+    if (clock == NULL ||
+        !connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
                             declarations, no_autovacuum))
         return FALSE;
 
-    g_autoptr(Reply) reply =
-        connection_query(scratch->observer, error, "SELECT isolate.search_begin(%s, %s)",
-                         unit == UNIT_SESSION ? "true" : "false", result_value(reply_result(clock), 0, 0));
+    g_autoptr(Reply) reply = connection_query(
+        scratch->observer, error, "SELECT isolate.search_begin(%s, %s)",
+        unit == UNIT_SESSION ? "true" : "false", result_value(reply_result(clock), 0, 0));
 
     *can_rewind = reply != NULL && *result_value(reply_result(reply), 0, 0) == 't';
     return reply != NULL;
@@ -99,4 +100,5 @@ end(Scratch *scratch, GError **error)
                               " isolate.search_turn");
 }
 
-const SearchOps postgres_search = {start_clock, begin, release_in_order, end_iteration, can_keep_plans, end};
+const SearchOps postgres_search = {start_clock,   begin,          release_in_order,
+                                   end_iteration, can_keep_plans, end};

@@ -36,9 +36,15 @@ function Rows({ result }: { result: Result }): JSX.Element {
 const isEcho = ({ sql, tag }: Step): boolean =>
   /^(BEGIN|COMMIT|ROLLBACK)$/.test(tag ?? "") && sql.toUpperCase().startsWith(tag ?? "");
 
-/** What the server added to the step's error, as psql labels it. */
-export function asides({ detail, hint }: Step): string[] {
-  return [detail && `DETAIL: ${detail}`, hint && `HINT: ${hint}`].flatMap((line) => line ?? []);
+/** What the server added to the step's error, as psql labels it, and who was notified. */
+export function asides({ detail, hint, notifications = [] }: Step): string[] {
+  return [
+    detail && `DETAIL: ${detail}`,
+    hint && `HINT: ${hint}`,
+    ...notifications.map(
+      ({ to, channel, payload }) => `${to} is notified on ${channel}${payload && `: ${payload}`}`,
+    ),
+  ].flatMap((line) => line ?? []);
 }
 
 export function Outcome({
