@@ -233,18 +233,31 @@ def test_plan_follows_a_table_that_grows_only_in_late_runs(isolate):
     assert (search["runs"], search["outcomes"]) == (70, 2)
 
 
-@pytest.mark.parametrize("sql, word", [("SELECT md5(clock_timestamp()::text)", "does not repeat"),
-                                       ("SELECT random() < 2", "random()")])
-def test_step_that_does_not_repeat_is_not_trusted(isolate, sql, word):
+@pytest.mark.parametrize("sql, cause", [("SELECT txid_current()", "txid_current()"),
+                                        ("UPDATE t SET n = 0 RETURNING xmin", "as in xmin")])
+def test_step_that_does_not_repeat_is_not_trusted(isolate, sql, cause):
     search = explore(isolate, scenario([sql], ["SELECT 1"]), status=3)
-    assert not search["complete"] and word in search["limits"][0]
+    assert not search["complete"] and "S1's step at line 1 does not repeat" in search["limits"][0]
+    assert cause in search["limits"][0]
 
 
-def test_timestamp_in_a_table_is_only_a_warning(isolate):
+def test_session_with_no_commit_step_is_named(isolate):
+    write = "UPDATE t SET n = 0 WHERE id = 1"
+    search = explore(isolate, scenario([write], ["BEGIN", write]), status=1)
+    assert search["violations"][0]["title"] == "a wait for S2, which has no COMMIT step"
+    search = explore(isolate, scenario(["SELECT 1"], ["BEGIN", write]), status=0)
+    assert search["warnings"][0].startswith("S2 has no COMMIT step")
+
+    search = explore(isolate, scenario(["SELECT pg_advisory_lock(1)"],
+                                       ["SELECT pg_advisory_lock(1)"]), status=1)
+    assert search["violations"][0]["title"] == "a wait that never ends"
+
+
+def test_timestamp_in_a_table_needs_no_warning(isolate):
     text = scenario(["INSERT INTO t DEFAULT VALUES"], ["SELECT count(*) FROM t"],
                     setup="CREATE TABLE t (at timestamptz DEFAULT now())")
     search = explore(isolate, text, status=0)
-    assert (search["outcomes"], len(search["warnings"])) == (2, 1)
+    assert (search["outcomes"], len(search["warnings"])) == (2, 0)
 
 
 def test_returned_times_and_uuids_leave_the_search_complete(isolate):
@@ -254,7 +267,7 @@ def test_returned_times_and_uuids_leave_the_search_complete(isolate):
     for options in [], ["--no-reduce"]:
         search = explore(isolate, text, *options, status=0)
         assert search["outcomes"] == 2
-        assert "S1's step at line 1 returns times or uuids" in search["warnings"][0]
+        assert "one sequence of uuids" in search["warnings"][0]
 
 
 @pytest.mark.parametrize("clock, status", [("now()", 1), ("CURRENT_TIMESTAMP", 1),

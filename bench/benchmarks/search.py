@@ -167,6 +167,36 @@ def compare_crowds(contest: Contest, seconds_a_run: float) -> None:
                 rows)
 
 
+def large_set_up(rows: int) -> str:
+    setup = f"""CREATE TABLE t (id serial PRIMARY KEY, v int, s text);
+        INSERT INTO t (v, s) SELECT 0, md5(i::text) FROM generate_series(1, {rows}) i"""
+    steps = [{"session": f"S{i}", "sql": sql} for i in range(3) for sql in (
+        "BEGIN", f"UPDATE t SET v = v + {i} WHERE id = 1", read(1), "COMMIT")]
+    return json.dumps({"setup": setup, "steps": steps})
+
+
+def large_cascade(rows: int) -> str:
+    setup = f"""CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p SELECT generate_series(1, {rows});
+        CREATE TABLE c (id serial PRIMARY KEY, p int REFERENCES p ON DELETE CASCADE);
+        CREATE INDEX ON c (p); INSERT INTO c (p) SELECT id FROM p, generate_series(1, 2)"""
+    steps = [("A", "DELETE FROM p"), *[("B", "SELECT count(*) FROM c")] * 9]
+    return json.dumps({"setup": setup, "steps": [{"session": session, "sql": sql}
+                                                 for session, sql in steps]})
+
+
+def compare_sizes(contest: Contest) -> None:
+    rows = []
+    for name, make, most in (("set-up", large_set_up, 400_000), ("cascade", large_cascade, 8000)):
+        most //= 10 if contest.bench.quick else 1
+        for size in most // 4, most // 2, most:
+            whole, start = (contest.explore("large.json", make(size), "--no-reduce", "--jobs", "1",
+                                            "--max-runs", str(runs)) for runs in (300, 1))
+            each = (whole.seconds - start.seconds) / (whole.runs - start.runs)
+            rows.append([name, size, f"{start.seconds:.2f} s", f"{each * 1000:.1f} ms"])
+    print_table("Large tables", ["Scenario", "Rows", "Up to the first run", "Each further run"],
+                rows)
+
+
 def run(bench: Bench) -> None:
     with bench.workspace.cluster(extension=False) as cluster:
         contest = Contest(bench, cluster.create_database())
@@ -185,3 +215,4 @@ def run(bench: Bench) -> None:
             "two transfers": spec_text(TRANSFERS, blocking=True), "lost update": lost_update})
         theirs = contest.isolationtester(lost_update)
         compare_crowds(contest, theirs.seconds / theirs.runs)
+        compare_sizes(contest)

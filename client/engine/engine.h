@@ -196,10 +196,11 @@ typedef struct SearchOps
 
     /*
      * Starts recording, and saves the tables and the owner's clock.  *can_rewind is false if
-     * the tables are too large.  The sessions must connect afterwards.
+     * the tables are too large.  The sessions must connect afterwards.  The set-up's text,
+     * unless it is NULL, is kept for restore().
      */
-    gboolean (*begin)(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind,
-                      GError **error);
+    gboolean (*begin)(Scratch *scratch, Connection *owner, const char *set_up, Unit unit,
+                      gboolean *can_rewind, GError **error);
 
     /*
      * As sessions_settle(), with nothing left to timing: where a step releases several
@@ -216,6 +217,9 @@ typedef struct SearchOps
     gboolean (*can_keep_plans)(Scratch *scratch, GError **error);
 
     gboolean (*end)(Scratch *scratch, GError **error);
+
+    /* In place of a reset and that set-up, brings back what the last search saved, if it can. */
+    gboolean (*restore)(Scratch *scratch, const char *set_up);
 } SearchOps;
 
 /* What a serial replay needs, beyond running steps. */

@@ -25,8 +25,13 @@ typedef struct Loop
 static gboolean
 begin(Run *run, GError **error)
 {
-    return run_set_up(run, run->options.clock, error) &&
-           run->engine->search->begin(run->scratch, run->owner, run->trace->unit,
+    if (!run_set_up(run, run->options.clock, error))
+        return FALSE;
+
+    /* With no times, draws or settings, it gives any run the same. */
+    g_autofree char *set_up = run->trace->effects == 0 ? run_set_up_text(run) : NULL;
+
+    return run->engine->search->begin(run->scratch, run->owner, set_up, run->trace->unit,
                                       &((Loop *) run)->can_rewind, error) &&
            run_connect_sessions(run, error) && run_apply_settings(run, 0);
 }

@@ -51,6 +51,9 @@ extern gboolean run_connect_owner(Run *run, const char *name, GError **error);
 /* Cleans the database, connects its owner, and runs the set-up: on the real clock, if that is 0. */
 extern gboolean run_set_up(Run *run, gint64 clock, GError **error);
 
+/* A new string with all of its statements. */
+extern char *run_set_up_text(const Run *run);
+
 /* Those that have no connection yet.  The second gives settings to all from the first on. */
 extern gboolean run_connect_sessions(Run *run, GError **error);
 extern gboolean run_apply_settings(Run *run, guint first);

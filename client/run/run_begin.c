@@ -44,16 +44,45 @@ seed_set_up(Run *run)
     return seed == NULL || owner_apply_setting(&run->sessions, run->owner, run->trace, seed);
 }
 
+char *
+run_set_up_text(const Run *run)
+{
+    const GPtrArray *statements = run->trace->scenario->setup;
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < statements->len; i++)
+        g_string_append_printf(text, "%s\n;\n", ((const Sql *) statements->pdata[i])->text);
+    return g_string_free(text, FALSE);
+}
+
+/* The runs that a search makes on the side can start from the tables that it saved. */
+static gboolean
+make_tables(Run *run, gint64 clock, GError **error)
+{
+    const SearchOps *search = run->engine->search;
+    g_autofree char *text = run->options.clock != 0 ? run_set_up_text(run) : NULL;
+    gboolean restored = text != NULL && search->restore(run->scratch, text);
+
+    if ((!restored && !run->engine->database->reset(run->scratch, error)) ||
+        !run_connect_owner(run, NULL, error) ||
+        (clock != 0 && !search->start_clock(run->owner, clock, error)))
+        return FALSE;
+    if (restored)
+        return TRUE;
+
+    /* A set-up that could be restored takes no time, so that it is all one whether it was. */
+    return seed_set_up(run) && owner_set_up(run->owner, run->trace, run->options.timeout, NULL) &&
+           run->engine->owner->reset(run->owner, error) &&
+           (clock == 0 || run->trace->effects != 0 ||
+            search->start_clock(run->owner, clock, error));
+}
+
 gboolean
 run_set_up(Run *run, gint64 clock, GError **error)
 {
     const Scenario *scenario = run->trace->scenario;
 
-    if (!run->engine->database->reset(run->scratch, error) ||
-        !run_connect_owner(run, NULL, error) ||
-        (clock != 0 && !run->engine->search->start_clock(run->owner, clock, error)) ||
-        !seed_set_up(run) || !owner_set_up(run->owner, run->trace, run->options.timeout, NULL) ||
-        !run->engine->owner->reset(run->owner, error))
+    if (!make_tables(run, clock, error))
         return FALSE;
 
     /* A backend from an earlier run would not see settings that were just given to its role. */

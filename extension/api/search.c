@@ -34,6 +34,7 @@
 SQL_FUNCTION(isolate_search_begin);
 SQL_FUNCTION(isolate_search_observe);
 SQL_FUNCTION(isolate_search_open_gate);
+SQL_FUNCTION(isolate_search_rewind);
 SQL_FUNCTION(isolate_search_turn);
 
 static uint64 search_id;         /* of the recording that this backend began for a search */
@@ -67,6 +68,14 @@ isolate_search_begin(PG_FUNCTION_ARGS)
     recording->searching = true;
     search_id = recording->id;
     PG_RETURN_BOOL(rewind_save());
+}
+
+/* () puts back the tables that this backend's last search saved, though it is over. */
+Datum
+isolate_search_rewind(PG_FUNCTION_ARGS)
+{
+    rewind_restore();
+    PG_RETURN_VOID();
 }
 
 /* (pids int[]) returns a SessionState for each. */

@@ -291,7 +291,7 @@ clock_install(void)
 static void
 start_set_up(const char *start, void *unused)
 {
-    if (*start == '\0' || set_up_clock.time != 0)
+    if (*start == '\0')
         return;
     SpinLockInit(&set_up_clock.lock);
     set_up_clock.time = time_t_to_timestamptz(0) + strtoi64(start, NULL, 10);

@@ -35,7 +35,9 @@ static const struct
     {"jit = off", FALSE},
 };
 
-#define PARSE_DECLARATIONS                                                                         \
+#define DECLARATIONS                                                                               \
+    "CREATE FUNCTION isolate.search_rewind() RETURNS void"                                         \
+    " AS 'isolate', 'isolate_search_rewind' LANGUAGE C;"                                           \
     "CREATE FUNCTION isolate.parse_order(text) RETURNS text"                                       \
     " AS 'isolate', 'isolate_parse_order' LANGUAGE C STRICT;"
 
@@ -60,7 +62,7 @@ static const struct
     " string_agg(format('(SELECT sum(xmin::text::int8) FROM %s %s)', oid::regclass,"               \
     "   CASE relname WHEN 'pg_namespace' THEN $$WHERE nspname <> 'public'$$"                       \
     "   WHEN 'pg_shdepend' THEN $$WHERE classid <> 'pg_namespace'::regclass$$ END), ', ')"         \
-    " FROM pg_class WHERE relkind = 'r' AND relname <> 'pg_db_role_setting'"
+    " FROM pg_class WHERE oid < 16384 AND relkind = 'r' AND relname <> 'pg_db_role_setting'"
 
 static gboolean
 connect_observer(PgScratch *scratch, const GString *superuser, const char *preloaded,
@@ -142,7 +144,7 @@ create(PgScratch *scratch, GError **error)
             g_string_append_printf(sql, "ALTER ROLE %s IN DATABASE %s SET %s;", scratch->owner,
                                    scratch->database, owner_settings[i].sql);
     if (!scratch->base.options.bare)
-        g_string_append(sql, PARSE_DECLARATIONS);
+        g_string_append(sql, DECLARATIONS);
     if (scratch->base.options.superuser)
         g_string_append_printf(sql, "ALTER ROLE %s SUPERUSER", scratch->owner);
     if (!connection_execute(scratch->base.observer, error, "%s", sql->str))
@@ -164,6 +166,9 @@ destroy(PgScratch *scratch)
     g_clear_pointer(&scratch->cluster, cluster_stop);
     scratch_forbid_reuse(&scratch->base);
     g_clear_pointer(&scratch->checksum, reply_free);
+    g_clear_pointer(&scratch->catalogs, reply_free);
+    g_clear_pointer(&scratch->set_up, g_free);
+    scratch->has_checksum = FALSE;
     if (scratch->login != NULL)
         g_string_free(g_steal_pointer(&scratch->login), TRUE);
 }
@@ -193,20 +198,35 @@ open_scratch(const ServerOptions *options, GError **error)
 }
 
 static Reply *
-take_first_checksum(PgScratch *scratch, GError **error)
+take_checksum(PgScratch *scratch, const char *more_sql, GError **error)
 {
-    g_autoptr(Reply) sql = connection_query(scratch->base.observer, error, "%s", CHECKSUM_SQL);
+    Connection *observer = scratch->base.observer;
+    g_autoptr(Reply) sql =
+        scratch->has_checksum ? NULL : connection_query(observer, error, "%s", CHECKSUM_SQL);
 
-    if (sql == NULL || !connection_execute(scratch->base.observer, error, "%s",
-                                           result_value(reply_result(sql), 0, 0)))
-        return NULL;
-    return connection_query(scratch->base.observer, error, "EXECUTE checksum");
+    if (sql != NULL)
+        scratch->has_checksum =
+            connection_execute(observer, error, "%s", result_value(reply_result(sql), 0, 0));
+    return scratch->has_checksum
+               ? connection_query(observer, error, "EXECUTE checksum;%s", more_sql)
+               : NULL;
+}
+
+/* VACUUM changes a relation's row in place, which the checksum misses. */
+Reply *
+scratch_read_catalogs(PgScratch *scratch, GError **error)
+{
+    return take_checksum(scratch,
+                         "SELECT oid, relpages, reltuples, relallvisible, relfrozenxid"
+                         " FROM pg_class WHERE oid >= 16384;"
+                         "SELECT xmin FROM pg_namespace",
+                         error);
 }
 
 static gboolean
 checksum_is_unchanged(PgScratch *scratch)
 {
-    g_autoptr(Reply) checksum = connection_query(scratch->base.observer, NULL, "EXECUTE checksum");
+    g_autoptr(Reply) checksum = take_checksum(scratch, "", NULL);
 
     return checksum != NULL && reply_equal(checksum, scratch->checksum);
 }
@@ -233,6 +253,7 @@ reset(Scratch *base, GError **error)
 {
     PgScratch *scratch = (PgScratch *) base;
 
+    g_clear_pointer(&scratch->set_up, g_free);
     if (!restore(scratch))
     {
         destroy(scratch);
@@ -240,7 +261,7 @@ reset(Scratch *base, GError **error)
             return FALSE;
     }
     if (scratch->base.options.superuser && scratch->runs == 0 &&
-        (scratch->checksum = take_first_checksum(scratch, error)) == NULL)
+        (scratch->checksum = take_checksum(scratch, "", error)) == NULL)
     {
         scratch_forbid_reuse(&scratch->base);
         return FALSE;

@@ -18,10 +18,13 @@ typedef struct PgScratch
     TempDatabase *temp;
     const char *database;
     const char *owner;
-    GString *login;     /* the owner's connection string */
-    GPtrArray *kept;    /* the owner's idle connections */
-    Reply *fingerprint; /* of the database when new; NULL if it cannot be wiped */
-    Reply *checksum;    /* likewise, if the owner is a superuser and has had a run */
+    GString *login;        /* the owner's connection string */
+    GPtrArray *kept;       /* the owner's idle connections */
+    Reply *fingerprint;    /* of the database when new; NULL if it cannot be wiped */
+    Reply *checksum;       /* likewise, if the owner is a superuser and has had a run */
+    gboolean has_checksum; /* its query is prepared */
+    char *set_up;          /* whose tables the observer has saved, or NULL */
+    Reply *catalogs;       /* as that left them */
     guint runs;
     GHashTable *orders; /* SQL to what the parser said of it */
 } PgScratch;
@@ -36,6 +39,9 @@ extern void scratch_forbid_reuse(Scratch *scratch);
 
 /* Closes the kept connections, and waits until their backends have exited. */
 extern gboolean scratch_close_kept(PgScratch *scratch, GError **error);
+
+/* A reply that differs after any change to the catalogs, or NULL. */
+extern Reply *scratch_read_catalogs(PgScratch *scratch, GError **error);
 
 /* Members of the tables above that have files of their own. */
 extern gboolean views_read_recording(Scratch *scratch, Recording *recording, gboolean brief,

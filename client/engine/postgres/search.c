@@ -37,14 +37,45 @@ start_clock(Connection *owner, gint64 time, GError **error)
     return connection_execute(owner, error, "SET isolate.clock = '%" G_GINT64_FORMAT "'", time);
 }
 
+/* A small set-up is run again sooner than the catalogs are compared. */
 static gboolean
-begin(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind, GError **error)
+keep_set_up(PgScratch *scratch, const char *set_up, GError **error)
+{
+    g_autoptr(Reply) is_large = connection_query(
+        scratch->base.observer, error,
+        "%s; SELECT sum(pg_relation_size(oid)) > 1e6 IS TRUE FROM pg_class WHERE oid >= 16384",
+        no_autovacuum);
+
+    g_clear_pointer(&scratch->set_up, g_free);
+    g_clear_pointer(&scratch->catalogs, reply_free);
+    if (is_large == NULL || set_up == NULL || *result_value(reply_result(is_large), 0, 0) != 't')
+        return is_large != NULL;
+    scratch->catalogs = scratch_read_catalogs(scratch, error);
+    return scratch->catalogs != NULL;
+}
+
+static gboolean
+restore(Scratch *base, const char *set_up)
+{
+    PgScratch *scratch = (PgScratch *) base;
+
+    if (scratch->fingerprint == NULL || g_strcmp0(scratch->set_up, set_up) != 0)
+        return FALSE;
+
+    g_autoptr(Reply) catalogs = scratch_read_catalogs(scratch, NULL);
+
+    return catalogs != NULL && reply_equal(catalogs, scratch->catalogs) &&
+           connection_execute(base->observer, NULL, "SELECT isolate.search_rewind()");
+}
+
+static gboolean
+begin(Scratch *scratch, Connection *owner, const char *set_up, Unit unit, gboolean *can_rewind,
+      GError **error)
 {
     g_autoptr(Reply) clock = connection_query(owner, error, "SHOW isolate.clock");
 
-    if (clock == NULL ||
-        !connection_execute(scratch->observer, error, "SET isolate.record = off; %s%s",
-                            declarations, no_autovacuum))
+    if (clock == NULL || !keep_set_up((PgScratch *) scratch, set_up, error) ||
+        !connection_execute(scratch->observer, error, "SET isolate.record = off; %s", declarations))
         return FALSE;
 
     g_autoptr(Reply) reply = connection_query(
@@ -52,6 +83,8 @@ begin(Scratch *scratch, Connection *owner, Unit unit, gboolean *can_rewind, GErr
         unit == UNIT_SESSION ? "true" : "false", result_value(reply_result(clock), 0, 0));
 
     *can_rewind = reply != NULL && *result_value(reply_result(reply), 0, 0) == 't';
+    if (*can_rewind && ((PgScratch *) scratch)->catalogs != NULL)
+        ((PgScratch *) scratch)->set_up = g_strdup(set_up);
     return reply != NULL;
 }
 
@@ -100,5 +133,5 @@ end(Scratch *scratch, GError **error)
                               " isolate.search_turn");
 }
 
-const SearchOps postgres_search = {start_clock,   begin,          release_in_order,
-                                   end_iteration, can_keep_plans, end};
+const SearchOps postgres_search = {start_clock,    begin, release_in_order, end_iteration,
+                                   can_keep_plans, end,   restore};
