@@ -176,7 +176,8 @@ def large_set_up(rows: int) -> str:
 
 
 def large_cascade(rows: int) -> str:
-    setup = f"""CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p SELECT generate_series(1, {rows});
+    setup = f"""CREATE TABLE p (id int PRIMARY KEY);
+        INSERT INTO p SELECT generate_series(1, {rows});
         CREATE TABLE c (id serial PRIMARY KEY, p int REFERENCES p ON DELETE CASCADE);
         CREATE INDEX ON c (p); INSERT INTO c (p) SELECT id FROM p, generate_series(1, 2)"""
     steps = [("A", "DELETE FROM p"), *[("B", "SELECT count(*) FROM c")] * 9]

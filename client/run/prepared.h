@@ -10,7 +10,8 @@
 
 /* Whatever varies from iteration to iteration, or can look at how a statement came. */
 #define PREPARED_UNFIT_EFFECTS                                                                     \
-    (EFFECT_START_TIME | EFFECT_CLOCK | EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_IDENTITY)
+    (EFFECT_START_TIME | EFFECT_CLOCK | EFFECTS_SEEDED | EFFECT_OPAQUE | EFFECT_IMPATIENT |        \
+     EFFECT_IDENTITY)
 
 typedef struct Prepared Prepared;
 

@@ -14,6 +14,7 @@ struct Tally
 
     gboolean rehearsed;
     guint64 first_steps[EXECUTION_MAX_STEPS];
+    guint64 first_exact[EXECUTION_MAX_STEPS]; /* with their times and uuids */
     guint64 first_tables;
     Bits untrusted; /* written steps that do not repeat */
     gboolean tables_untrusted;
@@ -102,13 +103,14 @@ tally_rehearse(Tally *tally, const Attempt *attempt)
 
         if (tally->rehearsed && digest != tally->first_steps[i])
             distrust(tally, attempt->trace, step);
-        else if (tally->rehearsed && digest != outcome_of_step(step, 0))
+        else if (tally->rehearsed && tally->first_exact[i] != outcome_of_step(step, 0))
             g_ptr_array_add(tally->search->warnings,
                             g_strdup_printf("%s's step at line %d returns times or uuids that do "
                                             "not repeat, so those values are not compared",
                                             trace_session(attempt->trace, step),
                                             step->step->sql.line));
         tally->first_steps[i] = digest;
+        tally->first_exact[i] = outcome_of_step(step, 0);
     }
     if (tally->rehearsed && attempt->iteration.tables != tally->first_tables)
     {

@@ -33,7 +33,6 @@
 #include "log/recording.h"
 #include "search/builtin.h"
 #include "search/clock.h"
-#include "search/seed.h"
 
 #define USECS_PER_MSEC 1000
 #define TRANSACTION_TICK USECS_PER_MSEC
@@ -242,7 +241,6 @@ on_analyze(ParseState *state, Query *query, JumbleState *jumble)
     if (IsTransactionState() && !running_statement)
         (void) recording_refresh();
     catch_up();
-    seed_catch_up(clock_is_on());
     if (previous_analyze)
         previous_analyze(state, query, jumble);
 }
@@ -284,7 +282,6 @@ clock_install(void)
     builtin_replace(F_PG_SLEEP, on_sleep);
     for (Size i = 0; i < lengthof(inputs); i++)
         builtin_replace(inputs[i], on_time_input);
-    seed_install();
 }
 
 /* The clock goes on if the set-up resets its settings.  No later run gets this backend. */

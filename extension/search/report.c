@@ -30,6 +30,7 @@
 #include "search/clock.h"
 #include "search/effect.h"
 #include "search/report.h"
+#include "search/seed.h"
 
 static object_access_hook_type previous_object_access;
 static needs_fmgr_hook_type previous_needs_fmgr;
@@ -206,6 +207,7 @@ install_hooks(bool on, void *unused)
     create_upper_paths_hook = on_upper_paths;
     previous_analyze = post_parse_analyze_hook;
     post_parse_analyze_hook = on_analyze;
+    seed_install();
     clock_install();
 }
 

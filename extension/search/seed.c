@@ -11,6 +11,7 @@
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
+#include "parser/analyze.h"
 #include "utils/fmgrprotos.h"
 #include "utils/fmgrtab.h"
 #include "utils/guc.h"
@@ -22,6 +23,8 @@
 #include "search/builtin.h"
 #include "search/clock.h"
 #include "search/seed.h"
+
+static post_parse_analyze_hook_type previous_analyze;
 
 static int seed;
 static int seed_in_use; /* 0 while draws are truly random */
@@ -39,10 +42,11 @@ start_sequences(uint64 start)
     pg_prng_seed(&pg_global_prng_state, pg_prng_uint64(&uuids));
 }
 
-void
-seed_catch_up(bool searching)
+/* Starts the sequences afresh if a new run has begun. */
+static void
+catch_up(void)
 {
-    int wanted = seed == 0 && searching ? SEARCH_SEED : seed;
+    int wanted = seed == 0 && clock_is_on() ? SEARCH_SEED : seed;
     uint64 round = recording_is_searched() ? recording->round : 0;
 
     if (IsParallelWorker() || (wanted == seed_in_use && round == round_in_use))
@@ -56,6 +60,14 @@ seed_catch_up(bool searching)
                     : (uint64) GetCurrentTimestamp() * MyProcPid);
     seed_in_use = wanted;
     round_in_use = round;
+}
+
+static void
+on_analyze(ParseState *state, Query *query, JumbleState *jumble)
+{
+    catch_up();
+    if (previous_analyze)
+        previous_analyze(state, query, jumble);
 }
 
 static Datum
@@ -89,10 +101,13 @@ on_uuidv7(PG_FUNCTION_ARGS)
     return make_uuid(7, microseconds / 1000 << 16 | microseconds % 1000 * 4096 / 1000);
 }
 
-/* By name, since servers differ in which they have. */
 void
 seed_install(void)
 {
+    previous_analyze = post_parse_analyze_hook;
+    post_parse_analyze_hook = on_analyze;
+
+    /* Not by oid, since servers differ in which they have. */
     for (int i = 0; i < fmgr_nbuiltins; i++)
         if (fmgr_builtins[i].func == gen_random_uuid)
             builtin_replace(fmgr_builtins[i].foid, on_uuidv4);

@@ -6,10 +6,7 @@
 
 extern void seed_init(void);
 
-/* Call once, in a backend that runs a scenario. */
+/* Call once, in a backend that runs a scenario, before clock_install(). */
 extern void seed_install(void);
-
-/* Call before each statement.  Starts the sequences afresh if a new run has begun. */
-extern void seed_catch_up(bool searching);
 
 #endif
