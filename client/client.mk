@@ -9,7 +9,8 @@ LIBRARY_FILES = $(sort $(wildcard scenarios/*/*.sql scenarios/*/*.yaml))
 
 # A server's lib directory may hold its own copies of other libraries, so it is searched
 # only if the system has no libpq.
-CLIENT_PACKAGES := glib-2.0 jansson libmicrohttpd sqlite3 libedit yaml-0.1 $(shell pkg-config --exists libpq && echo libpq)
+CLIENT_PACKAGES := glib-2.0 jansson libmicrohttpd libcurl zlib sqlite3 libedit yaml-0.1 \
+	$(shell pkg-config --exists libpq && echo libpq)
 ifeq ($(filter libpq,$(CLIENT_PACKAGES)),)
 SERVER_LIBPQ = -L$(libdir) -Wl,-rpath,$(libdir) -lpq
 endif

@@ -52,10 +52,15 @@ race_free(Race *race)
     for (guint side = 0; side < RACE_SIDES; side++)
     {
         g_free(race->requests[side]);
+        g_free(race->routes[side]);
         race_run_free(race->serial[side]);
     }
     race_run_free(race->run);
     g_free(race->cycle);
+    g_free(race->fingerprint);
+    g_free(race->export_path);
+    g_free(race->export_problem);
+    json_decref(race->replay);
     g_free(race);
 }
 
@@ -86,6 +91,7 @@ race_result_free(RaceResult *result)
     g_ptr_array_unref(result->gaps);
     g_ptr_array_unref(result->masked);
     g_ptr_array_unref(result->notes);
+    g_free(result->command_failure);
     g_free(result);
 }
 
@@ -105,7 +111,10 @@ race_result_add(GPtrArray *texts, const char *format, ...)
 Status
 race_result_status(const RaceResult *result)
 {
-    return result->races->len > 0  ? STATUS_FAILED
-           : result->gaps->len > 0 ? STATUS_NO_VERDICT
-                                   : STATUS_PASSED;
+    if (result->command_failure != NULL)
+        return STATUS_COMMAND_FAILED;
+    ptr_array_foreach(Race, race, result->races)
+        if (!race->accepted)
+            return STATUS_FAILED;
+    return result->gaps->len > 0 ? STATUS_NO_VERDICT : STATUS_PASSED;
 }

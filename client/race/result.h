@@ -5,6 +5,7 @@
 #ifndef ISOLATE_RACE_RESULT_H
 #define ISOLATE_RACE_RESULT_H
 
+#include "containers.h"
 #include "race/request.h"
 #include "status.h"
 
@@ -55,6 +56,16 @@ typedef struct Race
     RaceRun *serial[RACE_SIDES]; /* A then B; B then A */
     char *cycle;                 /* in words; NULL if none was found */
     gboolean only_wording;       /* the rows and statuses are a serial order's */
+
+    char *fingerprint;        /* the same whenever these statements race so; see finding.h */
+    char *routes[RACE_SIDES]; /* NULL unless the requests came through the proxy */
+    guint count;              /* of the pairs that had this fingerprint */
+    gboolean accepted;
+
+    /* Both are NULL unless an export was tried.  It replays if there is no problem. */
+    char *export_path;
+    char *export_problem;
+    json_t *replay; /* the export's run, for a page to draw; may be NULL */
 } Race;
 
 /* Of any number of pairs. */
@@ -67,6 +78,7 @@ typedef struct RaceResult
     guint pairs;
     guint runs; /* serial ones aside */
     guint serial_runs;
+    char *command_failure; /* how the proxy's test command failed, or NULL */
 } RaceResult;
 
 extern RaceResult *race_result_new(void);
