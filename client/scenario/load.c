@@ -85,6 +85,22 @@ unify_line_ends(const char *start, const char *end, int *lines)
     return text;
 }
 
+/* It looks like a space, and YAML may stumble over it only on a later line. */
+static void
+name_no_break_space(const char *text, int error_line, GError **error)
+{
+    int found = 0;
+
+    for (int line = 1; *text != '\0' && line <= error_line; line += *text++ == '\n')
+        found = g_str_has_prefix(text, "\u00a0") ? line : found;
+    if (found == 0 || error == NULL)
+        return;
+
+    g_autofree char *message = (*error)->message;
+
+    (*error)->message = g_strdup_printf("%s; line %d has a no-break space", message, found);
+}
+
 Scenario *
 load_bytes(const char *source, const char *bytes, gsize length, GError **error)
 {
@@ -107,6 +123,7 @@ load_bytes(const char *source, const char *bytes, gsize length, GError **error)
     else if (format->read(scenario, text + mark, &line, error) &&
              usage_check_invariants(scenario, &line, error))
         return g_steal_pointer(&scenario);
+    name_no_break_space(text, line, error);
     g_prefix_error(error, "%s:%d: ", scenario->source, line);
     return NULL;
 }
