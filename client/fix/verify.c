@@ -168,7 +168,7 @@ Verification *
 verify_variant(Verifier *verifier, const Scenario *variant, gboolean to_the_end, GError **error)
 {
     Inspector inspector = {verifier, to_the_end, NULL};
-    SearchOptions options = {.strict = TRUE,
+    SearchOptions options = {.declared_too = TRUE,
                              .jobs = verifier->options.jobs,
                              .max_seconds = verifier->options.max_seconds,
                              .max_runs = verifier->options.max_runs,

@@ -189,7 +189,7 @@ report_search(const Search *search, gpointer job)
 static json_t *
 explore(Job *job, GError **error)
 {
-    SearchOptions how = {.all = TRUE, .strict = TRUE, .progress = report_search, .data = job};
+    SearchOptions how = {.all = TRUE, .declared_too = TRUE, .progress = report_search, .data = job};
     g_autoptr(Search) search = ops_explore(job->scenario, &job->options, &how, error);
 
     return search != NULL ? search_json(search) : NULL;

@@ -134,7 +134,7 @@ confirm(Team *team, const Job *job, const Attempt *attempt, GPtrArray *found)
             violation_confirm(violation, attempt->trace, job->scratch, &job->options);
 
         g_mutex_lock(&team->mutex);
-        violation->declared &= !team->options->strict;
+        violation->declared &= !team->options->declared_too;
         tally_confirmation(team->tally, violation, confirmation);
     }
 }

@@ -288,7 +288,7 @@ look_in_other_orders(Shrinker *shrinker, const RunOptions *run_options, GError *
     Shrinkage *result = shrinker->result;
     SearchOptions options = shrinker->options->search;
 
-    options.strict = TRUE;
+    options.declared_too = TRUE;
     options.all = shrinker->options->to != NULL;
 
     g_autoptr(Search) search =
