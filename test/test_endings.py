@@ -114,3 +114,26 @@ def test_a_command_shows_its_notes_and_fails_on_them_only_if_strict(isolate, tmp
 
 def test_strict_passes_a_run_without_notes(isolate):
     trace_of(isolate, "-- @anomalies P4\n" + LOST_UPDATE, "--strict")
+
+
+def test_fix_shows_the_notes_that_a_remedy_leaves(isolate, tmp_path):
+    """Besides a lost update that can be fixed, there is one that shows only by session."""
+    steps = [{"session": name, **step} for name in "AB" for step in (
+        {"sql": "SELECT n FROM t WHERE id = 2"}, {"sql": f"UPDATE t SET n = {ord(name)} WHERE id = 2"},
+        {"sql": "BEGIN"}, {"sql": "SELECT n FROM t WHERE id = 1", "into": "n"},
+        {"sql": "UPDATE t SET n = :n + 1 WHERE id = 1"}, {"sql": "COMMIT"})]
+    text = json.dumps({"setup": TABLE, "steps": steps})
+    fix = json.loads(isolate("fix", "-", "--format", "json", input=text).stdout)
+    assert any(fix["remedies"][0]["title"] in caveat and "note of lost update" in caveat
+               for caveat in fix["caveats"])
+    strict = isolate("fix", "-", "--strict", "--format", "json", input=text)
+    assert (strict.returncode, json.loads(strict.stdout)["remedies"]) == (1, [])
+
+
+@pytest.mark.parametrize("text, line", [
+    ("name:\u00a0x\nsteps:\n  - {session: A, sql: SELECT 1}\n", 1),
+    ("name: x\nsteps:\n  - {session:\u00a0A, sql: SELECT 1}\n", 3)])
+def test_a_file_refused_over_a_no_break_space_names_it(isolate, text, line):
+    done = isolate("lint", "-", input=text)
+    assert done.returncode == 2
+    assert f"line {line} has a no-break space" in " ".join((done.stdout + done.stderr).split())

@@ -219,7 +219,7 @@ remedy_new(const Recipe *recipe, const Strategy *strategy)
 }
 
 static void
-judge(Remedy *remedy, const Verification *verification, const GError *error)
+judge(Fix *fix, Remedy *remedy, const Verification *verification, const GError *error)
 {
     if (verification == NULL)
     {
@@ -227,6 +227,10 @@ judge(Remedy *remedy, const Verification *verification, const GError *error)
         remedy->reason = g_strdup(error->message);
         return;
     }
+
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    gboolean notes_fail = search_tell_notes(verification->search, notes);
+
     remedy->orders = verification->search->orders;
     remedy->runs = verification->search->runs;
     remedy->price = verification->search->price;
@@ -235,11 +239,21 @@ judge(Remedy *remedy, const Verification *verification, const GError *error)
         remedy->verdict = REMEDY_FAILS;
         remedy->reason = g_strdup(verification->title);
     }
+    else if (notes_fail)
+    {
+        g_autofree char *all = names_join(notes, "; ");
+
+        remedy->verdict = REMEDY_FAILS;
+        remedy->reason = g_strconcat(all, ", and --strict allows none", NULL);
+    }
     else if (!search_is_complete(verification->search))
     {
         remedy->verdict = REMEDY_UNDECIDED;
         remedy->reason = names_join(verification->search->limits, "; ");
     }
+    for (guint i = 0; remedy->verdict == REMEDY_HOLDS && i < notes->len; i++)
+        g_ptr_array_add(fix->caveats, g_strdup_printf("with \"%s\", %s", remedy->title,
+                                                      (char *) notes->pdata[i]));
 }
 
 static void
@@ -255,7 +269,7 @@ try_strategy(Fixer *fixer, const Strategy *strategy)
         g_autoptr(Verification) verification =
             verify_variant(fixer->verifier, remedy->scenario, FALSE, &error);
 
-        judge(remedy, verification, error);
+        judge(fixer->fix, remedy, verification, error);
         goes_on = verification != NULL && verification->failure != NULL &&
                   !fixer->verifier->stopped &&
                   refine_recipe(&recipe, strategy, verification->failure);
@@ -325,7 +339,7 @@ find_failure(Fix *fix, Verifier *verifier, gboolean *found, GError **error)
     *found = verification->failure != NULL;
     if (!*found)
         fix->notes_fail = search_tell_notes(verification->search, fix->caveats);
-    if (*found)
+    else
     {
         g_clear_pointer(&fix->failure, violation_free);
         g_free(fix->title);
