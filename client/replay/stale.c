@@ -52,8 +52,8 @@ kept_write(const Recording *recording, const TraceStep *step)
            (step->reply->results->len > 1 || !g_str_has_suffix(result->tag, " 0"));
 }
 
-static gboolean
-uses_any(const char *sql, const GPtrArray *variables)
+gboolean
+stale_uses_any(const char *sql, const GPtrArray *variables)
 {
     g_autoptr(Bound) bound = sql != NULL ? bind_sql(sql, NULL, variables) : NULL;
 
@@ -102,8 +102,8 @@ stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
         if (step == NULL || step->step->session != read->step->session)
             continue;
 
-        gboolean rests =
-            uses_any(step->step->sql.text, stale) || uses_any(step->step->when.text, stale);
+        gboolean rests = stale_uses_any(step->step->sql.text, stale) ||
+                         stale_uses_any(step->step->when.text, stale);
 
         if (rests && kept_write(trace->recording, step))
             g_hash_table_add(writes, step);

@@ -13,4 +13,7 @@
  */
 extern void stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes);
 
+/* Does the SQL, which may be NULL, use any of these variables? */
+extern gboolean stale_uses_any(const char *sql, const GPtrArray *variables);
+
 #endif

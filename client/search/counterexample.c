@@ -1,6 +1,8 @@
 #include "search/counterexample.h"
 
 #include "replay/serial.h"
+#include "replay/stale.h"
+#include "replay/units.h"
 #include "run/verdict.h"
 #include "scenario/copy.h"
 
@@ -26,21 +28,40 @@ claim_error(Claims *claims, const TraceStep *step)
 }
 
 /*
- * A retry takes the variables back, which plain steps cannot.  So a step that uses one of
- * those that were taken back is given its value, and loses its condition.  The other
- * variables stay, since they tie steps into units.
+ * A retry takes the variables back, which plain steps cannot.  So a failed attempt sets none,
+ * and is given the values of all that it uses.  The attempt that stands keeps its variables,
+ * since they tie steps into units, but for those that the retry itself sets.  Returns a new
+ * array of those that a step is given, when the session's last one was "previous".
  */
-static void
-add_sent_step(Scenario *scenario, const TraceStep *sent, const GPtrArray *taken_back)
+static GPtrArray *
+given_variables(const Trace *trace, const TraceStep *previous, const TraceStep *sent,
+                gboolean stands)
+{
+    GPtrArray *given =
+        stands ? values_new() : bind_first_variables(trace->scenario, sent->step->session);
+
+    if (sent->attempt > 1)
+        values_set(given, VARIABLE_ATTEMPT, NULL, TYPE_UNKNOWN);
+    if (previous != NULL && (previous->retried || previous->undoes != 0))
+    {
+        values_set(given, VARIABLE_ROW_COUNT, NULL, TYPE_UNKNOWN);
+        values_set(given, VARIABLE_SQLSTATE, NULL, TYPE_UNKNOWN);
+    }
+    return given;
+}
+
+/* A step that is given a variable of its condition loses that. */
+static Step *
+add_sent_step(Scenario *scenario, const TraceStep *sent, const GPtrArray *given, gboolean stands)
 {
     Step *step = scenario_copy_step(scenario, sent->step);
-    g_autoptr(Bound) condition =
-        step->when.text != NULL ? bind_sql(step->when.text, NULL, taken_back) : NULL;
 
     g_free(step->sql.text);
     step->sql.text = g_strdup(sent->sql);
-    if (condition != NULL && condition->used->len > 0)
+    if (!stands || stale_uses_any(step->when.text, given))
         g_clear_pointer(&step->when.text, g_free);
+    if (!stands)
+        g_clear_pointer(&step->into, g_strfreev);
     g_clear_pointer(&step->barrier, g_free);
 
     /* The runner waits out a claimed timeout, and takes an unclaimed bad name for a typo. */
@@ -51,40 +72,35 @@ add_sent_step(Scenario *scenario, const TraceStep *sent, const GPtrArray *taken_
     {
         const Value *value = sent->bound->used->pdata[i];
 
-        if (values_find(taken_back, value->name) == NULL)
+        if (values_find(given, value->name) == NULL)
             continue;
         step->arguments = step->arguments != NULL ? step->arguments : values_new();
         values_set(step->arguments, value->name, value->text, value->type);
     }
+    return step;
 }
 
+/*
+ * Adds the steps that the session skipped right after this one.  Their conditions tie steps
+ * into units, and to skip a write on a stale read can be the very harm.
+ */
 static void
-note_assignment(GPtrArray *assigned, GPtrArray *taken_back, const char *name)
+add_skipped_steps(Scenario *scenario, const Trace *trace, const TraceStep *sent)
 {
-    values_set(assigned, name, NULL, TYPE_UNKNOWN);
-    g_ptr_array_remove(taken_back, (Value *) values_find(taken_back, name));
-}
-
-/* "Assigned" holds the variables that the session's transaction has set. */
-static void
-follow_variables(const TraceStep *sent, GPtrArray *assigned, GPtrArray *taken_back)
-{
-    if (sent->undoes != 0)
-        return;
-    note_assignment(assigned, taken_back, VARIABLE_ROW_COUNT);
-    note_assignment(assigned, taken_back, VARIABLE_SQLSTATE);
-    for (char **name = sent->step->into; name != NULL && *name != NULL; name++)
-        note_assignment(assigned, taken_back, *name);
-    if (sent->retried)
+    for (guint i = sent->repeats != 0 ? sent->repeats : sent->number; i < trace->steps->len; i++)
     {
-        values_merge(taken_back, assigned);
-        values_set(taken_back, VARIABLE_ATTEMPT, NULL, TYPE_UNKNOWN);
+        const TraceStep *next = trace->steps->pdata[i];
+
+        if (next->step->session != sent->step->session)
+            continue;
+        if (!next->skipped)
+            return;
+        if (sent->attempt == 1 || !bind_uses(next->step->when.text, VARIABLE_ATTEMPT))
+            g_clear_pointer(&scenario_copy_step(scenario, next->step)->barrier, g_free);
     }
-    if (sent->retried || sent->ends_transaction)
-        g_ptr_array_set_size(assigned, 0);
 }
 
-/* A variable that only a skipped step sets is null throughout, and must still be known. */
+/* A variable that no step of the copy sets is null throughout, and must still be known. */
 static void
 declare_unset_variables(Scenario *scenario, const Scenario *original, guint session)
 {
@@ -104,17 +120,20 @@ static void
 add_sent_steps(Scenario *scenario, const Trace *trace)
 {
     g_autoptr(GPtrArray) sent = steps_as_sent(trace);
-    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
+    g_autoptr(GPtrArray) attempts = units_last_attempts(trace);
+    const TraceStep *previous[SCENARIO_MAX_SESSIONS] = {0};
 
-    for (guint i = 0; i < 2 * scenario->sessions->len; i++)
-        g_ptr_array_add(sets, values_new());
     for (guint i = 0; i < sent->len; i++)
     {
         const TraceStep *step = sent->pdata[i];
-        GPtrArray **own = (GPtrArray **) &sets->pdata[2 * step->step->session];
+        gboolean stands = step->reply == NULL || g_ptr_array_find(attempts, step, NULL);
+        g_autoptr(GPtrArray) given =
+            given_variables(trace, previous[step->step->session], step, stands);
 
-        add_sent_step(scenario, step, own[1]);
-        follow_variables(step, own[0], own[1]);
+        add_sent_step(scenario, step, given, stands);
+        if (stands && step->reply != NULL)
+            add_skipped_steps(scenario, trace, step);
+        previous[step->step->session] = step;
     }
     for (guint i = 0; i < scenario->sessions->len; i++)
         declare_unset_variables(scenario, trace->scenario, i);
@@ -171,9 +190,14 @@ replay_with_fresh_claims(Scenario *scenario, const Trace *earlier, Scratch *scra
 
     Trace *trace = serial_run(scratch, scenario, &plain);
 
-    for (guint i = 0; i < MIN(scenario->steps->len, trace->steps->len); i++)
-        claim_afresh(&((Step *) scenario->steps->pdata[i])->claims, trace->steps->pdata[i],
-                     i < before->len ? before->pdata[i] : NULL);
+    for (guint i = 0, sent = 0; i < MIN(scenario->steps->len, trace->steps->len); i++)
+    {
+        const TraceStep *step = trace->steps->pdata[i];
+
+        claim_afresh(&((Step *) scenario->steps->pdata[i])->claims, step,
+                     sent < before->len ? before->pdata[sent] : NULL);
+        sent += !step->skipped;
+    }
     verdict_check_expectations(trace);
     return trace;
 }

@@ -215,7 +215,8 @@ went_alike(const Trace *seen, const Trace *trace)
         if (((const TraceStep *) seen->steps->pdata[i])->sent)
             difference += outcome_of_step(seen->steps->pdata[i], G_MAXUINT);
     for (guint i = 0; i < trace->steps->len; i++)
-        difference -= outcome_of_step(trace->steps->pdata[i], G_MAXUINT);
+        if (!((const TraceStep *) trace->steps->pdata[i])->skipped)
+            difference -= outcome_of_step(trace->steps->pdata[i], G_MAXUINT);
     return difference == 0 || !trace_has_race(trace);
 }
 
