@@ -98,6 +98,8 @@ def test_a_program_goes_on_from_a_conflict_as_it_did(isolate):
     ("SELECT id FROM t ORDER BY n", "anomaly"),
     ("SELECT id FROM t ORDER BY n LIMIT 1", "anomaly"),
     ("SELECT id, n > 0 AS tied FROM t ORDER BY tied", "note"),
+    ("DECLARE c CURSOR FOR SELECT id FROM t ORDER BY n; FETCH ALL c", "anomaly"),
+    ("PREPARE q AS SELECT id FROM t ORDER BY n; EXECUTE q", "anomaly"),
     ("SELECT id FROM t /* ORDER BY n */", "note")])
 def test_the_order_of_rows_counts_where_it_is_asked_for(isolate, read, verdict):
     """Either write turns the order by n around, and moves its row to the end of the table."""
@@ -147,6 +149,82 @@ def test_one_new_value_must_stay_one(isolate, new):
                        f"UPDATE own SET v = {new} WHERE id = {own}", "COMMIT"] for own in (1, 2)),
                     setup=setup)
     assert grade(isolate, text) == "anomaly"
+
+
+@pytest.mark.parametrize("kind, new, shown, zone", [
+    ("uuid", "gen_random_uuid()", "v", "UTC"),
+    ("timestamptz", "now()", "v", "Asia/Kolkata"),
+    ("timestamptz", "now()", "to_json(v)", "UTC"),
+    ("timestamptz(3)", "now()", "v", "UTC")])
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_a_new_value_is_known_by_who_wrote_it(isolate, kind, new, shown, zone, overwritten):
+    """A sees one row before B renews both, and the other after."""
+    renew = f"UPDATE k SET v = {new} FROM pg_sleep(0.003)"
+    text = scenario(["BEGIN", *(f"SELECT {shown} FROM k WHERE id = {id}" for id in (1, 2)),
+                     "COMMIT"], [None, renew], [None] * 3 + [renew] * overwritten,
+                    setup=f"CREATE TABLE k AS SELECT id, {new}::{kind} AS v FROM t;"
+                          "SELECT pg_sleep(0.003)", settings={"TimeZone": zone})
+    assert grade(isolate, text) == "anomaly"
+    assert "G-single" in codes(explore(isolate, text, 1)["violations"])
+
+
+@pytest.mark.parametrize("value", [
+    "md5(random()::text)", "extract(epoch FROM now())", "txid_current()",
+    "'INV-' || lpad(nextval('s')::text, 6, '0')", "nextval(CASE WHEN i = 1 THEN 's' ELSE 'r' END)"])
+def test_what_cannot_be_renamed_is_left_out_if_the_race_cannot_reach_it(isolate, value):
+    setup = """CREATE SEQUENCE s; CREATE SEQUENCE r; CREATE TABLE log (who text, v text);
+        CREATE TABLE noise AS SELECT random()"""
+
+    def log(who):
+        return [f"INSERT INTO log SELECT '{who}', {value} FROM generate_series(1, 2) i"] * 2
+    assert grade(isolate, skew(log("a"), log("b"), setup=setup)) == "note"
+
+
+@pytest.mark.parametrize("steps", [
+    ["INSERT INTO log SELECT n + random() FROM t WHERE id = {other}"],
+    ["SELECT n + random() FROM t WHERE id = {other}"],
+    ["SELECT log_if_changed({other})"],
+    ["CREATE TEMP TABLE seen AS SELECT n FROM t WHERE id = {other}",
+     "INSERT INTO log SELECT n + random() FROM seen"]])
+def test_what_cannot_be_renamed_counts_if_the_race_can_reach_it(isolate, steps):
+    setup = """CREATE TABLE log AS SELECT random() AS v; CREATE FUNCTION log_if_changed(int)
+        RETURNS void AS 'UPDATE log SET v = v + 1 FROM t WHERE id = $1 AND n % 10 > 0'
+        LANGUAGE sql"""
+    sessions = ([step.format(other=other) for step in steps] for other in (2, 1))
+    assert grade(isolate, skew(*sessions, setup=setup)) == "anomaly"
+
+
+def test_steps_apart_from_the_race_do_not_use_up_the_orders(isolate):
+    """A commits first, but only the order B, A leaves these tables."""
+    text = scenario(["BEGIN", "SELECT n > 0 FROM t WHERE id = 2", "UPDATE t SET n = 0 WHERE id = 1",
+                     "COMMIT", *["SELECT 1"] * 6],
+                    ["BEGIN", "UPDATE t SET n = (SELECT n FROM t WHERE id = 1) WHERE id = 2", None,
+                     "COMMIT", *["SELECT 2"] * 6])
+    trace = trace_of(isolate, text)
+    assert trace["replayed"] and trace["serial_order"][0] == "B"
+
+
+def test_a_search_keeps_the_unit_that_a_skipped_step_ties(isolate):
+    """A misses its insert only if B moves the money between its two reads."""
+    text = scenario([{"sql": "SELECT n FROM t WHERE id = 1", "into": "x"},
+                     {"sql": "SELECT n FROM t WHERE id = 2", "into": "y"},
+                     {"sql": "INSERT INTO t VALUES (3, 0)", "when": ":x + :y = 30"}],
+                    ["UPDATE t SET n = 30 - n WHERE id < 3"])
+    (violation,) = explore(isolate, text, 1)["violations"]
+    assert violation["code"] == "G-single" and grade(isolate, violation["scenario"]) == "anomaly"
+
+
+def test_a_search_keeps_a_unit_tied_across_a_retry(isolate):
+    """The barriers put B's write after A's snapshot, so A always needs its retry."""
+    text = scenario([{"sql": "SELECT n FROM t WHERE id = 1", "into": "n"},
+                     "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1",
+                     {"sql": "SELECT 2", "barrier": "read"},
+                     {"sql": "UPDATE t SET n = :n + 1 WHERE id = 1 RETURNING n", "into": "n",
+                      "barrier": "written"}, "COMMIT"],
+                    [{"sql": "UPDATE t SET n = n + 5 WHERE id = 1", "barrier": "read"},
+                     {"sql": "SELECT 3", "barrier": "written"}], retry=1)
+    (violation,) = explore(isolate, text, 1)["violations"]
+    assert violation["code"] == "P4" and grade(isolate, violation["scenario"]) == "anomaly"
 
 
 @pytest.mark.parametrize("style", ["ISO", "German", "SQL, DMY", "Postgres, MDY", "Postgres, DMY"])

@@ -21,7 +21,7 @@ typedef struct Result
 
     /* Set only in a step's result of several rows. */
     gboolean ordered;     /* its statement asks for an order */
-    guint64 sort_columns; /* a bit for each that it sorts by; 0 if it sorts by anything else */
+    gboolean order_tells; /* it may have been sorted by something that its rows do not show */
 } Result;
 
 typedef struct Table

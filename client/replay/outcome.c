@@ -11,7 +11,8 @@
  * The renaming is found by colouring.  A value's colour sums up the rows in which it stands,
  * with the colours of the other values there, and so tells more with each round.  Values of
  * one colour are paired in order.  Only a pairing under which all rows agree is accepted, so
- * giving up can keep a false alarm, but cannot hide a difference.
+ * giving up can keep a false alarm, but cannot hide a difference.  Nor may a value be paired
+ * with one that another step wrote.
  */
 #include "replay/outcome.h"
 
@@ -38,13 +39,15 @@ struct Outcome
     gint64 ended;
     GArray *draws;
     GArray *items;
+    Origins *origins;
 };
 
 Outcome *
 outcome_new(gint64 began, gint64 ended, GArray *draws)
 {
-    return g_memdup2(&(Outcome){began, ended, draws, g_array_new(FALSE, FALSE, sizeof(Item))},
-                     sizeof(Outcome));
+    return g_memdup2(
+        &(Outcome){began, ended, draws, g_array_new(FALSE, FALSE, sizeof(Item)), origins_new()},
+        sizeof(Outcome));
 }
 
 void
@@ -52,7 +55,14 @@ outcome_free(Outcome *outcome)
 {
     g_array_unref(outcome->draws);
     g_array_unref(outcome->items);
+    g_hash_table_unref(outcome->origins);
     g_free(outcome);
+}
+
+void
+outcome_add_origin(Outcome *outcome, const char *cell, Writers writer)
+{
+    origins_add(outcome->origins, cell, writer);
 }
 
 void
@@ -88,8 +98,18 @@ struct Walk
     void (*end_row)(Walk *walk, guint64 digest); /* may be NULL */
     gpointer data;
     gboolean in_any_order;
-    guint64 column; /* that is being walked, as a digest */
+    guint64 column;      /* that is being walked, as a digest */
+    GHashTable *columns; /* if set, gets a digest of each column's cells */
 };
+
+static void
+add_to_column(Walk *walk, guint64 digest)
+{
+    gpointer column = GSIZE_TO_POINTER(walk->column);
+
+    digest += GPOINTER_TO_SIZE(g_hash_table_lookup(walk->columns, column));
+    g_hash_table_insert(walk->columns, column, GSIZE_TO_POINTER(digest));
+}
 
 static guint64
 walk_row(Walk *walk, guint64 label, guint64 position, const char *const *cells, guint width)
@@ -104,6 +124,8 @@ walk_row(Walk *walk, guint64 label, guint64 position, const char *const *cells, 
             walk->kinds ? new_values_replace(cells[i], walk->kinds, walk->visitor, walk) : NULL;
 
         digest = digest_text(digest, walk->kinds ? rest : cells[i]);
+        if (walk->columns != NULL)
+            add_to_column(walk, digest_text(position, cells[i]));
     }
     if (walk->end_row != NULL)
         walk->end_row(walk, digest);
@@ -120,9 +142,7 @@ walk_item(Walk *walk, const Item *item)
 
     guint64 digest = digest_text(digest_mix(item->label, result->row_count), result->tag);
     g_auto(RowCursor) cursor = {.result = result};
-
-    /* Rows that show their own sort keys can differ in order only where they are tied. */
-    gboolean ordered = result->ordered && result->sort_columns == 0 && !walk->in_any_order;
+    gboolean ordered = result->order_tells && !walk->in_any_order;
 
     for (const char *const *cells; (cells = result_next_row(&cursor)) != NULL;)
         digest +=
@@ -159,6 +179,34 @@ gboolean
 outcome_is_identical(const Outcome *a, const Outcome *b)
 {
     return walk_outcome(&(Walk){0}, a) == walk_outcome(&(Walk){0}, b);
+}
+
+static GHashTable *
+digest_columns(const Outcome *outcome)
+{
+    Walk walk = {.columns = g_hash_table_new(NULL, NULL)};
+
+    walk_outcome(&walk, outcome);
+    return walk.columns;
+}
+
+gboolean
+outcome_is_same_where_repeated(const Outcome *a, const Outcome *b, const Outcome *rehearsal)
+{
+    g_autoptr(GHashTable) seen = digest_columns(a);
+    g_autoptr(GHashTable) replayed = digest_columns(b);
+    g_autoptr(GHashTable) rehearsed = digest_columns(rehearsal);
+    g_autoptr(GList) columns = g_hash_table_get_keys(replayed);
+
+    for (const GList *each = columns; each != NULL; each = each->next)
+    {
+        gpointer cells = g_hash_table_lookup(replayed, each->data);
+
+        if (cells == g_hash_table_lookup(rehearsed, each->data) &&
+            cells != g_hash_table_lookup(seen, each->data))
+            return FALSE;
+    }
+    return g_hash_table_size(seen) == g_hash_table_size(replayed);
 }
 
 static gboolean
@@ -215,6 +263,7 @@ outcome_has_whole_seconds(const Outcome *outcome)
 typedef struct Node
 {
     NewKind kind;
+    Writers writers;
     guint64 colour;
     guint64 sum; /* over the rows in which it stands */
     guint rank;  /* once the nodes are sorted */
@@ -300,7 +349,8 @@ take_value(const NewValue *value, gpointer walk)
     if (node == NULL)
     {
         node = g_malloc(sizeof(Node) + strlen(value->text) + 1);
-        *node = (Node){value->kind, .colour = digest_mix(value->kind, sequence)};
+        *node = (Node){value->kind, origins_of(side->outcome->origins, value),
+                       .colour = digest_mix(value->kind, sequence)};
         g_stpcpy(node->text, value->text);
         g_ptr_array_add(side->nodes, node);
         g_hash_table_insert(side->known, key, node);
@@ -449,6 +499,26 @@ times_agree(const Side *a, const Side *b)
     return TRUE;
 }
 
+/* Could each value of "a" be one of its colour in "b", by who wrote them? */
+static gboolean
+writers_agree(const Side *a, const Side *b)
+{
+    Node **ours = (Node **) a->nodes->pdata;
+    Node **theirs = (Node **) b->nodes->pdata;
+
+    for (guint i = 0, end = 0; i < a->nodes->len;)
+    {
+        Writers writers = 0;
+
+        while (end < a->nodes->len && ours[end]->colour == ours[i]->colour)
+            writers |= theirs[end++]->writers;
+        for (; i < end; i++)
+            if (!(ours[i]->writers & writers))
+                return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean
 find_renaming(Side *a, Side *b)
 {
@@ -457,7 +527,8 @@ find_renaming(Side *a, Side *b)
         guint64 digests[2];
         guint colours = recolour(a, &digests[0]);
 
-        if (recolour(b, &digests[1]) != colours || digests[0] != digests[1])
+        if (recolour(b, &digests[1]) != colours || digests[0] != digests[1] ||
+            (round == 0 && !(writers_agree(a, b) && writers_agree(b, a))))
             return FALSE;
         if (digest_rows(a, TRUE) == digest_rows(b, TRUE))
             return times_agree(a, b);

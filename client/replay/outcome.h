@@ -10,7 +10,7 @@
 #define ISOLATE_REPLAY_OUTCOME_H
 
 #include "engine/reply.h"
-#include "replay/new_values.h"
+#include "replay/origins.h"
 
 /* The values that a run drew from one sequence: from "first" up to, but without, "end". */
 typedef struct Draw
@@ -35,6 +35,9 @@ extern void outcome_add_results(Outcome *outcome, guint64 label, const Reply *re
 /* Its SQLSTATE, or that it has none.  The message counts only if it is the program's own. */
 extern void outcome_add_error(Outcome *outcome, guint64 label, const Reply *reply);
 
+/* Says who left a cell in some row, whether or not it stayed there. */
+extern void outcome_add_origin(Outcome *outcome, const char *cell, Writers writer);
+
 /* They are the same, value for value. */
 extern gboolean outcome_is_identical(const Outcome *a, const Outcome *b);
 
@@ -47,6 +50,10 @@ extern gboolean outcome_is_like(const Outcome *a, const Outcome *b);
  * renamed only if "b" drew them from far beyond "a", where nothing else is.
  */
 extern gboolean outcome_is_same(const Outcome *a, const Outcome *b, const Outcome *rehearsal);
+
+/* They are the same, but for the columns in which "b" differs from its rehearsal. */
+extern gboolean outcome_is_same_where_repeated(const Outcome *a, const Outcome *b,
+                                               const Outcome *rehearsal);
 
 /* Such a time looks as if it were not new, unless the rehearsal was a second earlier. */
 extern gboolean outcome_has_whole_seconds(const Outcome *outcome);

@@ -5,12 +5,20 @@
  * that met one is made to fail in the same way, and the program goes on from there.
  *
  * The search is depth first.  A unit that gives other results rules out every order that
- * starts the same way.  An order that differs only in what may be new values is run a
- * second time, to learn which of them are; see outcome.c.
+ * starts the same way.  One that gives the same, and that the graph keeps apart from the
+ * other sessions, would do no better later.  An order that differs only in what may be new
+ * values is run a second time, to learn which of them are; see outcome.c.
+ *
+ * No renaming can match a random token, an epoch or a hash of the clock.  There the graph
+ * helps.  An order that keeps to an edge gives its reader what the trace gave it.  So if the
+ * order goes against the edges of mere queries only, and those return the same anyway, then
+ * every step starts from what it started from in the trace.  What does not even repeat from
+ * one replay to the next then differs by chance, and not by the race.
  */
 #include "replay/replay.h"
 
 #include "replay/outcome.h"
+#include "replay/trace_values.h"
 #include "run/schedule.h"
 #include "scenario/copy.h"
 
@@ -190,8 +198,9 @@ run_replay(const Search *search, Scenario *scenario, Variant variant, const Repl
 {
     Scratch *scratch = search->question->scratch;
     const ReplayOps *ops = scratch->engine->replay;
-    RunOptions options = {search->question->trace->forced_level,
-                          .timeout = search->question->options->timeout, .wanted = WANT_RESULTS};
+    RunOptions options = {
+        search->question->trace->forced_level, .timeout = search->question->options->timeout,
+        .wanted = variant != 0 && search->question->error == NULL ? WANT_EVERYTHING : WANT_RESULTS};
     g_autoptr(GList) moved = variant & VARIANT_MOVED ? drawn_from(first) : NULL;
     Replay *replay = g_new0(Replay, 1);
     guint slot = 0;
@@ -233,6 +242,44 @@ get_replay(Search *search, Variant variant, const Replay *first)
         return replay;
     search->orders_left = 0;
     return NULL;
+}
+
+/* Where the step of this number stands in the order; NONE if it is not a last attempt there. */
+static int
+position_of(const Search *search, const Replay *replay, int number)
+{
+    for (guint i = 0, position = 0; i < search->order->len; i++)
+    {
+        const ReplayUnit *unit = search->order->pdata[i];
+
+        for (guint j = 0; j < unit->steps->len; j++, position++)
+        {
+            const TraceStep *step =
+                replay != NULL ? replay->attempts->pdata[position] : unit_step(unit, j)->last;
+
+            if (step != NULL && step->number == number)
+                return (int) position;
+        }
+    }
+    return NONE;
+}
+
+static void
+add_origins(Outcome *outcome, const Search *search, const Replay *replay)
+{
+    const GPtrArray *versions =
+        (replay != NULL ? replay->trace : search->question->trace)->recording->versions;
+
+    for (guint i = 0; i < versions->len; i++)
+    {
+        const Version *version = versions->pdata[i];
+        int position = position_of(search, replay, version->step);
+
+        for (guint j = 0; (version->step == NONE || position != NONE) && j < version->values->len;
+             j++)
+            outcome_add_origin(outcome, version->values->pdata[j],
+                               position == NONE ? WRITER_SETUP : WRITER_STEP(position));
+    }
 }
 
 static gboolean
@@ -297,6 +344,8 @@ outcome_of(const Search *search, const Replay *replay, const Replay *first, int 
 
         outcome_add_table(outcome, table->name, table->contents);
     }
+    if (only == NONE)
+        add_origins(outcome, search, replay);
     return outcome;
 }
 
@@ -315,14 +364,66 @@ count_like_units(const Search *search, const Replay *first)
     return search->order->len;
 }
 
+/* The rows that a step returned, if that is all that it did; or NULL. */
+static const Result *
+mere_query(const Trace *trace, const TraceStep *step)
+{
+    const Result *result = step != NULL ? reply_result(step->reply) : NULL;
+
+    for (guint i = 0; result != NULL && i < trace->recording->versions->len; i++)
+        if (((const Version *) trace->recording->versions->pdata[i])->step == step->number)
+            return NULL;
+    return result != NULL && step->reply->results->len == 1 && result->columns->len > 0 ? result
+                                                                                        : NULL;
+}
+
+/* Does the order go against no edges but those of queries, which return the same in the replay? */
+static gboolean
+only_queries_are_moved(const Search *search, const Replay *replay)
+{
+    const Trace *trace = search->question->trace;
+
+    for (guint i = 0; i < trace->recording->edges->len; i++)
+    {
+        const Edge *edge = trace->recording->edges->pdata[i];
+
+        if (edge->provisional)
+            continue;
+
+        int from = position_of(search, NULL, edge->from_step);
+        int to = position_of(search, NULL, edge->to_step);
+        gboolean overwritten = g_str_equal(edge->kind, "rw");
+
+        if (from == NONE || to == NONE)
+            return FALSE;
+        if (from <= to)
+            continue;
+
+        const Result *seen = mere_query(
+            trace, trace->steps->pdata[(overwritten ? edge->from_step : edge->to_step) - 1]);
+        const Result *replayed =
+            mere_query(replay->trace, replay->attempts->pdata[overwritten ? from : to]);
+
+        if (seen == NULL || replayed == NULL ||
+            outcome_digest(seen, 0, FALSE) != outcome_digest(replayed, 0, FALSE))
+            return FALSE;
+    }
+    return search->question->error == NULL && search->question->writes == NULL &&
+           replay->serial == replay->scenario->steps->len &&
+           recording_is_complete(trace->recording);
+}
+
 /* Moved sequences come second, since they break a program that writes out a drawn id. */
 static gboolean
 matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
                       const Outcome *rehearsal)
 {
     g_autoptr(GList) drawn = drawn_from(first);
+    gboolean may_count_seconds =
+        outcome_has_whole_seconds(rehearsal) ||
+        (new_kinds_of(first->trace->effects) & NEW_TIME && !outcome_is_like(seen, rehearsal));
     Variant possible = VARIANT_REPEAT | (drawn != NULL ? VARIANT_MOVED : 0) |
-                       (outcome_has_whole_seconds(rehearsal) ? VARIANT_LATER : 0);
+                       (may_count_seconds ? VARIANT_LATER : 0);
 
     for (Variant variant = VARIANT_REPEAT; variant <= possible; variant += 2)
     {
@@ -332,7 +433,9 @@ matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
         g_autoptr(Outcome) replayed = replay ? outcome_of(search, replay, first, NONE) : NULL;
 
         if (replay != NULL && replay->serial == first->serial &&
-            outcome_is_same(seen, replayed, rehearsal))
+            (outcome_is_same(seen, replayed, rehearsal) ||
+             (only_queries_are_moved(search, replay) &&
+              outcome_is_same_where_repeated(seen, replayed, rehearsal))))
             return TRUE;
     }
     return FALSE;
@@ -344,14 +447,19 @@ try_order(Search *search)
     const Replay *first = get_replay(search, 0, NULL);
 
     search->matched = first != NULL ? count_like_units(search, first) : 0;
-    if (first == NULL || search->matched < search->order->len)
+    if (first == NULL)
+        return FALSE;
+
+    gboolean promising = only_queries_are_moved(search, first);
+
+    if (!promising && search->matched < search->order->len)
         return FALSE;
 
     g_autoptr(Outcome) seen = outcome_of(search, NULL, first, NONE);
     g_autoptr(Outcome) replayed = outcome_of(search, first, first, NONE);
 
     return outcome_is_identical(seen, replayed) ||
-           (outcome_is_like(seen, replayed) &&
+           ((promising || outcome_is_like(seen, replayed)) &&
             matches_when_repeated(search, first, seen, replayed));
 }
 
@@ -395,13 +503,16 @@ extend(Search *search)
         return --search->orders_left > 0 && try_order(search);
     for (guint i = 0; i < search->question->units->len; i++)
     {
-        if (!may_come_next(search, search->question->units->pdata[i]))
+        ReplayUnit *unit = search->question->units->pdata[i];
+
+        if (!may_come_next(search, unit))
             continue;
-        g_ptr_array_add(search->order, search->question->units->pdata[i]);
+        g_ptr_array_add(search->order, unit);
         if (extend(search))
             return TRUE;
         g_ptr_array_set_size(search->order, (int) depth);
-        if (search->matched < depth || search->orders_left <= 0)
+        if (search->matched < depth || (search->matched > depth && unit->apart) ||
+            search->orders_left <= 0)
             break;
     }
     return FALSE;

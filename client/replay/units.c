@@ -188,14 +188,17 @@ follow_edges(GPtrArray *units, const GPtrArray *edges, GHashTable *index)
 
 /* A unit that failed on what it read can lie on a cycle, though it committed nothing. */
 static gboolean
-has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index)
+has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index,
+              gboolean across_sessions)
 {
     for (guint i = 0; i < edges->len; i++)
     {
         const Edge *edge = edges->pdata[i];
+        const ReplayUnit *from = unit_at(index, edge->from_step);
+        const ReplayUnit *to = unit_at(index, edge->to_step);
 
-        if (!edge->provisional &&
-            (unit_at(index, edge->from_step) == unit || unit_at(index, edge->to_step) == unit))
+        if (!edge->provisional && (from == unit || to == unit) &&
+            (!across_sessions || from == NULL || to == NULL || from->session != to->session))
             return TRUE;
     }
     return FALSE;
@@ -229,13 +232,16 @@ units_of_history(const Trace *trace)
         else if (trace->unit != UNIT_SESSION || unit->names->len == 0)
             g_ptr_array_add(unit->names, name);
     }
+    for (guint i = 0; i < units->len; i++)
+        ((ReplayUnit *) units->pdata[i])->apart =
+            !has_real_edge(units->pdata[i], recording->edges, index, TRUE);
     for (guint i = units->len; i-- > 0;)
     {
         const ReplayUnit *unit = units->pdata[i];
 
         if (unit->steps->len == 0 ||
             (unit->names->len == 0 && g_hash_table_contains(aborted, unit) &&
-             !has_real_edge(unit, recording->edges, index)))
+             !has_real_edge(unit, recording->edges, index, FALSE)))
             g_ptr_array_remove_index(units, i);
     }
     follow_edges(units, recording->edges, index);

@@ -25,6 +25,7 @@ typedef struct ReplayUnit
     GArray *steps;    /* UnitStep */
     GPtrArray *names; /* of its committed transactions, or of its session */
     guint ended;      /* the index of its last event */
+    gboolean apart;   /* the graph is known, and joins it to no unit of another session */
 } ReplayUnit;
 
 static inline UnitStep *

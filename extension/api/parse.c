@@ -39,6 +39,7 @@ append_key(StringInfo out, const Node *key)
 /*
  * (sql text) returns a line for each statement, with the keys by which it asks for its rows
  * to be sorted.  A key is "#POSITION", "=NAME", or nothing for an expression; then a tab.
+ * The line is "?" if the rows come from a query that an earlier statement gave.
  */
 Datum
 isolate_parse_order(PG_FUNCTION_ARGS)
@@ -49,7 +50,11 @@ isolate_parse_order(PG_FUNCTION_ARGS)
 
     foreach(statement, raw_parser(text_to_cstring(PG_GETARG_TEXT_PP(0)), RAW_PARSE_DEFAULT))
     {
-        foreach(key, sort_keys(lfirst_node(RawStmt, statement)->stmt))
+        const Node *node = lfirst_node(RawStmt, statement)->stmt;
+
+        if (IsA(node, FetchStmt) || IsA(node, ExecuteStmt))
+            appendStringInfoChar(out, '?');
+        foreach(key, sort_keys(node))
             append_key(out, lfirst_node(SortBy, key)->node);
         appendStringInfoChar(out, '\n');
     }

@@ -17,22 +17,19 @@ orders_of(Connection *observer, GHashTable *known, const char *sql)
 }
 
 /* In ORDER BY, a bare name means a column of the result if there is one of that name. */
-static guint64
-sort_columns(const Result *result, char *keys)
+static gboolean
+shows_keys(const Result *result, char *keys)
 {
-    guint64 columns = 0;
-
     for (const char *key; *keys != '\0' && (key = strsep(&keys, "\t")) != NULL;)
     {
         guint column = *key == '#' ? g_ascii_strtoull(key + 1, NULL, 10) - 1 : G_MAXUINT;
 
         if (*key == '=')
             g_ptr_array_find_with_equal_func(result->columns, key + 1, g_str_equal, &column);
-        if (column >= MIN(result->columns->len, 64))
-            return 0;
-        columns |= (guint64) 1 << column;
+        if (column >= result->columns->len)
+            return FALSE;
     }
-    return columns;
+    return TRUE;
 }
 
 void
@@ -47,7 +44,9 @@ parse_mark_ordered(Scratch *scratch, const char *sql, Reply *reply)
                                   ? g_strsplit(orders_of(scratch->observer, known, sql), "\n", 0)
                                   : NULL;
 
-        result->ordered = lines != NULL && i < g_strv_length(lines) && *lines[i] != '\0';
-        result->sort_columns = result->ordered ? sort_columns(result, lines[i]) : 0;
+        if (lines == NULL || i >= g_strv_length(lines))
+            continue;
+        result->ordered = *lines[i] != '\0' && *lines[i] != '?';
+        result->order_tells = !shows_keys(result, lines[i]);
     }
 }
