@@ -35,7 +35,6 @@ typedef struct Group
     Transaction *closer; /* the last to commit */
     bool regrouped;      /* it is more than a node of the first graph */
     bool on_finding;     /* one of its transactions is on a cycle of the first graph */
-    List *rereads;       /* wr edges into those of its statements that wrote nothing */
 } Group;
 
 typedef struct Grouping
@@ -43,6 +42,7 @@ typedef struct Grouping
     bool by_request;
     int *node_of; /* by transaction id */
     Group *nodes;
+    Map rereads; /* by node and row: the latest read with a wr edge, in a statement with no write */
     List *notes;
 } Grouping;
 
@@ -127,26 +127,29 @@ joins_two_nodes(const Grouping *grouping, const Edge *edge)
 static bool
 is_superseded(const Grouping *grouping, const Edge *edge)
 {
-    ListCell *cell;
+    const Read *reread =
+        map_get(&grouping->rereads, grouping->node_of[edge->from->id], edge->arc.row);
 
-    foreach(cell, edge->arc.kind == EDGE_RW ? node_at(grouping, edge->from)->rereads : NIL)
-    {
-        const Edge *reread = lfirst(cell);
+    return edge->arc.kind == EDGE_RW && reread && reread->moment > edge->read->moment;
+}
 
-        if (reread->arc.row == edge->arc.row && reread->read->moment > edge->read->moment)
-            return true;
-    }
-    return false;
+static void
+note_reread(Grouping *grouping, const Edge *edge)
+{
+    const Read **latest = (const Read **) map_slot(&grouping->rereads,
+                                                   grouping->node_of[edge->to->id], edge->arc.row);
+
+    if (!*latest || (*latest)->moment < edge->read->moment)
+        *latest = edge->read;
 }
 
 static void
 add_arcs(Grouping *grouping, Graph *graph)
 {
-    vector_foreach(Edge, edge, history->edges)
+    vector_foreach(const Edge, edge, history->edges)
         if (grouping->by_request && edge->arc.kind == EDGE_WR && !edge->read->statement->wrote &&
             joins_two_nodes(grouping, edge))
-            node_at(grouping, edge->to)->rereads =
-                lappend(node_at(grouping, edge->to)->rereads, edge);
+            note_reread(grouping, edge);
     vector_foreach(const Edge, edge, history->edges)
     {
         CHECK_FOR_INTERRUPTS();
@@ -160,6 +163,7 @@ add_arcs(Grouping *grouping, Graph *graph)
         arc->arc.to = grouping->node_of[edge->to->id];
         graph_add_edge(graph, &arc->arc);
     }
+    map_free(&grouping->rereads);
 }
 
 static bool
