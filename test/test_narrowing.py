@@ -170,6 +170,32 @@ def test_only_rows_that_could_count_matter_to_a_read(database, observer, plan):
             for query, _ in READS] == READS
 
 
+@pytest.mark.parametrize("plan", ["any", "hash", "merge", "loop"])
+@pytest.mark.parametrize("kept", ["false", "ord = 1"])
+@pytest.mark.parametrize("analyse", ["", "ANALYZE"])
+def test_a_join_of_nearly_empty_tables_narrows_too(database, observer, plan, kept, analyse):
+    database.execute(f"{SHOP}; DROP INDEX line_ord_idx; DELETE FROM line WHERE NOT ({kept});"
+                     f"INSERT INTO ord SELECT i, 2 FROM generate_series(5, 6) i; {analyse}")
+    reader = database.session(options=options(plan))
+    for flag in "true", "line.code IS NOT NULL":
+        query = f"SELECT sum(qty) {JOIN} AND {flag}"
+        assert lines_that_matter(observer, reader, database.session(), query) == {1, 3}, flag
+
+
+@pytest.mark.parametrize("query", [
+    f"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; SELECT qty {JOIN}",
+    f"SELECT qty {JOIN} AND 1 / (ord.id - 3) < 9",
+    f"SELECT qty {JOIN} AND ord.id >= mine()",
+    f"DECLARE c SCROLL CURSOR FOR SELECT qty {JOIN}; FETCH ALL c",
+    f"WITH d AS (INSERT INTO sink SELECT qty {JOIN} RETURNING 1) TABLE d",
+])
+def test_a_side_is_left_unread_if_reading_it_could_show(database, observer, query):
+    database.execute(f"{SHOP}; TRUNCATE line; DROP INDEX line_ord_idx; CREATE TABLE sink (n int)")
+    reader = database.session(options=options("hash"))
+    assert lines_that_matter(observer, reader, database.session(), query) == {1, 2, 3}
+    assert observer.value("SELECT count(*) FROM isolate.reads WHERE table_name = 'ord'") == 0
+
+
 @pytest.mark.parametrize("keys, orders", [
     ("3 + n FROM generate_series(0, 999) n", {3}),
     ("3 + n FROM generate_series(0, 1000) n", {1, 2, 3}),

@@ -18,6 +18,7 @@
 
 #include "capture/executor.h"
 #include "capture/heap.h"
+#include "capture/join.h"
 #include "capture/plan_text.h"
 #include "capture/scan.h"
 #include "capture/transaction.h"
@@ -85,6 +86,8 @@ work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
             scan_open_unseen(plan);
             previous_run(EXECUTOR_RUN_ARGUMENTS);
             plan->stopped_early = count != 0 && query->estate->es_processed >= count;
+            if (unlikely(plan->joins) && !plan->stopped_early)
+                join_finish_sides(plan);
         }
         scan_flush_all(plan, false);
     }

@@ -10,7 +10,8 @@
  * - One side of a join narrows the other, never both.  Else a new pair of rows
  *   with a new key would matter to neither scan.
  * - The join drops B's rows that have no partner.  An outer join keeps them.
- * - A ran to its end.  A join leaves A unread if B is empty, or ends first.
+ * - A ran to its end.  A join leaves A unread if B is empty, or ends first.  That is
+ *   usual in a test's database, so capture reads the rest of a small table itself.
  * - A's rows do not depend on B's, as a nested loop's inner side may, nor on a
  *   parameter that changed while the statement ran.
  * - Each node between the join and the scan hands the column up as it is, and a
@@ -26,15 +27,19 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/xact.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 
 #include "capture/columns.h"
 #include "capture/demand.h"
 #include "capture/join.h"
+#include "capture/predicate.h"
+#include "capture/table.h"
 #include "capture/value.h"
 #include "hot.h"
 #include "log/event.h"
@@ -45,6 +50,7 @@
 #define MAX_KEY_BYTES 60000
 
 #define KEY_SLOTS 2048
+#define MAX_PAGES_TO_FINISH 8
 
 /* The distinct values in one column of a side, other than null. */
 typedef struct Keys
@@ -59,6 +65,14 @@ typedef struct Keys
     uint16 slots[KEY_SLOTS]; /* by hash: 1 more than where in "values" one begins, or 0 */
 } Keys;
 
+/* A flag, such as "deleted_at IS NULL", picks out nobody's rows in particular. */
+typedef enum Filter
+{
+    FILTER_NONE,
+    FILTER_BY_FLAG,
+    FILTER_BY_VALUE
+} Filter;
+
 typedef struct Side
 {
     WatchedNode node;
@@ -66,7 +80,7 @@ typedef struct Side
     PlanState *state;
     List *keys;  /* NIL if it may not narrow the other side */
     bool wanted; /* a scan can be narrowed by them */
-    bool filtered;
+    Filter filter;
     bool ended;
     int rows;
 } Side;
@@ -142,13 +156,13 @@ on_rescan(Datum argument)
     join->rescanned = join->has_run = true;
 }
 
-/* A side with no filter would narrow the other only to the keys of a whole table. */
+/* The side with the weaker filter would narrow the other only to the keys of a whole table. */
 static bool
 is_worth_collecting(const Side *side)
 {
     const Side *other = &side->join->sides[side == side->join->sides];
 
-    return side->wanted && (side->filtered || !other->filtered || !other->wanted);
+    return side->wanted && (side->filter >= other->filter || !other->wanted);
 }
 
 static TupleTableSlot *
@@ -186,28 +200,52 @@ run_side(PlanState *state)
     return row;
 }
 
-static bool
-has_filter(PlanState *node, void *unused)
+static Filter
+filter_of(const List *conjuncts)
 {
-    const Plan *plan = node->plan;
+    ListCell *cell;
 
-    if (plan->qual)
-        return true;
+    foreach(cell, conjuncts)
+    {
+        const Node *test = lfirst(cell);
+
+        if (!IsA(test, NullTest) && !IsA(test, BooleanTest) &&
+            !IsA(is_notclause(test) ? (Node *) get_notclausearg(test) : test, Var))
+            return FILTER_BY_VALUE;
+    }
+    return conjuncts ? FILTER_BY_FLAG : FILTER_NONE;
+}
+
+static Filter
+filter_of_access(const Plan *plan)
+{
     switch (nodeTag(plan))
     {
         case T_IndexScan:
-            return ((const IndexScan *) plan)->indexqual != NIL;
+            return filter_of(((const IndexScan *) plan)->indexqualorig);
         case T_IndexOnlyScan:
-            return ((const IndexOnlyScan *) plan)->indexqual != NIL;
+            return filter_of(((const IndexOnlyScan *) plan)->indexqual);
         case T_BitmapHeapScan:
+            return filter_of(((const BitmapHeapScan *) plan)->bitmapqualorig);
         case T_CteScan:
         case T_FunctionScan:
         case T_Limit:
         case T_ValuesScan:
-            return true;
+            return FILTER_BY_VALUE;
         default:
-            return planstate_tree_walker(node, has_filter, NULL);
+            return FILTER_NONE;
     }
+}
+
+static bool
+find_strongest_filter(PlanState *node, Filter *strongest)
+{
+    Filter of_access = filter_of_access(node->plan);
+    Filter of_qual = filter_of(node->plan->qual);
+
+    *strongest = Max(*strongest, Max(of_access, of_qual));
+    return *strongest == FILTER_BY_VALUE ||
+           planstate_tree_walker(node, find_strongest_filter, strongest);
 }
 
 static void
@@ -218,7 +256,7 @@ watch_side(WatchedPlan *plan, WatchedJoin *join, Side *side, PlanState *state)
         state = outerPlanState(state);
     side->join = join;
     side->state = state;
-    side->filtered = has_filter(state, NULL);
+    find_strongest_filter(state, &side->filter);
     plan_hook_node(plan, state, &side->node, run_side);
 }
 
@@ -488,6 +526,49 @@ join_matches_on_table(List *matches, WatchedPlan *plan, const PlanState *scan)
             matches = foreach_delete_current(matches, cell);
     }
     return matches;
+}
+
+/* Is it a scan of a small table, whose rows can be asked for at any time and to no effect? */
+static bool
+may_be_finished(PlanState *state)
+{
+    ScanState *scan = (ScanState *) state;
+
+    if (IsA(state, IndexScanState) ? ((IndexScanState *) state)->iss_NumOrderByKeys > 0
+        : IsA(state, IndexOnlyScanState)
+            ? ((IndexOnlyScanState *) state)->ioss_NumOrderByKeys > 0
+            : !IsA(state, SeqScanState) && !IsA(state, BitmapHeapScanState))
+        return false;
+    return !state->instrument && table_is_recorded(scan->ss_currentRelation->rd_rel) &&
+           predicate_is_harmless(scan) &&
+           RelationGetNumberOfBlocks(scan->ss_currentRelation) <= MAX_PAGES_TO_FINISH;
+}
+
+OCCASIONAL void
+join_finish_sides(WatchedPlan *plan)
+{
+    const EState *estate = plan->estate;
+    ListCell *cell;
+
+    /* SSI would count the read.  A cursor that scrolls, or a CTE that writes, may need the rows. */
+    if (IsolationIsSerializable() || (estate->es_top_eflags & EXEC_FLAG_REWIND) ||
+        estate->es_auxmodifytables || !ScanDirectionIsForward(estate->es_direction))
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+    foreach(cell, plan->joins)
+    {
+        const WatchedJoin *join = lfirst(cell);
+        const Side *side = &join->sides[join->sides[1].filter > join->sides[0].filter];
+
+        if (!join->started || join->subquery || join->sides[0].filter == join->sides[1].filter ||
+            !side->keys || !side->wanted || side->ended || !may_be_finished(side->state))
+            continue;
+        while (side->keys && !side->ended)
+            ExecProcNode(side->state);
+    }
+    MemoryContextSwitchTo(caller);
 }
 
 static bool

@@ -25,6 +25,9 @@ extern List *join_matches_on_child(List *matches, const WatchedJoin *join, const
 /* Turn them into matches on a scan's table, and add one for each IN (SELECT) in its filter. */
 extern List *join_matches_on_table(List *matches, WatchedPlan *plan, const PlanState *scan);
 
+/* Read on where that is safe, and gives a join its keys.  Call once the plan has ended. */
+extern void join_finish_sides(WatchedPlan *plan);
+
 /* Decide which side of each join narrows the other.  Returns false if no scan's keys changed. */
 extern bool join_choose_sides(WatchedPlan *plan, bool failed);
 

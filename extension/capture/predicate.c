@@ -13,6 +13,7 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "capture/columns.h"
@@ -115,20 +116,7 @@ fetch_parameter(const Param *parameter, Binding *binding, NullableDatum *value)
         binding->incomplete |= slot->execPlan != NULL;
         return !slot->execPlan;
     }
-
-    ParamListInfo list = binding->context->ecxt_param_list_info;
-
-    if (unlikely(parameter->paramkind != PARAM_EXTERN || !list ||
-                 parameter->paramid > list->numParams))
-        return false;
-
-    ParamExternData space;
-    const ParamExternData *slot = unlikely(list->paramFetch)
-                                      ? list->paramFetch(list, parameter->paramid, true, &space)
-                                      : &list->params[parameter->paramid - 1];
-
-    *value = (NullableDatum){slot->value, slot->isnull};
-    return slot->ptype == parameter->paramtype;
+    return value_of_parameter(parameter, binding->context->ecxt_param_list_info, value);
 }
 
 static Node *
@@ -320,6 +308,58 @@ predicate_put(StringInfo tail, ScanState *scan, const Calls *calls, bool blanket
     if (IsA(scan, SampleScanState) || IsA(scan, TidScanState) || IsA(scan, TidRangeScanState))
         put_widened(tail, bms_make_singleton(ANY_COLUMN));
     return !binding.incomplete;
+}
+
+static bool
+may_fail(Oid function, Oid collation, const List *operands)
+{
+    return function >= FirstGenbkiObjectId || !get_func_leakproof(function) ||
+           (!OidIsValid(collation) && OidIsValid(exprCollation(linitial(operands))));
+}
+
+static bool
+may_have_effect(Node *node, ParamListInfo parameters)
+{
+    const OpExpr *call = (OpExpr *) node;
+    const ScalarArrayOpExpr *list = (ScalarArrayOpExpr *) node;
+    NullableDatum unused;
+
+    if (!node)
+        return false;
+    switch (nodeTag(node))
+    {
+        case T_Param:
+            return !value_of_parameter((Param *) node, parameters, &unused);
+        case T_OpExpr:
+            if (may_fail(call->opfuncid, call->inputcollid, call->args))
+                return true;
+            break;
+        case T_ScalarArrayOpExpr:
+            if (may_fail(list->opfuncid, list->inputcollid, list->args))
+                return true;
+            break;
+        case T_BoolExpr:
+        case T_Const:
+        case T_List:
+        case T_NullTest:
+        case T_RelabelType:
+        case T_TargetEntry:
+        case T_Var:
+            break;
+        default:
+            return true;
+    }
+    return expression_tree_walker(node, may_have_effect, parameters);
+}
+
+OCCASIONAL bool
+predicate_is_harmless(ScanState *scan)
+{
+    Conjuncts conjuncts = conjuncts_of(scan);
+
+    return !may_have_effect(
+        (Node *) list_make3(conjuncts.of_index, conjuncts.filter, scan->ps.plan->targetlist),
+        scan->ps.state->es_param_list_info);
 }
 
 static bool

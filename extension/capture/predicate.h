@@ -16,6 +16,9 @@
  */
 extern bool predicate_put(StringInfo tail, ScanState *scan, const Calls *calls, bool blanket);
 
+/* Can the scan test and project any row without an error, and without a user's function? */
+extern bool predicate_is_harmless(ScanState *scan);
+
 /* The columns that the predicate compares with values from the other side of a join. */
 extern Bitmapset *predicate_join_columns(ScanState *scan);
 

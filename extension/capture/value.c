@@ -54,6 +54,22 @@ value_put(StringInfo tail, Oid type, Datum value, bool isnull)
     tail_put_value(tail, value, isnull, byval, length);
 }
 
+USUAL bool
+value_of_parameter(const Param *parameter, ParamListInfo list, NullableDatum *value)
+{
+    if (unlikely(parameter->paramkind != PARAM_EXTERN || !list ||
+                 parameter->paramid > list->numParams))
+        return false;
+
+    ParamExternData space;
+    const ParamExternData *slot = unlikely(list->paramFetch)
+                                      ? list->paramFetch(list, parameter->paramid, true, &space)
+                                      : &list->params[parameter->paramid - 1];
+
+    *value = (NullableDatum){slot->value, slot->isnull};
+    return slot->ptype == parameter->paramtype;
+}
+
 Const *
 value_make(const Node *of, Datum value, bool isnull)
 {
