@@ -4,6 +4,8 @@ Each schedule is code as an application or an ORM sends it. The extension alone 
 does under `isolate record`: once kept whole, and once through the sieve. A model labelled them.
 """
 
+from pathlib import Path
+
 import psycopg2
 import pytest
 
@@ -17,6 +19,10 @@ CREATE TABLE parted (id int PRIMARY KEY, n int) PARTITION BY LIST (id);
 CREATE TABLE parted_1 (n int, id int NOT NULL);
 ALTER TABLE parted ATTACH PARTITION parted_1 DEFAULT;
 INSERT INTO parted VALUES (1, 0);
+CREATE TABLE spread (id int, region int, n int) PARTITION BY LIST (region);
+CREATE TABLE spread_1 PARTITION OF spread FOR VALUES IN (1);
+CREATE TABLE spread_2 PARTITION OF spread DEFAULT;
+INSERT INTO spread VALUES (1, 2, 0);
 CREATE TABLE event (id int PRIMARY KEY, booked int, capacity int, title text,
                     CHECK (booked <= capacity));
 INSERT INTO event VALUES (1, 10, 10, 'gala');
@@ -72,6 +78,11 @@ def locked(*statements, read="SELECT * FROM w WHERE id = 1 FOR UPDATE"):
     return [f"A: {sql}" for sql in ("BEGIN", read, *statements, "COMMIT")]
 
 
+def prepared(update):
+    """As a driver runs it after a few times, with a plan that does not know the values."""
+    return ["SET LOCAL plan_cache_mode = force_generic_plan", f"PREPARE u (int) AS {update}"]
+
+
 def after_failure(failing, change):
     """B makes its change and empties the log; only then does A log its failure."""
     return [failing, "B: BEGIN", f"B: {change}", "B: DELETE FROM log", "B: COMMIT", LOGS]
@@ -97,6 +108,38 @@ CASES = {
         "A: SELECT set_config('seen.xmin', xmin::text, false), n FROM w WHERE id = 1", STALE[1],
         "A: UPDATE w SET n = 7 WHERE id = 1 AND xmin::text = current_setting('seen.xmin')",
         "A: SELECT xmin, n FROM w WHERE id = 1", RETRIED]),
+    "turned away by an upsert's condition": ("note", "turned away", [
+        *STALE, "A: INSERT INTO w VALUES (1, 7, 'ann', 1) ON CONFLICT (id) "
+                "DO UPDATE SET n = excluded.n, version = 1 WHERE w.version = 0", STALE[0], RETRIED]),
+    "turned away by a merge's condition": ("note", "turned away", [
+        *STALE, "A: MERGE INTO w USING (VALUES (1, 0)) v (id, version) ON w.id = v.id "
+                "WHEN MATCHED AND w.version = v.version THEN UPDATE SET n = 7", STALE[0], RETRIED]),
+    "get or create by a merge": ("note", "turned away", [
+        *ABSENT, "A: MERGE INTO w USING (VALUES (3)) v (id) ON w.id = v.id "
+                 "WHEN NOT MATCHED THEN INSERT VALUES (3, 0, 'cy', 0)", ABSENT[0], LOGS]),
+    "a join that finds no partner for either version": ("anomaly", "lost update", [
+        *STALE, "A: UPDATE w SET name = what FROM log WHERE id = 1", STALE[0],
+        "A: UPDATE w SET n = 1 WHERE id = 1"]),
+    "locks by version, finds nothing, and writes the row": ("anomaly", "never having seen n = 1", [
+        *STALE, *locked("UPDATE w SET n = 7 WHERE id = 1",
+                        read="SELECT id FROM w WHERE id = 1 AND version = 0 FOR UPDATE")]),
+    "locks by version, finds nothing, and logs that": ("note", "looked for the row again", [
+        *STALE, *locked("INSERT INTO log VALUES ('a')",
+                        read="SELECT id FROM w WHERE id = 1 AND version = 0 FOR UPDATE")]),
+    "reloads, and repeats it in a bulk update": ("anomaly", "repeats or undoes", [
+        *STALE, *locked("UPDATE w SET n = CASE WHEN id = 1 THEN 1 WHEN id = 2 THEN 5 END")]),
+    "reloads, and chooses a value by the row's own": ("note", "under a row lock", [
+        *STALE, *locked("UPDATE w SET n = CASE WHEN n = 1 THEN 0 ELSE 1 END WHERE id = 1")]),
+    "reloads, and repeats it in an optional parameter": ("anomaly", "repeats or undoes", [
+        *STALE, *locked(*prepared("UPDATE w SET n = coalesce($1, n) WHERE id = 1"),
+                        "EXECUTE u (1)")]),
+    "reloads, and leaves an optional parameter out": ("note", "under a row lock", [
+        *STALE, *locked(*prepared("UPDATE w SET n = coalesce($1, n) WHERE id = 1"),
+                        "EXECUTE u (NULL)")]),
+    "reloads, and repeats it over several partitions": ("anomaly", "repeats or undoes", [
+        "A: SELECT n FROM spread", "B: UPDATE spread SET n = 1",
+        *locked(*prepared("UPDATE spread SET n = $1 WHERE id = 1"), "EXECUTE u (1)",
+                read="SELECT n FROM spread FOR UPDATE")]),
     "turned away, and writes elsewhere": ("anomaly", "", [*STALE, REFUSED, LOGS]),
     "turned away, and writes before it reloads": ("anomaly", "", [
         *STALE, REFUSED, LOGS, STALE[0], RETRIED]),
@@ -279,3 +322,25 @@ def test_each_schedule_gets_its_verdict_and_its_words(database, unit):
             if found != verdict or words not in explanation:
                 wrong.append(f"{name} (whole: {observer is whole}): {found}\n{explanation}")
     assert not wrong, "\n".join(wrong)
+
+
+def test_notes_by_session_cost_about_as_much_as_the_edges(database):
+    """One request reads many rows, each written both before and after it."""
+    database.execute("CREATE EXTENSION isolate; CREATE TABLE log (n int);"
+                     "CREATE TABLE t AS SELECT id, 0 n FROM generate_series(1, 40000) id")
+    database.execute(f"ALTER DATABASE {database.name} SET session_preload_libraries = isolate")
+    observer = database.session(options="-c isolate.record=off")
+
+    def ticks():
+        return int(Path(f"/proc/{observer.pid}/stat").read_text().split()[13])
+
+    def cost(unit):
+        observer.execute("SELECT isolate.start(%s)", [unit])
+        play(database, ["A: INSERT INTO log VALUES (1)"] * 60 + [
+            "B: UPDATE t SET n = n + 1", "A: SELECT sum(n) FROM t", "A: INSERT INTO log VALUES (1)",
+            "B: UPDATE t SET n = n + 1"], unit)
+        before = ticks()
+        observer.execute("SELECT isolate.stop(); TABLE isolate.status")
+        return ticks() - before
+
+    assert cost("transaction") < 4 * cost("session") + 20

@@ -371,6 +371,7 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     read.node = node->plan->plan_node_id;
     read.locker = claim->locker;
     read.is_target = claim->writes;
+    read.is_merged = claim->merges;
     read.locking = claim->locking;
     read.impatient = claim->wait_policy != LockWaitBlock;
     read.skips_locked = claim->wait_policy == LockWaitSkip;

@@ -15,6 +15,7 @@ typedef struct Claim
     Bitmapset *used;
     Locking locking;
     LockWaitPolicy wait_policy;
+    bool merges;
 } Claim;
 
 /* Returns false if the node is not a scan of a table.  Claims go by range table index. */

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
@@ -14,19 +15,70 @@
 #include "capture/image.h"
 #include "capture/table.h"
 #include "capture/update.h"
+#include "capture/value.h"
 #include "hot.h"
 #include "log/writer.h"
 
+typedef struct Assignment
+{
+    const ModifyTableState *node;
+    bool may_read_catalogs;
+} Assignment;
+
+/* A bulk update gives each row its own value, by CASE WHEN id = 1 THEN ... WHEN id = 2 THEN ... */
+static OCCASIONAL bool
+picks_row_by_key(const Expr *condition, const Assignment *assignment)
+{
+    const ModifyTableState *node = assignment->node;
+    const ResultRelInfo *result = &node->resultRelInfo[node->mt_lastResultIndex];
+    const List *operands = IsA(condition, OpExpr) ? ((const OpExpr *) condition)->args : NIL;
+    const Var *key = operands ? bare_var(linitial(operands)) : NULL;
+
+    return key && key->varnosyn == result->ri_RangeTableIndex && key->varattnosyn > 0 &&
+           !contain_var_clause(llast(operands)) && assignment->may_read_catalogs &&
+           bms_is_member(key->varattnosyn, table_describe(result->ri_RelationDesc));
+}
+
+/* A generic plan keeps the COALESCE($1, n) that a custom plan reduces to its value. */
+static OCCASIONAL bool
+begins_with_value(const CoalesceExpr *choice, const Assignment *assignment)
+{
+    const Node *first = without_relabeling(linitial(choice->args));
+    ParamListInfo parameters = assignment->node->ps.state->es_param_list_info;
+    NullableDatum value;
+
+    return IsA(first, Param) && assignment->may_read_catalogs &&
+           value_of_parameter((const Param *) first, parameters, &value) && !value.isnull;
+}
+
 /* Above a scan, a Var keeps its table only as varnosyn, and a partition's not even that. */
 static bool
-may_use_row(Node *node, const ModifyTableState *update)
+may_use_row(Node *node, Assignment *assignment)
 {
-    if (!node || IsA(node, Const) || IsA(node, Param))
+    if (!node || IsA(node, Const) || IsA(node, Param) ||
+        (IsA(node, CoalesceExpr) && begins_with_value((CoalesceExpr *) node, assignment)))
         return false;
-    if (!IsA(node, Var))
-        return expression_tree_walker(node, may_use_row, unconstify(ModifyTableState *, update));
+    if (IsA(node, CaseExpr))
+    {
+        const CaseExpr *choice = (CaseExpr *) node;
+        ListCell *cell;
 
-    const ModifyTable *plan = (const ModifyTable *) update->ps.plan;
+        foreach(cell, choice->args)
+        {
+            const CaseWhen *arm = lfirst(cell);
+
+            if (may_use_row((Node *) arm->result, assignment) ||
+                (!picks_row_by_key(arm->expr, assignment) &&
+                 may_use_row((Node *) arm->expr, assignment)))
+                return true;
+        }
+        return may_use_row((Node *) choice->arg, assignment) ||
+               may_use_row((Node *) choice->defresult, assignment);
+    }
+    if (!IsA(node, Var))
+        return expression_tree_walker(node, may_use_row, assignment);
+
+    const ModifyTable *plan = (const ModifyTable *) assignment->node->ps.plan;
     const Var *var = (const Var *) node;
 
     if (plan->operation == CMD_INSERT)
@@ -36,31 +88,37 @@ may_use_row(Node *node, const ModifyTableState *update)
 }
 
 static Bitmapset *
-add_given(Bitmapset *given, const ModifyTableState *node, List *columns, List *values)
+add_given(Bitmapset *given, Assignment *assignment, List *columns, List *values)
 {
     ListCell *column;
     ListCell *value;
 
     forboth(column, columns, value, values)
-        if (!may_use_row((Node *) lfirst_node(TargetEntry, value)->expr, node))
+        if (!may_use_row((Node *) lfirst_node(TargetEntry, value)->expr, assignment))
             given = bms_add_member(given, lfirst_int(column));
     return given;
 }
 
 static Bitmapset *
-given_columns(const ModifyTableState *node)
+given_columns(const ModifyTableState *node, bool may_read_catalogs)
 {
     const ModifyTable *plan = (const ModifyTable *) node->ps.plan;
+    const Plan *source = outerPlan(plan);
+    Assignment assignment = {node, may_read_catalogs};
     Bitmapset *given = NULL;
     ListCell *cell;
 
+    /* The new values are worked out beneath an Append, in the same way for each partition. */
+    while (unlikely(IsA(source, Append)))
+        source = linitial(((const Append *) source)->appendplans);
     if (likely(plan->operation == CMD_UPDATE))
-        return add_given(NULL, node, list_nth(plan->updateColnosLists, node->mt_lastResultIndex),
-                         outerPlan(plan)->targetlist);
+        return add_given(NULL, &assignment,
+                         list_nth(plan->updateColnosLists, node->mt_lastResultIndex),
+                         source->targetlist);
     if (plan->operation == CMD_INSERT)
-        return add_given(NULL, node, plan->onConflictCols, plan->onConflictSet);
+        return add_given(NULL, &assignment, plan->onConflictCols, plan->onConflictSet);
     foreach(cell, list_nth(plan->mergeActionLists, node->mt_lastResultIndex))
-        given = add_given(given, node, lfirst_node(MergeAction, cell)->updateColnos,
+        given = add_given(given, &assignment, lfirst_node(MergeAction, cell)->updateColnos,
                           lfirst_node(MergeAction, cell)->targetList);
     return given;
 }
@@ -93,7 +151,7 @@ update_given_columns(RunningStatement *statement, Relation table)
         MemoryContext caller = MemoryContextSwitchTo(statement->memory);
 
         bms_free(statement->given);
-        statement->given = given_columns(node);
+        statement->given = given_columns(node, true);
         if (unlikely(named != table))
             statement->given =
                 in_partition(statement->given, RelationGetDescr(named), RelationGetDescr(table));
@@ -160,7 +218,7 @@ checked_columns(const ErrorData *error, TupleDesc table)
 }
 
 static void
-log_broken_rule(RunningStatement *statement, const ModifyTableState *node, SightingEvent *event)
+log_broken_rule(const ModifyTableState *node, SightingEvent *event)
 {
     Relation table = node->resultRelInfo[node->mt_lastResultIndex].ri_RelationDesc;
     const ErrorData *error = CopyErrorData();
@@ -176,7 +234,7 @@ log_broken_rule(RunningStatement *statement, const ModifyTableState *node, Sight
         columns = is_routed ? bms_make_singleton(ANY_COLUMN)
                             : bms_add_range(NULL, 1, RelationGetNumberOfAttributes(table));
     if (!is_routed)
-        columns = bms_del_members(columns, update_given_columns(statement, table));
+        columns = bms_del_members(columns, given_columns(node, false));
 
     /* This takes the place of the upsert's own sighting of the row. */
     if (!is_routed && node->operation == CMD_INSERT)
@@ -221,6 +279,6 @@ update_log_broken_rule(RunningStatement *statement)
     MemoryContext caller = MemoryContextSwitchTo(statement->memory);
 
     event.seen = event.found;
-    log_broken_rule(statement, node, &event);
+    log_broken_rule(node, &event);
     MemoryContextSwitchTo(caller);
 }

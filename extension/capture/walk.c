@@ -111,7 +111,7 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
         ListCell *action;
 
         *claim = (Claim){plan->plan.plan_node_id, true, returned_columns(plan, index, varno),
-                         LOCKING_EXCLUSIVE};
+                         LOCKING_EXCLUSIVE, .merges = plan->operation == CMD_MERGE};
         foreach(action,
                 unlikely(plan->mergeActionLists) ? list_nth(plan->mergeActionLists, index) : NIL)
         {

@@ -94,21 +94,35 @@ is_stale_in(const GuardSearch *search, const Image *newer, int column)
             changes(search->stale, write_after(edge->write), column));
 }
 
+/*
+ * A join, a MERGE's WHEN and an upsert's WHERE test the row outside any scan.  All that
+ * shows of such a test is that the statement looked at what had changed, and wrote nothing.
+ */
+static bool
+fails_hidden_test(const GuardSearch *search, const Read *read, const Image *newer)
+{
+    return !read->statement->wrote && read->statement->sqlstate == 0 && image_exists(newer) &&
+           (!image_exists(search->stale) ||
+            images_differ_in(search->stale, newer, read->probe->used));
+}
+
 static bool
 is_turned_away(const GuardSearch *search, const Read *read, const Image *newer)
 {
     if (read->kind == READ_MET)
-        return read->met->does_nothing || read_broke_key(read);
-    if (read->kind != READ_SCAN || !read->event->is_target || read->statement->sqlstate != 0 ||
-        predicate_matches(&read->probe->predicate, search->stale) == TRUTH_NO)
+        return read->met->does_nothing || read_broke_key(read) ||
+               fails_hidden_test(search, read, newer);
+    if (read->kind != READ_SCAN || !read->event->is_target || read->statement->sqlstate != 0)
         return false;
 
     Truth matches = predicate_matches(&read->probe->predicate, newer);
 
-    /* The test of the version may be one that cannot be evaluated, or be made by a join. */
-    return matches == TRUTH_NO ||
-           (!read->statement->wrote &&
-            (matches == TRUTH_MAYBE || (read->rows && read->rows->discardable)));
+    if (read->event->is_merged && matches != TRUTH_NO && fails_hidden_test(search, read, newer))
+        return true;
+    if (predicate_matches(&read->probe->predicate, search->stale) == TRUTH_NO)
+        return false;
+    return matches == TRUTH_NO || (matches == TRUTH_MAYBE && !read->statement->wrote) ||
+           (read->rows && read->rows->discardable && fails_hidden_test(search, read, newer));
 }
 
 static bool
@@ -221,8 +235,22 @@ shows_cached_copy(const GuardSearch *search, const Version *version, const Image
     return false;
 }
 
+/* Does the update supply a column whose stale value is the only one that the reader was sent? */
 static bool
-write_belies(const GuardSearch *search, const Image *newer)
+overwrites_unseen(const GuardSearch *search, const Version *version, const Image *newer)
+{
+    for (int column = 1; column <= version->after.shape->columns->natts; column++)
+        if (version_is_given(version, column) && uses(search->edge->read, column) &&
+            is_stale_in(search, newer, column))
+            return true;
+    return false;
+}
+
+typedef bool (*UpdateTest)(const GuardSearch *search, const Version *version, const Image *newer);
+
+/* Of the updates to the stale row, in the transaction of the first write that was kept. */
+static bool
+any_update(const GuardSearch *search, UpdateTest test, const Image *newer)
 {
     const Version *first = search->first_kept;
     const Write *write =
@@ -231,7 +259,7 @@ write_belies(const GuardSearch *search, const Image *newer)
     for (const Version *version = write ? write->latest : NULL; version;
          version = version->earlier_own)
         if (!version->undone && version->event->operation == OPERATION_UPDATE &&
-            shows_cached_copy(search, version, newer))
+            test(search, version, newer))
             return true;
     return false;
 }
@@ -260,9 +288,12 @@ try_read(GuardSearch *search, const Read *read)
         bool locked = locking_holds_row(read->statement, write->row) ||
                       (!returned && read->event->locking != LOCKING_NONE);
 
+        /* SELECT ... AND version = 3 found nothing, and the code wrote the row all the same. */
+        if (!returned && any_update(search, overwrites_unseen, newer))
+            return;
         if (!search->read_again || read->moment > search->read_again->moment)
             search->read_again = read;
-        if (locked && write_belies(search, newer))
+        if (locked && any_update(search, shows_cached_copy, newer))
             search->ignored = read;
         else if (locked && (!search->under_lock || read->moment > search->under_lock->moment))
             search->under_lock = read;

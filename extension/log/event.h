@@ -182,6 +182,7 @@ typedef struct ReadEvent
     bool skips_locked;
     bool order_matters; /* to an aggregate or a write above it */
     bool is_target;     /* of an UPDATE, DELETE or MERGE */
+    bool is_merged;     /* the target of a MERGE, whose WHEN clauses may leave a row alone */
     bool is_inherited;  /* one of several tables that a query names as one */
 } ReadEvent;
 
