@@ -125,7 +125,9 @@ def test_serializable_has_no_cycle_but_through_an_undone_key_check(isolate, data
         refusals += any(step["sqlstate"] == "40001" for step in trace["steps"])
         excused = {name for name, steps in committed_steps(schedule, trace).items()
                    if learned_from_a_key_check(steps)}
-        findings = trace["anomalies"] + trace["notes"]
+        # SERIALIZABLE promises nothing of several transactions taken as one.
+        findings = [finding for finding in trace["anomalies"] + trace["notes"]
+                    if not finding["by_session"]]
         # An uncertain cycle that a replay has disproved is none.
         if trace["replayed"] and not replay_difference(session, schedule, trace):
             findings = [finding for finding in findings if finding["certain"]]
