@@ -110,7 +110,8 @@ CASES = {
         "A: SELECT xmin, n FROM w WHERE id = 1", RETRIED]),
     "turned away by an upsert's condition": ("note", "turned away", [
         *STALE, "A: INSERT INTO w VALUES (1, 7, 'ann', 1) ON CONFLICT (id) "
-                "DO UPDATE SET n = excluded.n, version = 1 WHERE w.version = 0", STALE[0], RETRIED]),
+                "DO UPDATE SET n = excluded.n, version = 1 WHERE w.version = 0",
+        STALE[0], RETRIED]),
     "turned away by a merge's condition": ("note", "turned away", [
         *STALE, "A: MERGE INTO w USING (VALUES (1, 0)) v (id, version) ON w.id = v.id "
                 "WHEN MATCHED AND w.version = v.version THEN UPDATE SET n = 7", STALE[0], RETRIED]),
