@@ -94,3 +94,21 @@ def test_settings_leave_a_users_database_alone(database):
     session.execute("SET isolate.seed = 1")
     second = session.execute("SELECT random(), gen_random_uuid()")[0]
     assert first[0] and first[1] != second[0] and first[2] != second[1]
+
+
+def test_time_passes_in_a_timeout(isolate):
+    steps = [{"sql": "SELECT now()", "into": "start"}, "SET statement_timeout = '500ms'",
+             {"sql": "SELECT pg_sleep(60)", "expect": "timeout"}, "RESET statement_timeout",
+             {"sql": "SELECT now() - :start", "into": "passed"}]
+    invariants = [{"eventually": ":S1.passed BETWEEN '500 ms' AND '510 ms'"}]
+    explore(isolate, scenario(steps, invariants=invariants), status=0)
+
+
+def test_time_ordered_uuids_follow_the_clock(isolate, database):
+    if not database.execute("SELECT 1 FROM pg_proc WHERE proname = 'uuidv7'"):
+        pytest.skip("uuidv7() came in PostgreSQL 18")
+    steps = ["INSERT INTO t VALUES (uuidv7(), now()), (uuidv7(), now()) RETURNING md5(id::text)"]
+    invariants = [{"never": "SELECT FROM t WHERE uuid_extract_timestamp(id) <> at"}]
+    text = scenario(steps, setup="CREATE TABLE t (id uuid PRIMARY KEY, at timestamptz)",
+                    invariants=invariants)
+    explore(isolate, text, status=0)

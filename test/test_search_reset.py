@@ -72,3 +72,15 @@ def test_large_set_up_is_run_once_unless_the_catalogs_change(isolate, last, reus
     # A counterexample claims only what its run had in common with the search's.
     assert counterexample["trace"]["steps"][0]["tag"] == "DELETE 1"
     assert ("[[900" in counterexample["scenario"]) == reused
+
+
+def test_run_that_evicts_its_own_changes_is_undone(isolate):
+    """The private server has 16 MB of buffers, and the second step reads 24 MB by an index."""
+    setup = """CREATE TABLE t (id int PRIMARY KEY, n int, pad char(900) DEFAULT '')
+                   WITH (fillfactor = 15);
+               INSERT INTO t SELECT generate_series(1, 3000), 0"""
+    sweep = "SET enable_seqscan = off; SET enable_bitmapscan = off;" + \
+        "SELECT max(n) FROM t WHERE id > 1;" * 4
+    text = scenario(["UPDATE t SET n = n + 1 WHERE id = 1", sweep], ["SELECT 1"], setup=setup,
+                    invariants=[{"eventually": "SELECT n = 1 FROM t WHERE id = 1"}])
+    assert explore(isolate, text, "--no-reduce", status=0)["outcomes"] == 1
