@@ -112,3 +112,11 @@ def test_time_ordered_uuids_follow_the_clock(isolate, database):
     text = scenario(steps, setup="CREATE TABLE t (id uuid PRIMARY KEY, at timestamptz)",
                     invariants=invariants)
     explore(isolate, text, status=0)
+
+
+def test_sleep_is_tried_on_both_sides_of_another_sessions_reading(isolate):
+    check = {"sql": "SELECT until < now() FROM lease", "into": "expired"}
+    text = scenario([check], ["BEGIN", "SELECT pg_sleep(2)", "COMMIT"],
+                    setup="CREATE TABLE lease AS SELECT now() + interval '2 s' AS until",
+                    invariants=[{"never": ":S1.expired"}])
+    explore(isolate, text, status=1)

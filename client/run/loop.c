@@ -95,6 +95,8 @@ end_iteration(Run *run, guint nsteps, gboolean rewind, Iteration *iteration, GEr
 {
     gboolean blocked = run_is_blocked(run);
 
+    /* Every iteration's times lie after the start of the search's clock. */
+    run->trace->began = g_get_monotonic_time() - (g_get_real_time() - run->options.clock);
     rewind &= ((Loop *) run)->can_rewind && !blocked;
     return run->trace->error == NULL &&
            (blocked || (run_roll_back(run, error) && run_finish_programs(run))) &&

@@ -310,8 +310,8 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     gboolean learnt_late = FALSE;
     RunOptions timed = *run_options;
 
-    /* It starts at the real time, by which a counterexample is going to run. */
-    timed.clock = g_get_real_time() / G_USEC_PER_SEC * G_USEC_PER_SEC;
+    /* Near the real time, by which counterexamples and replays run, and never ahead of it. */
+    timed.clock = (g_get_real_time() / G_USEC_PER_SEC - 1) * G_USEC_PER_SEC;
     for (guint effects = 0;;)
     {
         guint assumed = effects;

@@ -37,7 +37,7 @@ steps:
   sql: SELECT n, s, 'null' FROM t WHERE id = $1
   args: [1]
   into: [n, s]
-  expect: {ok: true, row_count: 1, rows: [[10, null, "null"]]}
+  expect: {ok: true, row_count: 1, rows: [[10, null, "null"]], notified: []}
   note: 'a note: with a colon'
 - {session: B, sql: SELECT n FROM t, into: [n]}
 - session: A
