@@ -194,6 +194,20 @@ def test_what_cannot_be_renamed_counts_if_the_race_can_reach_it(isolate, steps):
     assert grade(isolate, skew(*sessions, setup=setup)) == "anomaly"
 
 
+@pytest.mark.parametrize("steps", [
+    ["REFRESH MATERIALIZED VIEW of_{other}"],
+    ["SELECT pg_notify('c', n::text) FROM t WHERE id = {other}"],
+    ["SAVEPOINT s", "DO $$BEGIN RAISE check_violation USING MESSAGE ="
+     " (SELECT n FROM t WHERE id = {other}); END$$", "ROLLBACK TO s"]])
+def test_harm_counts_outside_rows_and_tables(isolate, steps):
+    setup = "".join(f"CREATE MATERIALIZED VIEW of_{id} AS SELECT n FROM t WHERE id = {id};"
+                    for id in (1, 2))
+    text = json.loads(skew(*([step.format(other=other) for step in steps] for other in (2, 1)),
+                           setup=setup))
+    text["steps"].insert(0, {"session": "C", "sql": "LISTEN c"})
+    assert grade(isolate, json.dumps(text)) == "anomaly"
+
+
 def test_steps_apart_from_the_race_do_not_use_up_the_orders(isolate):
     """A commits first, but only the order B, A leaves these tables."""
     text = scenario(["BEGIN", "SELECT n > 0 FROM t WHERE id = 2", "UPDATE t SET n = 0 WHERE id = 1",
@@ -285,6 +299,18 @@ def test_a_guarded_cycle_is_an_anomaly_if_its_stale_value_is_written(isolate, wr
     search = explore(isolate, text, int(verdict == "anomaly"))
     for violation in search["violations"]:
         assert grade(isolate, violation["scenario"]) == "anomaly"
+
+
+@pytest.mark.parametrize("load, value, verdict", [
+    ("SELECT id, n FROM t WHERE id = 1", ":n", "note"),
+    ("SELECT id, n FROM t WHERE id = 1", ":cached + random() * 1000", "anomaly"),
+    ("SELECT id, n + 0 AS id FROM t WHERE id = 1", ":cached", "anomaly")])
+def test_a_guarded_cycle_is_judged_past_random_values_and_aliases(isolate, load, value, verdict):
+    text = scenario(*(["BEGIN", {**LOAD, "sql": load}, RELOAD,
+                       {"sql": f"UPDATE t SET n = {value} + {add} WHERE id = 1",
+                        "when": ":cached > 0"}, "COMMIT"] for add in (1, 5)),
+                    setup="CREATE TABLE noise AS SELECT random()")
+    assert grade(isolate, text) == verdict
 
 
 @pytest.mark.parametrize("name, status", [

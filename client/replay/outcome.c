@@ -18,8 +18,6 @@
 
 #include <string.h>
 
-#include "scenario/vocabulary.h"
-
 #define MAX_ROUNDS 200
 #define MASK "\1"
 
@@ -80,12 +78,16 @@ outcome_add_results(Outcome *outcome, guint64 label, const Reply *reply)
 }
 
 void
+outcome_add_text(Outcome *outcome, guint64 label, const char *text)
+{
+    g_array_append_vals(outcome->items, &(Item){label, NULL, text}, 1);
+}
+
+void
 outcome_add_error(Outcome *outcome, guint64 label, const Reply *reply)
 {
-    Item error = {digest_text(label, reply->sqlstate), NULL,
-                  g_strcmp0(reply->sqlstate, SQLSTATE_RAISED) == 0 ? reply->message : NULL};
-
-    g_array_append_val(outcome->items, error);
+    outcome_add_text(outcome, digest_text(label, reply->sqlstate),
+                     reply->error_kind & ERROR_TRANSIENT ? NULL : reply->message);
 }
 
 /* A walk over cells, which shows the visitor their values and digests what it leaves. */

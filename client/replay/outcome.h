@@ -31,8 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 
 extern void outcome_add_table(Outcome *outcome, const char *name, const Result *contents);
 extern void outcome_add_results(Outcome *outcome, guint64 label, const Reply *reply);
+extern void outcome_add_text(Outcome *outcome, guint64 label, const char *text);
 
-/* Its SQLSTATE, or that it has none.  The message counts only if it is the program's own. */
+/* Its SQLSTATE, or that it has none; and its message, unless that tells of a conflict. */
 extern void outcome_add_error(Outcome *outcome, guint64 label, const Reply *reply);
 
 /* Says who left a cell in some row, whether or not it stayed there. */

@@ -17,76 +17,24 @@
  */
 #include "replay/replay.h"
 
+#include "containers.h"
 #include "replay/outcome.h"
+#include "replay/replays.h"
 #include "replay/trace_values.h"
-#include "run/schedule.h"
 #include "scenario/copy.h"
 
 /* Enough for every order of five units; and fewer, for a long scenario. */
 #define MAX_ORDERS 120
 #define MAX_STEPS 20000
-#define MAX_KEPT 500
-
-/* A set of these says how a replay differs from the first of its order. */
-typedef enum Variant
-{
-    VARIANT_REPEAT = 1 << 0,
-    VARIANT_MOVED = 1 << 1, /* the sequences are moved far on */
-    VARIANT_LATER = 1 << 2  /* by a second at least */
-} Variant;
-
-typedef struct Replay
-{
-    Scenario *scenario;
-    Trace *trace;
-    GPtrArray *attempts; /* see units_last_attempts() */
-    guint serial;       /* the steps that ran alone, before one waited or met an open transaction */
-    GHashTable *before; /* the sequences, after the set-up */
-    GHashTable *after;
-    gint64 ended;
-} Replay;
-
-struct Replays
-{
-    GHashTable *kept; /* Replay, by a digest of its steps and variant */
-};
 
 typedef struct Search
 {
-    Replays *replays;
     const Question *question;
     gint64 asked;
     GPtrArray *order; /* the units placed so far */
     guint matched;    /* those that may have given the same results, in the last order tried */
     int orders_left;
 } Search;
-
-static void
-replay_free(gpointer data)
-{
-    Replay *replay = data;
-
-    g_clear_pointer(&replay->before, g_hash_table_unref);
-    g_clear_pointer(&replay->after, g_hash_table_unref);
-    g_ptr_array_unref(replay->attempts);
-    trace_free(replay->trace);
-    scenario_free(replay->scenario);
-    g_free(replay);
-}
-
-Replays *
-replays_new(void)
-{
-    return g_memdup2(&(Replays){g_hash_table_new_full(NULL, NULL, NULL, replay_free)},
-                     sizeof(Replays));
-}
-
-void
-replays_free(Replays *replays)
-{
-    g_hash_table_unref(replays->kept);
-    g_free(replays);
-}
 
 static void
 add_step(Scenario *scenario, const UnitStep *from, const Question *question)
@@ -124,120 +72,12 @@ write_order(const Search *search)
     return scenario;
 }
 
-static guint64
-digest_steps(const Scenario *scenario, guint64 digest)
-{
-    for (guint i = 0; i < scenario->steps->len; i++)
-    {
-        const Step *step = scenario->steps->pdata[i];
-
-        digest = digest_text(digest_mix(digest, step->session), step->sql.text);
-        digest = digest_text(digest, step->when.text);
-        for (char **name = step->into; name != NULL && *name != NULL; name++)
-            digest = digest_text(digest, *name);
-        for (guint j = 0; step->arguments != NULL && j < step->arguments->len; j++)
-            digest = digest_text(digest, ((const Value *) step->arguments->pdata[j])->text);
-    }
-    return digest;
-}
-
-static gboolean
-has_tag(const TraceStep *step, const char *ending)
-{
-    const Result *result = reply_result(step->reply);
-
-    return result != NULL && g_str_has_suffix(result->tag, ending);
-}
-
-/* Returns how many of the written steps ran alone.  A prepared transaction has yet to end. */
-static guint
-run_alone(Run *run)
-{
-    const TraceStep *previous = NULL;
-
-    for (TraceStep *step; (step = schedule_next(run)) != NULL; previous = step)
-    {
-        guint done = programs_place(run_programs(run), step->step->session) - 1;
-
-        if ((previous != NULL && !previous->ends_transaction &&
-             previous->step->session != step->step->session) ||
-            !run_step(run, step) || step->reply == NULL ||
-            (previous != NULL && has_tag(previous, "PREPARE TRANSACTION") &&
-             !has_tag(step, " PREPARED")))
-            return done;
-    }
-    return run_trace(run)->scenario->steps->len;
-}
-
-static gint64
-next_value(GHashTable *sequences, const char *name, gint64 otherwise)
-{
-    const gint64 *next = sequences != NULL ? g_hash_table_lookup(sequences, name) : NULL;
-
-    return next != NULL ? *next : otherwise;
-}
-
-/* A new sorted list of the names of the sequences from which it drew. */
-static GList *
-drawn_from(const Replay *replay)
-{
-    GList *names = NULL;
-    GHashTableIter each;
-    gpointer name;
-    gpointer first;
-
-    g_hash_table_iter_init(&each, replay->before);
-    while (g_hash_table_iter_next(&each, &name, &first))
-        if (next_value(replay->after, name, G_MININT64) > *(gint64 *) first)
-            names = g_list_insert_sorted(names, name, (GCompareFunc) strcmp);
-    return names;
-}
-
-static Replay *
-run_replay(const Search *search, Scenario *scenario, Variant variant, const Replay *first)
-{
-    Scratch *scratch = search->question->scratch;
-    const ReplayOps *ops = scratch->engine->replay;
-    RunOptions options = {
-        search->question->trace->forced_level, .timeout = search->question->options->timeout,
-        .wanted = variant != 0 && search->question->error == NULL ? WANT_EVERYTHING : WANT_RESULTS};
-    g_autoptr(GList) moved = variant & VARIANT_MOVED ? drawn_from(first) : NULL;
-    Replay *replay = g_new0(Replay, 1);
-    guint slot = 0;
-
-    if (variant & VARIANT_LATER)
-        g_usleep(MAX(first->ended + G_TIME_SPAN_SECOND - g_get_monotonic_time(), 0));
-
-    Run *run = run_begin(scratch, scenario, &options);
-    gboolean ok = run_trace(run)->error == NULL;
-
-    for (const GList *name = moved; ok && name != NULL; name = name->next)
-        ok = ops->move_sequence(scratch, name->data, slot++);
-    replay->before = ok ? ops->read_sequences(scratch) : NULL;
-    replay->serial = run_alone(run);
-    replay->scenario = scenario;
-    replay->trace = run_end(run);
-    replay->ended = g_get_monotonic_time();
-    replay->attempts = units_last_attempts(replay->trace);
-    if (replay->before != NULL && replay->trace->error == NULL)
-        replay->after = g_hash_table_size(replay->before) > 0 ? ops->read_sequences(scratch)
-                                                              : g_hash_table_ref(replay->before);
-    return replay;
-}
-
 /* Returns NULL if it failed.  After a timeout or a lost server, more would only take long to. */
 static const Replay *
 get_replay(Search *search, Variant variant, const Replay *first)
 {
-    g_autoptr(Scenario) scenario = write_order(search);
-    gpointer key = GSIZE_TO_POINTER(digest_steps(scenario, variant));
-    Replay *replay = g_hash_table_lookup(search->replays->kept, key);
+    const Replay *replay = replays_get(search->question, write_order(search), variant, first);
 
-    if (replay == NULL)
-    {
-        replay = run_replay(search, g_steal_pointer(&scenario), variant, first);
-        g_hash_table_insert(search->replays->kept, key, replay);
-    }
     if (replay->after != NULL)
         return replay;
     search->orders_left = 0;
@@ -282,6 +122,22 @@ add_origins(Outcome *outcome, const Search *search, const Replay *replay)
     }
 }
 
+/* It does not matter at which step a notification arrived. */
+static void
+add_deliveries(Outcome *outcome, const Trace *trace)
+{
+    ptr_array_foreach(const TraceStep, step, trace->steps)
+        for (guint i = 0; step->deliveries != NULL && i < step->deliveries->len; i++)
+        {
+            const Delivery *delivery = &g_array_index(step->deliveries, Delivery, i);
+
+            outcome_add_text(
+                outcome,
+                digest_text(digest_mix(delivery->listener, delivery->sender), delivery->channel),
+                delivery->payload);
+        }
+}
+
 static gboolean
 is_asked_about(const Question *question, const UnitStep *step)
 {
@@ -321,14 +177,14 @@ outcome_of(const Search *search, const Replay *replay, const Replay *first, int 
 {
     const Question *question = search->question;
     const Trace *trace = replay != NULL ? replay->trace : question->trace;
-    g_autoptr(GList) names = drawn_from(first);
+    g_autoptr(GList) names = replay_drawn_from(first);
     GArray *draws = g_array_new(FALSE, FALSE, sizeof(Draw));
 
     for (const GList *name = names; name != NULL; name = name->next)
     {
-        Draw draw = {next_value((replay != NULL ? replay : first)->before, name->data, 0),
-                     next_value(replay != NULL ? replay->after : question->sequences, name->data,
-                                next_value(first->after, name->data, 0))};
+        Draw draw = {sequence_next((replay != NULL ? replay : first)->before, name->data, 0),
+                     sequence_next(replay != NULL ? replay->after : question->sequences, name->data,
+                                   sequence_next(first->after, name->data, 0))};
 
         g_array_append_val(draws, draw);
     }
@@ -346,6 +202,8 @@ outcome_of(const Search *search, const Replay *replay, const Replay *first, int 
     }
     if (only == NONE)
         add_origins(outcome, search, replay);
+    if (only == NONE && question->error == NULL && question->writes == NULL)
+        add_deliveries(outcome, trace);
     return outcome;
 }
 
@@ -377,27 +235,48 @@ mere_query(const Trace *trace, const TraceStep *step)
                                                                                         : NULL;
 }
 
-/* Does the order go against no edges but those of queries, which return the same in the replay? */
+static gboolean
+same_arguments(const TraceStep *a, const TraceStep *b)
+{
+    for (guint i = 0; b != NULL && a->bound != NULL && i < a->bound->used->len; i++)
+        if (g_strcmp0(((const Value *) a->bound->used->pdata[i])->text,
+                      ((const Value *) b->bound->used->pdata[i])->text) != 0)
+            return FALSE;
+    return b != NULL;
+}
+
+/*
+ * Does the order go against no edges but those of queries, which return the same in the replay?
+ * If only some writes are asked about, it is enough that those are sent as they were.
+ */
 static gboolean
 only_queries_are_moved(const Search *search, const Replay *replay)
 {
     const Trace *trace = search->question->trace;
+    GHashTable *writes = search->question->writes;
 
-    for (guint i = 0; i < trace->recording->edges->len; i++)
+    if (search->question->error != NULL || replay->serial < replay->scenario->steps->len ||
+        !recording_is_complete(trace->recording))
+        return FALSE;
+    ptr_array_foreach(const TraceStep, step, trace->steps)
     {
-        const Edge *edge = trace->recording->edges->pdata[i];
+        int position = writes != NULL && g_hash_table_contains(writes, step)
+                           ? position_of(search, NULL, step->number)
+                           : NONE;
 
-        if (edge->provisional)
-            continue;
-
+        if (position != NONE && !same_arguments(step, replay->attempts->pdata[position]))
+            return FALSE;
+    }
+    ptr_array_foreach(const Edge, edge, trace->recording->edges)
+    {
         int from = position_of(search, NULL, edge->from_step);
         int to = position_of(search, NULL, edge->to_step);
         gboolean overwritten = g_str_equal(edge->kind, "rw");
 
+        if (edge->provisional || (from != NONE && from <= to))
+            continue;
         if (from == NONE || to == NONE)
             return FALSE;
-        if (from <= to)
-            continue;
 
         const Result *seen = mere_query(
             trace, trace->steps->pdata[(overwritten ? edge->from_step : edge->to_step) - 1]);
@@ -405,12 +284,11 @@ only_queries_are_moved(const Search *search, const Replay *replay)
             mere_query(replay->trace, replay->attempts->pdata[overwritten ? from : to]);
 
         if (seen == NULL || replayed == NULL ||
-            outcome_digest(seen, 0, FALSE) != outcome_digest(replayed, 0, FALSE))
+            (writes == NULL &&
+             outcome_digest(seen, 0, FALSE) != outcome_digest(replayed, 0, FALSE)))
             return FALSE;
     }
-    return search->question->error == NULL && search->question->writes == NULL &&
-           replay->serial == replay->scenario->steps->len &&
-           recording_is_complete(trace->recording);
+    return TRUE;
 }
 
 /* Moved sequences come second, since they break a program that writes out a drawn id. */
@@ -418,7 +296,7 @@ static gboolean
 matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
                       const Outcome *rehearsal)
 {
-    g_autoptr(GList) drawn = drawn_from(first);
+    g_autoptr(GList) drawn = replay_drawn_from(first);
     gboolean may_count_seconds =
         outcome_has_whole_seconds(rehearsal) ||
         (new_kinds_of(first->trace->effects) & NEW_TIME && !outcome_is_like(seen, rehearsal));
@@ -521,14 +399,12 @@ extend(Search *search)
 Answer
 replay_answer(const Question *question)
 {
-    Replays *replays = question->options->replays;
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Search search = {replays, question, g_get_monotonic_time(), order,
+    Search search = {question, g_get_monotonic_time(), order,
                      .orders_left =
                          1 + MIN(MAX_ORDERS, MAX_STEPS / ((int) question->trace->steps->len + 1))};
 
-    if (g_hash_table_size(replays->kept) > MAX_KEPT)
-        g_hash_table_remove_all(replays->kept);
+    replays_trim(question->options->replays);
     if (question->units->len == 0)
         return ANSWER_UNKNOWN;
     if (!extend(&search))

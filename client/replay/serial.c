@@ -80,6 +80,14 @@ serial_wants_replay(const Trace *trace)
     return wanted;
 }
 
+static void
+warn_of_doubt(Trace *trace)
+{
+    trace_add_problem(trace, STATUS_PASSED, 0,
+                      "not every serial order could be replayed, so an anomaly stands though "
+                      "it may be harmless");
+}
+
 /* Returns whether a serial order gives all the same. */
 static gboolean
 excuse_anomalies(Trace *trace, const Question *question)
@@ -97,9 +105,7 @@ excuse_anomalies(Trace *trace, const Question *question)
     trace->confirmed = answer == ANSWER_NONE;
     trace->replayed = answer == ANSWER_FOUND;
     if (answer == ANSWER_UNKNOWN)
-        trace_add_problem(trace, STATUS_PASSED, 0,
-                          "not every serial order could be replayed, so an anomaly stands though "
-                          "it may be harmless");
+        warn_of_doubt(trace);
     for (guint i = 0; trace->replayed && i < question->units->len; i++)
         g_ptr_array_extend(trace->serial_order, ((ReplayUnit *) question->units->pdata[i])->names,
                            NULL, NULL);
@@ -138,7 +144,12 @@ accuse_notes(Trace *trace, Question question)
         g_autoptr(GHashTable) writes = stale_writes(trace, notes->pdata[i]);
 
         question.writes = writes;
-        if (g_hash_table_size(writes) == 0 || replay_answer(&question) == ANSWER_FOUND)
+
+        Answer answer = g_hash_table_size(writes) == 0 ? ANSWER_FOUND : replay_answer(&question);
+
+        if (answer == ANSWER_UNKNOWN)
+            warn_of_doubt(trace);
+        if (answer == ANSWER_FOUND)
         {
             i++;
             continue;

@@ -8,10 +8,14 @@ holds(const GPtrArray *names, const char *name)
     return g_ptr_array_find_with_equal_func((GPtrArray *) names, name, g_str_equal, NULL);
 }
 
-/* Is it a column of each row that the step read too early, and one that no write changed? */
+/*
+ * Is it a column of each row that the step read too early, and one that no write changed?
+ * Its value must be that column's too, since an expression can take any name.
+ */
 static gboolean
-is_unchanged(const Recording *recording, int step, const char *column)
+is_unchanged(const Recording *recording, int step, const Result *result, guint index)
 {
+    const char *column = result->columns->pdata[index];
     gboolean known = FALSE;
 
     for (guint i = 0; i < recording->edges->len; i++)
@@ -22,13 +26,16 @@ is_unchanged(const Recording *recording, int step, const char *column)
              j++)
         {
             const Version *version = recording->versions->pdata[j];
+            guint at;
 
             if (version->row != edge->row || version->step == NONE)
                 continue;
-            if (edge->predicate || !holds(version->columns, column) ||
+            if (edge->predicate ||
+                !g_ptr_array_find_with_equal_func(version->columns, column, g_str_equal, &at) ||
                 holds(version->changed, column) || g_strcmp0(version->operation, "update") != 0)
                 return FALSE;
-            known = TRUE;
+            known |= result->rows->len > 0 && at < version->values->len &&
+                     g_strcmp0(version->values->pdata[at], result_value(result, 0, index)) == 0;
         }
     }
     return known;
@@ -93,7 +100,7 @@ stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
     for (guint i = 0; read->step->into != NULL && read->step->into[i] != NULL; i++)
         set_stale(stale, read->step->into[i],
                   result == NULL || i >= result->columns->len ||
-                      !is_unchanged(trace->recording, stale_step, result->columns->pdata[i]));
+                      !is_unchanged(trace->recording, stale_step, result, i));
     set_stale(stale, VARIABLE_ROW_COUNT, TRUE);
     while (++position < attempts->len)
     {

@@ -25,7 +25,8 @@
     "   format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', c.oid::regclass) END,"               \
     "  'TABLE ONLY ', c.oid::regclass)"                                                            \
     " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"                                 \
-    " WHERE c.oid >= 16384 AND relkind = 'r' AND relpersistence <> 't' ORDER BY 1"
+    " WHERE c.oid >= 16384 AND relkind IN ('r', 'm') AND relispopulated"                           \
+    " AND relpersistence <> 't' ORDER BY 1"
 
 static Connection *
 take_kept(PgScratch *scratch, const GString *conninfo)
