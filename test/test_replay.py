@@ -208,6 +208,14 @@ def test_harm_counts_outside_rows_and_tables(isolate, steps):
     assert grade(isolate, json.dumps(text)) == "anomaly"
 
 
+def test_seeded_uuids_match_though_an_aborted_unit_drew_some(isolate):
+    add = "INSERT INTO log VALUES (gen_random_uuid())"
+    text = json.loads(skew([add], [add], setup="CREATE TABLE log (id uuid)",
+                           settings={"isolate.seed": 1}))
+    text["steps"][:0] = [{"session": "A", "sql": sql} for sql in ("BEGIN", add, "ROLLBACK")]
+    assert grade(isolate, json.dumps(text)) == "note"
+
+
 def test_steps_apart_from_the_race_do_not_use_up_the_orders(isolate):
     """A commits first, but only the order B, A leaves these tables."""
     text = scenario(["BEGIN", "SELECT n > 0 FROM t WHERE id = 2", "UPDATE t SET n = 0 WHERE id = 1",

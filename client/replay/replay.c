@@ -17,6 +17,7 @@
  */
 #include "replay/replay.h"
 
+#include "common/protocol.h"
 #include "containers.h"
 #include "replay/outcome.h"
 #include "replay/replays.h"
@@ -56,12 +57,15 @@ add_step(Scenario *scenario, const UnitStep *from, const Question *question)
 }
 
 static Scenario *
-write_order(const Search *search)
+write_order(const Search *search, Variant variant)
 {
     const Scenario *original = search->question->trace->scenario;
     Scenario *scenario = scenario_copy_frame(original, original->source);
 
     g_ptr_array_set_size(scenario->invariants, 0);
+    if (variant & VARIANT_UNSEEDED)
+        g_ptr_array_remove(scenario->common.settings,
+                           (Setting *) profile_find_setting(&scenario->common, SEED_SETTING));
     for (guint i = 0; i < search->order->len; i++)
     {
         const ReplayUnit *unit = search->order->pdata[i];
@@ -76,7 +80,8 @@ write_order(const Search *search)
 static const Replay *
 get_replay(Search *search, Variant variant, const Replay *first)
 {
-    const Replay *replay = replays_get(search->question, write_order(search), variant, first);
+    const Replay *replay =
+        replays_get(search->question, write_order(search, variant), variant, first);
 
     if (replay->after != NULL)
         return replay;
@@ -300,8 +305,9 @@ matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
     gboolean may_count_seconds =
         outcome_has_whole_seconds(rehearsal) ||
         (new_kinds_of(first->trace->effects) & NEW_TIME && !outcome_is_like(seen, rehearsal));
+    gboolean is_seeded = profile_find_setting(&first->scenario->common, SEED_SETTING) != NULL;
     Variant possible = VARIANT_REPEAT | (drawn != NULL ? VARIANT_MOVED : 0) |
-                       (may_count_seconds ? VARIANT_LATER : 0);
+                       (is_seeded ? VARIANT_UNSEEDED : 0) | (may_count_seconds ? VARIANT_LATER : 0);
 
     for (Variant variant = VARIANT_REPEAT; variant <= possible; variant += 2)
     {

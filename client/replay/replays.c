@@ -46,6 +46,8 @@ replays_trim(Replays *replays)
 static guint64
 digest_steps(const Scenario *scenario, guint64 digest)
 {
+    /* A counterexample may have gained a seed. */
+    digest = digest_mix(digest, scenario->common.settings->len);
     for (guint i = 0; i < scenario->steps->len; i++)
     {
         const Step *step = scenario->steps->pdata[i];

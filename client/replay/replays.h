@@ -11,8 +11,9 @@
 typedef enum Variant
 {
     VARIANT_REPEAT = 1 << 0,
-    VARIANT_MOVED = 1 << 1, /* the sequences are moved far on */
-    VARIANT_LATER = 1 << 2  /* by a second at least */
+    VARIANT_MOVED = 1 << 1,    /* the sequences are moved far on */
+    VARIANT_UNSEEDED = 1 << 2, /* a unit that was left out may have drawn from the seed */
+    VARIANT_LATER = 1 << 3     /* by a second at least */
 } Variant;
 
 typedef struct Replay

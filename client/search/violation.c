@@ -2,7 +2,9 @@
 
 #include "common/protocol.h"
 #include "replay/serial.h"
+#include "replay/new_values.h"
 #include "replay/stale.h"
+#include "replay/trace_values.h"
 #include "search/counterexample.h"
 #include "search/outcome.h"
 #include "run/verdict.h"
@@ -221,14 +223,15 @@ went_alike(const Trace *seen, const Trace *trace)
 }
 
 static gboolean
-all_are_raised_serially(const Trace *seen, Scratch *scratch, const RunOptions *options)
+all_are_raised_serially(const Scenario *written, const Trace *seen, Scratch *scratch,
+                        const RunOptions *options)
 {
     for (guint i = 0; i < seen->steps->len; i++)
     {
         const TraceStep *step = seen->steps->pdata[i];
 
         if (step->reply != NULL && g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0 &&
-            !is_claimed(seen->scenario, step) && !serial_raises(scratch, seen, step, options))
+            !is_claimed(written, step) && !serial_raises(scratch, seen, step, options))
             return FALSE;
     }
     return TRUE;
@@ -240,7 +243,8 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
 {
     RunOptions telling = *options;
 
-    if (violation_is_raised(violation) && all_are_raised_serially(seen, scratch, options))
+    if (violation_is_raised(violation) &&
+        all_are_raised_serially(seen->scenario, seen, scratch, options))
         return SETTLED;
 
     /* Only the locks can explain a deadlock. */
@@ -257,6 +261,11 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
         g_autoptr(GPtrArray) shown = violations_in(trace, NULL, TRUE);
         gboolean stands = violations_find(shown, violation) != NULL;
 
+        /* A time in the message was of the search's own clock, which no replay matches. */
+        if (stands && violation_is_raised(violation) && new_kinds_of(trace->effects) & NEW_TIME &&
+            went_alike(seen, trace) &&
+            all_are_raised_serially(seen->scenario, trace, scratch, options))
+            return SETTLED;
         if (trace->error == NULL &&
             (stands || (has_note(trace, violation) && went_alike(seen, trace))))
         {
