@@ -14,21 +14,31 @@ typedef enum SessionState
 } SessionState;
 
 /*
- * isolate.search_turn() ends a run, and returns five lines:
+ * isolate.search_turn() ends a run, and returns six lines:
  *
  * 1. each RunFlag that holds;
- * 2. a digest of the tables, in decimal;
+ * 2. the rows that were removed or added, unless the catalogs changed.  Each is "-" or "+",
+ *    its table's PLACE_COLUMN, a tab before each value, and a carriage return.  Values are
+ *    escaped as by COPY;
  * 3. the cycles: words that each end in a CycleMark and a space;
- * 4. a ConflictKind for each pair of steps, row by row;
- * 5. a gap, if there is one.
+ * 4. a digit for each step: the sum of its DrawKinds;
+ * 5. a ConflictKind for each pair of steps, row by row;
+ * 6. a gap, if there is one.
  */
 typedef enum RunFlag
 {
     RUN_FILLED_LOG = 'f',
     RUN_CHANGED_SIZES = 'g',
     RUN_CHANGED_CATALOGS = 'c',
-    RUN_CHANGED_SESSIONS = 's'
+    RUN_CHANGED_SESSIONS = 's',
+    RUN_FELT_KEY_ORDER = 'o' /* it took rows of several sessions in the order of their values */
 } RunFlag;
+
+typedef enum DrawKind
+{
+    DRAW_NUMBER = 1, /* it used a sequence */
+    DRAW_TIME = 2    /* it read the running clock, or slept */
+} DrawKind;
 
 /* With the search's seed in this setting, an ordinary run draws the same random values. */
 #define SEED_SETTING "isolate.seed"
@@ -66,6 +76,7 @@ typedef enum StepEffect
     EFFECT_OPAQUE = 1 << 0, /* it cannot be seen into */
     EFFECT_ADVISORY = 1 << 1,
     EFFECT_SEQUENCE = 1 << 2,
+    EFFECT_SLEEP = 1 << 16,
     EFFECT_UNDO = 1 << 3,      /* a subtransaction rolled back, and let go of its locks */
     EFFECT_IMPATIENT = 1 << 4, /* it ran under a timeout */
     EFFECT_SESSION = 1 << 5,   /* it left something in the session */
@@ -87,5 +98,30 @@ typedef enum StepEffect
     (EFFECT_OPAQUE | EFFECT_IMPATIENT | EFFECT_RANDOM | EFFECT_START_TIME | EFFECT_CLOCK |         \
      EFFECT_UUID | EFFECT_IDENTITY | EFFECT_LASTING | EFFECT_LISTEN)
 #define EFFECTS_NOTICE "isolate: effects="
+
+/*
+ * In a search, such a session also sends FLOWS_NOTICE for each statement that it plans, once
+ * for each step.  Words follow, each "a=b" and a space: a value may go from one of these
+ * places to the other, or be tested for equality with one there.  A place's name begins with
+ * its kind.  A relation is known by hashname(), which a new set-up does not change.
+ */
+#define FLOWS_NOTICE "isolate: flows="
+
+typedef enum PlaceKind
+{
+    PLACE_COLUMN = 'c',   /* c<table>.<column> */
+    PLACE_SEQUENCE = 's', /* s<sequence> */
+    PLACE_CLOCK = 't',
+    PLACE_PARAMETER = '$', /* $<number> */
+    PLACE_RESULT = 'r',    /* r.<column> */
+    PLACE_LOCAL = 'q',     /* q<subquery>.<column>, in this statement alone */
+    PLACE_FELT = '!',      /* where values are sorted, compared, computed with or computed */
+    PLACE_EVERYWHERE = '*',
+
+    /* These say something of the other place: */
+    PLACE_LITERAL = '#', /* #<integer> is written there */
+    PLACE_NEXT = '@',    /* @<integer> is the first that the sequence will give */
+    PLACE_DRAWN = '+'    /* the sequence is drawn from */
+} PlaceKind;
 
 #endif

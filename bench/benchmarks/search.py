@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness import traffic
 from harness.database import Database
 from harness.installation import ask
 
@@ -198,6 +199,16 @@ def compare_sizes(contest: Contest) -> None:
                 rows)
 
 
+def time_requests(contest: Contest) -> None:
+    rows = []
+    for sessions, statements, meet in ((2, 60, True), (4, 30, True), (4, 30, False)):
+        ours = contest.explore("requests.json", traffic.checkouts(sessions, statements, meet))
+        rows.append([sessions, statements, "on one row" if meet else "nowhere", ours.runs,
+                     f"{ours.seconds:.2f} s"])
+    print_table("Requests of an ORM, with serial ids and timestamps",
+                ["Sessions", "Statements each", "They meet", "Runs", "Time"], rows)
+
+
 def run(bench: Bench) -> None:
     with bench.workspace.cluster(extension=False) as cluster:
         contest = Contest(bench, cluster.create_database())
@@ -216,4 +227,5 @@ def run(bench: Bench) -> None:
             "two transfers": spec_text(TRANSFERS, blocking=True), "lost update": lost_update})
         theirs = contest.isolationtester(lost_update)
         compare_crowds(contest, theirs.seconds / theirs.runs)
+        time_requests(contest)
         compare_sizes(contest)

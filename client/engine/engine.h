@@ -171,8 +171,10 @@ typedef struct Iteration
     char *text;
     const char *anomalies; /* its cycles, as common/protocol.h says */
     const char *gap;       /* empty if there is none */
+    const char *draws;
     const char *conflicts;
-    guint64 tables; /* a digest of them as it left them */
+    const char *changes; /* to the tables' rows */
+    gboolean felt_key_order;
     gboolean changed_catalogs;
     gboolean changed_sessions;
     gboolean changed_sizes; /* known only if it was rewound */
@@ -212,6 +214,9 @@ typedef struct SearchOps
     /* Finds the conflicts among the first steps, and puts the tables back if it is to rewind. */
     gboolean (*end_iteration)(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iteration,
                               GError **error);
+
+    /* Before any step: the words, as in a FLOWS_NOTICE, that the schema and its rows give. */
+    char *(*read_flows)(Scratch *scratch, GError **error);
 
     /* Whether nothing in the database could make a kept plan differ from a new one. */
     gboolean (*can_keep_plans)(Scratch *scratch, GError **error);

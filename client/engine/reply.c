@@ -167,6 +167,7 @@ reply_free(Reply *reply)
     g_ptr_array_unref(reply->results);
     g_ptr_array_unref(reply->log);
     g_ptr_array_unref(reply->notices);
+    g_clear_pointer(&reply->flows, g_ptr_array_unref);
     g_free(reply->sqlstate);
     g_free(reply->severity);
     g_free(reply->message);

@@ -49,6 +49,7 @@ typedef struct Reply
 {
     GPtrArray *results; /* Result */
     GPtrArray *notices; /* "WARNING: ..." */
+    GPtrArray *flows;   /* in a search, the words of each FLOWS_NOTICE; else NULL */
     GPtrArray *log; /* the LOG messages that the backend sent meanwhile; they hold pids and times */
     guint log_until_wait; /* how many had come when it first settled down to wait for a lock */
     char *sqlstate;       /* of the error that ended it, or NULL */

@@ -8,17 +8,16 @@
  * off, so that its ids are the only numbers there.  In the first outcome, a number is an id
  * only in a place (a column, and a position in its cells) where the second has ids.
  *
- * The renaming is found by colouring.  A value's colour sums up the rows in which it stands,
- * with the colours of the other values there, and so tells more with each round.  Values of
- * one colour are paired in order.  Only a pairing under which all rows agree is accepted, so
- * giving up can keep a false alarm, but cannot hide a difference.  Nor may a value be paired
- * with one that another step wrote.
+ * The renaming is found by colouring, and values of one colour are paired in order.  Only a
+ * pairing under which all rows agree is accepted, so giving up can keep a false alarm, but
+ * cannot hide a difference.  Nor may a value be paired with one that another step wrote.
  */
 #include "replay/outcome.h"
 
 #include <string.h>
 
-#define MAX_ROUNDS 200
+#include "replay/colouring.h"
+
 #define MASK "\1"
 
 /* Steps are faster than such a clock, so it is chance whether two of its times are equal. */
@@ -261,24 +260,6 @@ outcome_has_whole_seconds(const Outcome *outcome)
     return found;
 }
 
-/* A new value of one outcome. */
-typedef struct Node
-{
-    NewKind kind;
-    Writers writers;
-    guint64 colour;
-    guint64 sum; /* over the rows in which it stands */
-    guint rank;  /* once the nodes are sorted */
-    char text[];
-} Node;
-
-/* A row that has new values. */
-typedef struct Row
-{
-    guint64 digest; /* of the rest of it */
-    guint end;      /* of its values in Side.uses */
-} Row;
-
 /* What is known of both outcomes before any value is renamed. */
 typedef struct Survey
 {
@@ -294,10 +275,7 @@ typedef struct Side
 {
     const Survey *survey;
     const Outcome *outcome;
-    GHashTable *known; /* Node, by sequence and text */
-    GPtrArray *nodes;
-    GPtrArray *uses; /* Node, row after row */
-    GArray *rows;
+    Colouring colouring;
 } Side;
 
 static gpointer
@@ -343,149 +321,36 @@ take_value(const NewValue *value, gpointer walk)
                                   : g_hash_table_contains(survey->repeated, value->text))
         return NULL;
 
-    gpointer key = GSIZE_TO_POINTER(digest_text(sequence, value->text));
     gboolean coarse = value->kind == NEW_TIME && !g_hash_table_contains(survey->precise, place) &&
                       new_time_precision(value->text) <= COARSE_PRECISION;
-    Node *node = coarse ? NULL : g_hash_table_lookup(side->known, key);
 
-    if (node == NULL)
-    {
-        node = g_malloc(sizeof(Node) + strlen(value->text) + 1);
-        *node = (Node){value->kind, origins_of(side->outcome->origins, value),
-                       .colour = digest_mix(value->kind, sequence)};
-        g_stpcpy(node->text, value->text);
-        g_ptr_array_add(side->nodes, node);
-        g_hash_table_insert(side->known, key, node);
-    }
-    g_ptr_array_add(side->uses, node);
+    colouring_add(&side->colouring, value->kind, sequence, value->text, coarse)->writers =
+        origins_of(side->outcome->origins, value);
     return MASK;
 }
 
 static void
 take_row(Walk *walk, guint64 digest)
 {
-    Side *side = walk->data;
-    guint start = side->rows->len > 0 ? g_array_index(side->rows, Row, side->rows->len - 1).end : 0;
-
-    if (side->uses->len > start)
-        g_array_append_vals(side->rows, &(Row){digest, side->uses->len}, 1);
+    colouring_end_row(&((Side *) walk->data)->colouring, digest);
 }
 
 /* Returns a digest of the outcome without its new values. */
 static guint64
 side_read(Side *side, const Survey *survey, const Outcome *outcome)
 {
-    *side = (Side){survey,
-                   outcome,
-                   g_hash_table_new(NULL, NULL),
-                   g_ptr_array_new_with_free_func(g_free),
-                   g_ptr_array_new(),
-                   g_array_new(FALSE, FALSE, sizeof(Row))};
+    *side = (Side){survey, outcome, colouring_new()};
     return walk_outcome(&(Walk){kinds_in(outcome), take_value, take_row, .data = side}, outcome);
-}
-
-static void
-side_clear(Side *side)
-{
-    g_hash_table_unref(side->known);
-    g_ptr_array_unref(side->nodes);
-    g_ptr_array_unref(side->uses);
-    g_array_unref(side->rows);
-}
-
-/* Digests the rows with each value's rank in its stead; or with its colour, adding to its sum. */
-static guint64
-digest_rows(const Side *side, gboolean by_rank)
-{
-    Node **uses = (Node **) side->uses->pdata;
-    guint64 all = 0;
-
-    for (guint i = 0, start = 0; i < side->rows->len; i++)
-    {
-        const Row *row = &g_array_index(side->rows, Row, i);
-        guint64 digest = row->digest;
-
-        for (guint j = start; j < row->end; j++)
-            digest = digest_mix(digest, by_rank ? uses[j]->rank : uses[j]->colour);
-        for (guint j = start; !by_rank && j < row->end; j++)
-            uses[j]->sum += digest_mix(digest, j - start);
-        all += digest;
-        start = row->end;
-    }
-    return all;
-}
-
-/* The sort is stable, which leaves other values as they were met. */
-static int
-compare_nodes(gconstpointer a, gconstpointer b)
-{
-    const Node *left = *(Node *const *) a;
-    const Node *right = *(Node *const *) b;
-
-    if (left->colour != right->colour)
-        return left->colour < right->colour ? -1 : 1;
-    return left->kind == NEW_TIME ? strcmp(left->text, right->text) : 0;
-}
-
-/* One round.  Returns the number of colours, and in *digest what the rows were before it. */
-static guint
-recolour(Side *side, guint64 *digest)
-{
-    guint colours = 0;
-
-    *digest = digest_rows(side, FALSE);
-    for (guint i = 0; i < side->nodes->len; i++)
-    {
-        Node *node = side->nodes->pdata[i];
-
-        node->colour = digest_mix(node->colour, node->sum);
-        node->sum = 0;
-    }
-    g_ptr_array_sort(side->nodes, compare_nodes);
-
-    Node **nodes = (Node **) side->nodes->pdata;
-
-    for (guint i = 0; i < side->nodes->len; i++)
-    {
-        nodes[i]->rank = i;
-        colours += i == 0 || nodes[i]->colour != nodes[i - 1]->colour;
-    }
-    return colours;
-}
-
-/*
- * Where nothing tells some values apart, it cannot matter which is taken first, and others
- * follow from that.  There are not enough rounds to take a great many one by one.
- */
-static void
-split_smallest_tie(Side *side)
-{
-    Node **nodes = (Node **) side->nodes->pdata;
-    guint best = 0;
-    guint size = 0;
-
-    for (guint start = 0, end = 0; start < side->nodes->len; start = end)
-    {
-        while (end < side->nodes->len && nodes[end]->colour == nodes[start]->colour)
-            end++;
-        if (end - start > 1 && (size == 0 || end - start < size))
-        {
-            best = start;
-            size = end - start;
-        }
-    }
-    for (guint i = 0; i < (size > MAX_ROUNDS / 4 ? size : MIN(size, 1)); i++)
-        nodes[best + i]->colour = digest_mix(nodes[best + i]->colour, i);
 }
 
 /* A time may have moved on only as the clock has: now() + '2 h' is not another now() + '1 h'. */
 static gboolean
 times_agree(const Side *a, const Side *b)
 {
-    for (guint i = 0; i < a->nodes->len; i++)
+    for (guint i = 0; i < a->colouring.values->len; i++)
     {
-        const Node *first = a->nodes->pdata[i];
-        const Node *second = b->nodes->pdata[i];
+        const Coloured *first = a->colouring.values->pdata[i];
+        const Coloured *second = b->colouring.values->pdata[i];
         GTimeSpan rounding = G_TIME_SPAN_SECOND;
 
         if (first->kind != NEW_TIME)
@@ -505,14 +370,14 @@ times_agree(const Side *a, const Side *b)
 static gboolean
 writers_agree(const Side *a, const Side *b)
 {
-    Node **ours = (Node **) a->nodes->pdata;
-    Node **theirs = (Node **) b->nodes->pdata;
+    Coloured **ours = (Coloured **) a->colouring.values->pdata;
+    Coloured **theirs = (Coloured **) b->colouring.values->pdata;
 
-    for (guint i = 0, end = 0; i < a->nodes->len;)
+    for (guint i = 0, end = 0; i < a->colouring.values->len;)
     {
         Writers writers = 0;
 
-        while (end < a->nodes->len && ours[end]->colour == ours[i]->colour)
+        while (end < a->colouring.values->len && ours[end]->colour == ours[i]->colour)
             writers |= theirs[end++]->writers;
         for (; i < end; i++)
             if (!(ours[i]->writers & writers))
@@ -524,20 +389,20 @@ writers_agree(const Side *a, const Side *b)
 static gboolean
 find_renaming(Side *a, Side *b)
 {
-    for (guint round = 0, before = 0; round < MAX_ROUNDS; round++)
+    for (guint round = 0, before = 0; round < COLOURING_MAX_ROUNDS; round++)
     {
         guint64 digests[2];
-        guint colours = recolour(a, &digests[0]);
+        guint colours = colouring_refine(&a->colouring, &digests[0]);
 
-        if (recolour(b, &digests[1]) != colours || digests[0] != digests[1] ||
+        if (colouring_refine(&b->colouring, &digests[1]) != colours || digests[0] != digests[1] ||
             (round == 0 && !(writers_agree(a, b) && writers_agree(b, a))))
             return FALSE;
-        if (digest_rows(a, TRUE) == digest_rows(b, TRUE))
+        if (colouring_digest_ranks(&a->colouring) == colouring_digest_ranks(&b->colouring))
             return times_agree(a, b);
         if (colours == before)
         {
-            split_smallest_tie(a);
-            split_smallest_tie(b);
+            colouring_split_tie(&a->colouring);
+            colouring_split_tie(&b->colouring);
         }
         before = colours;
     }
@@ -558,10 +423,10 @@ outcome_is_same(const Outcome *a, const Outcome *b, const Outcome *rehearsal)
     walk_outcome(&(Walk){kinds_in(b), survey_value, .data = &survey}, b);
 
     gboolean same = side_read(&sides[0], &survey, a) == side_read(&sides[1], &survey, b) &&
-                    sides[0].nodes->len == sides[1].nodes->len &&
+                    sides[0].colouring.values->len == sides[1].colouring.values->len &&
                     find_renaming(&sides[0], &sides[1]);
 
-    side_clear(&sides[0]);
-    side_clear(&sides[1]);
+    colouring_clear(&sides[0].colouring);
+    colouring_clear(&sides[1].colouring);
     return same;
 }

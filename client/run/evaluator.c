@@ -29,6 +29,8 @@ evaluate(Evaluator *evaluator, Trace *trace, gboolean hide_tables, const Sql *sq
     if (trace->error == NULL &&
         evaluator->engine->owner->begin_check(connection, hide_tables, &error))
         reply = owner_query(connection, &message, trace, sql->line, what, evaluator->timeout);
+    if (reply != NULL)
+        trace_add_flows(trace, reply, bound, NULL);
     if (reply != NULL && connection_execute(connection, &error, "ROLLBACK"))
         return g_steal_pointer(&reply);
     if (error != NULL)

@@ -57,6 +57,7 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
             g_str_equal(((Result *) step->reply->results->pdata[i])->tag, "PREPARE TRANSACTION");
     step->protocol = g_steal_pointer(&connection->protocol);
     run->trace->effects |= connection->effects;
+    trace_add_flows(run->trace, step->reply, step->bound, step);
     step->ends_transaction = !connection->in_transaction;
     run->current[session] = NULL;
     add_event(run, EVENT_ENDED, step);

@@ -44,6 +44,25 @@ problem_clear(gpointer data)
     g_free(((Problem *) data)->message);
 }
 
+static void
+flow_clear(gpointer flow)
+{
+    g_free(((Flow *) flow)->words);
+    g_clear_pointer(&((Flow *) flow)->parameters, g_ptr_array_unref);
+}
+
+void
+trace_add_flows(Trace *trace, const Reply *reply, const Bound *bound, const TraceStep *step)
+{
+    for (guint i = 0; reply->flows != NULL && i < reply->flows->len; i++)
+    {
+        Flow flow = {g_strdup(reply->flows->pdata[i]),
+                     bound != NULL ? g_ptr_array_ref(bound->parameters) : NULL, step};
+
+        g_array_append_val(trace->flows, flow);
+    }
+}
+
 Trace *
 trace_new(const Scenario *scenario, Level forced_level, Unit unit)
 {
@@ -58,6 +77,8 @@ trace_new(const Scenario *scenario, Level forced_level, Unit unit)
     trace->tables = g_ptr_array_new_with_free_func(table_free);
     trace->checks = g_ptr_array_new_with_free_func(check_free);
     trace->rollbacks = g_ptr_array_new_with_free_func((GDestroyNotify) step_free);
+    trace->flows = g_array_new(FALSE, FALSE, sizeof(Flow));
+    g_array_set_clear_func(trace->flows, flow_clear);
     trace->recording = recording_new();
     trace->serial_order = g_ptr_array_new();
     trace->problems = g_array_new(FALSE, FALSE, sizeof(Problem));
@@ -73,6 +94,7 @@ trace_free(Trace *trace)
     g_ptr_array_unref(trace->tables);
     g_ptr_array_unref(trace->checks);
     g_ptr_array_unref(trace->rollbacks);
+    g_array_unref(trace->flows);
     recording_free(trace->recording);
     g_ptr_array_unref(trace->serial_order);
     g_array_unref(trace->problems);

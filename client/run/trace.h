@@ -90,6 +90,14 @@ typedef struct Check
 typedef struct Inspection Inspection;
 typedef struct Transcript Transcript;
 
+/* Where one statement moves its values; see common/protocol.h.  It owns all but the step. */
+typedef struct Flow
+{
+    char *words;
+    GPtrArray *parameters; /* Value; may be NULL */
+    const TraceStep *step; /* NULL for a condition or an invariant */
+} Flow;
+
 typedef struct Trace
 {
     const Scenario *scenario;
@@ -98,6 +106,7 @@ typedef struct Trace
     Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */
     Unit unit;            /* UNIT_UNSET: each transaction, or those that are tied together */
     gboolean strict;      /* a note fails it */
+    GArray *flows;        /* Flow; only in a search */
     guint effects;        /* StepEffect bits: what its set-up, steps and invariants really used */
     GPtrArray *steps;     /* TraceStep, by number */
     GArray *events;       /* Event, in the order in which they happened */
@@ -128,6 +137,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 typedef gboolean (*TraceHandler)(const Trace *trace, gpointer data, GError **error);
 
 /* Gives a step the next number.  It has yet to be run. */
+/* Takes the reply's flows.  The last two may be NULL. */
+extern void trace_add_flows(Trace *trace, const Reply *reply, const Bound *bound,
+                            const TraceStep *step);
+
 extern TraceStep *trace_add_step(Trace *trace, const Step *step);
 
 /* Gives the step's arguments and variables their values. */

@@ -10,6 +10,8 @@
 /* Once in so many iterations, the kernel gets to choose the core anew. */
 #define ITERATIONS_ON_ONE_CORE 64
 
+#define DRAW_EFFECTS (EFFECT_SEQUENCE | EFFECT_START_TIME | EFFECT_CLOCK)
+
 struct Driver
 {
     Scratch *scratch;
@@ -19,6 +21,7 @@ struct Driver
     gboolean reduce;
     gboolean reads_tables; /* since an iteration changed the catalogs */
     Run *run;              /* NULL if the next iteration needs a fresh set-up */
+    gboolean knows_schema;
     Attempt attempt;
     guint iterations; /* of that run */
     Bits has_waited;  /* the space's steps that have, in any iteration */
@@ -315,6 +318,22 @@ spread_waiter(Driver *driver, guint waiter)
         bits_add(&g_array_index(execution->turns, Turn, end).steps, waiter);
 }
 
+static guint
+draws_of(const Driver *driver, guint step)
+{
+    return (guint) (driver->attempt.iteration.draws[step] - '0') &
+           space_ordered_draws(driver->space);
+}
+
+static void
+order_draws(Driver *driver)
+{
+    for (guint a = 0; a < driver->attempt.execution.nsteps; a++)
+        for (guint b = 0; b < a && draws_of(driver, a) != 0; b++)
+            if (draws_of(driver, a) & draws_of(driver, b))
+                set_conflict(&driver->attempt.execution, a, b);
+}
+
 /*
  * now() is the time at which its transaction began, so the order of beginnings can be
  * felt; and so can their place among the steps, any of which may read the clock.
@@ -342,7 +361,8 @@ order_beginnings(Driver *driver)
     }
     bits_foreach(begin, &begins)
         for (guint other = 0; other < execution->nsteps; other++)
-            if ((driver->space->effects & EFFECT_CLOCK) || bits_has(&begins, other))
+            if ((driver->space->effects & EFFECT_CLOCK) || bits_has(&begins, other) ||
+                (draws_of(driver, other) & DRAW_TIME))
                 set_conflict(execution, begin, other);
 }
 
@@ -380,11 +400,51 @@ complete_conflicts(Driver *driver)
                      (second->ends_transaction || second->step->into != NULL))
                 set_conflict(execution, a, b);
         }
-    if (driver->space->effects & EFFECT_START_TIME)
+    order_draws(driver);
+    if ((driver->space->effects & EFFECT_START_TIME) &&
+        (space_ordered_draws(driver->space) & DRAW_TIME))
         order_beginnings(driver);
     for (guint i = 0; i < execution->nsteps; i++)
         if (driver->started_in[i] != NONE && driver->ended_in[i] != driver->started_in[i])
             spread_waiter(driver, i);
+}
+
+/* The schema matters only once the steps are known to draw. */
+static void
+learn_schema(Driver *driver)
+{
+    Trace *trace = run_trace(driver->run);
+    GError *error = NULL;
+
+    if (driver->knows_schema || trace->error != NULL || !(driver->space->effects & DRAW_EFFECTS))
+        return;
+
+    g_autofree char *words = driver->scratch->engine->search->read_flows(driver->scratch, &error);
+
+    driver->knows_schema = words != NULL;
+    if (words != NULL)
+        flows_learn(driver->space->flows, &(Flow){.words = words}, NONE);
+    else
+        trace_fail(trace, 0, error);
+}
+
+static void
+learn_effects(Driver *driver)
+{
+    const SearchSpace *space = driver->space;
+    Attempt *attempt = &driver->attempt;
+
+    for (guint i = 0; i < attempt->trace->flows->len; i++)
+    {
+        const Flow *flow = &g_array_index(attempt->trace->flows, Flow, i);
+        int index = flow->step != NULL ? space_index(space, flow->step) : NONE;
+
+        flows_learn(space->flows, flow, index != NONE ? space->origins[index] : NONE);
+    }
+    attempt->effects |=
+        flows_judge(space->flows, space->effects | attempt->trace->effects) & SPACE_EFFECTS;
+    if (attempt->iteration.felt_key_order && (attempt->effects & DRAW_EFFECTS))
+        attempt->effects |= FELT_KEY_ORDER;
 }
 
 static void
@@ -405,9 +465,7 @@ finish_iteration(Driver *driver)
     }
     else
         driver->iterations++;
-    if (driver->reads_tables)
-        attempt->iteration.tables = outcome_of_tables(attempt->trace);
-    attempt->effects |= attempt->trace->effects & SPACE_EFFECTS;
+    learn_effects(driver);
     verdict_check_run(attempt->trace);
     if (attempt->trace->error == NULL && driver->reduce)
         complete_conflicts(driver);
@@ -420,6 +478,7 @@ run_iteration_along(Driver *driver, const Route *route)
     if (driver->run == NULL)
         driver->run =
             loop_begin(driver->scratch, &driver->space->scenario, &driver->options, &driver->order);
+    learn_schema(driver);
     if (driver->iterations % ITERATIONS_ON_ONE_CORE <= 1)
         place_backends(driver, driver->iterations % ITERATIONS_ON_ONE_CORE == 1 ? core_gather
                                                                                 : core_scatter);

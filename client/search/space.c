@@ -115,6 +115,34 @@ find_twins(SearchSpace *space)
                 space->twin_of[session] = other;
 }
 
+/* ":committed" is in the order of the commits, which its length and its members do not show. */
+static gboolean
+asks_commit_order(const char *sql)
+{
+    for (Token token = token_next(sql); token.start != token.end; token = token_next(token.end))
+        if (token_starts(token, "cardinality ( :" VARIABLE_COMMITTED " )") ||
+            token_starts(token, "any ( :" VARIABLE_COMMITTED " )"))
+            token = token_close(token_next(token.end));
+        else if (token_is(token, ":" VARIABLE_COMMITTED))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean
+space_renames_numbers(const SearchSpace *space)
+{
+    return (space->effects & NUMBER_EFFECTS) == EFFECT_SEQUENCE;
+}
+
+guint
+space_ordered_draws(const SearchSpace *space)
+{
+    if (space->effects & FELT_KEY_ORDER)
+        return DRAW_NUMBER | DRAW_TIME;
+    return (space_renames_numbers(space) ? 0 : DRAW_NUMBER) |
+           (space->effects & FELT_TIMES ? DRAW_TIME : 0);
+}
+
 SearchSpace *
 space_new(const Scenario *scenario, gboolean with_twins, guint effects, GError **error)
 {
@@ -123,6 +151,7 @@ space_new(const Scenario *scenario, gboolean with_twins, guint effects, GError *
 
     space->scenario = *scenario;
     space->scenario.steps = g_ptr_array_new();
+    space->flows = flows_new(scenario);
     for (guint i = 0; spec != NULL && i < scenario->sessions->len; i++)
         add_step(space, spec->session_setups[i], PHASE_BEFORE);
     for (guint i = 0; i < scenario->steps->len; i++)
@@ -136,10 +165,16 @@ space_new(const Scenario *scenario, gboolean with_twins, guint effects, GError *
         return NULL;
     }
     for (guint i = 0; i < scenario->invariants->len; i++)
+    {
+        const Invariant *invariant = scenario->invariants->pdata[i];
+
         space->watches_commits |=
-            ((Invariant *) scenario->invariants->pdata[i])->kind != INVARIANT_EVENTUALLY;
+            invariant->kind != INVARIANT_EVENTUALLY || asks_commit_order(invariant->sql.text);
+    }
     space->effects = effects;
-    for (guint i = 0; (effects & EFFECT_START_TIME) && i < space->scenario.steps->len; i++)
+    for (guint i = 0; (effects & EFFECT_START_TIME) && (space_ordered_draws(space) & DRAW_TIME) &&
+                      i < space->scenario.steps->len;
+         i++)
     {
         const Step *step = space->scenario.steps->pdata[i];
 
@@ -161,6 +196,7 @@ void
 space_free(SearchSpace *space)
 {
     g_ptr_array_unref(space->scenario.steps);
+    flows_free(space->flows);
     g_free(space);
 }
 

@@ -7,6 +7,7 @@
 #define ISOLATE_SEARCH_SPACE_H
 
 #include "search/execution.h"
+#include "search/flows.h"
 
 /* A spec's sessions have steps that come before and after the interleaving. */
 typedef enum Phase
@@ -27,20 +28,30 @@ typedef struct SearchSpace
     /* The first identical session, and the same step in it. */
     guint8 twin_of[SCENARIO_MAX_SESSIONS];
     int origins[EXECUTION_MAX_STEPS];
-    gboolean watches_commits; /* an invariant looks at each state on the way */
+    gboolean watches_commits; /* an invariant looks at each state on the way, or at their order */
+    Flows *flows;             /* the one part that changes as the search goes on */
 
     guint effects;                           /* those of SPACE_EFFECTS that its runs have had */
-    gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only with EFFECT_START_TIME */
+    gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only if times are ordered */
 } SearchSpace;
 
 /* The effects that change which orders are alike, or which outcomes. */
-#define SPACE_EFFECTS (EFFECT_START_TIME | EFFECT_CLOCK | EFFECTS_SEEDED | EFFECT_IDENTITY)
+#define SPACE_EFFECTS                                                                              \
+    (EFFECT_START_TIME | EFFECT_CLOCK | EFFECTS_SEEDED | EFFECT_IDENTITY | NUMBER_EFFECTS |        \
+     FELT_TIMES | FELT_KEY_ORDER)
+#define NUMBER_EFFECTS (EFFECT_SEQUENCE | FELT_NUMBERS)
 
 /* Fails if there are too many steps.  Twins are looked for only if asked. */
 extern SearchSpace *space_new(const Scenario *scenario, gboolean with_twins, guint effects,
                               GError **error);
 extern void space_free(SearchSpace *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SearchSpace, space_free)
+
+/* Whether drawn numbers are known to be mere names. */
+extern gboolean space_renames_numbers(const SearchSpace *space);
+
+/* The DrawKinds whose order a search must try.  DRAW_TIME goes for now() as well. */
+extern guint space_ordered_draws(const SearchSpace *space);
 
 /* The index of the written step that a step of a trace is or repeats; NONE for a retry's ROLLBACK.
  */

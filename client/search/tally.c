@@ -16,8 +16,7 @@ struct Tally
     guint64 first_steps[EXECUTION_MAX_STEPS];
     guint64 first_exact[EXECUTION_MAX_STEPS]; /* with their times and uuids */
     guint64 first_tables;
-    Bits untrusted; /* written steps that do not repeat */
-    gboolean tables_untrusted;
+    Untrusted untrusted;
     SessionSet left_open; /* in some run */
 
     GPtrArray *trying;      /* Violation: being confirmed; borrowed */
@@ -84,7 +83,7 @@ distrust(Tally *tally, const Trace *trace, const TraceStep *step)
 
     if (index == NONE)
         return;
-    bits_add(&tally->untrusted, tally->space->origins[index]);
+    bits_add(&tally->untrusted.steps, tally->space->origins[index]);
     tally_limit(tally,
                 "%s's step at line %d does not repeat: the same order gave it other results. "
                 "The likely cause is %s",
@@ -95,6 +94,8 @@ void
 tally_rehearse(Tally *tally, const Attempt *attempt)
 {
     const GPtrArray *steps = attempt->trace->steps;
+    guint64 tables =
+        outcome_of_tables(attempt->trace, attempt->iteration.changes, tally->space->effects);
 
     for (guint i = 0; i < MIN(steps->len, EXECUTION_MAX_STEPS); i++)
     {
@@ -112,14 +113,14 @@ tally_rehearse(Tally *tally, const Attempt *attempt)
         tally->first_steps[i] = digest;
         tally->first_exact[i] = outcome_of_step(step, 0);
     }
-    if (tally->rehearsed && attempt->iteration.tables != tally->first_tables)
+    if (tally->rehearsed && tables != tally->first_tables)
     {
-        tally->tables_untrusted = TRUE;
+        tally->untrusted.tables = TRUE;
         g_ptr_array_add(tally->search->warnings,
                         g_strdup("the same order leaves other values in the tables each time, so "
                                  "outcomes are told apart by the steps' results alone"));
     }
-    tally->first_tables = attempt->iteration.tables;
+    tally->first_tables = tables;
     tally->rehearsed = TRUE;
 }
 
@@ -245,8 +246,7 @@ tally_add(Tally *tally, const Attempt *attempt)
     Search *search = tally->search;
     GPtrArray *found = violations_in(attempt->trace, attempt->iteration.anomalies, FALSE);
     double renamings;
-    guint64 outcome = outcome_of_run(tally->space, attempt->trace,
-                                     tally->tables_untrusted ? 0 : attempt->iteration.tables,
+    guint64 outcome = outcome_of_run(tally->space, attempt->trace, attempt->iteration.changes,
                                      &tally->untrusted, &renamings);
 
     search->runs++;
@@ -257,13 +257,13 @@ tally_add(Tally *tally, const Attempt *attempt)
     check_gaps(tally, attempt);
     tally->left_open |= trace_left_open(attempt->trace);
 
-    gboolean repeats = !tally->tables_untrusted && search->warnings->len + search->limits->len == 0;
-    guint64 exact = found->len == 0 || (repeats && tally->space->effects == 0)
+    gboolean repeats = !tally->untrusted.tables && search->warnings->len + search->limits->len == 0;
+    guint64 exact = found->len == 0 || (repeats && !(tally->space->effects & ~NUMBER_EFFECTS))
                         ? outcome
-                        : outcome_of_run(tally->space, attempt->trace, attempt->iteration.tables,
+                        : outcome_of_run(tally->space, attempt->trace, attempt->iteration.changes,
                                          NULL, &renamings);
 
-    if (found->len == 0 && repeats && tally->space->effects == 0)
+    if (found->len == 0 && repeats && !(tally->space->effects & ~NUMBER_EFFECTS))
         g_hash_table_add(tally->judged, GSIZE_TO_POINTER(exact));
     for (guint i = found->len; i-- > 0;)
         if (is_worth_confirming(tally, attempt, found->pdata[i], exact))

@@ -16,9 +16,9 @@
 #include "edges/analysis.h"
 #include "edges/sessions.h"
 #include "edges/edges.h"
+#include "search/changes.h"
 #include "search/clock.h"
 #include "search/conflicts.h"
-#include "search/digest.h"
 #include "compat.h"
 #include "log/coverage.h"
 #include "log/recording.h"
@@ -136,15 +136,19 @@ effects_of_steps(void)
     return effects;
 }
 
-static char *
-conflict_matrix(int nsteps)
+static void
+append_conflicts(StringInfo out, Conflicts *conflicts)
 {
-    Conflicts *conflicts = conflicts_find(nsteps);
+    for (int step = 1; step <= conflicts->nsteps; step++)
+    {
+        uint32 effects = conflicts->steps[step].effects;
 
-    for (int step = 1; step <= nsteps; step++)
         if (conflicts->steps[step].commits_write)
-            conflicts->kinds[(step - 1) * (nsteps + 1)] = CONFLICT_COMMITS_WRITE;
-    return conflicts->kinds;
+            conflicts->kinds[(step - 1) * (conflicts->nsteps + 1)] = CONFLICT_COMMITS_WRITE;
+        appendStringInfoChar(out, '0' + (effects & EFFECT_SEQUENCE ? DRAW_NUMBER : 0) +
+                                      (effects & (EFFECT_CLOCK | EFFECT_SLEEP) ? DRAW_TIME : 0));
+    }
+    appendStringInfo(out, "\n%s", conflicts->kinds);
 }
 
 /*
@@ -165,16 +169,22 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     bool filled_log = pg_atomic_read_u64(&recording->spilled_bytes) >
                       Min(MAX_SPENT_LOG, recording->max_bytes / 2);
     bool grew = PG_GETARG_BOOL(1) && !filled_log && !(effects & EFFECT_CATALOG) && rewind_restore();
+    Conflicts *conflicts = nsteps > 0 ? conflicts_find(nsteps) : &(Conflicts){.kinds = ""};
 
     initStringInfo(&out);
     append_flag(&out, RUN_FILLED_LOG, filled_log);
     append_flag(&out, RUN_CHANGED_SIZES, grew);
     append_flag(&out, RUN_CHANGED_CATALOGS, effects & EFFECT_CATALOG);
     append_flag(&out, RUN_CHANGED_SESSIONS, effects & EFFECT_SESSION);
-    appendStringInfo(&out, "\n" UINT64_FORMAT "\n", digest_of_changes());
+    append_flag(&out, RUN_FELT_KEY_ORDER, conflicts->felt_key_order);
+    appendStringInfoChar(&out, '\n');
+    if (!(effects & EFFECT_CATALOG))
+        changes_append(&out);
+    appendStringInfoChar(&out, '\n');
     append_cycles(&out);
-    appendStringInfo(&out, "\n%s\n%s", nsteps > 0 ? conflict_matrix(nsteps) : "",
-                     gaps ? (char *) linitial(gaps) : "");
+    appendStringInfoChar(&out, '\n');
+    append_conflicts(&out, conflicts);
+    appendStringInfo(&out, "\n%s", gaps ? (char *) linitial(gaps) : "");
     analysis_begin_round();
     clock_set(set_up_ended);
     PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));

@@ -10,6 +10,8 @@
 
 #include "log/recording.h"
 
+struct ModifyTableState;
+
 typedef struct SearchHooks
 {
     /* search/gate.c */
@@ -22,7 +24,7 @@ typedef struct SearchHooks
     void (*utility)(const Node *command);
     void (*function)(Oid function);
     void (*procedural_call)(void);
-    void (*insert)(Relation table);
+    void (*write)(const struct ModifyTableState *node);
     void (*effect)(uint32 effects); /* StepEffect bits */
 } SearchHooks;
 

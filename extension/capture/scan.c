@@ -380,6 +380,7 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     scan->read = read;
     scan->state = (ScanState *) node;
     scan->demand = demand_on_table(demand, planned);
+    scan->read.is_keyed = scan->demand.steering != NULL;
     if (unlikely(demand->matches || node->subPlan))
         scan->demand.matches = join_matches_on_table(demand->matches, plan, node);
     calls_watch(&scan->calls, scan->state);

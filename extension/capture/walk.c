@@ -99,8 +99,7 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
 
     for (int i = 0; i < node->mt_nrels; i++)
         heap_is_intercepted(node->resultRelInfo[i].ri_RelationDesc);
-    if (plan->operation == CMD_INSERT || plan->operation == CMD_MERGE)
-        IN_SEARCH(insert(node->rootResultRelInfo->ri_RelationDesc));
+    IN_SEARCH(write(node));
     if (plan->operation == CMD_INSERT)
         return;
     foreach(cell, plan->resultRelations)

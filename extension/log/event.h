@@ -181,6 +181,7 @@ typedef struct ReadEvent
     bool impatient; /* NOWAIT or SKIP LOCKED */
     bool skips_locked;
     bool order_matters; /* to an aggregate or a write above it */
+    bool is_keyed;      /* its rows are sorted, grouped or joined above it */
     bool is_target;     /* of an UPDATE, DELETE or MERGE */
     bool is_merged;     /* the target of a MERGE, whose WHEN clauses may leave a row alone */
     bool is_inherited;  /* one of several tables that a query names as one */
@@ -359,7 +360,10 @@ typedef struct EffectEvent
     Event event;
     int32 step;
     uint32 effects; /* StepEffect bits */
+    uint64 key;     /* with EFFECT_ADVISORY, a hash of the lock's */
 } EffectEvent;
+
+#define ANY_ADVISORY_KEY 0
 
 /* This subtransaction, and all that began after it, rolled back. */
 typedef struct UndoEvent

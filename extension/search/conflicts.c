@@ -6,6 +6,8 @@
  * needless one only costs runs.  So what cannot be seen into conflicts with every
  * step, and a lock is put down to the steps that release it as well as to the one
  * that took it.  The matrix is symmetric, and a mark is only ever strengthened.
+ *
+ * Sequences and the clock are left to the client, which knows if their order can be felt.
  */
 #include "postgres.h"
 
@@ -49,6 +51,24 @@ conflicts_holding_steps(const Conflicts *conflicts, int step)
     return is_step(conflicts, step)
                ? bms_add_member(bms_copy(conflicts->steps[step].releases), step)
                : NULL;
+}
+
+const Footprint *
+conflicts_footprint(const Conflicts *conflicts, const Statement *statement)
+{
+    return &conflicts->steps[is_step(conflicts, statement->step) ? statement->step : 0];
+}
+
+List *
+conflicts_versions_of(const Table *table)
+{
+    List *versions = NIL;
+
+    vector_foreach(const Row, row, table->rows)
+        vector_foreach(Version, version, row->versions)
+            if (version->statement)
+                versions = lappend(versions, version);
+    return versions;
 }
 
 bool
@@ -147,7 +167,8 @@ find_sole_locks(Conflicts *conflicts)
         {
             Footprint *step = &conflicts->steps[statement->step];
 
-            step->sole_lock = statements[statement->step]++ == 0 && step->effects == 0
+            step->sole_lock = statements[statement->step]++ == 0 &&
+                                      (step->effects & ~(EFFECT_START_TIME | EFFECT_CLOCK)) == 0
                                   ? sole_lock(statement)
                                   : NULL;
         }
@@ -157,28 +178,41 @@ find_sole_locks(Conflicts *conflicts)
                 conflicts->steps[version->statement->step].sole_lock = NULL;
 }
 
-static Bitmapset *
-steps_with(const Conflicts *conflicts, uint32 effect, bool and_releases)
+static void
+mark_opaque(Conflicts *conflicts)
 {
-    Bitmapset *steps = NULL;
+    Bitmapset *all = bms_add_range(NULL, 1, conflicts->nsteps);
 
     for (int step = 1; step <= conflicts->nsteps; step++)
-        if (conflicts->steps[step].effects & effect)
-            steps = and_releases ? bms_join(steps, conflicts_holding_steps(conflicts, step))
-                                 : bms_add_member(steps, step);
-    return steps;
+        if (conflicts->steps[step].effects & EFFECT_OPAQUE)
+            conflicts_mark_all(conflicts, conflicts_holding_steps(conflicts, step), all,
+                               CONFLICT_PLAIN);
 }
 
 static void
-mark_effects(Conflicts *conflicts)
+mark_advisory_locks(Conflicts *conflicts)
 {
-    Bitmapset *advisory = steps_with(conflicts, EFFECT_ADVISORY, true);
-    Bitmapset *sequence = steps_with(conflicts, EFFECT_SEQUENCE, false);
+    Map by_key = {0};
+    List *keys = NIL;
+    ListCell *cell;
 
-    conflicts_mark_all(conflicts, steps_with(conflicts, EFFECT_OPAQUE, true),
-                       bms_add_range(NULL, 1, conflicts->nsteps), CONFLICT_PLAIN);
-    conflicts_mark_all(conflicts, advisory, advisory, CONFLICT_PLAIN);
-    conflicts_mark_all(conflicts, sequence, sequence, CONFLICT_PLAIN);
+    vector_foreach(const EffectEvent, event, history->effects)
+        if ((event->effects & EFFECT_ADVISORY) && is_step(conflicts, event->step))
+        {
+            Bitmapset **steps = (Bitmapset **) map_slot(&by_key, event->key, 1);
+
+            if (!*steps)
+                keys = lappend(keys, unconstify(EffectEvent *, event));
+            *steps = bms_join(*steps, conflicts_holding_steps(conflicts, event->step));
+        }
+    foreach(cell, keys)
+    {
+        const Bitmapset *steps = map_get(&by_key, ((const EffectEvent *) lfirst(cell))->key, 1);
+
+        conflicts_mark_all(conflicts, steps, steps, CONFLICT_PLAIN);
+        conflicts_mark_all(conflicts, steps, map_get(&by_key, ANY_ADVISORY_KEY, 1), CONFLICT_PLAIN);
+    }
+    map_free(&by_key);
 }
 
 /* The ids of the transactions to which edges lead from this one, or from which they lead to it. */
@@ -239,9 +273,12 @@ conflicts_find(int nsteps)
     vector_foreach(const Transaction, transaction, history->transactions)
         note_transaction(conflicts, transaction);
     find_sole_locks(conflicts);
-    mark_effects(conflicts);
+    mark_opaque(conflicts);
+    mark_advisory_locks(conflicts);
     mark_reporting_order(conflicts);
     conflicts_on_rows(conflicts);
+    conflicts_on_row_order(conflicts);
+    conflicts_on_keys(conflicts);
     conflicts_under_ssi(conflicts);
     return conflicts;
 }

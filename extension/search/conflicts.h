@@ -24,7 +24,8 @@ typedef struct Conflicts
 {
     int nsteps;
     Footprint *steps;
-    char *kinds; /* nsteps by nsteps, row by row, and then a NUL */
+    char *kinds;         /* nsteps by nsteps, row by row, and then a NUL */
+    bool felt_key_order; /* a scan took rows of several sessions in the order of their values */
 } Conflicts;
 
 /* Allocates in the current context. */
@@ -38,7 +39,19 @@ extern void conflicts_mark_all(Conflicts *conflicts, const Bitmapset *a, const B
 /* The step, and those that release its locks. */
 extern Bitmapset *conflicts_holding_steps(const Conflicts *conflicts, int step);
 
+/* Of the statement's step; all zero if it belongs to none. */
+extern const Footprint *conflicts_footprint(const Conflicts *conflicts, const Statement *statement);
+
+/* The step that took the reader's snapshot conflicts with the one that committed the writer. */
+extern void conflicts_mark_snapshot(Conflicts *conflicts, const Statement *reader,
+                                    const Transaction *writer, ConflictKind kind);
+
+/* A new list of those that the run wrote, kept or not. */
+extern List *conflicts_versions_of(const Table *table);
+
 extern void conflicts_on_rows(Conflicts *conflicts);
+extern void conflicts_on_row_order(Conflicts *conflicts);
+extern void conflicts_on_keys(Conflicts *conflicts);
 extern void conflicts_under_ssi(Conflicts *conflicts);
 
 /* Does the scan fix a unique key by equality? */

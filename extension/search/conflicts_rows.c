@@ -1,6 +1,5 @@
 /*
- * Conflicts on rows: over their locks, their keys, their visibility and their
- * order in the table.
+ * Conflicts on rows: over their locks and their visibility.
  */
 #include "postgres.h"
 
@@ -11,9 +10,6 @@
 #include "edges/probe.h"
 #include "history/shape.h"
 #include "edges/sight.h"
-
-/* Past this many writes to a table, keys are not compared pair by pair. */
-#define MAX_KEYS_COMPARED 64
 
 /* A step that locked a row, wrote it, or may have. */
 typedef struct Touch
@@ -35,13 +31,6 @@ typedef struct Survey
     Map by_row;
     List *touched;
 } Survey;
-
-static const Footprint *
-footprint_of(const Survey *survey, const Statement *statement)
-{
-    return &survey->conflicts
-                ->steps[statement->step <= survey->conflicts->nsteps ? statement->step : 0];
-}
 
 /* A foreign key's checks can lock one row thousands of times in a step. */
 static bool
@@ -78,7 +67,7 @@ static void
 survey_scan(Survey *survey, const Read *scan)
 {
     Touch touch = {scan->statement, scan->event->locking == LOCKING_EXCLUSIVE,
-                   footprint_of(survey, scan->statement)->sole_lock == scan &&
+                   conflicts_footprint(survey->conflicts, scan->statement)->sole_lock == scan &&
                        scan->statement->sqlstate == 0 && scan->statement->sightings.count == 0};
 
     if (scan->event->locking == LOCKING_NONE)
@@ -136,8 +125,8 @@ holding_since(const Survey *survey, const Touched *touched, const Transaction *t
         }
         holds |= touch->holds && touch->statement->step == first->step;
     }
-    if (!holds || bms_num_members(footprint_of(survey, first)->releases) != 1 ||
-        (footprint_of(survey, first)->effects & EFFECT_UNDO))
+    if (!holds || bms_num_members(conflicts_footprint(survey->conflicts, first)->releases) != 1 ||
+        (conflicts_footprint(survey->conflicts, first)->effects & EFFECT_UNDO))
         return 0;
     return first->step;
 }
@@ -157,7 +146,7 @@ static bool
 only_waits(const Survey *survey, const Statement *waiter, const Touched *touched,
            const Transaction *holder, int step)
 {
-    const Footprint *footprint = footprint_of(survey, waiter);
+    const Footprint *footprint = conflicts_footprint(survey->conflicts, waiter);
 
     if (!footprint->sole_lock || sole_row(survey, footprint->sole_lock) != touched ||
         holder->end == 0 || holder->end > statement_moment(waiter))
@@ -186,19 +175,20 @@ mark_touches(Survey *survey, const Touched *touched, const Touch *a, const Touch
     }
 }
 
-static void
-mark_snapshot(Survey *survey, const Statement *reader, const Transaction *writer, ConflictKind kind)
+void
+conflicts_mark_snapshot(Conflicts *conflicts, const Statement *reader, const Transaction *writer,
+                        ConflictKind kind)
 {
     const Statement *first = reader->transaction->first_snapshot;
     int commit = writer->last_statement->step;
 
     /* A foreign key check takes a snapshot of its own at any level. */
     if (reader->event->isolation < XACT_REPEATABLE_READ || reader->parent || first == reader)
-        conflicts_mark(survey->conflicts, reader->step, commit, kind);
+        conflicts_mark(conflicts, reader->step, commit, kind);
     if (reader->event->isolation >= XACT_REPEATABLE_READ && first && first->step != reader->step)
-        conflicts_mark(survey->conflicts, first->step, commit, CONFLICT_LATENT);
+        conflicts_mark(conflicts, first->step, commit, CONFLICT_LATENT);
     else if (reader->event->isolation >= XACT_REPEATABLE_READ)
-        conflicts_mark(survey->conflicts, reader->step, commit, CONFLICT_PLAIN);
+        conflicts_mark(conflicts, reader->step, commit, CONFLICT_PLAIN);
 }
 
 static void
@@ -222,9 +212,10 @@ mark_locks(Survey *survey, const Touched *touched)
 
         /* Under one snapshot, a row that anyone has written since cannot be touched. */
         if (touched->row && a->statement->event->isolation >= XACT_REPEATABLE_READ &&
-            footprint_of(survey, a->statement)->session)
+            conflicts_footprint(survey->conflicts, a->statement)->session)
             vector_foreach(const Write, write, touched->row->writes)
-                mark_snapshot(survey, a->statement, write->transaction, CONFLICT_NONE);
+                conflicts_mark_snapshot(survey->conflicts, a->statement, write->transaction,
+                                        CONFLICT_NONE);
     }
 }
 
@@ -240,117 +231,9 @@ mark_visibility(Survey *survey, const Read *scan)
                 effect->before == TRUTH_YES && effect->after == TRUTH_YES &&
                 only_waits(survey, scan->statement, touched, writer, writer->last_statement->step);
 
-            mark_snapshot(survey, scan->statement, writer,
-                          rechecks ? CONFLICT_WAIT : CONFLICT_PLAIN);
+            conflicts_mark_snapshot(survey->conflicts, scan->statement, writer,
+                                    rechecks ? CONFLICT_WAIT : CONFLICT_PLAIN);
         }
-}
-
-/* Could the result, or the order of its locks, turn on where rows lie in the table? */
-static bool
-feels_row_order(const Read *scan)
-{
-    const IndexEntry *index = shape_index(scan->shape, scan->event->index);
-
-    if (scan_is_by_key(scan) ||
-        (index && index->checks_key && !index->exclusion && scan->event->method != SCAN_BITMAP))
-        return false;
-    if (!scan->rows)
-        return true;
-    if (scan->rows->exhausted && !scan->rows->unlisted && scan->returned < 2)
-        return false;
-    if (scan->rows->sorted && scan->probe->predicate.bound_is_total)
-        return false;
-    return scan->event->order_matters || scan->event->locking != LOCKING_NONE ||
-           scan->rows->discardable || !scan->rows->exhausted || scan->statement->parent;
-}
-
-static Bitmapset *
-writing_steps(const Table *table)
-{
-    Bitmapset *steps = NULL;
-
-    vector_foreach(const Row, row, table->rows)
-        vector_foreach(const Version, version, row->versions)
-            if (version->statement)
-                steps = bms_add_member(steps, version->statement->step);
-    return steps;
-}
-
-static void
-mark_row_order(Survey *survey, const Read *scan)
-{
-    Bitmapset *steps = writing_steps(scan->table);
-
-    conflicts_mark_all(survey->conflicts, steps, steps, CONFLICT_LATENT);
-    vector_foreach(const Row, row, scan->table->rows)
-        vector_foreach(const Write, write, row->writes)
-            mark_snapshot(survey, scan->statement, write->transaction, CONFLICT_PLAIN);
-}
-
-static bool
-keys_clash(const Version *taker, const Version *other)
-{
-    if (taker->row == other->row || !image_exists(&taker->after))
-        return false;
-    vector_foreach(const Key, key, taker->after.shape->keys)
-    {
-        Predicate predicate = {0};
-
-        if ((image_exists(&taker->before) &&
-             !images_differ_in(&taker->before, &taker->after, key->columns)) ||
-            !predicate_for_key(&predicate, key, &taker->after))
-            continue;
-        if (predicate_matches(&predicate, &other->before) != TRUTH_NO ||
-            predicate_matches(&predicate, &other->after) != TRUTH_NO)
-            return true;
-    }
-    return false;
-}
-
-/* A key check waits for any version that holds the key, kept or not. */
-static void
-mark_keys(Conflicts *conflicts, List *versions)
-{
-    ListCell *i;
-    ListCell *j;
-
-    foreach(i, versions)
-        foreach(j, versions)
-        {
-            const Version *taker = lfirst(i);
-            const Version *other = lfirst(j);
-
-            if (taker->row->table == other->row->table &&
-                taker->write->transaction->session != other->write->transaction->session &&
-                keys_clash(taker, other))
-                conflicts_mark_all(
-                    conflicts, conflicts_holding_steps(conflicts, taker->statement->step),
-                    conflicts_holding_steps(conflicts, other->statement->step), CONFLICT_PLAIN);
-        }
-}
-
-static void
-mark_all_keys(Conflicts *conflicts)
-{
-    List *versions = NIL;
-    Bitmapset *writing = NULL;
-    Bitmapset *holding = NULL;
-
-    vector_foreach(const Transaction, transaction, history->transactions)
-        vector_foreach(Version, version, transaction->versions)
-            if (version->row->table->shape->keys.count > 0)
-            {
-                versions = lappend(versions, version);
-                writing = bms_add_member(writing, version->statement->step);
-            }
-    if (list_length(versions) <= MAX_KEYS_COMPARED)
-    {
-        mark_keys(conflicts, versions);
-        return;
-    }
-    for (int step = 0; (step = bms_next_member(writing, step)) > 0;)
-        holding = bms_join(holding, conflicts_holding_steps(conflicts, step));
-    conflicts_mark_all(conflicts, holding, holding, CONFLICT_PLAIN);
 }
 
 void
@@ -365,11 +248,6 @@ conflicts_on_rows(Conflicts *conflicts)
         mark_locks(&survey, lfirst(cell));
     vector_foreach(const Statement, statement, history->statements)
         vector_foreach(const Read, scan, statement->reads)
-        {
             mark_visibility(&survey, scan);
-            if (feels_row_order(scan))
-                mark_row_order(&survey, scan);
-        }
-    mark_all_keys(conflicts);
     map_free(&survey.by_row);
 }

@@ -5,17 +5,23 @@
 #include "access/xact.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "commands/proclang.h"
-#include "nodes/parsenodes.h"
+#include "common/hashfn.h"
+#include "nodes/execnodes.h"
+#include "nodes/nodeFuncs.h"
 #include "storage/proc.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "capture/hooks.h"
 #include "capture/statement.h"
 #include "capture/transaction.h"
 #include "log/recording.h"
 #include "log/writer.h"
+#include "search/builtin.h"
 #include "search/effect.h"
 
 typedef struct KnownFunction
@@ -35,7 +41,7 @@ static const KnownFunction known_functions[] = {
     {"currval", 0},
     {"lastval", 0},
     {"set_config", EFFECT_SESSION},
-    {"pg_sleep", 0},
+    {"pg_sleep", EFFECT_SLEEP},
     {"setseed", EFFECT_OPAQUE | EFFECT_SESSION | EFFECT_LASTING},
     {"current_setting", EFFECT_IDENTITY},
     {"pg_backend_pid", EFFECT_IDENTITY},
@@ -45,11 +51,10 @@ static const KnownFunction known_functions[] = {
     {"transaction_timestamp", EFFECT_START_TIME},
     {"pg_typeof", 0},
 
-    /* Like a sequence, the clock gives a later caller a greater value. */
-    {"clock_timestamp", EFFECT_SEQUENCE | EFFECT_CLOCK},
-    {"statement_timestamp", EFFECT_SEQUENCE | EFFECT_CLOCK},
-    {"timeofday", EFFECT_SEQUENCE | EFFECT_CLOCK},
-    {"uuidv7", EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_UUID},
+    {"clock_timestamp", EFFECT_CLOCK},
+    {"statement_timestamp", EFFECT_CLOCK},
+    {"timeofday", EFFECT_CLOCK},
+    {"uuidv7", EFFECT_CLOCK | EFFECT_UUID},
     {"gen_random_uuid", EFFECT_UUID},
     {"uuid", EFFECT_UUID},
     {"random", EFFECT_RANDOM},
@@ -62,6 +67,10 @@ static const KnownFunction known_functions[] = {
 static uint64 epoch; /* of the transaction that has had these: */
 static uint32 had;
 
+/* The lock functions that call_advisory() stands in for, and what each was. */
+static List *advisory_functions;
+static List *advisory_originals;
+
 static bool
 is_recorded(void)
 {
@@ -69,17 +78,57 @@ is_recorded(void)
 }
 
 static void
-note(uint32 effects)
+note_with_key(uint32 effects, uint64 key)
 {
     if (effects == 0 || (!transaction_is_logged() && !is_recorded()))
         return;
 
     uint64 now = transaction_epoch();
-    EffectEvent event = {.step = statement_current_step(), .effects = effects};
+    EffectEvent event = {.step = statement_current_step(), .effects = effects, .key = key};
 
     had = (now == epoch ? had : 0) | effects;
     epoch = now;
     log_write(EVENT_EFFECT, &event, NULL);
+}
+
+static void
+note(uint32 effects)
+{
+    note_with_key(effects, 0);
+}
+
+/* The call is noted once it has returned, since the step may have been paused before it. */
+static Datum
+call_advisory(PG_FUNCTION_ARGS)
+{
+    int index = 0;
+
+    while (list_nth_oid(advisory_functions, index) != fcinfo->flinfo->fn_oid)
+        index++;
+
+    Datum result = ((PGFunction) list_nth(advisory_originals, index))(fcinfo);
+    uint64 key = PG_NARGS() == 1 ? hash_combine64(1, PG_GETARG_INT64(0))
+                 : PG_NARGS() == 2
+                     ? hash_combine64(2, (uint64) PG_GETARG_UINT32(0) << 32 | PG_GETARG_UINT32(1))
+                     : ANY_ADVISORY_KEY;
+
+    if (recording_is_searched())
+        note_with_key(EFFECT_ADVISORY, key);
+    return result;
+}
+
+/* The executor announces a function just before it looks up its address. */
+static void
+watch_advisory(Oid function)
+{
+    if (list_member_oid(advisory_functions, function))
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+    advisory_functions = lappend_oid(advisory_functions, function);
+    advisory_originals = lappend(advisory_originals, builtin_replace(function, call_advisory));
+    MemoryContextSwitchTo(caller);
 }
 
 /* Procedural code prepares its expressions once a transaction, and can then repeat them unseen. */
@@ -87,7 +136,7 @@ static void
 note_procedural_call(void)
 {
     if (is_recorded() && epoch == transaction_epoch())
-        note(had & (EFFECT_OPAQUE | EFFECT_ADVISORY | EFFECT_SEQUENCE));
+        note(had & (EFFECT_OPAQUE | EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_SLEEP));
 }
 
 static void
@@ -202,21 +251,71 @@ effects_of_function(Oid function)
     return effects;
 }
 
+static bool
+is_time(Oid type)
+{
+    return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == TIMEOID || type == TIMETZOID;
+}
+
+/* What was 'now' keeps its microseconds in any zone, and its bytes in a range or an array. */
+static bool
+was_now(const Const *value)
+{
+    TimestampTz start = GetCurrentTransactionStartTimestamp();
+
+    if (value->constisnull)
+        return false;
+    if (is_time(value->consttype))
+        return (value->consttype == TIMETZOID ? *(int64 *) DatumGetPointer(value->constvalue)
+                                              : DatumGetInt64(value->constvalue)) %
+                   USECS_PER_SEC ==
+               start % USECS_PER_SEC;
+    return value->constlen == -1 &&
+           memmem(DatumGetPointer(value->constvalue),
+                  VARSIZE_ANY(DatumGetPointer(value->constvalue)), &start, sizeof(start));
+}
+
+/* Text that is cast to a time may turn out to be 'now'. */
+bool
+effect_is_start_time(const Node *node)
+{
+    if (IsA(node, Const))
+        return was_now((const Const *) node);
+    return (IsA(node, SQLValueFunction) || IsA(node, CoerceViaIO)) && is_time(exprType(node));
+}
+
 static void
 note_function(Oid function)
 {
-    if (is_recorded())
-        note(effects_of_function(function));
+    if (!is_recorded())
+        return;
+
+    uint32 effects = effects_of_function(function);
+
+    if ((effects & EFFECT_ADVISORY) && function < FirstGenbkiObjectId)
+    {
+        watch_advisory(function);
+        effects &= ~EFFECT_ADVISORY;
+    }
+    note(effects);
 }
 
 /* An identity column draws from its sequence with no function call. */
 static void
-note_insert(Relation table)
+note_write(const ModifyTableState *node)
 {
-    if (!is_recorded())
+    const ModifyTable *plan = (const ModifyTable *) node->ps.plan;
+    TupleDesc columns = RelationGetDescr(node->rootResultRelInfo->ri_RelationDesc);
+
+    if (plan->operation == CMD_DELETE || !is_recorded())
         return;
-    for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
-        if (TupleDescAttr(RelationGetDescr(table), i)->attidentity)
+
+    /* A partition may number its columns in another way. */
+    bool sets_any = plan->operation != CMD_UPDATE || plan->rootRelation != 0;
+
+    for (int i = 0; i < columns->natts; i++)
+        if (TupleDescAttr(columns, i)->attidentity &&
+            (sets_any || list_member_int(linitial(plan->updateColnosLists), i + 1)))
             note(EFFECT_SEQUENCE | EFFECT_SESSION);
 }
 
@@ -227,6 +326,6 @@ effect_init(void)
     search_hooks.utility = note_utility;
     search_hooks.function = note_function;
     search_hooks.procedural_call = note_procedural_call;
-    search_hooks.insert = note_insert;
+    search_hooks.write = note_write;
     search_hooks.effect = note;
 }

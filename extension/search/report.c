@@ -16,7 +16,6 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
 #include "parser/analyze.h"
@@ -29,6 +28,7 @@
 #include "log/recording.h"
 #include "search/clock.h"
 #include "search/effect.h"
+#include "search/flow.h"
 #include "search/report.h"
 #include "search/seed.h"
 
@@ -36,6 +36,7 @@ static object_access_hook_type previous_object_access;
 static needs_fmgr_hook_type previous_needs_fmgr;
 static create_upper_paths_hook_type previous_upper_paths;
 static post_parse_analyze_hook_type previous_analyze;
+static planner_hook_type previous_planner;
 
 static bool wanted;
 static uint32 reported; /* since the last DISCARD ALL */
@@ -69,42 +70,27 @@ on_function_lookup(Oid function)
 }
 
 static bool
-is_time(Oid type)
-{
-    return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == TIMEOID || type == TIMETZOID;
-}
-
-/* What was 'now' keeps its microseconds in any zone, and its bytes in a range or an array. */
-static bool
-was_now(const Const *value)
-{
-    TimestampTz start = GetCurrentTransactionStartTimestamp();
-
-    if (value->constisnull)
-        return false;
-    if (is_time(value->consttype))
-        return (value->consttype == TIMETZOID ? *(int64 *) DatumGetPointer(value->constvalue)
-                                              : DatumGetInt64(value->constvalue)) %
-                   USECS_PER_SEC ==
-               start % USECS_PER_SEC;
-    return value->constlen == -1 &&
-           memmem(DatumGetPointer(value->constvalue),
-                  VARSIZE_ANY(DatumGetPointer(value->constvalue)), &start, sizeof(start));
-}
-
-/* Text that is cast to a time may turn out to be 'now'. */
-static bool
 reads_start_time(Node *node, void *unused)
 {
     if (!node)
         return false;
     if (IsA(node, Query))
         return query_tree_walker((Query *) node, reads_start_time, NULL, 0);
-    if (IsA(node, Const))
-        return was_now((const Const *) node);
-    if ((IsA(node, SQLValueFunction) || IsA(node, CoerceViaIO)) && is_time(exprType(node)))
-        return true;
-    return expression_tree_walker(node, reads_start_time, NULL);
+    return effect_is_start_time(node) || expression_tree_walker(node, reads_start_time, NULL);
+}
+
+static bool
+reports_flows(void)
+{
+    return wanted && recording_refresh() && recording_is_searched();
+}
+
+static PlannedStmt *
+on_plan(Query *query, const char *source, int options, ParamListInfo parameters)
+{
+    if (reports_flows())
+        flow_report_query(query, source);
+    return previous_planner(query, source, options, parameters);
 }
 
 static void
@@ -189,6 +175,8 @@ on_analyze(ParseState *state, Query *query, JumbleState *jumble)
         previous_analyze(state, query, jumble);
     if (query->utilityStmt)
         report_utility(query->utilityStmt);
+    if (query->utilityStmt && reports_flows())
+        flow_report_utility(query->utilityStmt, state->p_sourcetext);
 }
 
 static void
@@ -207,6 +195,8 @@ install_hooks(bool on, void *unused)
     create_upper_paths_hook = on_upper_paths;
     previous_analyze = post_parse_analyze_hook;
     post_parse_analyze_hook = on_analyze;
+    previous_planner = planner_hook ? planner_hook : standard_planner;
+    planner_hook = on_plan;
     seed_install();
     clock_install();
 }

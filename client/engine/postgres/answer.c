@@ -46,6 +46,13 @@ answer_take_notice(void *data, const PGresult *notice)
     }
     if (connection->reply == NULL || severity == NULL || message == NULL)
         return;
+    if (strcmp(severity, "INFO") == 0 && g_str_has_prefix(message, FLOWS_NOTICE))
+    {
+        if (connection->reply->flows == NULL)
+            connection->reply->flows = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(connection->reply->flows, g_strdup(message + strlen(FLOWS_NOTICE)));
+        return;
+    }
     if (connection->listener != NULL)
     {
         g_autofree char *text = copy_text(PQresultErrorMessage(notice));

@@ -31,6 +31,40 @@ static const char no_autovacuum[] =
     "            WHERE c.oid >= 16384 AND (amname NOT IN ('heap', 'btree') OR relallvisible > "    \
     "0)))"
 
+/*
+ * A column is felt by a constraint, an index or a generated column that computes with it, and
+ * by a trigger or a partitioning, which see the whole row.  A sequence is felt if it could run
+ * out or wrap around, or if it does not simply count up.
+ */
+static const char column_flows[] =
+    "WITH col AS (SELECT attrelid AS rel, attnum AS num, atttypid, attname, relkind,"
+    "  format('c%s.%s', hashname(relname), attnum) AS place"
+    "  FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
+    "  WHERE attrelid >= 16384 AND attnum > 0 AND relkind IN ('r', 'p', 'v', 'm', 'f')"
+    "  AND relnamespace <> 'isolate'::regnamespace AND atttypid IN (20, 21, 23, 1114, 1184))"
+    " SELECT place || '=!', NULL FROM col WHERE relkind IN ('p', 'f')"
+    "  OR EXISTS (SELECT FROM pg_inherits WHERE rel IN (inhrelid, inhparent))"
+    "  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = rel AND NOT tgisinternal)"
+    "  OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = rel AND contype IN ('c', 'x')"
+    "   AND conkey && ARRAY[0::int2, num])"
+    "  OR EXISTS (SELECT FROM pg_index WHERE indrelid = rel"
+    "   AND concat(indexprs, indpred) ~ format(':varattno (0|%s) ', num))"
+    "  OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = rel"
+    "   AND adbin::text ~ format(':varattno %s ', num))"
+    " UNION ALL SELECT coalesce(a.place, '!') || '=' || coalesce(b.place, '!'), NULL"
+    "  FROM pg_constraint, unnest(conkey, confkey) k(own, other)"
+    "  LEFT JOIN LATERAL (SELECT place FROM col WHERE (rel, num) = (conrelid, own)) a ON true"
+    "  LEFT JOIN LATERAL (SELECT place FROM col WHERE (rel, num) = (confrelid, other)) b ON true"
+    "  WHERE contype = 'f'"
+    " UNION ALL SELECT NULL, format('SELECT %L || max(%I) FROM ONLY %s', place || '=#', attname,"
+    "  rel::regclass) FROM col WHERE relkind = 'r' AND atttypid IN (20, 21, 23)"
+    "  AND pg_relation_size(rel) > 0"
+    " UNION ALL SELECT NULL, format('SELECT %L || CASE WHEN %L AND last_value < %s"
+    "  THEN ''@'' || last_value + is_called::int ELSE ''!'' END FROM %s',"
+    "  format('s%s=', hashname(relname)), seqincrement > 0 AND NOT seqcycle,"
+    "  seqmax::numeric - 10000::numeric * seqincrement * seqcache, seqrelid::regclass)"
+    "  FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid WHERE relpersistence <> 't'";
+
 static gboolean
 start_clock(Connection *owner, gint64 time, GError **error)
 {
@@ -105,15 +139,40 @@ end_iteration(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iterat
     char *cursor = iteration->text = g_strdup(result_value(reply_result(reply), 0, 0));
     const char *effects = strsep(&cursor, "\n");
 
-    iteration->tables = g_ascii_strtoull(strsep(&cursor, "\n"), NULL, 10);
+    iteration->changes = strsep(&cursor, "\n");
     iteration->anomalies = strsep(&cursor, "\n");
+    iteration->draws = strsep(&cursor, "\n");
     iteration->conflicts = strsep(&cursor, "\n");
     iteration->gap = cursor;
+    iteration->felt_key_order = strchr(effects, RUN_FELT_KEY_ORDER) != NULL;
     iteration->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
     iteration->changed_sessions = strchr(effects, RUN_CHANGED_SESSIONS) != NULL;
     iteration->changed_sizes = strchr(effects, RUN_CHANGED_SIZES) != NULL;
     iteration->filled_log = strchr(effects, RUN_FILLED_LOG) != NULL;
     return TRUE;
+}
+
+/* Each row has a word, or a query that gives one. */
+static char *
+read_flows(Scratch *scratch, GError **error)
+{
+    g_autoptr(Reply) reply = connection_query(scratch->observer, error, "%s", column_flows);
+    g_autoptr(GString) words = g_string_new(NULL);
+    g_autoptr(GString) queries = g_string_new("SELECT NULL");
+
+    for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
+        if (result_value(reply_result(reply), i, 0) != NULL)
+            g_string_append_printf(words, "%s ", result_value(reply_result(reply), i, 0));
+        else
+            g_string_append_printf(queries, "; %s", result_value(reply_result(reply), i, 1));
+
+    g_autoptr(Reply) more =
+        reply != NULL ? connection_query(scratch->observer, error, "%s", queries->str) : NULL;
+
+    for (guint i = 0; more != NULL && i < more->results->len; i++)
+        if (result_value(more->results->pdata[i], 0, 0) != NULL)
+            g_string_append_printf(words, "%s ", result_value(more->results->pdata[i], 0, 0));
+    return more != NULL ? g_strdup(words->str) : NULL;
 }
 
 static gboolean
@@ -133,5 +192,5 @@ end(Scratch *scratch, GError **error)
                               " isolate.search_turn");
 }
 
-const SearchOps postgres_search = {start_clock,    begin, release_in_order, end_iteration,
-                                   can_keep_plans, end,   restore};
+const SearchOps postgres_search = {
+    start_clock, begin, release_in_order, end_iteration, read_flows, can_keep_plans, end, restore};

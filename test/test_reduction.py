@@ -1,0 +1,216 @@
+"""The orders that a search skips: none could have ended otherwise, and there are many of them.
+
+ISOLATE_SEEDS=1000:4000 tries other scenarios, and ISOLATE_HAMMER_SEEDS=0:100 hammers more.
+"""
+
+import json
+import os
+import random
+import re
+import threading
+import time
+
+import psycopg2
+import pytest
+
+from harness import traffic
+
+SEEDS = range(*map(int, os.environ.get("ISOLATE_SEEDS", "0:40").split(":")))
+HAMMER_SEEDS = range(*map(int, os.environ.get("ISOLATE_HAMMER_SEEDS", "0:5").split(":")))
+ROUNDS = 30
+
+
+@pytest.fixture
+def explore(isolate, server):
+    def explore(scenario, *options):
+        text = scenario if isinstance(scenario, str) else json.dumps(scenario)
+        done = isolate("explore", "-", "--all", "--jobs", 1, "--max-time", 40, "--format", "json",
+                       "-d", server.conninfo(), *options, input=text)
+        assert done.returncode in (0, 1), done.stderr + done.stdout + text
+        return json.loads(done.stdout)
+
+    return explore
+
+
+def verdict(search):
+    """Each run of a reduced search is a run of the full one, so equal counts mean equal sets."""
+    return (search["outcomes"], search["limits"],
+            {(violation["kind"], violation["code"]) for violation in search["violations"]})
+
+
+def scenario(setup, *sessions, eventually=None):
+    steps = [{"session": name, **({"sql": step} if isinstance(step, str) else step)}
+             for name, session in zip("ABCD", sessions) for step in session]
+    return {"setup": setup, "steps": steps,
+            "invariants": [{"eventually": eventually}] if eventually else []}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_reduced_search_finds_what_the_full_one_does(explore, seed):
+    generated, _ = traffic.generate(seed)
+    assert verdict(explore(generated)) == verdict(explore(generated, "--no-reduce")), (
+        json.dumps(generated))
+
+
+def play(connection, steps, start, rng):
+    variables = {"x": 1}
+    start.wait()
+    with connection.cursor() as cursor:
+        for step in steps:
+            time.sleep(rng.choice([0, 0, 0.001, 0.003]))
+            try:
+                cursor.execute(re.sub(r"(?<!:):x\b", str(variables["x"]), step["sql"]))
+                if "into" in step:
+                    variables["x"] = (cursor.fetchone() or ["NULL"])[0]
+            except psycopg2.Error:
+                pass
+
+
+def hammer(database, generated, state, rng):
+    """The final states that plain clients reach, with nothing to order their steps."""
+    names = sorted({step["session"] for step in generated["steps"]})
+    connections = [psycopg2.connect(database.conninfo, options="-c deadlock_timeout=10ms")
+                   for _ in names]
+    states = set()
+    for connection in connections:
+        connection.autocommit = True
+    with database.session() as owner:
+        for _ in range(ROUNDS):
+            owner.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + generated["setup"])
+            start = threading.Barrier(len(names))
+            threads = [threading.Thread(target=play, args=(
+                connection, [step for step in generated["steps"] if step["session"] == name],
+                start, random.Random(rng.random())))
+                for name, connection in zip(names, connections)]
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+            states.add(owner.value(f"SELECT {state}"))
+            for connection in connections:
+                connection.cursor().execute("DISCARD ALL")
+    for connection in connections:
+        connection.close()
+    return states
+
+
+@pytest.mark.parametrize("seed", HAMMER_SEEDS)
+def test_plain_clients_reach_no_state_that_the_search_does_not(explore, database, seed):
+    """An invariant forbids each state that they reached, so the search must break them all."""
+    generated, theme = traffic.generate(seed)
+
+    # A lock that outlasts its transaction could leave a plain client waiting for ever.
+    for step in generated["steps"]:
+        step["sql"] = step["sql"].replace("pg_try_advisory_lock", "pg_try_advisory_xact_lock")
+    state = f"md5(ROW({theme.state})::text)"
+    states = hammer(database, generated, state, random.Random(seed))
+    generated["invariants"] = [{"eventually": f"{state} <> '{each}'", "name": each}
+                               for each in states]
+    assert states == {violation["code"] for violation in explore(generated)["violations"]
+                      if violation["kind"] == "invariant"}, json.dumps(generated)
+
+
+SERIAL = "CREATE TABLE t (id serial, v int);"
+A, B = ([f"INSERT INTO t (v) VALUES ({v})"] for v in (1, 2))
+DRAW = {"sql": "INSERT INTO t (v) VALUES (3) RETURNING id", "into": "id"}
+
+
+@pytest.mark.parametrize("felt", [
+    scenario(SERIAL, A, B, eventually="SELECT bool_and(id = v) FROM t"),
+    scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t WHERE id = 1"),
+    scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t ORDER BY id LIMIT 1"),
+    scenario(SERIAL, A, B, eventually="""SELECT bool_or(to_jsonb(t) = '{"id": 1, "v": 1}')
+                                         FROM t"""),
+    scenario(SERIAL, [DRAW], [DRAW], eventually=":A.id < :B.id"),
+    scenario(SERIAL, A, [DRAW, {"sql": "SELECT 1 / 0", "when": ":id = 1"}]),
+    scenario(SERIAL, A, [DRAW, "SELECT 1 / (:id - 1)"]),
+    scenario(SERIAL + "ALTER TABLE t ADD CHECK (id >= v)", A, B),
+    scenario(SERIAL + "ALTER TABLE t ADD g int GENERATED ALWAYS AS (1 / (id + 1 - v)) STORED",
+             A, B),
+    scenario(SERIAL + "CREATE INDEX ON t ((1 / (id + 1 - v)))", A, B),
+    scenario(SERIAL + "INSERT INTO t VALUES (1, 2); ALTER TABLE t ADD UNIQUE (id, v)", A, B),
+    scenario(SERIAL + """CREATE TABLE p (id int, v int, PRIMARY KEY (id, v));
+        INSERT INTO p VALUES (1, 1), (2, 2); ALTER TABLE t ADD FOREIGN KEY (id, v) REFERENCES p""",
+             A, B),
+    scenario(SERIAL + """CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS
+        $$BEGIN PERFORM 1 / (NEW.id + 1 - NEW.v); RETURN NEW; END$$;
+        CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f()""", A, B),
+    scenario(SERIAL + """CREATE FUNCTION first() RETURNS SETOF int STABLE LANGUAGE sql AS
+        'SELECT v FROM t WHERE id = 1'""", A, B, eventually="SELECT first = 1 FROM first()"),
+    scenario("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, v int PRIMARY KEY);"
+             "INSERT INTO t (v) VALUES (1), (2)",
+             *([f"UPDATE t SET id = DEFAULT WHERE v = {v}"] for v in (1, 2)),
+             eventually="SELECT bool_and(id = v + 2) FROM t"),
+    scenario("SELECT", ["SELECT 1"], ["SELECT 2"], eventually=":committed = '{A,B}'"),
+], ids=["equal to a column", "equal to a literal", "sorted", "whole row", "variables", "condition",
+        "arithmetic", "check", "generated", "index", "set-up's row", "foreign key", "trigger",
+        "inlined function", "identity in an update", "order of commits"])
+def test_order_that_can_be_felt_is_tried(explore, felt):
+    assert explore(felt)["violations"]
+
+
+def after_both(setup, first, second, last, **more):
+    wait = {"sql": "SELECT 1", "barrier": "written"}
+    return scenario(setup, [first, wait], [second, wait], [{**last, "barrier": "written"}], **more)
+
+
+@pytest.mark.parametrize("felt", [
+    after_both("""CREATE TABLE a (n int CHECK (n >= 0)); INSERT INTO a VALUES (0);
+                  CREATE TABLE q (v int);
+                  CREATE FUNCTION apply(int) RETURNS void LANGUAGE sql
+                    AS 'UPDATE a SET n = n + $1'""",
+               "INSERT INTO q VALUES (9)", "INSERT INTO q VALUES (-5)",
+               {"sql": "SELECT apply(v) FROM q"}),
+    after_both("CREATE TABLE t (v int, k int UNIQUE)", *A, *B,
+               {"sql": "SELECT v FROM t WHERE k IS NULL ORDER BY k LIMIT 1", "into": "v"},
+               eventually=":C.v = 1"),
+    after_both("CREATE TABLE t (v int, k int DEFAULT 0, id serial, UNIQUE (k, id))", *A, *B,
+               {"sql": "SELECT v FROM t WHERE k = 0 LIMIT 1", "into": "v"}, eventually=":C.v = 1"),
+    after_both("CREATE TABLE t (v int, k int DEFAULT 0, at timestamptz DEFAULT now(),"
+               "UNIQUE (k, at))", *A, *B,
+               {"sql": "SELECT v FROM t WHERE k = 0 LIMIT 1", "into": "v"}, eventually=":C.v = 1"),
+], ids=["function for each row", "null keys", "index on a drawn id", "index on a time"])
+def test_order_of_rows_that_can_be_felt_is_tried(explore, felt):
+    assert explore(felt)["violations"]
+
+
+def test_advisory_locks_are_taken_in_the_order_of_rows(explore):
+    felt = after_both("CREATE TABLE t (v int)", *A, *B,
+                      {"sql": "SELECT pg_advisory_xact_lock(v) FROM t"})
+    felt["steps"] += [{"session": "D", "sql": "BEGIN; SELECT pg_advisory_xact_lock(1)"},
+                      {"session": "D", "sql": "SELECT pg_advisory_xact_lock(2)"},
+                      {"session": "D", "sql": "COMMIT"}]
+    assert [violation["kind"] for violation in explore(felt)["violations"]] == ["deadlock"]
+
+
+def test_outcomes_are_counted_up_to_a_renaming_of_drawn_numbers(explore):
+    """Whose id ends up in the other table is an outcome; which number that is, is not."""
+    session = [DRAW, "UPDATE last SET id = :id"]
+    both = scenario(SERIAL + "CREATE TABLE last AS SELECT 0 AS id", session, session)
+    assert explore(both)["outcomes"] == explore(both, "--no-reduce")["outcomes"] == 2
+
+
+def test_enum_values_are_the_same_after_a_new_set_up(explore):
+    """The first run's anomaly is confirmed on a fresh schema, and the search goes on in another."""
+    setup = """CREATE TYPE st AS ENUM ('a'); CREATE TABLE t (v int, s st DEFAULT 'a');
+               INSERT INTO t VALUES (10), (20)"""
+    reads = ["BEGIN", "SELECT sum(v) FROM t", "SELECT max(v) FROM t", "COMMIT"]
+    both = scenario(setup, reads, ["BEGIN", "UPDATE t SET v = v + 9", "COMMIT"])
+    assert explore(both)["outcomes"] == explore(both, "--no-reduce")["outcomes"] == 3
+
+
+@pytest.mark.parametrize("sessions, statements, meet, runs", [
+    (2, 60, True, 3), (4, 30, True, 44), (4, 30, False, 1)])
+def test_requests_of_an_orm_take_few_runs(
+        explore, sessions, statements, meet, runs):
+    search = explore(traffic.checkouts(sessions, statements, meet))
+    assert (search["complete"], search["runs"]) == (True, runs)
+
+
+@pytest.mark.parametrize("key, more, runs", [("{}", 1000, 1), ("'k' || {}", 1000, 1),
+                                             ("{}", 199, 2)])
+def test_many_keys_conflict_only_if_two_are_equal(explore, key, more, runs):
+    setup = f"CREATE TABLE t AS SELECT {key.format(0)} AS k; ALTER TABLE t ADD PRIMARY KEY (k)"
+    sessions = ([f"INSERT INTO t SELECT {key.format('i')} FROM generate_series({i}, {i + 199}) i "
+                 "ON CONFLICT DO NOTHING"] for i in (1, 1 + more))
+    assert explore(scenario(setup, *sessions))["runs"] == runs
