@@ -57,6 +57,14 @@ typedef bool TU_UpdateIndexes;
 #define VXID_BACKEND(vxid) ((vxid).backendId)
 #define LOCK_INSTANCE_VXID(instance) ((VirtualTransactionId){(instance)->backend, (instance)->lxid})
 #define GetNumberFromPGProc(proc) ((proc)->pgprocno)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define foreach_ptr(type, var, list)                                                               \
+    for (type *var = NULL, *var##__once = (type *) 1; var##__once; var##__once = NULL)             \
+        for (ForEachState var##__state = {(list), 0};                                              \
+             var##__state.i < list_length(var##__state.l) &&                                       \
+             (var = list_nth(var##__state.l, var##__state.i), true);                               \
+             var##__state.i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -38,9 +38,8 @@ save_all(const char *directory, const GPtrArray *remedies, GError **error)
 {
     if (g_mkdir_with_parents(directory, 0777) != 0)
         return status_fail(error, STATUS_BAD_INPUT, "%s: %s", directory, g_strerror(errno));
-    for (guint i = 0; i < remedies->len; i++)
+    ptr_array_foreach(const Remedy, remedy, remedies)
     {
-        const Remedy *remedy = remedies->pdata[i];
         g_autofree char *path = g_strdup_printf("%s/%s.yaml", directory, remedy->kind);
 
         if (!save_scenario(path, remedy->scenario, error))

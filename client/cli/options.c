@@ -34,10 +34,8 @@ settle_servers(Invocation *invocation)
 {
     ServerOptions *lone = &invocation->options.server;
 
-    for (guint i = 0; i < invocation->variations.servers->len; i++)
+    array_foreach(ServerOptions, server, invocation->variations.servers)
     {
-        ServerOptions *server = &g_array_index(invocation->variations.servers, ServerOptions, i);
-
         server->superuser = lone->superuser;
         if (server->dbname != NULL)
             lone->dbname = server->dbname;

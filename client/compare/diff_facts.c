@@ -82,9 +82,8 @@ sorted(json_t *array)
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Keyed));
     json_t *result = json_array();
 
-    for (gsize i = 0; i < json_array_size(array); i++)
+    json_foreach(item, array)
     {
-        json_t *item = json_array_get(array, i);
         Keyed keyed = {json_dumps(item, JSON_ENCODE_ANY), item};
 
         g_array_append_val(items, keyed);
@@ -229,16 +228,15 @@ read_step(Reader *reader, json_t *step)
 
     if (results == NULL)
         return FALSE;
-    if (json_is_true(json_object_get(step, "raced")))
+    if (member_is_true(step, "raced"))
         json_array_append_new(reader->caveats,
                               json_sprintf("%s was released along with other waiters, and any of "
                                            "them might have gone first",
                                            subject));
 
-    json_t *value =
-        json_pack("{s:s, s:b, s:s?, s:s?, s:o}", "state", state, "blocked", blocked, "sqlstate",
-                  json_string_value(json_object_get(step, "sqlstate")), "message",
-                  json_string_value(json_object_get(step, "message")), "results", results);
+    json_t *value = json_pack("{s:s, s:b, s:s?, s:s?, s:o}", "state", state, "blocked", blocked,
+                              "sqlstate", member_text(step, "sqlstate"), "message",
+                              member_text(step, "message"), "results", results);
 
     json_object_set_new(add_fact(reader, FACT_STEP, key, subject, sql, value), "position",
                         json_integer(MAX(number, 0)));
@@ -264,7 +262,7 @@ read_transaction(Reader *reader, json_t *transaction)
 static gboolean
 read_invariant(Reader *reader, json_t *invariant)
 {
-    const char *name = json_string_value(json_object_get(invariant, "name"));
+    const char *name = member_text(invariant, "name");
     const char *kind;
     const char *sql;
     int holds;
@@ -348,10 +346,9 @@ read_gap(Reader *reader, json_t *gap)
 static void
 read_new_values(Reader *reader, json_t *new_values)
 {
-    for (gsize i = 0; i < json_array_size(new_values); i++)
-        if (json_is_string(json_array_get(new_values, i)))
-            g_hash_table_add(reader->new_values,
-                             (char *) json_string_value(json_array_get(new_values, i)));
+    json_foreach(item, new_values)
+        if (json_is_string(item))
+            g_hash_table_add(reader->new_values, (char *) json_string_value(item));
     if (g_hash_table_size(reader->new_values) > 0)
         json_array_append_new(
             reader->caveats,
@@ -364,9 +361,9 @@ name_permutation(json_t *trace)
     json_t *steps = json_object_get(json_object_get(trace, "permutation"), "steps");
     GString *names = g_string_new("permutation");
 
-    for (gsize i = 0; i < json_array_size(steps); i++)
-        if (json_is_string(json_array_get(steps, i)))
-            g_string_append_printf(names, " %s", json_string_value(json_array_get(steps, i)));
+    json_foreach(item, steps)
+        if (json_is_string(item))
+            g_string_append_printf(names, " %s", json_string_value(item));
     return g_string_free(names, steps == NULL);
 }
 

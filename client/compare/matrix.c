@@ -1,5 +1,6 @@
 #include "compare/matrix.h"
 
+#include "containers.h"
 #include "replay/serial.h"
 
 /* The weakest level that prevents it, as Hermitage publishes. */
@@ -21,10 +22,8 @@ fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray
     cell->published =
         options->level >= prevented_from(kind) ? OBSERVED_PREVENTED : OBSERVED_APPEARED;
     cell->traces = g_ptr_array_new_with_free_func((GDestroyNotify) trace_free);
-    for (guint i = 0; i < scenarios->len; i++)
+    ptr_array_foreach(const Scenario, scenario, scenarios)
     {
-        const Scenario *scenario = scenarios->pdata[i];
-
         if (scenario->probes != kind)
             continue;
 

@@ -92,18 +92,28 @@ post(Call *call, json_t *message)
     g_mutex_unlock(&call->calls->mutex);
 }
 
+json_t *
+calls_add_to_batch(Batch *batch, json_t *answer)
+{
+    static GMutex mutex;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    json_t *answers = batch->answers;
+
+    json_array_append_new(answers, answer);
+    if (--batch->awaited > 0)
+        return NULL;
+    g_free(batch);
+    return answers;
+}
+
 /* Takes over the answer, which may be NULL.  In a batch, the last call speaks for all. */
 static void
 conclude(Batch *batch, GAsyncQueue *outbox, json_t *answer)
 {
-    if (batch != NULL)
-    {
-        batch_add(batch, answer);
-        if ((answer = batch_release(batch)) == NULL)
-            return;
-        if (json_array_size(answer) == 0)
-            g_clear_pointer(&answer, drop_message);
-    }
+    if (batch != NULL && (answer = calls_add_to_batch(batch, answer)) == NULL)
+        return;
+    if (batch != NULL && json_array_size(answer) == 0)
+        g_clear_pointer(&answer, drop_message);
     if (answer != NULL)
         g_async_queue_push(outbox, answer);
     g_async_queue_push(outbox, json_null());
@@ -183,8 +193,6 @@ calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Request *re
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&calls->mutex);
 
-    if (request->batch != NULL)
-        batch_hold(request->batch);
     if (calls->calls->len >= CALLS_MAX)
     {
         refuse_busy(request, outbox);
@@ -209,15 +217,11 @@ static void
 cancel_matching(Calls *calls, const char *peer, const json_t *id, const GAsyncQueue *outbox)
 {
     g_mutex_lock(&calls->mutex);
-    for (guint i = 0; i < calls->calls->len; i++)
-    {
-        Call *call = calls->calls->pdata[i];
-
+    ptr_array_foreach(Call, call, calls->calls)
         if ((peer == NULL || g_strcmp0(call->peer, peer) == 0) &&
             (id == NULL || json_equal(call->request.id, id)) &&
             (outbox == NULL || call->outbox == outbox))
             g_atomic_int_set(&call->cancelled, TRUE);
-    }
     g_mutex_unlock(&calls->mutex);
 }
 

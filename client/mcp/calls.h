@@ -29,6 +29,10 @@ extern GAsyncQueue *calls_new_outbox(void);
 extern void calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Request *request,
                         const char *peer, GAsyncQueue *outbox);
 
+/* Takes over the answer, which may be NULL.  The last one frees the batch, and gets all its
+ * answers. */
+extern json_t *calls_add_to_batch(Batch *batch, json_t *answer);
+
 /* These do nothing if there is no such call. */
 extern void calls_cancel(Calls *calls, const char *peer, const json_t *id);
 extern void calls_cancel_outbox(Calls *calls, const GAsyncQueue *outbox);

@@ -321,12 +321,17 @@ receive_batch(Calls *calls, const McpPeer *peer, const json_t *messages)
     if (json_array_size(messages) == 0 || json_array_size(messages) > CALLS_MAX)
         return refuse_batch(json_sprintf("a batch must hold from 1 to %d messages", CALLS_MAX));
 
-    Batch *batch = batch_new();
+    Batch *batch = g_memdup2(&(Batch){json_array_size(messages) + 1, json_array()}, sizeof(Batch));
 
-    for (size_t i = 0; i < json_array_size(messages); i++)
-        batch_add(batch, receive_one(calls, peer, json_array_get(messages, i), batch).answer);
+    json_foreach(message, messages)
+    {
+        McpReceipt receipt = receive_one(calls, peer, message, batch);
 
-    g_autoptr(json_t) answers = batch_release(batch);
+        if (receipt.outcome != MCP_STARTED)
+            calls_add_to_batch(batch, receipt.answer);
+    }
+
+    g_autoptr(json_t) answers = calls_add_to_batch(batch, NULL);
 
     if (json_array_size(answers) > 0)
         return (McpReceipt){.outcome = MCP_ANSWERED, .answer = g_steal_pointer(&answers)};

@@ -6,7 +6,7 @@
 #ifndef ISOLATE_MCP_MESSAGE_H
 #define ISOLATE_MCP_MESSAGE_H
 
-#include "mcp/batch.h"
+#include "containers.h"
 
 #define META_PREFIX "io.modelcontextprotocol/"
 
@@ -20,6 +20,13 @@ typedef enum ErrorCode
     ERROR_HEADER_MISMATCH = -32020,
     ERROR_UNSUPPORTED_VERSION = -32022
 } ErrorCode;
+
+/* The answers to an array of requests, sent together.  Only revision 2025-03-26 has such arrays. */
+typedef struct Batch
+{
+    gsize awaited; /* calls of calls_add_to_batch() */
+    json_t *answers;
+} Batch;
 
 /* What must be known of a request to answer it. */
 typedef struct Request

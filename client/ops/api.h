@@ -1,6 +1,6 @@
 /*
  * api.h
- *    The operations, JSON in and JSON out, for the front doors that speak JSON.
+ *    The operations, JSON in and JSON out, for the workbench and the tools.
  *    docs/workbench.md lists them.  Any thread may call.
  */
 #ifndef ISOLATE_OPS_API_H
@@ -14,7 +14,7 @@ extern Workspace *api_open(const OpsOptions *options, const char *store_path, GE
 /* No call may be under way.  Leaves no server behind. */
 extern void api_close(Workspace *workspace);
 
-/* Closes what has been idle for that many seconds.  A front door calls it now and then. */
+/* Closes what has been idle for that many seconds.  Whoever serves calls it now and then. */
 extern void api_tidy(Workspace *workspace, double idle_seconds);
 
 extern const ApiOperation *api_find(const char *name);

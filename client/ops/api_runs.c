@@ -14,15 +14,11 @@ log_lines(const Trace *trace)
 {
     json_t *lines = json_array();
 
-    for (guint i = 0; i < trace->steps->len; i++)
-    {
-        const TraceStep *step = trace->steps->pdata[i];
-
+    ptr_array_foreach(const TraceStep, step, trace->steps)
         for (guint j = 0; step->reply != NULL && j < step->reply->log->len; j++)
             json_array_append_new(lines, json_pack("{s:i, s:b, s:s}", "step", step->number,
                                                    "waiting", j < step->reply->log_until_wait,
                                                    "message", step->reply->log->pdata[j]));
-    }
     return lines;
 }
 
@@ -60,16 +56,14 @@ summarize(const json_t *trace, const json_t *request)
 {
     json_t *summary = json_pack("{s:b}", "composed", json_object_get(request, "schedule") != NULL);
     json_t *findings = json_array();
-    json_t *item;
-    size_t index;
 
     members_copy(summary, trace, NAMES("name", "isolation", "error", "complete"));
-    json_array_foreach(json_object_get(trace, "anomalies"), index, item)
+    json_foreach(item, json_object_get(trace, "anomalies"))
         json_array_append(findings, json_object_get(item, "name"));
-    json_array_foreach(json_object_get(trace, "invariants"), index, item)
+    json_foreach(item, json_object_get(trace, "invariants"))
         if (json_is_false(json_object_get(item, "holds")))
             json_array_append_new(findings, json_string("broken invariant"));
-    json_array_foreach(json_object_get(trace, "steps"), index, item)
+    json_foreach(item, json_object_get(trace, "steps"))
         if (member_text(item, "sqlstate") != NULL)
             json_array_append_new(findings,
                                   json_sprintf("error %s", member_text(item, "sqlstate")));

@@ -68,19 +68,17 @@ static gboolean
 arrange(Scenario *scenario, const json_t *schedule, GError **error)
 {
     g_autoptr(GArray) placements = g_array_new(FALSE, FALSE, sizeof(Placement));
-    json_t *item;
-    size_t index;
 
-    json_array_foreach(schedule, index, item)
+    json_foreach(item, schedule)
     {
         Placement placement = {json_integer_value(item), NULL, NULL};
 
         if (!json_is_integer(item) && json_unpack(item, "{s:s, s:s !}", "session",
                                                   &placement.session, "sql", &placement.sql) != 0)
             return status_fail(error, STATUS_BAD_INPUT,
-                               "item %zu of the schedule is neither a step's number nor an "
+                               "item %u of the schedule is neither a step's number nor an "
                                "object of \"session\" and \"sql\"",
-                               index + 1);
+                               item_index + 1);
         g_array_append_val(placements, placement);
     }
     return arrange_steps(scenario, placements, error);
@@ -134,7 +132,7 @@ api_options(const Workspace *workspace, const json_t *arguments, OpsOptions *opt
     const char *level = member_text(arguments, "isolation");
 
     *options = workspace->options;
-    options->run.strict |= json_is_true(json_object_get(arguments, "strict"));
+    options->run.strict |= member_is_true(arguments, "strict");
     return level == NULL || level_parse(level, &options->run.level, error);
 }
 
@@ -152,8 +150,8 @@ permutation_names(gconstpointer data)
     const GArray *moves = data;
     json_t *names = json_array();
 
-    for (guint i = 0; i < moves->len; i++)
-        json_array_append_new(names, json_string(g_array_index(moves, Move, i).step->name));
+    array_foreach(const Move, move, moves)
+        json_array_append_new(names, json_string(move->step->name));
     return names;
 }
 
@@ -164,16 +162,12 @@ outline(const Scenario *scenario)
     json_t *setup = json_array();
     json_t *steps = json_array();
 
-    for (guint i = 0; i < scenario->setup->len; i++)
-        json_array_append_new(setup, json_string(((Sql *) scenario->setup->pdata[i])->text));
-    for (guint i = 0; i < scenario->steps->len; i++)
-    {
-        const Step *step = scenario->steps->pdata[i];
-
+    ptr_array_foreach(const Sql, sql, scenario->setup)
+        json_array_append_new(setup, json_string(sql->text));
+    ptr_array_foreach(const Step, step, scenario->steps)
         json_array_append_new(steps, json_pack("{s:s, s:s}", "session",
                                                scenario->sessions->pdata[step->session], "sql",
                                                step->sql.text));
-    }
     json_object_update_new(
         object,
         json_pack("{s:o, s:o, s:o, s:o}", "setup", setup, "sessions",
@@ -205,10 +199,8 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
         saved != NULL ? store_query(workspace->store, QUERY_DRAFTS, NULL, error) : NULL;
     json_t *bin = drafts != NULL ? store_query(workspace->store, QUERY_BIN, NULL, error) : NULL;
     json_t *scenarios = json_array();
-    json_t *row;
-    size_t index;
 
-    json_array_foreach(saved, index, row)
+    json_foreach(row, saved)
     {
         g_autofree char *id = g_strconcat(STORE_SAVED, member_text(row, "name"), NULL);
 
@@ -279,8 +271,8 @@ api_assemble(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **err
     const json_t *sessions = json_object_get(arguments, "sessions");
     g_autofree const char **scripts = g_new0(const char *, json_array_size(sessions) + 1);
 
-    for (gsize i = 0; i < json_array_size(sessions); i++)
-        if ((scripts[i] = json_string_value(json_array_get(sessions, i))) == NULL)
+    json_foreach(item, sessions)
+        if ((scripts[item_index] = json_string_value(item)) == NULL)
         {
             status_fail(error, STATUS_BAD_INPUT, "each session's SQL must be a string");
             return NULL;

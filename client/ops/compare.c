@@ -103,8 +103,7 @@ read_saved(Operand *operand, const char *bytes, gsize length, GError **error)
     if (report == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "%s:%d: %s", operand->name, misfit.line,
                            misfit.text);
-    if (json_integer_value(json_object_get(report, "format")) != JSON_FORMAT ||
-        json_array_size(traces) == 0)
+    if (member_number(report, "format") != JSON_FORMAT || json_array_size(traces) == 0)
         return status_fail(error, STATUS_BAD_INPUT, "%s: this holds no saved run of format %d",
                            operand->name, JSON_FORMAT);
     operand->saved = json_incref(traces);

@@ -57,10 +57,8 @@ open_runs_trim(Workspace *workspace, gint64 since)
     g_autoptr(GPtrArray) stale = g_ptr_array_new();
 
     g_mutex_lock(&open->mutex);
-    for (guint i = 0; i < open->runs->len; i++)
+    ptr_array_foreach(OpenRun, run, open->runs)
     {
-        OpenRun *run = open->runs->pdata[i];
-
         if (run->busy || run->moved >= since)
             continue;
         run->busy = TRUE;
@@ -84,13 +82,9 @@ open_runs_free(Workspace *workspace)
 static OpenRun *
 find(const OpenRuns *open, const json_t *arguments, GError **error)
 {
-    for (guint i = 0; i < open->runs->len; i++)
-    {
-        OpenRun *run = open->runs->pdata[i];
-
+    ptr_array_foreach(OpenRun, run, open->runs)
         if (run->handle == member_number(arguments, "handle") && run->view != NULL)
             return run;
-    }
     status_fail(error, STATUS_BAD_INPUT, "no open run has that handle; an idle run gets closed");
     return NULL;
 }
@@ -228,14 +222,10 @@ open_runs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **e
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&open->mutex);
     json_t *runs = json_array();
 
-    for (guint i = 0; i < open->runs->len; i++)
-    {
-        const OpenRun *run = open->runs->pdata[i];
-
+    ptr_array_foreach(const OpenRun, run, open->runs)
         if (run->view != NULL)
             json_array_append_new(
                 runs, json_pack("{s:I, s:s}", "handle", run->handle, "name", run->scenario->name));
-    }
     return json_pack("{s:o}", "runs", runs);
 }
 

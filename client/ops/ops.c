@@ -53,10 +53,8 @@ add_directory(Loader *loader, const char *path)
         if (name[0] != '.')
             g_ptr_array_add(paths, g_build_filename(path, name, NULL));
     g_ptr_array_sort(paths, compare_paths);
-    for (guint i = 0; i < paths->len; i++)
+    ptr_array_foreach(const char, entry, paths)
     {
-        const char *entry = paths->pdata[i];
-
         if (g_file_test(entry, G_FILE_TEST_IS_DIR) && !g_file_test(entry, G_FILE_TEST_IS_SYMLINK))
             add_directory(loader, entry);
         else if (load_knows_ending(entry))
@@ -161,8 +159,8 @@ ops_pick_permutation(const Scenario *scenario, gint64 number, GError **error)
     Scenario *variant =
         variant_new(scenario, listed->len > 0 ? listed->pdata[number - 1] : NULL, &(RunOptions){0});
 
-    for (guint i = 0; i < variant->steps->len; i++)
-        ((Step *) variant->steps->pdata[i])->may_err = TRUE;
+    ptr_array_foreach(Step, step, variant->steps)
+        step->may_err = TRUE;
     if (listed->len > 1)
     {
         g_free(variant->name);
@@ -188,12 +186,8 @@ ops_count_runs(const GPtrArray *scenarios, const OpsOptions *options)
 {
     guint64 count = 0;
 
-    for (guint i = 0; i < scenarios->len; i++)
-    {
-        const Scenario *scenario = scenarios->pdata[i];
-
+    ptr_array_foreach(const Scenario, scenario, scenarios)
         count += scenario->spec != NULL ? series_length(scenario, &options->run) : 1;
-    }
     return MIN(count, G_MAXUINT);
 }
 
@@ -214,9 +208,8 @@ ops_run_in(Scratch **scratch, const GPtrArray *scenarios, const OpsOptions *opti
 {
     if (!check_verbatim(scenarios, options, error))
         return FALSE;
-    for (guint i = 0; i < scenarios->len; i++)
+    ptr_array_foreach(const Scenario, scenario, scenarios)
     {
-        const Scenario *scenario = scenarios->pdata[i];
         ServerOptions server = ops_server_for(scenario, options);
 
         if (scenario->spec != NULL)

@@ -1,12 +1,13 @@
 /*
  * ops.h
- *    What isolate can do, for any front door to call.  An operation prints
- *    nothing, and leaves no server, database or file behind.
+ *    What isolate can do, for the command line, the workbench and the tools to call.  An operation
+ * prints nothing, and leaves no server, database or file behind.
  */
 #ifndef ISOLATE_OPS_OPS_H
 #define ISOLATE_OPS_OPS_H
 
 #include "compare/matrix.h"
+#include "containers.h"
 
 #define OPS_DEFAULT_TIMEOUT 10
 

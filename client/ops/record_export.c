@@ -25,9 +25,9 @@ shows(const Trace *trace, const Pattern *pattern)
     if (pattern->kind == PATTERN_ANOMALY)
         return trace_has_anomaly(trace,
                                  anomaly_kind_parse(member_text(pattern->row, "code"), NULL));
-    for (guint i = 0; i < trace->steps->len; i++)
+    ptr_array_foreach(const TraceStep, step, trace->steps)
     {
-        const Reply *reply = ((const TraceStep *) trace->steps->pdata[i])->reply;
+        const Reply *reply = step->reply;
 
         if (reply != NULL && g_strcmp0(reply->sqlstate, member_text(pattern->row, "code")) == 0)
             return TRUE;
@@ -126,9 +126,8 @@ record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *
     ServerOptions private = {.pg_config = options->server.pg_config,
                              .superuser = options->server.superuser};
 
-    for (guint i = 0; i < result->patterns->len; i++)
+    ptr_array_foreach(Pattern, pattern, result->patterns)
     {
-        Pattern *pattern = result->patterns->pdata[i];
         g_autofree char *name = g_strconcat(pattern->fingerprint, ".yaml", NULL);
         g_autofree char *path = g_build_filename(directory != NULL ? directory : "", name, NULL);
         g_autoptr(GError) problem = NULL;

@@ -1,6 +1,7 @@
 /* The mutex guards the members below it, and is never held while a server starts or stops. */
 #include "ops/scratch_pool.h"
 
+#include "containers.h"
 #include "status.h"
 
 /* Most runs take less than a cluster's start does, so it pays to wait this long for one to end. */
@@ -38,8 +39,8 @@ scratch_pool_new(const ServerOptions *options)
 void
 scratch_pool_free(ScratchPool *pool)
 {
-    for (guint i = 0; i < pool->idle->len; i++)
-        scratch_close(g_array_index(pool->idle, Idle, i).scratch);
+    array_foreach(const Idle, idle, pool->idle)
+        scratch_close(idle->scratch);
     g_array_unref(pool->idle);
     g_mutex_clear(&pool->mutex);
     g_cond_clear(&pool->changed);

@@ -61,12 +61,8 @@ accepted_read(const char *path, GError **error)
 void
 accepted_mark(GHashTable *accepted, RecordResult *result)
 {
-    for (guint i = 0; i < result->patterns->len; i++)
-    {
-        Pattern *pattern = result->patterns->pdata[i];
-
+    ptr_array_foreach(Pattern, pattern, result->patterns)
         pattern->accepted = g_hash_table_contains(accepted, pattern->fingerprint);
-    }
 }
 
 /* A line end in a name or a statement would start an entry of its own. */
@@ -95,10 +91,8 @@ accepted_extend(const char *path, RecordResult *result, GError **error)
     g_autoptr(GString) text = g_string_new(
         g_file_test(path, G_FILE_TEST_EXISTS) ? "" : "# Findings that isolate record accepts.\n");
 
-    for (guint i = 0; i < result->patterns->len; i++)
+    ptr_array_foreach(Pattern, pattern, result->patterns)
     {
-        Pattern *pattern = result->patterns->pdata[i];
-
         if (!pattern_fails(pattern))
             continue;
         append_entry(text, pattern);

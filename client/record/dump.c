@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "containers.h"
 #include "sql/split.h"
 #include "sql/statement.h"
 #include "sql/token.h"

@@ -1,5 +1,6 @@
 #include "record/setup.h"
 
+#include "containers.h"
 #include "status.h"
 
 /* clang-format off */
@@ -124,9 +125,8 @@ find_objects(Builder *builder, GError **error)
     g_autoptr(GString) schemas = g_string_new(NULL);
     gboolean has_functions = FALSE;
 
-    for (guint i = 0; i < builder->scenario->steps->len; i++)
-        g_string_append_printf(words, "%s\n",
-                               ((const Step *) builder->scenario->steps->pdata[i])->sql.text);
+    ptr_array_foreach(const Step, step, builder->scenario->steps)
+        g_string_append_printf(words, "%s\n", step->sql.text);
 
     g_autoptr(Reply) reply = query(builder, needed_objects, words->str, error);
 

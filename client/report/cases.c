@@ -91,9 +91,8 @@ cases_of(const Trace *trace)
     }
     for (guint i = 0; i < trace->steps->len; i++)
         add_step(cases, trace, trace->steps->pdata[i]);
-    for (guint i = 0; i < invariants->len; i++)
+    ptr_array_foreach(const Invariant, invariant, invariants)
     {
-        const Invariant *invariant = invariants->pdata[i];
         g_autofree char *title = invariant_title(invariant);
 
         add_case(cases, invariant->broken != 0 ? "invariant, as declared: " : "invariant: ", title,

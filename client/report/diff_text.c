@@ -72,9 +72,8 @@ name_sides(const json_t *some, const json_t *all)
     g_autofree char *all_labels = list_labels(all, NULL);
     gboolean alike = TRUE;
 
-    for (guint i = 0; i < servers->len; i++)
+    ptr_array_foreach(const char, server, servers)
     {
-        const char *server = servers->pdata[i];
         g_autofree char *here = list_labels(some, server);
 
         alike &= g_str_equal(here, labels);
@@ -162,8 +161,8 @@ append_rows(GString *text, json_t *value, gsize statement, const json_t *lines)
         if (json_array_size(row) == 0 || (count > MAX_ROWS && all_have_row(lines, statement, row)))
             continue;
         g_string_append(text, shown++ == 0 ? ": (" : ", (");
-        for (gsize j = 0; j < json_array_size(row); j++)
-            append_cell(g_string_append(text, j > 0 ? ", " : ""), json_array_get(row, j));
+        json_foreach(item, row)
+            append_cell(g_string_append(text, item_index > 0 ? ", " : ""), item);
         g_string_append_c(text, ')');
     }
     if (shown > 0 && shown < count)
@@ -182,7 +181,7 @@ append_step(GString *text, json_t *step, const json_t *lines)
         g_string_append(text, g_str_equal(state, "blocked") ? "still waiting at the end" : state);
         return;
     }
-    if (json_is_true(json_object_get(step, "blocked")))
+    if (member_is_true(step, "blocked"))
         g_string_append(text, "waited, then ");
     for (gsize i = 0; member_text(json_array_get(results, i), "tag") != NULL; i++, separator = "; ")
     {

@@ -25,9 +25,8 @@ list_text(Page *page, const GPtrArray *scenarios)
 
     for (guint i = 0; i < scenarios->len; i++)
         width = MAX(width, page_measure(((Scenario *) scenarios->pdata[i])->source));
-    for (guint i = 0; i < scenarios->len; i++)
+    ptr_array_foreach(const Scenario, scenario, scenarios)
     {
-        const Scenario *scenario = scenarios->pdata[i];
         g_autofree char *summary = summarize(scenario);
         g_autofree char *tags = names_join(scenario->tags, ", ");
         g_autofree char *bracketed = g_strdup_printf("[%s]", tags);
@@ -65,10 +64,8 @@ list_json(const GPtrArray *scenarios)
 void
 lints_text(Page *page, const GPtrArray *lints)
 {
-    for (guint i = 0; i < lints->len; i++)
+    ptr_array_foreach(const Lint, lint, lints)
     {
-        const Lint *lint = lints->pdata[i];
-
         page_put(page, 0, lint->status == STATUS_PASSED ? INK_WARNING : INK_BAD, lint->message);
         page_end_line(page);
     }

@@ -102,9 +102,8 @@ write_rejected(Page *page, const GPtrArray *rejected)
 {
     guint count = 0;
 
-    for (guint i = 0; i < rejected->len; i++)
+    ptr_array_foreach(const Remedy, remedy, rejected)
     {
-        const Remedy *remedy = rejected->pdata[i];
         g_autofree char *summary = summarize(remedy);
 
         if (remedy->verdict == REMEDY_PARTIAL)

@@ -7,9 +7,8 @@ graph_arrows(const Recording *recording)
     g_autoptr(GHashTable) cycles = findings_edges(recording->anomalies);
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (guint i = 0; i < recording->edges->len; i++)
+    ptr_array_foreach(const Edge, edge, recording->edges)
     {
-        const Edge *edge = recording->edges->pdata[i];
         g_autofree char *qualifiers = graph_qualifiers(edge);
         char *key =
             g_strjoin("\n", edge->from, edge->to, edge->kind, qualifiers, edge->table, NULL);

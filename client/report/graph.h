@@ -6,6 +6,7 @@
 #ifndef ISOLATE_REPORT_GRAPH_H
 #define ISOLATE_REPORT_GRAPH_H
 
+#include "containers.h"
 #include "run/trace.h"
 
 typedef struct Arrow

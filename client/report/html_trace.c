@@ -11,21 +11,18 @@ add_horizons(json_t *objects, const Recording *recording)
 {
     g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < recording->transactions->len; i++)
-    {
-        const Transaction *transaction = recording->transactions->pdata[i];
-
+    ptr_array_foreach(const Transaction, transaction, recording->transactions)
         g_hash_table_insert(positions, transaction->name,
                             GINT_TO_POINTER(transaction->commit_position));
-    }
-    for (guint i = 0; i < recording->statements->len; i++)
+    ptr_array_foreach(const Statement, statement, recording->statements)
     {
-        const GPtrArray *sees = ((const Statement *) recording->statements->pdata[i])->sees;
+        const GPtrArray *sees = statement->sees;
         int horizon = 0;
 
         for (guint j = 0; j < sees->len; j++)
             horizon = MAX(horizon, GPOINTER_TO_INT(g_hash_table_lookup(positions, sees->pdata[j])));
-        json_object_set_new(json_array_get(objects, i), "horizon", json_integer(horizon));
+        json_object_set_new(json_array_get(objects, statement_index), "horizon",
+                            json_integer(horizon));
     }
 }
 
@@ -93,10 +90,9 @@ shared_columns(const GPtrArray *columns, const GPtrArray *versions)
 static gboolean
 has_key(const GPtrArray *columns, const GPtrArray *row, const char *key)
 {
-    for (guint i = 0; i < columns->len; i++)
+    ptr_array_foreach(const char, name, columns)
     {
-        const char *name = columns->pdata[i];
-        const char *value = row->pdata[i] != NULL ? row->pdata[i] : "null";
+        const char *value = row->pdata[name_index] != NULL ? row->pdata[name_index] : "null";
 
         if (!g_str_has_prefix(key, name) || key[strlen(name)] != '=' ||
             !g_str_has_prefix(key + strlen(name) + 1, value))
@@ -160,21 +156,13 @@ table_object(const Trace *trace, const Table *table, const json_t *final_rows)
     g_autoptr(GHashTable) keys = locked_keys(trace->inspection, table->name);
     json_t *rows = json_array();
 
-    for (guint i = 0; i < finals->len; i++)
-    {
-        const Version *version = finals->pdata[i];
-
+    ptr_array_foreach(const Version, version, finals)
         count_signature(written, row_signature(compared, version->columns, version->values), 1);
-    }
-    for (guint i = 0; i < contents->rows->len; i++)
-    {
-        const GPtrArray *row = contents->rows->pdata[i];
-
+    ptr_array_foreach(const GPtrArray, row, contents->rows)
         if (count_signature(written, row_signature(compared, contents->columns, row), -1) < 0)
-            json_array_append_new(rows,
-                                  json_pack("{s:O, s:s?}", "values", json_array_get(final_rows, i),
-                                            "key", take_key(keys, contents->columns, row)));
-    }
+            json_array_append_new(rows, json_pack("{s:O, s:s?}", "values",
+                                                  json_array_get(final_rows, row_index), "key",
+                                                  take_key(keys, contents->columns, row)));
     return json_pack("{s:s, s:o, s:o, s:I}", "name", table->name, "columns",
                      json_report_texts(contents->columns), "unwritten", rows, "unwritten_count",
                      (json_int_t) MAX(contents->row_count, finals->len) - finals->len);
@@ -188,9 +176,8 @@ html_trace(const Trace *trace)
 
     json_object_set_new(object, "description", json_pack("s?", trace->scenario->description));
     add_horizons(json_object_get(object, "statements"), trace->recording);
-    for (guint i = 0; i < trace->tables->len; i++)
+    ptr_array_foreach(const Table, table, trace->tables)
     {
-        const Table *table = trace->tables->pdata[i];
         const json_t *rows = json_object_get(json_object_get(object, "tables"), table->name);
 
         json_array_append_new(sheets, table_object(trace, table, rows));

@@ -22,13 +22,9 @@ write_heading(GString *text, const Scenario *scenario)
 
     for (guint i = 0; permutations->len > 0 && i < scenario->steps->len; i++)
         g_hash_table_add(unused, ((Step *) scenario->steps->pdata[i])->name);
-    for (guint i = 0; i < permutations->len; i++)
-    {
-        const GArray *moves = permutations->pdata[i];
-
-        for (guint j = 0; j < moves->len; j++)
-            g_hash_table_remove(unused, g_array_index(moves, Move, j).step->name);
-    }
+    ptr_array_foreach(const GArray, moves, permutations)
+        array_foreach(const Move, move, moves)
+            g_hash_table_remove(unused, move->step->name);
 
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(unused), compare_names);
 
@@ -113,8 +109,7 @@ isolationtester_add(Report *report, const Trace *trace)
         write_entry(raw, trace, &g_array_index(transcript->entries, Entry, i));
 
     /* These arise only where isolationtester would hang or give up. */
-    for (guint i = 0; i < trace->problems->len; i++)
-        g_string_append_printf(raw, "isolate: %s\n",
-                               g_array_index(trace->problems, Problem, i).message);
+    array_foreach(const Problem, problem, trace->problems)
+        g_string_append_printf(raw, "isolate: %s\n", problem->message);
     append_harmless(report->page.text, raw->str);
 }

@@ -51,8 +51,8 @@ junit_add_suite(Report *report, const char *title, const char *source, const GPt
     g_autofree char *file = page_harmless(source);
     guint counts[CASE_RESULTS] = {0};
 
-    for (guint i = 0; i < cases->len; i++)
-        counts[((Case *) cases->pdata[i])->result]++;
+    ptr_array_foreach(const Case, test, cases)
+        counts[test->result]++;
     append_xml(text,
                "  <testsuite id=\"%u\" name=\"%s\" tests=\"%u\" failures=\"%u\" errors=\"%u\""
                " skipped=\"%u\">\n",

@@ -88,8 +88,8 @@ text_wait_cause(const Trace *trace, const Event *event)
 static gboolean
 is_awaited(const State *state, const char *target)
 {
-    for (guint i = 0; i < state->waits->len; i++)
-        if (g_str_equal(((const Wait *) state->waits->pdata[i])->request->target, target))
+    ptr_array_foreach(const Wait, wait, state->waits)
+        if (g_str_equal(wait->request->target, target))
             return TRUE;
     return FALSE;
 }
@@ -106,10 +106,8 @@ static void
 write_target(Page *page, int column, const State *state, const char *target, GHashTable *told)
 {
     page_say(page, column, 2, INK_STRONG, "%s", target);
-    for (guint i = 0; i < state->held->len; i++)
+    ptr_array_foreach(const Lock, lock, state->held)
     {
-        const Lock *lock = state->held->pdata[i];
-
         if (!g_str_equal(lock->target, target))
             continue;
         page_put(page, column + 2, INK_PLAIN, "held");
@@ -120,9 +118,9 @@ write_target(Page *page, int column, const State *state, const char *target, GHa
                      lock->mode, lock->step);
         explain_mode(page, column + 12, lock, told);
     }
-    for (guint i = 0; i < state->waits->len; i++)
+    ptr_array_foreach(const Wait, wait, state->waits)
     {
-        const Lock *request = ((const Wait *) state->waits->pdata[i])->request;
+        const Lock *request = wait->request;
 
         if (!g_str_equal(request->target, target))
             continue;
@@ -135,13 +133,10 @@ write_target(Page *page, int column, const State *state, const char *target, GHa
 static void
 write_wait_graph(Page *page, int column, const State *state)
 {
-    for (guint i = 0; i < state->waits->len; i++)
+    ptr_array_foreach(const Wait, wait, state->waits)
     {
-        const Wait *wait = state->waits->pdata[i];
-
-        for (guint j = 0; j < wait->blockers->len; j++)
+        ptr_array_foreach(const Lock, blocker, wait->blockers)
         {
-            const Lock *blocker = wait->blockers->pdata[j];
             const char *link = is_kind(blocker, "transaction") ? "for"
                                : blocker->granted              ? "which holds"
                                                                : "which is queued for";
@@ -159,15 +154,11 @@ write_targets(Page *page, int column, const State *state, gboolean all)
     g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < state->held->len; i++)
-    {
-        const Lock *lock = state->held->pdata[i];
-
+    ptr_array_foreach(const Lock, lock, state->held)
         if (!is_kind(lock, "transaction") &&
             ((all && !is_routine(lock)) || is_awaited(state, lock->target)) &&
             g_hash_table_add(written, lock->target))
             write_target(page, column, state, lock->target, all ? told : NULL);
-    }
     write_wait_graph(page, column, state);
 }
 
@@ -192,10 +183,8 @@ any_worth_telling(const GPtrArray *locks)
 static void
 write_changes(Page *page, const GPtrArray *locks, const char *sign, GHashTable *told)
 {
-    for (guint i = 0; i < locks->len; i++)
+    ptr_array_foreach(const Lock, lock, locks)
     {
-        const Lock *lock = locks->pdata[i];
-
         if (is_routine(lock))
             continue;
         page_say(page, 2, 4, INK_PLAIN, "%s %s %s on %s", sign, owner(lock), lock->mode,
@@ -222,10 +211,9 @@ same_waits(const State *a, const State *b)
 {
     if (a->waits->len != b->waits->len)
         return FALSE;
-    for (guint i = 0; i < a->waits->len; i++)
+    ptr_array_foreach(const Wait, left, a->waits)
     {
-        const Wait *left = a->waits->pdata[i];
-        const Wait *right = b->waits->pdata[i];
+        const Wait *right = b->waits->pdata[left_index];
 
         if (left->request != right->request || left->blockers->len != right->blockers->len ||
             (left->blockers->len > 0 && memcmp(left->blockers->pdata, right->blockers->pdata,
@@ -246,11 +234,11 @@ text_locks(Page *page, const Trace *trace)
     page_end_line(page);
     page_put(page, 0, INK_STRONG, "Locks");
     page_say(page, page->column + 1, 0, INK_FAINT, "(+ taken, - released)");
-    for (guint i = 0; i < states->len; i++)
+    ptr_array_foreach(const State, state, states)
     {
-        const State *state = states->pdata[i];
         gboolean new_waits =
-            state->waits->len > 0 && (i == 0 || !same_waits(state, states->pdata[i - 1]));
+            state->waits->len > 0 &&
+            (state_index == 0 || !same_waits(state, states->pdata[state_index - 1]));
 
         if (!new_waits && !any_worth_telling(state->taken) && !any_worth_telling(state->released))
             continue;
@@ -325,9 +313,8 @@ write_deadlock(Page *page, const Trace *trace, const GPtrArray *cycle)
     g_autoptr(GString) arrows = g_string_new(NULL);
     const Lock *victim = ((const Wait *) cycle->pdata[0])->request;
 
-    for (guint i = 0; i < cycle->len; i++)
+    ptr_array_foreach(const Wait, wait, cycle)
     {
-        const Wait *wait = cycle->pdata[i];
         const Lock *blocker = wait->blockers->len > 0 ? wait->blockers->pdata[0] : NULL;
 
         if (blocker != NULL && blocker->granted && blocker->step != NONE)
@@ -401,10 +388,8 @@ text_protocol(Page *page, const Trace *trace, int step)
 {
     gboolean any = FALSE;
 
-    for (guint i = 0; i < trace->steps->len; i++)
+    ptr_array_foreach(const TraceStep, traced, trace->steps)
     {
-        const TraceStep *traced = trace->steps->pdata[i];
-
         if (traced->protocol == NULL || (step != 0 && traced->number != step))
             continue;
         if (!any && step == 0)

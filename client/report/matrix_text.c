@@ -59,18 +59,17 @@ explain_difference(Page *page, const AnomalyKind *kind, Level level, const Cell 
 {
     page_say(page, 0, 2, INK_BAD, "! %s at %s: Hermitage publishes \"%s\"", kind->code,
              level_name(level), observations[cell->published]);
-    for (guint i = 0; i < cell->traces->len; i++)
+    ptr_array_foreach(const Trace, trace, cell->traces)
         page_say(page, 4, 2, INK_PLAIN, "isolate run %.*s --isolation '%s'",
-                 (int) strcspn(((Trace *) cell->traces->pdata[i])->scenario->source, "."),
-                 ((Trace *) cell->traces->pdata[i])->scenario->source, level_name(level));
+                 (int) strcspn(trace->scenario->source, "."), trace->scenario->source,
+                 level_name(level));
 }
 
 static void
 write_notes(Page *page, Label label, Level level, const Cell *cell)
 {
-    for (guint i = 0; i < cell->traces->len; i++)
+    ptr_array_foreach(const Trace, trace, cell->traces)
     {
-        const Trace *trace = cell->traces->pdata[i];
         g_autofree char *notes = text_count_notes(trace);
 
         if (notes != NULL)

@@ -66,14 +66,10 @@ record_json(const RecordResult *result)
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
         json_object_set_new(members, lists[kind], json_array());
     json_object_set_new(members, "accepted", json_array());
-    for (guint i = 0; i < result->patterns->len; i++)
-    {
-        const Pattern *pattern = result->patterns->pdata[i];
-
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
         json_array_append_new(
             json_object_get(members, pattern->accepted ? "accepted" : lists[pattern->kind]),
             json_pattern(pattern));
-    }
     record_text_summary(&collector, result);
     json_object_set_new(members, "verdict", collector.verdict);
     return members;

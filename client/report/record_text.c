@@ -128,10 +128,8 @@ write_totals(Page *page, const RecordResult *result)
     guint64 counts[PATTERN_KINDS] = {0};
     guint64 needless = 0;
 
-    for (guint i = 0; i < result->patterns->len; i++)
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
     {
-        const Pattern *pattern = result->patterns->pdata[i];
-
         counts[pattern->kind] += member_number(pattern->row, "count");
         needless += member_number(pattern->row, "needless");
     }
@@ -158,9 +156,8 @@ write_verdicts(Page *page, const RecordResult *result)
     gboolean failed = FALSE;
     gboolean excused = result->filtered > 0;
 
-    for (guint i = 0; i < result->patterns->len; i++)
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
     {
-        const Pattern *pattern = result->patterns->pdata[i];
         g_autofree char *title = pattern_title(pattern);
 
         if (pattern_fails(pattern))

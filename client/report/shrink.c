@@ -80,10 +80,9 @@ write_parts(Page *page, const GPtrArray *parts)
 
     for (guint i = 0; i < parts->len; i++)
         column = MAX(column, LABEL_COLUMN + page_measure(label_of(parts->pdata[i])) + 2);
-    for (guint i = 0; i < parts->len; i++)
+    ptr_array_foreach(const Part, part, parts)
     {
-        const Part *part = parts->pdata[i];
-        const Part *next = i + 1 < parts->len ? parts->pdata[i + 1] : NULL;
+        const Part *next = part_index + 1 < parts->len ? parts->pdata[part_index + 1] : NULL;
         gboolean is_row = part->kind == PART_ROW;
         gboolean ends_rows = is_row && (next == NULL || next->kind != PART_ROW);
 

@@ -61,17 +61,16 @@ tap_add(Report *report, const Trace *trace)
     append_comment(text, "", title);
     for (guint i = 0; i < cases->len; i++)
         add_case(report, cases->pdata[i]);
-    for (guint i = 0; i < trace->recording->anomalies->len; i++)
-        append_comment(text, "  ",
-                       ((Finding *) trace->recording->anomalies->pdata[i])->explanation);
+    ptr_array_foreach(const Finding, finding, trace->recording->anomalies)
+        append_comment(text, "  ", finding->explanation);
     for (guint i = 0; i < trace->recording->notes->len; i++)
         append_comment(text,
                        "note: ", ((Finding *) trace->recording->notes->pdata[i])->explanation);
     if (errors != NULL)
         append_comment(text, "warning: ", errors);
-    for (guint i = 0; i < trace->problems->len; i++)
-        if (g_array_index(trace->problems, Problem, i).status == STATUS_PASSED)
-            append_comment(text, "warning: ", g_array_index(trace->problems, Problem, i).message);
+    array_foreach(const Problem, problem, trace->problems)
+        if (problem->status == STATUS_PASSED)
+            append_comment(text, "warning: ", problem->message);
 }
 
 void

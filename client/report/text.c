@@ -20,13 +20,9 @@ write_title(Page *page, const Trace *trace)
     gboolean mixed = FALSE;
 
     /* A lone statement outside BEGIN, at the default level, does not make a mixture. */
-    for (guint i = 0; i < transactions->len; i++)
-    {
-        const Transaction *transaction = transactions->pdata[i];
-
+    ptr_array_foreach(const Transaction, transaction, transactions)
         mixed |= transaction->first_step != transaction->last_step &&
                  g_strcmp0(transaction->isolation, level_name(level)) != 0;
-    }
     if (strstr(trace->scenario->source, trace->scenario->name) == NULL)
         page_say(page, 0, 2, INK_STRONG, "%s", trace->scenario->name);
     page_say(page, 0, 2, INK_PLAIN, "%s, on PostgreSQL %d at %s%s", title, trace->server_major,
@@ -154,9 +150,8 @@ write_invariants(Page *page, const Trace *trace)
         return;
     page_end_line(page);
     page_say(page, 0, 0, INK_STRONG, "Invariants");
-    for (guint i = 0; i < trace->checks->len; i++)
+    ptr_array_foreach(const Check, check, trace->checks)
     {
-        const Check *check = trace->checks->pdata[i];
         g_autofree char *title = invariant_title(check->invariant);
         g_autofree char *how = check->broken ? verdict_describe_break(check) : NULL;
 
@@ -173,9 +168,9 @@ text_count_notes(const Trace *trace)
     const GPtrArray *notes = trace->recording->notes;
     g_autoptr(GPtrArray) codes = g_ptr_array_new();
 
-    for (guint i = 0; i < notes->len; i++)
+    ptr_array_foreach(const Finding, finding, notes)
     {
-        char *code = ((const Finding *) notes->pdata[i])->code;
+        char *code = finding->code;
 
         if (!g_ptr_array_find_with_equal_func(codes, code, g_str_equal, NULL))
             g_ptr_array_add(codes, code);
@@ -207,8 +202,8 @@ summarize(const Trace *trace, gboolean brief)
     g_string_append(text, text->len > 0 ? "as declared"
                           : brief       ? "no anomaly"
                                         : "no anomaly in this schedule");
-    for (guint i = 0; i < trace->checks->len; i++)
-        broken += ((const Check *) trace->checks->pdata[i])->broken;
+    ptr_array_foreach(const Check, check, trace->checks)
+        broken += check->broken;
     if (broken > 0)
         g_string_append_printf(text, "; %u invariant%s broken, as declared", broken,
                                plural(broken));
@@ -220,9 +215,8 @@ summarize(const Trace *trace, gboolean brief)
 static void
 write_problems(Page *page, const Trace *trace)
 {
-    for (guint i = 0; i < trace->problems->len; i++)
+    array_foreach(const Problem, problem, trace->problems)
     {
-        const Problem *problem = &g_array_index(trace->problems, Problem, i);
         Label label = problem->status == STATUS_PASSED ? LABEL_WARNING : (Label) problem->status;
 
         if (problem->line > 0)

@@ -64,12 +64,11 @@ write_audiences(Page *page, const GPtrArray *visibilities, int version)
     g_autoptr(GArray) audiences = g_array_new(FALSE, FALSE, sizeof(Audience));
 
     g_array_set_clear_func(audiences, audience_clear);
-    for (guint i = 0; i < visibilities->len; i++)
-        if (((Visibility *) visibilities->pdata[i])->version == version)
-            join_audience(audiences, visibilities->pdata[i]);
-    for (guint i = 0; i < audiences->len; i++)
+    ptr_array_foreach(const Visibility, visibility, visibilities)
+        if (visibility->version == version)
+            join_audience(audiences, visibility);
+    array_foreach(const Audience, audience, audiences)
     {
-        const Audience *audience = &g_array_index(audiences, Audience, i);
         const Visibility *first = audience->first;
 
         /* That the set-up's version was seen needs no reason. */
@@ -135,9 +134,9 @@ write_chain(Page *page, const Chain *chain, const GPtrArray *all_visibilities)
     const Version *first = chain->versions[0];
     g_autoptr(GPtrArray) visibilities = g_ptr_array_new();
 
-    for (guint i = 0; i < all_visibilities->len; i++)
-        if (((Visibility *) all_visibilities->pdata[i])->row == first->row)
-            g_ptr_array_add(visibilities, all_visibilities->pdata[i]);
+    ptr_array_foreach(Visibility, visibility, all_visibilities)
+        if (visibility->row == first->row)
+            g_ptr_array_add(visibilities, visibility);
 
     page_end_line(page);
     page_say(page, 0, 2, INK_STRONG, "Versions of %s, %s", first->table, first->key);
@@ -162,13 +161,9 @@ rows_on_cycles(const Recording *recording)
     g_autoptr(GHashTable) cycles = findings_edges(recording->anomalies);
     GHashTable *rows = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < recording->edges->len; i++)
-    {
-        const Edge *edge = recording->edges->pdata[i];
-
+    ptr_array_foreach(const Edge, edge, recording->edges)
         if (g_hash_table_contains(cycles, GINT_TO_POINTER(edge->id)))
             g_hash_table_add(rows, GINT_TO_POINTER(edge->row));
-    }
     return rows;
 }
 

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "run/mode.h"
 #include "run/owner.h"
 #include "spec/transcript.h"
@@ -289,8 +290,8 @@ run_moves(Tester *tester, const GArray *moves)
 
     guint first = steps->len;
 
-    for (guint i = 0; i < moves->len; i++)
-        trace_add_step(tester->run.trace, g_array_index(moves, Move, i).step);
+    array_foreach(const Move, move, moves)
+        trace_add_step(tester->run.trace, move->step);
     while (sent < moves->len &&
            make_move(tester, &g_array_index(moves, Move, sent), steps->pdata[first + sent]))
         sent++;
@@ -392,8 +393,8 @@ permutation_run(Scratch *scratch, const Scenario *scenario, const GArray *moves,
     const Sessions *sessions = &run->sessions;
 
     tester->watch = watch;
-    for (guint i = 0; i < moves->len; i++)
-        g_ptr_array_add(run->trace->transcript->names, g_array_index(moves, Move, i).step->name);
+    array_foreach(const Move, move, moves)
+        g_ptr_array_add(run->trace->transcript->names, move->step->name);
     for (guint i = 0; i < sessions->count; i++)
     {
         tester->sessions[i].targets = g_array_new(FALSE, TRUE, sizeof(guint));

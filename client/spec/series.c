@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "search/orders.h"
 #include "replay/serial.h"
 #include "spec/permutation.h"
@@ -36,9 +37,8 @@ warn_of_teardowns(Trace *trace)
 {
     const GArray *entries = trace->transcript->entries;
 
-    for (guint i = 0; i < entries->len; i++)
+    array_foreach(const Entry, entry, entries)
     {
-        const Entry *entry = &g_array_index(entries, Entry, i);
         const Sql *sql = entry->step ? &entry->step->step->sql : &trace->scenario->spec->teardown;
 
         if (entry->kind == ENTRY_FAILED_TEARDOWN)

@@ -32,10 +32,8 @@ static json_t *
 abridge_each(const json_t *trace, const json_t *items, Abridger abridger)
 {
     json_t *array = json_array();
-    json_t *item;
-    size_t index;
 
-    json_array_foreach(items, index, item)
+    json_foreach(item, items)
         json_array_append_new(array, abridger(trace, item));
     return array;
 }
@@ -106,7 +104,7 @@ abridge_lock(const json_t *trace, json_t *id)
     json_t *object =
         copy_telling_members(json_object(), lock, NAMES("session", "target", "mode", "step"));
 
-    if (!json_is_true(json_object_get(lock, "granted")))
+    if (!member_is_true(lock, "granted"))
         json_object_set_new(object, "granted", json_false());
     return object;
 }
@@ -136,7 +134,7 @@ abridge_deadlock(const json_t *trace, json_t *deadlock)
 static json_t *
 keep_if_broken(const json_t *trace G_GNUC_UNUSED, json_t *invariant)
 {
-    return json_is_true(json_object_get(invariant, "holds")) ? NULL : json_incref(invariant);
+    return member_is_true(invariant, "holds") ? NULL : json_incref(invariant);
 }
 
 static void
@@ -269,12 +267,10 @@ edges_since(const json_t *trace, const json_t *earlier)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *edges = json_array();
-    json_t *edge;
-    size_t index;
 
-    json_array_foreach(json_object_get(earlier, "edges"), index, edge)
+    json_foreach(edge, json_object_get(earlier, "edges"))
         g_hash_table_add(known, edge_signature(edge));
-    json_array_foreach(json_object_get(trace, "edges"), index, edge)
+    json_foreach(edge, json_object_get(trace, "edges"))
         if (g_hash_table_add(known, edge_signature(edge)))
             json_array_append(edges, edge);
     return edges;
@@ -298,11 +294,9 @@ list_table_rows(const json_t *trace)
     json_t *items = json_array();
     const char *name;
     json_t *rows;
-    json_t *row;
-    size_t index;
 
     json_object_foreach(json_object_get(trace, "tables"), name, rows)
-        json_array_foreach(rows, index, row)
+        json_foreach(row, rows)
             json_array_append_new(items, json_pack("{s:s, s:O}", "table", name, "values", row));
     return items;
 }
@@ -324,10 +318,8 @@ list_items(const json_t *trace, const char *part, json_int_t step)
     g_autoptr(json_t) all = g_str_equal(part, "tables") ? list_table_rows(trace)
                                                         : json_incref(json_object_get(trace, part));
     json_t *items = json_array();
-    json_t *item;
-    size_t index;
 
-    json_array_foreach(all, index, item)
+    json_foreach(item, all)
         if (step == 0 || concerns_step(item, step))
             json_array_append(items, item);
     return items;

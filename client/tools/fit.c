@@ -51,7 +51,7 @@ cut_part(Cut *cut, const char *name, json_t *value)
 static void
 note_loss(Cut *cut, gsize lost)
 {
-    json_int_t before = json_integer_value(json_object_get(cut->omitted, cut->path->str));
+    json_int_t before = member_number(cut->omitted, cut->path->str);
 
     if (lost > 0)
         json_object_set_new(cut->omitted, cut->path->str, json_integer(before + (json_int_t) lost));

@@ -5,8 +5,7 @@
 #ifndef ISOLATE_TOOLS_FIT_H
 #define ISOLATE_TOOLS_FIT_H
 
-#include <glib.h>
-#include <jansson.h>
+#include "containers.h"
 
 #define FIT_BYTES 32000
 

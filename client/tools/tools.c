@@ -76,15 +76,13 @@ static TOOL_HANDLER(tool_list)
 {
     const char *search = member_text(call->arguments, "search");
     g_autoptr(json_t) all = tool_forward(call, error);
-    json_t *entry;
-    size_t index;
 
     if (all == NULL)
         return NULL;
 
     json_t *chosen = json_array();
 
-    json_array_foreach(json_object_get(all, "scenarios"), index, entry)
+    json_foreach(entry, json_object_get(all, "scenarios"))
     {
         if (search == NULL)
             json_array_append_new(chosen, json_pack("{s:s, s:s}", "id", member_text(entry, "id"),
@@ -243,10 +241,7 @@ await_job(const ToolCall *call, json_t *job, gint64 deadline, GError **error)
 static void
 delete_from_each(const json_t *report, const char *list, const char *member)
 {
-    json_t *item;
-    size_t index;
-
-    json_array_foreach(json_object_get(report, list), index, item)
+    json_foreach(item, json_object_get(report, list))
         json_object_del(item, member);
 }
 

@@ -8,7 +8,7 @@
 
 #include "ops/api.h"
 
-/* The start of the address of a page of the manual, which a front door serves. */
+/* The start of the address of a page of the manual, which mcp/resources.c serves. */
 #define TOOLS_MANUAL "isolate://docs/"
 
 typedef struct Tool Tool;

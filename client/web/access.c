@@ -35,8 +35,8 @@ is_token(const char *offered, const char *token)
     return difference == 0;
 }
 
-static const char *
-header(struct MHD_Connection *connection, const char *name)
+const char *
+request_header(struct MHD_Connection *connection, const char *name)
 {
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
@@ -44,9 +44,9 @@ header(struct MHD_Connection *connection, const char *name)
 Admission
 access_admit(struct MHD_Connection *connection, const char *token)
 {
-    const char *host = header(connection, MHD_HTTP_HEADER_HOST);
-    const char *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
-    const char *credentials = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *host = request_header(connection, MHD_HTTP_HEADER_HOST);
+    const char *origin = request_header(connection, MHD_HTTP_HEADER_ORIGIN);
+    const char *credentials = request_header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
 
     if (host == NULL || !g_regex_match_simple(LOOPBACK_HOST, host, G_REGEX_CASELESS, 0))
         return REFUSED_HOST;

@@ -20,6 +20,9 @@ typedef enum Admission
 /* A new random word, fit for a token or a nonce. */
 extern char *access_new_secret(void);
 
+/* NULL if the request has none of that name. */
+extern const char *request_header(struct MHD_Connection *connection, const char *name);
+
 /* The token may be a bearer token, or "token" in the query. */
 extern Admission access_admit(struct MHD_Connection *connection, const char *token);
 

@@ -57,19 +57,14 @@ begin_session(struct MHD_Connection *connection, json_t *answer)
     return respond_json_with(connection, MHD_HTTP_OK, answer, SESSION_HEADER, session);
 }
 
-static const char *
-header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
 enum MHD_Result
 mcp_route_serve(Calls *calls, struct MHD_Connection *connection, const GString *body)
 {
     g_autoptr(GAsyncQueue) outbox = calls_new_outbox();
-    McpHeaders headers = {header(connection, "MCP-Protocol-Version"),
-                          header(connection, "Mcp-Method"), header(connection, "Mcp-Name")};
-    McpPeer peer = {header(connection, SESSION_HEADER), &headers, outbox};
+    McpHeaders headers = {request_header(connection, "MCP-Protocol-Version"),
+                          request_header(connection, "Mcp-Method"),
+                          request_header(connection, "Mcp-Name")};
+    McpPeer peer = {request_header(connection, SESSION_HEADER), &headers, outbox};
     McpReceipt receipt = mcp_receive(calls, &peer, body->str, body->len);
 
     switch (receipt.outcome)

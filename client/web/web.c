@@ -51,8 +51,7 @@ begin_call(struct MHD_Connection *connection, const char *path, void **state)
 {
     gboolean is_mcp = g_str_equal(path, MCP_ROUTE);
     const ApiOperation *operation = is_mcp ? NULL : api_find(path + strlen(API_PREFIX));
-    const char *length =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *length = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
     if (operation == NULL && !is_mcp)
         return respond_error(connection, MHD_HTTP_NOT_FOUND, "there is no such operation");

@@ -122,12 +122,6 @@ isolate_statements(PG_FUNCTION_ARGS)
 }
 
 static void
-put_column_names(ResultSet *result, const Shape *shape, const Bitmapset *columns)
-{
-    put_texts(result, describe_column_names(shape, columns));
-}
-
-static void
 put_statement(ResultSet *result, const Statement *statement)
 {
     put_number(result, statement->id);
@@ -149,7 +143,7 @@ isolate_reads(PG_FUNCTION_ARGS)
             put_text(&result, scan->table->name);
             put_text(&result, describe_plan(scan));
             put_text(&result, describe_predicate(scan));
-            put_column_names(&result, scan->shape, scan->probe->used);
+            put_texts(&result, describe_column_names(scan->shape, scan->probe->used));
             put_bool(&result,
                      !scan->probe->predicate.widened && scan->rows && !scan->rows->discardable);
             put_count(&result, (int64) scan->returned);
@@ -185,12 +179,13 @@ put_values(ResultSet *result, const Version *version)
     const Shape *shape = image_exists(image) ? image->shape : version->before.shape;
     Bitmapset *columns = describe_live_columns(shape);
 
-    put_column_names(result, shape, columns);
+    put_texts(result, describe_column_names(shape, columns));
     if (image->tuple)
         put_texts(result, describe_values(image));
     else
         put_text(result, NULL);
-    put_column_names(result, shape, describe_changed_columns(&version->before, image));
+    put_texts(result,
+              describe_column_names(shape, describe_changed_columns(&version->before, image)));
 }
 
 /* The step of the last statement that the transaction had begun by then. */

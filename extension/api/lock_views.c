@@ -19,10 +19,9 @@ put_lock(ResultSet *result, const Lock *lock)
 {
     const Transaction *transaction = lock->party->transaction;
     List *blockers = NIL;
-    ListCell *cell;
 
-    foreach(cell, lock->blockers)
-        blockers = lappend_int(blockers, ((const Lock *) lfirst(cell))->id);
+    foreach_ptr(const Lock, blocker, lock->blockers)
+        blockers = lappend_int(blockers, blocker->id);
     put_number(result, lock->id);
     put_text(result, lock->party->session);
 
@@ -49,15 +48,14 @@ Datum
 isolate_locks(PG_FUNCTION_ARGS)
 {
     ResultSet result;
-    ListCell *cell;
 
     survey_catch_up();
 
     List *locks = locks_now(PG_GETARG_INT32(0));
 
     result_begin(&result, fcinfo);
-    foreach(cell, locks)
-        put_lock(&result, lfirst(cell));
+    foreach_ptr(const Lock, lock, locks)
+        put_lock(&result, lock);
     return result_end(&result);
 }
 
@@ -67,7 +65,6 @@ isolate_deadlocks(PG_FUNCTION_ARGS)
     MemoryContext scene =
         AllocSetContextCreate(CurrentMemoryContext, "isolate deadlock", ALLOCSET_DEFAULT_SIZES);
     ResultSet result;
-    ListCell *cell;
 
     survey_catch_up();
     result_begin(&result, fcinfo);
@@ -78,11 +75,11 @@ isolate_deadlocks(PG_FUNCTION_ARGS)
         List *locks = locks_of_deadlock(history->deadlocks.items[i]);
 
         MemoryContextSwitchTo(result.row);
-        foreach(cell, locks)
+        foreach_ptr(const Lock, lock, locks)
         {
             put_number(&result, i + 1);
-            put_bool(&result, ((const Lock *) lfirst(cell))->of_victim);
-            put_lock(&result, lfirst(cell));
+            put_bool(&result, lock->of_victim);
+            put_lock(&result, lock);
         }
         MemoryContextReset(scene);
     }

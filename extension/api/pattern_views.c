@@ -19,15 +19,14 @@ static Datum
 put_each_pattern(FunctionCallInfo fcinfo, PatternPrinter put)
 {
     ResultSet result;
-    ListCell *cell;
 
     survey_update();
 
     List *patterns = survey_patterns();
 
     result_begin(&result, fcinfo);
-    foreach(cell, patterns)
-        put(&result, lfirst(cell));
+    foreach_ptr(const Pattern, pattern, patterns)
+        put(&result, pattern);
     return result_end(&result);
 }
 
@@ -75,14 +74,10 @@ isolate_patterns(PG_FUNCTION_ARGS)
 static void
 put_statements(ResultSet *result, const Pattern *pattern)
 {
-    ListCell *cell;
-
-    foreach(cell, pattern->statements)
+    foreach_ptr(const PatternStatement, statement, pattern->statements)
     {
-        const PatternStatement *statement = lfirst(cell);
-
         put_fingerprint(result, pattern);
-        put_number(result, foreach_current_index(cell) + 1);
+        put_number(result, foreach_current_index(statement) + 1);
         put_text(result, statement->action);
         put_text(result, statement->sql);
         put_text(result, statement->cause);
@@ -100,14 +95,10 @@ isolate_pattern_statements(PG_FUNCTION_ARGS)
 static void
 put_steps(ResultSet *result, const Pattern *pattern)
 {
-    ListCell *cell;
-
-    foreach(cell, pattern->example->steps)
+    foreach_ptr(const ExampleStep, step, pattern->example->steps)
     {
-        const ExampleStep *step = lfirst(cell);
-
         put_fingerprint(result, pattern);
-        put_number(result, foreach_current_index(cell) + 1);
+        put_number(result, foreach_current_index(step) + 1);
         put_text(result, step->session);
         put_text(result, step->transaction);
         put_text(result, isolation_names[step->isolation]);
@@ -131,11 +122,8 @@ isolate_example_steps(PG_FUNCTION_ARGS)
 static void
 put_rows(ResultSet *result, const Pattern *pattern)
 {
-    ListCell *cell;
-
-    foreach(cell, pattern->example->rows)
+    foreach_ptr(const ExampleRow, row, pattern->example->rows)
     {
-        const ExampleRow *row = lfirst(cell);
         bool located = TransactionIdIsValid(row->id.xmin);
 
         put_fingerprint(result, pattern);

@@ -104,10 +104,9 @@ static List *
 examples(void)
 {
     List *examples = NIL;
-    ListCell *cell;
 
-    foreach(cell, history->is_window ? patterns_list() : NIL)
-        examples = lappend(examples, unconstify(Example *, ((Pattern *) lfirst(cell))->example));
+    foreach_ptr(Pattern, pattern, history->is_window ? patterns_list() : NIL)
+        examples = lappend(examples, unconstify(Example *, pattern->example));
     return examples;
 }
 
@@ -117,17 +116,16 @@ first_of_each_pattern(List *findings)
 {
     List *firsts = NIL;
     uint64 *seen = palloc(list_length(findings) * sizeof(uint64));
-    ListCell *cell;
 
-    foreach(cell, findings)
+    foreach_ptr(Finding, finding, findings)
     {
         int place = 0;
 
-        seen[list_length(firsts)] = occurrence_of_finding(lfirst(cell))->fingerprint;
+        seen[list_length(firsts)] = occurrence_of_finding(finding)->fingerprint;
         while (seen[place] != seen[list_length(firsts)])
             place++;
         if (place == list_length(firsts))
-            firsts = lappend(firsts, lfirst(cell));
+            firsts = lappend(firsts, finding);
     }
     return firsts;
 }
@@ -136,7 +134,6 @@ Datum
 isolate_findings(PG_FUNCTION_ARGS)
 {
     ResultSet result;
-    ListCell *cell;
 
     survey_update();
 
@@ -144,11 +141,12 @@ isolate_findings(PG_FUNCTION_ARGS)
     List *standing_in = examples();
 
     result_begin(&result, fcinfo);
-    foreach(cell, list_concat(findings, first_of_each_pattern(sessions_notes())))
-        put_finding(&result, finding_summary(lfirst(cell)));
-    foreach(cell, standing_in)
-        if (((const Example *) lfirst(cell))->finding)
-            put_finding(&result, ((const Example *) lfirst(cell))->finding);
+    foreach_ptr(const Finding, finding,
+                list_concat(findings, first_of_each_pattern(sessions_notes())))
+        put_finding(&result, finding_summary(finding));
+    foreach_ptr(const Example, example, standing_in)
+        if (example->finding)
+            put_finding(&result, example->finding);
     return result_end(&result);
 }
 
@@ -171,7 +169,6 @@ Datum
 isolate_failures(PG_FUNCTION_ARGS)
 {
     ResultSet result;
-    ListCell *cell;
 
     survey_update();
 
@@ -181,8 +178,8 @@ isolate_failures(PG_FUNCTION_ARGS)
     result_begin(&result, fcinfo);
     vector_foreach(const Failure, failure, history->failures)
         put_failure(&result, failure_summary(failure_diagnose(finder, failure)));
-    foreach(cell, standing_in)
-        if (((const Example *) lfirst(cell))->failure)
-            put_failure(&result, ((const Example *) lfirst(cell))->failure);
+    foreach_ptr(const Example, example, standing_in)
+        if (example->failure)
+            put_failure(&result, example->failure);
     return result_end(&result);
 }

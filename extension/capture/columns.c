@@ -8,37 +8,37 @@
 #include "hot.h"
 #include "log/event.h"
 
-typedef struct Search
+typedef struct Collector
 {
     int varno;
     Bitmapset *columns;
-} Search;
+} Collector;
 
 static USUAL bool
-visit(Node *node, Search *search)
+visit(Node *node, Collector *collector)
 {
     if (unlikely(!node || !IsA(node, Var)))
         return node && !IsA(node, Const) && !IsA(node, Param) &&
-               expression_tree_walker(node, visit, search);
+               expression_tree_walker(node, visit, collector);
 
     const Var *var = (Var *) node;
 
-    if (unlikely(var->varno != search->varno))
+    if (unlikely(var->varno != collector->varno))
         return false;
     if (likely(var->varattno > 0))
-        search->columns = bms_add_member(search->columns, var->varattno);
+        collector->columns = bms_add_member(collector->columns, var->varattno);
     else if (var->varattno == InvalidAttrNumber || var->varattno == MinTransactionIdAttributeNumber)
-        search->columns = bms_add_member(search->columns, ANY_COLUMN);
+        collector->columns = bms_add_member(collector->columns, ANY_COLUMN);
     return false;
 }
 
 Bitmapset *
 columns_add(Bitmapset *columns, void *expression, int varno)
 {
-    Search search = {varno, columns};
+    Collector collector = {varno, columns};
 
-    visit(expression, &search);
-    return search.columns;
+    visit(expression, &collector);
+    return collector.columns;
 }
 
 Var *

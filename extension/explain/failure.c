@@ -2,6 +2,7 @@
 
 #include "access/xact.h"
 
+#include "compat.h"
 #include "explain/describe.h"
 #include "explain/failure.h"
 #include "edges/sight.h"
@@ -151,7 +152,6 @@ failure_summary(const Diagnosis *diagnosis)
     const Statement *statement = diagnosis->failure->statement;
     const Conflict *blamed = diagnosis->blamed;
     FailureSummary *summary = palloc(sizeof(FailureSummary));
-    ListCell *cell;
 
     *summary = (FailureSummary){.transaction = pstrdup(statement->transaction->name),
                                 .step = statement->step,
@@ -162,8 +162,7 @@ failure_summary(const Diagnosis *diagnosis)
                                 .granularity = blamed ? blamed->granularity : NULL,
                                 .plan = blamed ? describe_plan(blamed->read) : NULL,
                                 .explanation = failure_explain(diagnosis)};
-    foreach(cell, diagnosis->transactions)
-        summary->transactions =
-            lappend(summary->transactions, pstrdup(((const Transaction *) lfirst(cell))->name));
+    foreach_ptr(const Transaction, transaction, diagnosis->transactions)
+        summary->transactions = lappend(summary->transactions, pstrdup(transaction->name));
     return summary;
 }

@@ -446,7 +446,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
     Bitmapset *missed = stale ? missed_columns(stale, write, changed) : NULL;
     Bitmapset *overwritten = where_given(write, missed, true);
     int computed = stale && write_after(write)->tuple ? computed_column(write, changed, missed) : 0;
-    const char *deed = tell_change(story, write, NULL);
+    const char *action = tell_change(story, write, NULL);
     const char *basis = "";
     const Bitmapset *known = NULL; /* the columns that need not be named again */
 
@@ -456,8 +456,8 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
         changed = bms_union(changed, overwritten);
         if (bms_equal(changed, telling_columns(stale->write, stale->read)))
             known = changed;
-        deed = psprintf("wrote %s over %s", values_of(write_after(write), changed, known),
-                        is_named(story, write->row) ? "it" : story_place(write->row));
+        action = psprintf("wrote %s over %s", values_of(write_after(write), changed, known),
+                          is_named(story, write->row) ? "it" : story_place(write->row));
     }
     if (computed > 0)
     {
@@ -467,7 +467,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
     }
     else if (stale && !bms_is_empty(missed) && !may_have_seen(stale, missed, write->last))
         basis = psprintf(", never having seen %s", values_of(before, missed, known));
-    story_line(story, write->first->statement, "%s%s%s%s", after_what(edge), deed,
+    story_line(story, write->first->statement, "%s%s%s%s", after_what(edge), action,
                with_others(write, write->first, changed), basis);
     story->last_told = write;
 }

@@ -243,18 +243,16 @@ static void
 add_safe_snapshot_wait(Scene *scene, Party *party, int *pids)
 {
     int count = party->pid != 0 ? GetSafeSnapshotBlockingPids(party->pid, pids, MaxBackends) : 0;
-    ListCell *cell;
 
     if (count == 0)
         return;
     party->request = add_transaction_lock(scene, party, MODE_SAFE_SNAPSHOT);
     party->request->granted = false;
-    foreach(cell, scene->parties)
+    foreach_ptr(Party, other, scene->parties)
         for (int i = 0; i < count; i++)
-            if (((Party *) lfirst(cell))->pid == pids[i])
-                party->request->blockers =
-                    lappend(party->request->blockers,
-                            add_transaction_lock(scene, lfirst(cell), ExclusiveLock));
+            if (other->pid == pids[i])
+                party->request->blockers = lappend(
+                    party->request->blockers, add_transaction_lock(scene, other, ExclusiveLock));
 }
 
 static void
@@ -299,14 +297,13 @@ locks_now(int max_rows)
     int count;
     const LockEntry *entries = locktable_copy(&count);
     Claims claims = add_waits(&scene, entries, count, MyProcPid);
-    ListCell *cell;
 
     for (int i = 0; i < claims.count; i++)
         add_holdings(&scene, &claims.items[i]);
-    foreach(cell, scene.parties)
+    foreach_ptr(Party, party, scene.parties)
     {
-        add_safe_snapshot_wait(&scene, lfirst(cell), pids);
-        rows_add(&scene, lfirst(cell), max_rows);
+        add_safe_snapshot_wait(&scene, party, pids);
+        rows_add(&scene, party, max_rows);
     }
     add_sireads(&scene);
     return scene_finish(&scene);
@@ -316,12 +313,9 @@ locks_now(int max_rows)
 static bool
 trace_cycle(Lock *request, const Party *victim, List **visited)
 {
-    ListCell *cell;
-
     *visited = lappend(*visited, request);
-    foreach(cell, request->blockers)
+    foreach_ptr(Lock, blocker, request->blockers)
     {
-        Lock *blocker = lfirst(cell);
         Lock *next = blocker->party->request;
 
         if (blocker->party == victim ||
@@ -343,11 +337,10 @@ locks_of_deadlock(const Deadlock *deadlock)
     Claims claims = add_waits(&scene, (const LockEntry *) EVENT_TAIL(event), event->nentries, -1);
     Party *victim = claims.items[claims.count - 1].party;
     List *visited = NIL;
-    ListCell *cell;
 
     scene_finish(&scene); /* so that the same cycle is found in every run */
-    foreach(cell, scene.locks)
-        ((Lock *) lfirst(cell))->hidden = true;
+    foreach_ptr(Lock, lock, scene.locks)
+        lock->hidden = true;
 
     /* The victim's leaving the queue may have let another through already. */
     if (!trace_cycle(victim->request, victim, &visited))

@@ -12,6 +12,7 @@
 #include "storage/lockdefs.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "history/chains.h"
 #include "inspect/rows.h"
 
@@ -80,11 +81,9 @@ stands(const Scene *scene, Moment made, Moment undone)
 static Tally *
 tally_of(List **tallies, Oid table)
 {
-    ListCell *cell;
-
-    foreach(cell, *tallies)
-        if (((Tally *) lfirst(cell))->table == table)
-            return lfirst(cell);
+    foreach_ptr(Tally, tally, *tallies)
+        if (tally->table == table)
+            return tally;
 
     Tally *tally = palloc0(sizeof(Tally));
 
@@ -313,19 +312,14 @@ rows_add(Scene *scene, Party *party, int limit)
 {
     const Transaction *transaction = party->transaction;
     List *named = NIL; /* of Tally */
-    ListCell *cell;
 
     if (!transaction || transaction->row_locks.count + transaction->versions.count == 0)
         return;
 
     const Holdings *holdings = holdings_of(scene, party);
 
-    foreach(cell, party->awaited_rows)
-    {
-        const Held *held = lfirst(cell);
-
+    foreach_ptr(const Held, held, party->awaited_rows)
         tally_of(&named, held->name.table)->counts[held->mode]++;
-    }
     for (int i = 0; i < Min(limit, list_length(holdings->in_order)); i++)
     {
         const Held *held = list_nth(holdings->in_order, i);
@@ -335,7 +329,6 @@ rows_add(Scene *scene, Party *party, int limit)
         add_held(scene, party, held);
         tally_of(&named, held->name.table)->counts[held->mode]++;
     }
-    foreach(cell, holdings->tallies)
-        add_rest(scene, party, lfirst(cell),
-                 tally_of(&named, ((const Tally *) lfirst(cell))->table));
+    foreach_ptr(const Tally, tally, holdings->tallies)
+        add_rest(scene, party, tally, tally_of(&named, tally->table));
 }

@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "compat.h"
 #include "inspect/scene.h"
 
 /* The latest transaction with that vxid; failing that, with that pid. */
@@ -31,11 +32,9 @@ find_transaction(const Scene *scene, int pid, uint64 vxid)
 Party *
 scene_party(Scene *scene, int pid, uint64 vxid)
 {
-    ListCell *cell;
-
-    foreach(cell, scene->parties)
-        if (((Party *) lfirst(cell))->pid == pid && ((Party *) lfirst(cell))->vxid == vxid)
-            return lfirst(cell);
+    foreach_ptr(Party, party, scene->parties)
+        if (party->pid == pid && party->vxid == vxid)
+            return party;
 
     const Transaction *found = find_transaction(scene, pid, vxid);
     Party *party = palloc(sizeof(Party));
@@ -127,17 +126,14 @@ List *
 scene_finish(const Scene *scene)
 {
     List *shown = NIL;
-    ListCell *cell;
 
-    foreach(cell, scene->locks)
-        if (!((Lock *) lfirst(cell))->hidden)
-            shown = lappend(shown, lfirst(cell));
+    foreach_ptr(Lock, lock, scene->locks)
+        if (!lock->hidden)
+            shown = lappend(shown, lock);
     list_sort(shown, compare_locks);
-    foreach(cell, shown)
+    foreach_ptr(Lock, lock, shown)
     {
-        Lock *lock = lfirst(cell);
-
-        lock->id = foreach_current_index(cell) + 1;
+        lock->id = foreach_current_index(lock) + 1;
         list_sort(lock->blockers, compare_locks);
     }
     return shown;

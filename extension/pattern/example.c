@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "explain/describe.h"
 #include "pattern/example.h"
 
@@ -20,13 +21,10 @@ cast_of(const Occurrence *occurrence)
 {
     List *involved = list_copy(occurrence->transactions);
     List *cast = NIL;
-    ListCell *cell;
 
     list_sort(involved, by_beginning);
-    foreach(cell, involved)
+    foreach_ptr(Transaction, transaction, involved)
     {
-        Transaction *transaction = lfirst(cell);
-
         if (list_member_ptr(cast, transaction))
             continue;
         if (!transaction->unit)
@@ -43,16 +41,11 @@ scenario_names(List *cast)
 {
     List *names = NIL;
     int session = 0;
-    ListCell *cell;
 
-    foreach(cell, cast)
-    {
-        const Transaction *transaction = lfirst(cell);
-
+    foreach_ptr(const Transaction, transaction, cast)
         names = lappend(names, transaction->index == 0
                                    ? psprintf("T%d", ++session)
                                    : psprintf("T%d.%d", session, transaction->index + 1));
-    }
     return names;
 }
 

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "explain/describe.h"
 #include "edges/edges.h"
 #include "explain/explain.h"
@@ -73,14 +74,11 @@ identify(Occurrence occurrence, List *clashes)
     Occurrence *result = palloc(sizeof(Occurrence));
     const char *label = occurrence.finding ? occurrence.code : occurrence.name;
     const Clash *previous = NULL;
-    ListCell *cell;
 
     occurrence.fingerprint = sql_hash(label, sql_hash(pattern_kind_names[occurrence.kind], 0));
     list_sort(clashes, compare_clashes);
-    foreach(cell, clashes)
+    foreach_ptr(const Clash, clash, clashes)
     {
-        const Clash *clash = lfirst(cell);
-
         if (previous && previous->hash == clash->hash)
             continue;
         occurrence.fingerprint = sql_hash("", occurrence.fingerprint) ^ clash->hash;
@@ -224,11 +222,9 @@ occurrence_of_deadlock(const Deadlock *deadlock)
                              .moment = deadlock->event->event.moment};
     List *locks = locks_of_deadlock(deadlock);
     List *clashes = NIL;
-    ListCell *cell;
 
-    foreach(cell, locks)
+    foreach_ptr(Lock, lock, locks)
     {
-        Lock *lock = lfirst(cell);
         const Statement *statement = waiting_statement(lock, occurrence.moment);
 
         if (lock->granted)
@@ -263,15 +259,13 @@ static char *
 explain_deadlock(const Occurrence *occurrence)
 {
     Story story;
-    ListCell *cell;
 
     story_begin(&story,
                 psprintf("deadlock (40P01): %s was cancelled",
                          occurrence->requests ? party_name(llast(occurrence->requests)) : "one"),
                 NULL);
-    foreach(cell, occurrence->requests)
+    foreach_ptr(const Lock, request, occurrence->requests)
     {
-        const Lock *request = lfirst(cell);
         const Statement *statement = waiting_statement(request, occurrence->moment);
         const char *wait =
             psprintf("waited for %s%s%s", target_of(request), request->blockers ? ", behind " : "",

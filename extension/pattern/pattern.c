@@ -10,6 +10,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "edges/sessions.h"
 #include "log/tags.h"
 #include "pattern/pattern.h"
@@ -128,11 +129,11 @@ add_details(Pattern *pattern, const Occurrence *occurrence)
     ListCell *cell;
     ListCell *own;
 
-    foreach(cell, occurrence->tables)
-        add_sorted(&pattern->tables, lfirst(cell), PG_INT32_MAX);
-    foreach(cell, occurrence->transactions)
+    foreach_ptr(const char, table, occurrence->tables)
+        add_sorted(&pattern->tables, table, PG_INT32_MAX);
+    foreach_ptr(const Transaction, transaction, occurrence->transactions)
     {
-        const BeginEvent *begin = ((const Transaction *) lfirst(cell))->event;
+        const BeginEvent *begin = transaction->event;
         const char *cursor = EVENT_TAIL(begin);
 
         tail_take_string(&cursor);
@@ -154,7 +155,6 @@ static void
 begin_pattern(Pattern *pattern, const Occurrence *occurrence)
 {
     MemoryContext caller = MemoryContextSwitchTo(memory);
-    ListCell *cell;
 
     *pattern = (Pattern){
         occurrence->fingerprint,
@@ -163,9 +163,8 @@ begin_pattern(Pattern *pattern, const Occurrence *occurrence)
         occurrence->name,
         .example_rank = PG_INT32_MAX,
         .example_memory = AllocSetContextCreate(memory, "isolate example", ALLOCSET_SMALL_SIZES)};
-    foreach(cell, occurrence->acts)
+    foreach_ptr(const Act, act, occurrence->acts)
     {
-        const Act *act = lfirst(cell);
         PatternStatement *statement = palloc(sizeof(PatternStatement));
 
         *statement =
@@ -249,10 +248,9 @@ patterns_add_session_notes(void)
     MemoryContext passing =
         AllocSetContextCreate(CurrentMemoryContext, "isolate occurrence", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(passing);
-    ListCell *cell;
 
-    foreach(cell, notes)
-        add_occurrence(occurrence_of_finding(lfirst(cell)));
+    foreach_ptr(const Finding, note, notes)
+        add_occurrence(occurrence_of_finding(note));
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(passing);
 }

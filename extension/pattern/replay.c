@@ -9,6 +9,7 @@
 #include "access/xact.h"
 #include "mb/pg_wchar.h"
 
+#include "compat.h"
 #include "history/chains.h"
 #include "explain/describe.h"
 #include "edges/findings.h"
@@ -38,16 +39,11 @@ time_of(const Statement *statement, Moment finished, List *transactions)
                               ? statement->reads.count > 0
                               : statement == own->first_snapshot;
     Moment time = 2 * (statement == own->last_statement && own->end ? own->end : finished);
-    ListCell *cell;
 
-    foreach(cell, takes_snapshot ? transactions : NIL)
-    {
-        const Transaction *other = lfirst(cell);
-
+    foreach_ptr(const Transaction, other, takes_snapshot ? transactions : NIL)
         if (other != own && is_committed(other) && other->kept_writes > 0 &&
             !snapshot_includes(statement, other))
             time = Min(time, 2 * other->end - 1);
-    }
     return time;
 }
 
@@ -112,21 +108,20 @@ replay_steps(List *transactions)
     List *turns = NIL;
     List *in_block = NIL;
     List *steps = NIL;
-    ListCell *cell;
 
-    foreach(cell, transactions)
-        turns = add_turns(turns, lfirst(cell), transactions);
+    foreach_ptr(const Transaction, transaction, transactions)
+        turns = add_turns(turns, transaction, transactions);
     list_sort(turns, compare_turns);
-    foreach(cell, turns)
+    foreach_ptr(const Turn, turn, turns)
     {
-        const Statement *statement = ((const Turn *) lfirst(cell))->statement;
+        const Statement *statement = turn->statement;
 
         if (statement->event->opens_block)
             in_block = list_append_unique_ptr(in_block, statement->transaction);
     }
-    foreach(cell, turns)
+    foreach_ptr(const Turn, turn, turns)
     {
-        const Statement *statement = ((const Turn *) lfirst(cell))->statement;
+        const Statement *statement = turn->statement;
 
         CHECK_FOR_INTERRUPTS();
         steps =
@@ -159,8 +154,6 @@ is_theirs(const Stock *stock, const Version *version)
 static void
 meet(Stock *stock, Table *table, const Version *version, VersionId id)
 {
-    ListCell *cell;
-
     stock->tables = list_append_unique_ptr(stock->tables, table);
     if (list_length(stock->meetings) == MAX_EXAMPLE_ROWS)
         return;
@@ -169,10 +162,8 @@ meet(Stock *stock, Table *table, const Version *version, VersionId id)
     while (version && version->previous && is_theirs(stock, version))
         version = version->undone || version == version->write->first ? version->previous
                                                                       : version->write->first;
-    foreach(cell, stock->meetings)
+    foreach_ptr(Meeting, known, stock->meetings)
     {
-        Meeting *known = lfirst(cell);
-
         if (version && known->version && known->version->row == version->row)
         {
             if (version->number < known->version->number)
@@ -246,19 +237,18 @@ replay_rows(List *transactions)
 {
     Stock stock = {transactions};
     List *rows = NIL;
-    ListCell *cell;
 
     /* Written rows first, since the limit must not cut them. */
-    foreach(cell, transactions)
-        vector_foreach(const Version, version, ((const Transaction *) lfirst(cell))->versions)
+    foreach_ptr(const Transaction, transaction, transactions)
+        vector_foreach(const Version, version, transaction->versions)
             if (version->row != version->row->table->untouched)
                 meet(&stock, version->row->table, version, version->id);
-    foreach(cell, transactions)
-        vector_foreach(const Statement, statement, ((const Transaction *) lfirst(cell))->statements)
+    foreach_ptr(const Transaction, transaction, transactions)
+        vector_foreach(const Statement, statement, transaction->statements)
             meet_reads(&stock, statement);
-    foreach(cell, stock.tables)
-        rows = lappend(rows, row_of(lfirst(cell), ((const Table *) lfirst(cell))->shape, "table"));
-    foreach(cell, stock.meetings)
-        rows = lappend(rows, row_met(&stock, lfirst(cell)));
+    foreach_ptr(const Table, table, stock.tables)
+        rows = lappend(rows, row_of(table, table->shape, "table"));
+    foreach_ptr(const Meeting, meeting, stock.meetings)
+        rows = lappend(rows, row_met(&stock, meeting));
     return rows;
 }

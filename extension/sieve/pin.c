@@ -30,14 +30,14 @@ pin_of(const ReadEvent *event)
 }
 
 void
-pin_read_column(const Range *range, Deed *deed)
+pin_read_column(const Range *range, KeptWrite *kept)
 {
     Image images[2];
 
-    write_images((const WriteEvent *) (deed + 1), deed->shape, &images[0], &images[1]);
-    deed->column = range->column;
-    deed->type = range->type;
-    deed->is_known = true;
+    write_images((const WriteEvent *) (kept + 1), kept->shape, &images[0], &images[1]);
+    kept->column = range->column;
+    kept->type = range->type;
+    kept->is_known = true;
     for (int i = 0; i < 2; i++)
     {
         bool isnull = true;
@@ -46,8 +46,8 @@ pin_read_column(const Range *range, Deed *deed)
         if (image_has_column(&images[i], range->column, range->type))
             value = image_value(&images[i], range->column, &isnull);
         else if (image_exists(&images[i]))
-            deed->is_known = false;
-        deed->values[i] = isnull ? NO_VALUE : range_number(range->type, value);
-        deed->is_known &= isnull || deed->values[i] != NO_VALUE;
+            kept->is_known = false;
+        kept->values[i] = isnull ? NO_VALUE : range_number(range->type, value);
+        kept->is_known &= isnull || kept->values[i] != NO_VALUE;
     }
 }

@@ -17,20 +17,20 @@ typedef struct Pin
 extern Pin pin_of(const ReadEvent *event);
 
 /* For pin_excludes() alone. */
-extern void pin_read_column(const Range *range, Deed *deed);
+extern void pin_read_column(const Range *range, KeptWrite *kept);
 
-/* Is the row sure to match neither before nor after?  The deed remembers the column's values. */
+/* Is the row sure to match neither before nor after?  The write remembers the column's values. */
 static inline bool
-pin_excludes(const Pin *pin, Deed *deed)
+pin_excludes(const Pin *pin, KeptWrite *kept)
 {
     const Range *range = &pin->range;
 
     if (range->column == 0)
         return false;
-    if (deed->column != range->column || deed->type != range->type)
-        pin_read_column(range, deed);
-    return deed->is_known && !range_admits(range, deed->values[0]) &&
-           !range_admits(range, deed->values[1]);
+    if (kept->column != range->column || kept->type != range->type)
+        pin_read_column(range, kept);
+    return kept->is_known && !range_admits(range, kept->values[0]) &&
+           !range_admits(range, kept->values[1]);
 }
 
 #endif

@@ -18,7 +18,7 @@ typedef struct Commit
     int entry;
     TransactionId xid;
     Size size;
-    char deeds[FLEXIBLE_ARRAY_MEMBER];
+    char writes[FLEXIBLE_ARRAY_MEMBER];
 } Commit;
 
 /* A scan's question, unpacked in full only if its pin does not settle the matter. */
@@ -57,25 +57,25 @@ screen_reset(void)
 }
 
 /* The first if there is no previous one; NULL after the last. */
-static inline Deed *
-next_deed(Commit *commit, Deed *previous)
+static inline KeptWrite *
+next_write(Commit *commit, KeptWrite *previous)
 {
-    char *next = previous ? (char *) previous + previous->size : commit->deeds;
+    char *next = previous ? (char *) previous + previous->size : commit->writes;
 
-    return next < commit->deeds + commit->size ? (Deed *) next : NULL;
+    return next < commit->writes + commit->size ? (KeptWrite *) next : NULL;
 }
 
 void
 screen_add_commit(const Track *track)
 {
-    Size size = offsetof(Commit, deeds) + track->deeds.len;
+    Size size = offsetof(Commit, writes) + track->writes.len;
     Commit *commit = MemoryContextAlloc(newer, size);
 
-    *commit = (Commit){latest, NULL, ledger.count, track->xid, track->deeds.len};
-    memcpy(commit->deeds, track->deeds.data, commit->size);
-    for (Deed *deed = NULL; (deed = next_deed(commit, deed));)
+    *commit = (Commit){latest, NULL, ledger.count, track->xid, track->writes.len};
+    memcpy(commit->writes, track->writes.data, commit->size);
+    for (KeptWrite *kept = NULL; (kept = next_write(commit, kept));)
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it overlooks the copy */
-        deed->table->last_write = commit->entry;
+        kept->table->last_write = commit->entry;
     if (latest)
         latest->later = commit;
     if (!first_newer)
@@ -149,19 +149,19 @@ passed_over(const Question *scan, const WriteEvent *write)
  * step of it.  If the whole matters, one of the steps does.
  */
 static bool
-matters_to_scan(const Question *scan, Filter *filter, Deed *deed)
+matters_to_scan(const Question *scan, Filter *filter, KeptWrite *kept)
 {
-    const WriteEvent *write = (const WriteEvent *) (deed + 1);
+    const WriteEvent *write = (const WriteEvent *) (kept + 1);
     Image before;
     Image after;
     bool steered = scan->look->passed && filter->pin.has_steering;
-    bool is_excused = passed_over(scan, write) || pin_excludes(&filter->pin, deed);
+    bool is_excused = passed_over(scan, write) || pin_excludes(&filter->pin, kept);
 
     if (is_excused && !steered)
         return false;
     if (!filter->loaded)
         load_filter(filter, scan);
-    write_images(write, deed->shape, &before, &after);
+    write_images(write, kept->shape, &before, &after);
 
     bool stays = image_exists(&before) && image_exists(&after);
 
@@ -175,13 +175,13 @@ matters_to_scan(const Question *scan, Filter *filter, Deed *deed)
 }
 
 static bool
-matters(const Question *question, Filter *filter, Deed *deed)
+matters(const Question *question, Filter *filter, KeptWrite *kept)
 {
-    if (!deed->shape || question->kind == QUESTION_TABLE)
+    if (!kept->shape || question->kind == QUESTION_TABLE)
         return true;
     if (question->kind == QUESTION_SCAN)
-        return matters_to_scan(question, filter, deed);
-    return replaces((const WriteEvent *) (deed + 1), &question->version);
+        return matters_to_scan(question, filter, kept);
+    return replaces((const WriteEvent *) (kept + 1), &question->version);
 }
 
 static bool
@@ -212,8 +212,8 @@ screen_question(const Question *question, int limit)
     while (commit->earlier && commit->earlier->entry >= question->unscreened)
         commit = commit->earlier;
     for (; commit && commit->entry < limit; commit = commit->later)
-        for (Deed *deed = NULL; (deed = next_deed(commit, deed));)
-            if (deed->table == question->table && matters(question, &filter, deed) &&
+        for (KeptWrite *kept = NULL; (kept = next_write(commit, kept));)
+            if (kept->table == question->table && matters(question, &filter, kept) &&
                 !is_seen(question, commit))
                 return commit->entry;
     return limit;

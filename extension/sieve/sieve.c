@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "history/chains.h"
 #include "edges/expression.h"
 #include "history/ingest.h"
@@ -194,12 +195,10 @@ on_deadlock(Track *victim, const DeadlockEvent *event)
 {
     const LockEntry *locks = (const LockEntry *) EVENT_TAIL(event);
     List *tracks = sieve_open_tracks();
-    ListCell *cell;
 
     victim->entry.failed = true;
-    foreach(cell, tracks)
+    foreach_ptr(const Track, track, tracks)
     {
-        const Track *track = lfirst(cell);
         bool waits = false;
 
         for (int i = 0; i < event->nentries; i++)
@@ -246,14 +245,14 @@ take_up(Track *track, bool commits)
     track->doubts |= !commits && !entry->failed;
     track_add_doubts(track);
     screen_track(track);
-    if (track->deeds.len > 0 || entry->rechecked != NO_ENTRY || track->full)
+    if (track->writes.len > 0 || entry->rechecked != NO_ENTRY || track->full)
         entry->high_in = ledger.count - 1;
     entry->high_in = Max(entry->high_in, last_frozen);
     if (track->unit[0])
         join_unit(track);
     if (commits && track->frozen)
         last_frozen = ledger.count;
-    if (commits && track->deeds.len > 0)
+    if (commits && track->writes.len > 0)
         screen_add_commit(track);
 }
 

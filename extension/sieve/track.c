@@ -7,8 +7,8 @@
 #include "sieve/track.h"
 
 #define MAX_QUESTION_BYTES ((Size) 4 * 1024 * 1024)
-#define MAX_DEED_BYTES ((Size) 4 * 1024 * 1024)
-#define USUAL_DEED_BYTES 65536
+#define MAX_WRITE_BYTES ((Size) 4 * 1024 * 1024)
+#define USUAL_WRITE_BYTES 65536
 
 /* Each missed write is compared with each passage. */
 #define MAX_PASSAGES 64
@@ -19,7 +19,7 @@ track_create(void)
     Track *track = keep(Track);
 
     track->memory = AllocSetContextCreate(history_memory, "isolate track", ALLOCSET_DEFAULT_SIZES);
-    initStringInfo(&track->deeds);
+    initStringInfo(&track->writes);
     return track;
 }
 
@@ -27,7 +27,7 @@ void
 track_free(Track *track)
 {
     MemoryContextDelete(track->memory);
-    pfree(track->deeds.data);
+    pfree(track->writes.data);
     pfree(track);
 }
 
@@ -35,10 +35,10 @@ void
 track_begin(Track *track, Place place)
 {
     MemoryContextReset(track->memory);
-    if (track->deeds.maxlen > USUAL_DEED_BYTES)
+    if (track->writes.maxlen > USUAL_WRITE_BYTES)
     {
-        pfree(track->deeds.data);
-        initStringInfo(&track->deeds);
+        pfree(track->writes.data);
+        initStringInfo(&track->writes);
     }
     *track = (Track){.memory = track->memory,
                      .entry = {.extent = {place.log, place.offset},
@@ -48,7 +48,7 @@ track_begin(Track *track, Place place)
                                .high_in = -1},
                      .open = true,
                      .began = ledger.count,
-                     .deeds = {track->deeds.data, .maxlen = track->deeds.maxlen}};
+                     .writes = {track->writes.data, .maxlen = track->writes.maxlen}};
 }
 
 /* NULL if the track is full. */
@@ -255,7 +255,7 @@ gives_up_own_key(const Track *track, const WriteEvent *event, Shape *shape)
     return images_differ_in_key(&before, &after);
 }
 
-/* One deed stands for all the writes to a table that are not kept. */
+/* One record stands for all the writes to a table that are not kept. */
 static bool
 is_first_unkept(Track *track, SievedTable *table)
 {
@@ -271,9 +271,9 @@ void
 track_add_write(Track *track, const WriteEvent *event)
 {
     SievedTable *table = glossary_table(event->table);
-    bool fits = (Size) track->deeds.len + event->event.size < MAX_DEED_BYTES &&
+    bool fits = (Size) track->writes.len + event->event.size < MAX_WRITE_BYTES &&
                 event->operation != OPERATION_TRUNCATE;
-    Size size = sizeof(Deed) + (fits ? event->event.size : 0);
+    Size size = sizeof(KeptWrite) + (fits ? event->event.size : 0);
 
     if (TransactionIdIsValid(event->top_xid))
         track->xid = event->top_xid;
@@ -284,10 +284,10 @@ track_add_write(Track *track, const WriteEvent *event)
     if (!fits && !is_first_unkept(track, table))
         return;
 
-    Deed *deed = tail_reserve(&track->deeds, size);
+    KeptWrite *kept = tail_reserve(&track->writes, size);
 
-    *deed = (Deed){size, table, fits ? table->table->shape : NULL};
-    memcpy(deed + 1, event, size - sizeof(Deed));
+    *kept = (KeptWrite){size, table, fits ? table->table->shape : NULL};
+    memcpy(kept + 1, event, size - sizeof(KeptWrite));
 }
 
 void
@@ -295,13 +295,13 @@ track_add_doubts(Track *track)
 {
     const SievedTable *previous = NULL;
 
-    for (int at = 0; track->doubts && at < track->deeds.len;)
+    for (int at = 0; track->doubts && at < track->writes.len;)
     {
-        const Deed *deed = (const Deed *) (track->deeds.data + at);
+        const KeptWrite *kept = (const KeptWrite *) (track->writes.data + at);
 
-        if (deed->table != previous)
-            ask(track, QUESTION_TABLE, deed->table, NULL, 0);
-        previous = deed->table;
-        at += (int) deed->size;
+        if (kept->table != previous)
+            ask(track, QUESTION_TABLE, kept->table, NULL, 0);
+        previous = kept->table;
+        at += (int) kept->size;
     }
 }

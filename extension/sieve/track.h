@@ -62,7 +62,7 @@ struct Question
 };
 
 /* A write, as a track and then screen.c hold it.  Its WriteEvent follows, if there was room. */
-typedef struct Deed
+typedef struct KeptWrite
 {
     Size size;
     SievedTable *table;
@@ -73,11 +73,11 @@ typedef struct Deed
     bool is_known;
     Oid type;
     int64 values[2];
-} Deed;
+} KeptWrite;
 
 typedef struct Track
 {
-    MemoryContext memory; /* of all that it points to but the deeds and extents */
+    MemoryContext memory; /* of all that it points to but the writes and extents */
     Entry entry;          /* as far as it is known */
     bool open;
     bool shown;  /* as in ingest.c */
@@ -94,7 +94,7 @@ typedef struct Track
     Question *questions;
     Size question_bytes;
     List *unkept_tables;
-    StringInfoData deeds;
+    StringInfoData writes;
 } Track;
 
 /* These allocate in history_memory, and the rest in the track's own. */

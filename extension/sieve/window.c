@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "edges/analysis.h"
 #include "history/ingest.h"
 #include "history/locking.h"
@@ -48,11 +49,9 @@ select_if_room(Selection *selection, const Entry *entry, uint64 max_bytes)
 static void
 select_open(Selection *selection, bool only_serializable, uint64 max_bytes)
 {
-    ListCell *cell;
-
-    foreach(cell, sieve_open_tracks())
-        if (!only_serializable || ((const Track *) lfirst(cell))->entry.serializable)
-            select_if_room(selection, &((const Track *) lfirst(cell))->entry, max_bytes);
+    foreach_ptr(const Track, track, sieve_open_tracks())
+        if (!only_serializable || track->entry.serializable)
+            select_if_room(selection, &track->entry, max_bytes);
 }
 
 /* A dangerous structure can run through transactions that ended after its victim. */
