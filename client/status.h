@@ -23,6 +23,9 @@ typedef enum Status
 extern gboolean status_fail(GError **error, Status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* The same for a function that returns a pointer. */
+#define status_fail_null(...) (status_fail(__VA_ARGS__), NULL)
+
 /* The status of a whole, given those of two parts. */
 extern Status status_combine(Status a, Status b);
 

@@ -9,7 +9,6 @@
 
 #include "engine/interrupt.h"
 #include "ops/compare.h"
-#include "ops/searches.h"
 #include "ops/record.h"
 #include "ops/api.h"
 #include "report/report.h"
@@ -28,7 +27,7 @@ typedef struct Progress
     gboolean on_screen;
 } Progress;
 
-/* One use of a command.  It owns its strings. */
+/* One use of a command.  It lasts, with all that it points to, until the process exits. */
 typedef struct Invocation
 {
     GStrv arguments; /* what is left after the options */
@@ -93,9 +92,8 @@ extern gboolean command_serve(Invocation *invocation, GError **error);
 extern void serve_add_options(GArray *options, Invocation *invocation);
 extern gboolean command_mcp(Invocation *invocation, GError **error);
 
-/* For the commands that serve: --store and --idle, and the workspace, for the caller to close. */
+/* For those two: --store and --idle. */
 extern void workspace_add_options(GArray *options, Invocation *invocation);
-extern Workspace *open_workspace(const Invocation *invocation, GError **error);
 
 extern gboolean command_explore(Invocation *invocation, GError **error);
 extern void explore_add_options(GArray *options, Invocation *invocation);
@@ -133,7 +131,6 @@ extern gboolean save_result(const Invocation *invocation, const Scenario *scenar
 /* Fills a zeroed invocation from the words that start with the command's name. */
 extern gboolean options_parse(Invocation *invocation, const Command *command, char **words,
                               GError **error);
-extern void options_free(Invocation *invocation);
 
 /* Opens the report's file, and fits its page to it. */
 extern gboolean output_open(Invocation *invocation, GError **error);

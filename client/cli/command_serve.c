@@ -1,8 +1,13 @@
+/*
+ * command_serve.c
+ *    isolate serve and isolate mcp.
+ */
 #include "cli/cli.h"
 
 #include <signal.h>
 
 #include "report/html.h"
+#include "mcp/stdio.h"
 #include "web/web.h"
 
 #define IDLE_SECONDS 600
@@ -35,23 +40,26 @@ serve_add_options(GArray *options, Invocation *invocation)
     workspace_add_options(options, invocation);
 }
 
-Workspace *
-open_workspace(const Invocation *invocation, GError **error)
+static gboolean
+with_workspace(const Invocation *invocation,
+               gboolean (*serve)(Workspace *, const ServeOptions *, GError **), GError **error)
 {
     const ServeOptions *options = &invocation->serve;
 
     if (!(options->idle_seconds > 0 && options->idle_seconds <= G_MAXINT))
-    {
-        status_fail(error, STATUS_BAD_INPUT, "--idle must be a number of seconds above 0");
-        return NULL;
-    }
+        return status_fail(error, STATUS_BAD_INPUT, "--idle must be a number of seconds above 0");
     interrupt_catch();
     (void) signal(SIGPIPE, SIG_IGN); /* a tab that closes is no reason to stop */
-    return api_open(&invocation->options, options->store_path, error);
+
+    Workspace *workspace = workspace_open(&invocation->options, options->store_path, error);
+    gboolean ok = workspace != NULL && serve(workspace, options, error);
+
+    g_clear_pointer(&workspace, api_close);
+    return ok;
 }
 
 static gboolean
-serve(Workspace *workspace, const ServeOptions *options, GError **error)
+serve_web(Workspace *workspace, const ServeOptions *options, GError **error)
 {
     Web *web = web_start(workspace, (guint16) options->port, error);
 
@@ -79,16 +87,17 @@ command_serve(Invocation *invocation, GError **error)
 
     if (options->port < 0 || options->port > G_MAXUINT16)
         return status_fail(error, STATUS_BAD_INPUT, "--port must be from 0 to %d", G_MAXUINT16);
-    if (!html_check(error))
-        return FALSE;
+    return html_check(error) && with_workspace(invocation, serve_web, error);
+}
 
-    Workspace *workspace = open_workspace(invocation, error);
+static gboolean
+serve_stdio(Workspace *workspace, const ServeOptions *options, GError **error)
+{
+    return mcp_serve_stdio(workspace, options->idle_seconds, error);
+}
 
-    if (workspace == NULL)
-        return FALSE;
-
-    gboolean ok = serve(workspace, options, error);
-
-    api_close(workspace);
-    return ok;
+gboolean
+command_mcp(Invocation *invocation, GError **error)
+{
+    return with_workspace(invocation, serve_stdio, error);
 }

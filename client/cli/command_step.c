@@ -73,10 +73,8 @@ tell_news(Console *console)
 static gboolean
 act_next(Console *console, int count, GError **error)
 {
-    gboolean moved = stepper_forward(console->stepper, error);
+    gboolean moved = stepper_forward(console->stepper, count, error);
 
-    while (moved && --count > 0 && stepper_forward(console->stepper, NULL))
-        continue;
     tell_news(console);
     if (moved)
         tell_next(console);

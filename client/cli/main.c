@@ -86,7 +86,7 @@ execute(Invocation *invocation, char **words, GError **error)
 int
 main(int argc, char **argv)
 {
-    Invocation invocation = {0};
+    static Invocation invocation;
     g_autoptr(GError) error = NULL;
 
     /* For GLib's own messages.  Reports are UTF-8 in any locale. */
@@ -100,8 +100,5 @@ main(int argc, char **argv)
     interrupt_deliver();
     if (error != NULL)
         output_tell(error->message);
-    if (invocation.report.page.text != NULL)
-        g_string_free(invocation.report.page.text, TRUE);
-    options_free(&invocation);
     return error != NULL ? error->code : (int) invocation.status;
 }

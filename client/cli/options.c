@@ -21,13 +21,6 @@ add_server(const char *option, const char *value, gpointer invocation, GError **
     return TRUE;
 }
 
-static void
-clear_server(gpointer server)
-{
-    g_free((char *) ((ServerOptions *) server)->dbname);
-    g_free((char *) ((ServerOptions *) server)->pg_config);
-}
-
 /* A command that takes one server gets the last of each option. */
 static void
 settle_servers(Invocation *invocation)
@@ -216,7 +209,6 @@ options_parse(Invocation *invocation, const Command *command, char **words, GErr
     invocation->options.run.timeout = OPS_DEFAULT_TIMEOUT;
     invocation->variations.levels = g_array_new(FALSE, FALSE, sizeof(Level));
     invocation->variations.servers = g_array_new(FALSE, FALSE, sizeof(ServerOptions));
-    g_array_set_clear_func(invocation->variations.servers, clear_server);
     g_option_context_set_main_group(context,
                                     g_option_group_new(NULL, NULL, NULL, invocation, NULL));
     add_entries(options, command, invocation, &typed, formats);
@@ -234,18 +226,4 @@ options_parse(Invocation *invocation, const Command *command, char **words, GErr
     g_free(typed.unit);
     g_free(typed.format);
     return ok;
-}
-
-void
-options_free(Invocation *invocation)
-{
-    g_strfreev(invocation->arguments);
-    g_free(invocation->output_path);
-    g_free(invocation->serve.store_path);
-    g_free(invocation->save_path);
-    record_options_clear(&invocation->record);
-    g_free(invocation->save_directory);
-    g_free(invocation->shrink_to);
-    g_clear_pointer(&invocation->variations.servers, g_array_unref);
-    g_clear_pointer(&invocation->variations.levels, g_array_unref);
 }

@@ -60,7 +60,7 @@ calls_await(Calls *calls, gint64 deadline)
 void
 calls_free(Calls *calls)
 {
-    calls_cancel_all(calls);
+    calls_cancel(calls, NULL, NULL, NULL);
     calls_await(calls, G_MAXINT64);
     g_ptr_array_unref(calls->calls);
     g_mutex_clear(&calls->mutex);
@@ -68,16 +68,10 @@ calls_free(Calls *calls)
     g_free(calls);
 }
 
-static void
-drop_message(gpointer message)
-{
-    json_decref(message);
-}
-
 GAsyncQueue *
 calls_new_outbox(void)
 {
-    return g_async_queue_new_full(drop_message);
+    return g_async_queue_new_full((GDestroyNotify) json_decref);
 }
 
 /* Takes over the message. */
@@ -113,7 +107,7 @@ conclude(Batch *batch, GAsyncQueue *outbox, json_t *answer)
     if (batch != NULL && (answer = calls_add_to_batch(batch, answer)) == NULL)
         return;
     if (batch != NULL && json_array_size(answer) == 0)
-        g_clear_pointer(&answer, drop_message);
+        g_clear_pointer(&answer, json_decref);
     if (answer != NULL)
         g_async_queue_push(outbox, answer);
     g_async_queue_push(outbox, json_null());
@@ -169,7 +163,7 @@ work(gpointer data)
 
     g_mutex_lock(&calls->mutex);
     if (g_atomic_int_get(&call->cancelled))
-        g_clear_pointer(&answer, drop_message);
+        g_clear_pointer(&answer, json_decref);
     conclude(call->request.batch, call->outbox, answer);
     g_ptr_array_remove(calls->calls, call);
     g_cond_broadcast(&calls->changed);
@@ -212,9 +206,8 @@ calls_start(Calls *calls, const Tool *tool, json_t *arguments, const Request *re
     g_thread_unref(g_thread_new("tool", work, call));
 }
 
-/* NULL matches any. */
-static void
-cancel_matching(Calls *calls, const char *peer, const json_t *id, const GAsyncQueue *outbox)
+void
+calls_cancel(Calls *calls, const char *peer, const json_t *id, const GAsyncQueue *outbox)
 {
     g_mutex_lock(&calls->mutex);
     ptr_array_foreach(Call, call, calls->calls)
@@ -223,23 +216,4 @@ cancel_matching(Calls *calls, const char *peer, const json_t *id, const GAsyncQu
             (outbox == NULL || call->outbox == outbox))
             g_atomic_int_set(&call->cancelled, TRUE);
     g_mutex_unlock(&calls->mutex);
-}
-
-void
-calls_cancel(Calls *calls, const char *peer, const json_t *id)
-{
-    if (peer != NULL && id != NULL)
-        cancel_matching(calls, peer, id, NULL);
-}
-
-void
-calls_cancel_outbox(Calls *calls, const GAsyncQueue *outbox)
-{
-    cancel_matching(calls, NULL, NULL, outbox);
-}
-
-void
-calls_cancel_all(Calls *calls)
-{
-    cancel_matching(calls, NULL, NULL, NULL);
 }

@@ -33,10 +33,9 @@ extern void calls_start(Calls *calls, const Tool *tool, json_t *arguments, const
  * answers. */
 extern json_t *calls_add_to_batch(Batch *batch, json_t *answer);
 
-/* These do nothing if there is no such call. */
-extern void calls_cancel(Calls *calls, const char *peer, const json_t *id);
-extern void calls_cancel_outbox(Calls *calls, const GAsyncQueue *outbox);
-extern void calls_cancel_all(Calls *calls);
+/* Cancels any that have this peer, this id and this outbox.  NULL matches all. */
+extern void calls_cancel(Calls *calls, const char *peer, const json_t *id,
+                         const GAsyncQueue *outbox);
 
 /* Waits for all to end, but not past that monotonic time. */
 extern void calls_await(Calls *calls, gint64 deadline);

@@ -295,8 +295,11 @@ receive_one(Calls *calls, const McpPeer *peer, const json_t *message, Batch *bat
                       NULL);
     if (exchange.request.id == NULL)
     {
-        if (g_str_equal(exchange.method, "notifications/cancelled"))
-            calls_cancel(calls, peer->name, json_object_get(exchange.params, "requestId"));
+        const json_t *id = json_object_get(exchange.params, "requestId");
+
+        if (g_str_equal(exchange.method, "notifications/cancelled") && peer->name != NULL &&
+            id != NULL)
+            calls_cancel(calls, peer->name, id, NULL);
         return (McpReceipt){.outcome = MCP_NOTIFIED};
     }
 

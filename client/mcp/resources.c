@@ -1,7 +1,5 @@
 #include "mcp/resources.h"
 
-#include <string.h>
-
 #include "store/library.h"
 #include "tools/tools.h"
 
@@ -25,44 +23,28 @@ static const struct
     {"explore.md", "text/markdown", "What a search of every order looks for, and what it proves"},
 };
 
-static json_t *
-locate(gsize index)
-{
-    return json_pack("{s:s+, s:s}", "uri", TOOLS_MANUAL, resources[index].name, "mimeType",
-                     resources[index].type);
-}
-
 json_t *
 resources_list(void)
 {
     json_t *array = json_array();
 
     for (gsize i = 0; i < G_N_ELEMENTS(resources); i++)
-    {
-        json_t *object = locate(i);
-
-        json_object_update_new(object, json_pack("{s:s, s:s}", "name", resources[i].name,
-                                                 "description", resources[i].description));
-        json_array_append_new(array, object);
-    }
+        json_array_append_new(array, json_pack("{s:s+, s:s, s:s, s:s}", "uri", TOOLS_MANUAL,
+                                               resources[i].name, "mimeType", resources[i].type,
+                                               "name", resources[i].name, "description",
+                                               resources[i].description));
     return array;
 }
 
 json_t *
 resources_read(const char *uri)
 {
-    if (uri == NULL || !g_str_has_prefix(uri, TOOLS_MANUAL))
-        return NULL;
-    for (gsize i = 0; i < G_N_ELEMENTS(resources); i++)
-    {
-        if (!g_str_equal(uri + strlen(TOOLS_MANUAL), resources[i].name))
-            continue;
+    g_autoptr(json_t) all = resources_list();
 
-        json_t *object = locate(i);
-
-        json_object_set_new(object, "text",
-                            json_string(library_text(manual_files, resources[i].name)));
-        return object;
-    }
+    json_foreach(resource, all)
+        if (member_equals(resource, "uri", uri))
+            return json_pack("{s:s, s:s, s:s}", "uri", uri, "mimeType",
+                             member_text(resource, "mimeType"), "text",
+                             library_text(manual_files, member_text(resource, "name")));
     return NULL;
 }

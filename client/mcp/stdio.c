@@ -120,7 +120,7 @@ mcp_serve_stdio(Workspace *workspace, double idle_seconds, GError **error)
     GThread *writer = g_thread_new("stdout", write_messages, outbox);
     gboolean ok = read_messages(&reader, workspace, idle_seconds, error);
 
-    calls_cancel_all(reader.calls);
+    calls_cancel(reader.calls, NULL, NULL, NULL);
     interrupt_all();
     calls_free(reader.calls);
     g_async_queue_push(outbox, json_false());

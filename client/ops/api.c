@@ -5,28 +5,12 @@
 #include "ops/jobs.h"
 #include "ops/open_runs.h"
 
-Workspace *
-api_open(const OpsOptions *options, const char *store_path, GError **error)
-{
-    Workspace *workspace = workspace_open(options, store_path, error);
-
-    if (workspace == NULL)
-        return NULL;
-    workspace->jobs = jobs_new();
-    workspace->open_runs = open_runs_new();
-    return workspace;
-}
-
-/* The jobs have ended only once the workspace's threads have. */
 void
 api_close(Workspace *workspace)
 {
-    Jobs *jobs = workspace->jobs;
-
     workspace_wind_down(workspace);
-    open_runs_free(workspace);
+    open_runs_trim(workspace, G_MAXINT64);
     workspace_close(workspace);
-    jobs_free(jobs);
 }
 
 void

@@ -8,9 +8,6 @@
 
 #include "ops/operation.h"
 
-/* Starts a server at once, to fail early.  The options' strings must outlive the workspace. */
-extern Workspace *api_open(const OpsOptions *options, const char *store_path, GError **error);
-
 /* No call may be under way.  Leaves no server behind. */
 extern void api_close(Workspace *workspace);
 

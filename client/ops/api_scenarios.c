@@ -273,10 +273,7 @@ api_assemble(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **err
 
     json_foreach(item, sessions)
         if ((scripts[item_index] = json_string_value(item)) == NULL)
-        {
-            status_fail(error, STATUS_BAD_INPUT, "each session's SQL must be a string");
-            return NULL;
-        }
+            return status_fail_null(error, STATUS_BAD_INPUT, "each session's SQL must be a string");
 
     g_autofree char *text = assemble_sql(member_text(arguments, "setup"), scripts, error);
 
@@ -336,8 +333,7 @@ static API_HANDLER(api_import)
         g_free(name);
         name = g_strdup_printf("%s (%d)", start, copy);
     }
-    status_fail(error, STATUS_BAD_INPUT, "too many scenarios are called \"%s\"", stem);
-    return NULL;
+    return status_fail_null(error, STATUS_BAD_INPUT, "too many scenarios are called \"%s\"", stem);
 }
 
 static API_HANDLER(api_revisions)

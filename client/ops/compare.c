@@ -232,12 +232,9 @@ ops_diff(const char *const *names, const Variations *variations, const OpsOption
     const Operand *const operands[] = {&first, count == 2 ? &second : &first};
 
     if (count < 1 || count > 2)
-    {
-        status_fail(
+        return status_fail_null(
             error, STATUS_BAD_INPUT,
             "diff takes two scenarios or saved runs, or one scenario and two ways to run it");
-        return NULL;
-    }
     if (!operand_load(&first, names[0], error) ||
         (count == 2 && !operand_load(&second, names[1], error)) ||
         !check_variations(operands, variations, error))

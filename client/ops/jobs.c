@@ -1,8 +1,7 @@
-/* The mutex guards the list, and each job's "stopping" and "record". */
+/* The workspace's "lists" guards each job's "stopping" and "record". */
 #include "ops/jobs.h"
 
 #include "ops/api_scenarios.h"
-#include "ops/searches.h"
 #include "report/results.h"
 #include "report/json.h"
 
@@ -17,58 +16,24 @@ struct Job
 {
     Workspace *workspace;
     JobWork work;
-    Scenario *scenario; /* until it ends */
+    Scenario *scenario;
     OpsOptions options;
     gboolean stopping;
     json_t *record; /* its members are replaced, never changed, so a shallow copy is safe to use */
 };
 
-struct Jobs
-{
-    GMutex mutex;
-    GPtrArray *jobs; /* oldest first */
-    json_int_t last_number;
-    guint running;
-};
-
-static void
-job_free(gpointer data)
-{
-    Job *job = data;
-
-    json_decref(job->record);
-    g_free(job);
-}
-
-Jobs *
-jobs_new(void)
-{
-    Jobs *jobs = g_new0(Jobs, 1);
-
-    g_mutex_init(&jobs->mutex);
-    jobs->jobs = g_ptr_array_new_with_free_func(job_free);
-    return jobs;
-}
-
-void
-jobs_free(Jobs *jobs)
-{
-    g_ptr_array_unref(jobs->jobs);
-    g_mutex_clear(&jobs->mutex);
-    g_free(jobs);
-}
-
-/* Takes over the job's newest progress.  Returns FALSE once it is to stop. */
+/* Takes over the line on the job's progress.  Returns FALSE once it is to stop. */
 static gboolean
-job_report(Job *job, json_t *progress)
+job_report(Job *job, char *line)
 {
-    g_mutex_lock(&job->workspace->jobs->mutex);
-    json_object_set_new(job->record, "progress", progress);
+    g_mutex_lock(&job->workspace->lists);
+    json_object_set_new(job->record, "progress", json_string(line));
+    g_free(line);
     job->stopping |= workspace_is_closing(job->workspace);
 
     gboolean going_on = !job->stopping;
 
-    g_mutex_unlock(&job->workspace->jobs->mutex);
+    g_mutex_unlock(&job->workspace->lists);
     workspace_announce(job->workspace, TOPIC_JOBS);
     return going_on;
 }
@@ -76,113 +41,98 @@ job_report(Job *job, json_t *progress)
 static void
 work_on(gpointer data)
 {
-    Job *job = data;
+    g_autofree Job *job = data;
     Workspace *workspace = job->workspace;
     g_autoptr(GError) error = NULL;
     json_t *result = json_report_with_format(job->work(job, &error));
     g_autofree char *message = error != NULL ? g_utf8_make_valid(error->message, -1) : NULL;
 
-    g_mutex_lock(&workspace->jobs->mutex);
+    g_mutex_lock(&workspace->lists);
 
     const char *ending = job->stopping ? "stopped" : "finished";
 
     json_object_update_new(job->record, json_pack("{s:s, s:o?, s:s?}", "state",
                                                   result != NULL ? ending : "failed", "result",
                                                   result, "failure", message));
-    g_clear_pointer(&job->scenario, scenario_free);
-    workspace->jobs->running--;
-    g_mutex_unlock(&workspace->jobs->mutex);
+    scenario_free(job->scenario);
+    g_ptr_array_remove(workspace->running, job);
+    g_mutex_unlock(&workspace->lists);
     workspace_announce(workspace, TOPIC_JOBS);
 }
 
 static void
-forget_oldest(Jobs *jobs)
+forget_oldest(json_t *records)
 {
-    for (guint i = 0; jobs->jobs->len > JOBS_MAX_KEPT; i++)
-        if (((Job *) jobs->jobs->pdata[i])->scenario == NULL)
-            g_ptr_array_remove_index(jobs->jobs, i);
+    for (gsize i = 0; json_array_size(records) > JOBS_MAX_KEPT; i++)
+        if (!member_equals(json_array_get(records, i), "state", "running"))
+            json_array_remove(records, i);
 }
 
 static json_t *
 jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *arguments, GError **error)
 {
-    Jobs *jobs = workspace->jobs;
     g_autoptr(Scenario) scenario = api_load_to_search(workspace, arguments, error);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&jobs->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
     OpsOptions options;
 
     if (scenario == NULL || !api_options(workspace, arguments, &options, error) ||
-        (jobs->running >= JOBS_MAX_RUNNING &&
+        (workspace->running->len >= JOBS_MAX_RUNNING &&
          !status_fail(error, STATUS_BAD_INPUT, "%d jobs are running already; stop one",
                       JOBS_MAX_RUNNING)))
         return NULL;
 
     Job *job = g_new(Job, 1);
     json_t *record = json_pack("{s:I, s:s, s:s, s:s, s:O, s:n, s:n, s:n}", "job",
-                               ++jobs->last_number, "kind", kind, "name", scenario->name, "state",
+                               ++workspace->last_job, "kind", kind, "name", scenario->name, "state",
                                "running", "request", arguments, "progress", "result", "failure");
 
     *job = (Job){workspace, work, g_steal_pointer(&scenario), options, FALSE, record};
-    g_ptr_array_add(jobs->jobs, job);
-    jobs->running++;
-    forget_oldest(jobs);
+    g_ptr_array_add(workspace->running, job);
+    json_array_append_new(workspace->jobs, record);
+    forget_oldest(workspace->jobs);
     workspace_launch(workspace, work_on, job);
     workspace_announce(workspace, TOPIC_JOBS);
     return json_copy(record);
 }
 
-static json_t *
-look_up(Jobs *jobs, const json_t *arguments, gboolean stop, GError **error)
-{
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&jobs->mutex);
-
-    for (guint i = 0; i < jobs->jobs->len; i++)
-    {
-        Job *job = jobs->jobs->pdata[i];
-
-        if (member_number(job->record, "job") != member_number(arguments, "job"))
-            continue;
-        job->stopping |= stop;
-        return json_copy(job->record);
-    }
-    status_fail(error, STATUS_BAD_INPUT, "there is no such job; jobs last until the server stops");
-    return NULL;
-}
-
 static API_HANDLER(jobs_get)
 {
-    return look_up(workspace->jobs, arguments, FALSE, error);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
+
+    json_foreach(record, workspace->jobs)
+        if (member_number(record, "job") == member_number(arguments, "job"))
+            return json_copy(record);
+    return status_fail_null(error, STATUS_BAD_INPUT,
+                            "there is no such job; jobs last until the server stops");
 }
 
 static API_HANDLER(jobs_stop)
 {
-    return look_up(workspace->jobs, arguments, TRUE, error);
+    g_mutex_lock(&workspace->lists);
+    ptr_array_foreach(Job, job, workspace->running)
+        job->stopping |= member_number(job->record, "job") == member_number(arguments, "job");
+    g_mutex_unlock(&workspace->lists);
+    return jobs_get(workspace, arguments, error);
 }
 
 static json_t *
 jobs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    Jobs *jobs = workspace->jobs;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&jobs->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
     json_t *records = json_array();
 
-    for (guint i = jobs->jobs->len; i-- > 0;)
-    {
-        json_t *record = json_copy(((Job *) jobs->jobs->pdata[i])->record);
-
-        json_object_del(record, "request");
-        json_object_del(record, "result");
-        json_array_append_new(records, record);
-    }
+    json_foreach(record, workspace->jobs)
+        json_array_insert_new(
+            records, 0,
+            members_copy(json_object(), record,
+                         NAMES("job", "kind", "name", "state", "progress", "failure")));
     return json_pack("{s:o}", "jobs", records);
 }
 
 static gboolean
 report_search(const Search *search, gpointer job)
 {
-    g_autofree char *line = search_progress_line(search);
-
-    return job_report(job, json_string(line));
+    return job_report(job, search_progress_line(search));
 }
 
 /* It goes on past the first violation, since whoever watches can stop it. */
@@ -203,9 +153,7 @@ static API_HANDLER(api_explore)
 static gboolean
 report_shrinkage(const Shrinkage *shrinkage, gpointer job)
 {
-    g_autofree char *line = shrink_progress_line(shrinkage);
-
-    return job_report(job, json_string(line));
+    return job_report(job, shrink_progress_line(shrinkage));
 }
 
 static json_t *
@@ -229,7 +177,7 @@ report_remedy(const Search *search, gpointer job)
     g_autofree char *line = search_progress_line(search);
     const char *title = search->scenario->description;
 
-    return job_report(job, json_sprintf("%s\n%s", title != NULL ? title : "", line));
+    return job_report(job, g_strdup_printf("%s\n%s", title != NULL ? title : "", line));
 }
 
 static json_t *

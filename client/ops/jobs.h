@@ -8,11 +8,6 @@
 
 #include "ops/operation.h"
 
-extern Jobs *jobs_new(void);
-
-/* Every job must have ended. */
-extern void jobs_free(Jobs *jobs);
-
 extern const ApiOperation job_operations[];
 
 #endif

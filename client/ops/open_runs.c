@@ -1,5 +1,5 @@
 /*
- * The mutex guards the list and each run's "busy", "moved" and "view".  Whoever sets
+ * The workspace's "lists" guards each run's "busy", "moved" and "view".  Whoever sets
  * "busy" has the run's stepper to itself, and uses it with the mutex released.
  */
 #include "ops/open_runs.h"
@@ -18,32 +18,15 @@ typedef struct OpenRun
     json_t *view; /* as its last move left it; NULL while it opens */
 } OpenRun;
 
-struct OpenRuns
-{
-    GMutex mutex;
-    GPtrArray *runs;
-    json_int_t last_handle;
-};
-
-OpenRuns *
-open_runs_new(void)
-{
-    OpenRuns *open = g_new0(OpenRuns, 1);
-
-    g_mutex_init(&open->mutex);
-    open->runs = g_ptr_array_new();
-    return open;
-}
-
 /* The caller has made the run busy. */
 static void
 close_run(Workspace *workspace, OpenRun *run)
 {
     if (run->stepper != NULL)
         stepper_close(run->stepper, NULL, NULL, NULL);
-    g_mutex_lock(&workspace->open_runs->mutex);
-    g_ptr_array_remove(workspace->open_runs->runs, run);
-    g_mutex_unlock(&workspace->open_runs->mutex);
+    g_mutex_lock(&workspace->lists);
+    g_ptr_array_remove(workspace->open_runs, run);
+    g_mutex_unlock(&workspace->lists);
     g_clear_pointer(&run->scenario, scenario_free);
     json_decref(run->view);
     g_free(run);
@@ -53,47 +36,37 @@ close_run(Workspace *workspace, OpenRun *run)
 void
 open_runs_trim(Workspace *workspace, gint64 since)
 {
-    OpenRuns *open = workspace->open_runs;
     g_autoptr(GPtrArray) stale = g_ptr_array_new();
 
-    g_mutex_lock(&open->mutex);
-    ptr_array_foreach(OpenRun, run, open->runs)
+    g_mutex_lock(&workspace->lists);
+    ptr_array_foreach(OpenRun, run, workspace->open_runs)
     {
         if (run->busy || run->moved >= since)
             continue;
         run->busy = TRUE;
         g_ptr_array_add(stale, run);
     }
-    g_mutex_unlock(&open->mutex);
+    g_mutex_unlock(&workspace->lists);
     for (guint i = 0; i < stale->len; i++)
         close_run(workspace, stale->pdata[i]);
 }
 
-void
-open_runs_free(Workspace *workspace)
-{
-    open_runs_trim(workspace, G_MAXINT64);
-    g_ptr_array_unref(workspace->open_runs->runs);
-    g_mutex_clear(&workspace->open_runs->mutex);
-    g_free(workspace->open_runs);
-}
-
 /* Called with the mutex held. */
 static OpenRun *
-find(const OpenRuns *open, const json_t *arguments, GError **error)
+find(const Workspace *workspace, const json_t *arguments, GError **error)
 {
-    ptr_array_foreach(OpenRun, run, open->runs)
+    ptr_array_foreach(OpenRun, run, workspace->open_runs)
         if (run->handle == member_number(arguments, "handle") && run->view != NULL)
             return run;
-    status_fail(error, STATUS_BAD_INPUT, "no open run has that handle; an idle run gets closed");
-    return NULL;
+    return status_fail_null(error, STATUS_BAD_INPUT,
+                            "no open run has that handle; an idle run gets closed");
 }
 
 static OpenRun *
-seize(OpenRuns *open, const json_t *arguments, GError **error)
+seize(Workspace *workspace, const json_t *arguments, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&open->mutex);
-    OpenRun *run = find(open, arguments, error);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
+    OpenRun *run = find(workspace, arguments, error);
 
     if (run == NULL ||
         (run->busy && !status_fail(error, STATUS_BAD_INPUT, "that run is in the middle of a step")))
@@ -103,20 +76,18 @@ seize(OpenRuns *open, const json_t *arguments, GError **error)
 }
 
 static OpenRun *
-seize_new(OpenRuns *open, GError **error)
+seize_new(Workspace *workspace, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&open->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
 
-    if (open->runs->len >= OPEN_RUNS_MAX)
-    {
-        status_fail(error, STATUS_BAD_INPUT, "%d runs are open already; close one", OPEN_RUNS_MAX);
-        return NULL;
-    }
+    if (workspace->open_runs->len >= OPEN_RUNS_MAX)
+        return status_fail_null(error, STATUS_BAD_INPUT, "%d runs are open already; close one",
+                                OPEN_RUNS_MAX);
 
     OpenRun *run = g_new(OpenRun, 1);
 
-    *run = (OpenRun){.handle = ++open->last_handle, .busy = TRUE};
-    g_ptr_array_add(open->runs, run);
+    *run = (OpenRun){.handle = ++workspace->last_handle, .busy = TRUE};
+    g_ptr_array_add(workspace->open_runs, run);
     return run;
 }
 
@@ -130,19 +101,19 @@ release(Workspace *workspace, OpenRun *run, gboolean ok)
                              html_trace(stepper_trace(run->stepper)));
     json_t *result = ok ? json_incref(view) : NULL;
 
-    g_mutex_lock(&workspace->open_runs->mutex);
+    g_mutex_lock(&workspace->lists);
     json_decref(run->view);
     run->view = view;
     run->moved = g_get_monotonic_time();
     run->busy = FALSE;
-    g_mutex_unlock(&workspace->open_runs->mutex);
+    g_mutex_unlock(&workspace->lists);
     workspace_announce(workspace, TOPIC_OPEN_RUNS);
     return result;
 }
 
 static API_HANDLER(open_runs_open)
 {
-    OpenRun *run = seize_new(workspace->open_runs, error);
+    OpenRun *run = seize_new(workspace, error);
     OpsOptions options;
 
     if (run == NULL)
@@ -154,17 +125,6 @@ static API_HANDLER(open_runs_open)
         return release(workspace, run, TRUE);
     close_run(workspace, run);
     return NULL;
-}
-
-/* The recording is read once, after the last. */
-static gboolean
-go_forward(Stepper *stepper, json_int_t count, GError **error)
-{
-    gboolean moved = stepper_forward(stepper, error);
-
-    while (moved && --count > 0 && stepper_forward(stepper, NULL))
-        continue;
-    return moved;
 }
 
 static API_HANDLER(open_runs_step)
@@ -179,17 +139,17 @@ static API_HANDLER(open_runs_step)
     else if (json_object_get(arguments, "count") != NULL && (sql != NULL || count < 1))
         status_fail(error, STATUS_BAD_INPUT, "\"count\" must be 1 or more, and takes no \"sql\"");
     else
-        run = seize(workspace->open_runs, arguments, error);
+        run = seize(workspace, arguments, error);
     if (run == NULL)
         return NULL;
     return release(workspace, run,
                    sql != NULL ? stepper_type(run->stepper, session, sql, error)
-                               : go_forward(run->stepper, count, error));
+                               : stepper_forward(run->stepper, count, error));
 }
 
 static API_HANDLER(open_runs_back)
 {
-    OpenRun *run = seize(workspace->open_runs, arguments, error);
+    OpenRun *run = seize(workspace, arguments, error);
 
     if (run == NULL)
         return NULL;
@@ -199,7 +159,7 @@ static API_HANDLER(open_runs_back)
 
 static API_HANDLER(open_runs_close)
 {
-    OpenRun *run = seize(workspace->open_runs, arguments, error);
+    OpenRun *run = seize(workspace, arguments, error);
 
     if (run == NULL)
         return NULL;
@@ -209,8 +169,8 @@ static API_HANDLER(open_runs_close)
 
 static API_HANDLER(open_runs_inspect)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->open_runs->mutex);
-    const OpenRun *run = find(workspace->open_runs, arguments, error);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
+    const OpenRun *run = find(workspace, arguments, error);
 
     return run != NULL ? json_incref(run->view) : NULL;
 }
@@ -218,11 +178,10 @@ static API_HANDLER(open_runs_inspect)
 static json_t *
 open_runs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    OpenRuns *open = workspace->open_runs;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&open->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
     json_t *runs = json_array();
 
-    ptr_array_foreach(const OpenRun, run, open->runs)
+    ptr_array_foreach(const OpenRun, run, workspace->open_runs)
         if (run->view != NULL)
             json_array_append_new(
                 runs, json_pack("{s:I, s:s}", "handle", run->handle, "name", run->scenario->name));

@@ -9,11 +9,6 @@
 
 #define OPEN_RUNS_MAX 24
 
-extern OpenRuns *open_runs_new(void);
-
-/* Closes them all.  No call may be under way. */
-extern void open_runs_free(Workspace *workspace);
-
 /* Closes those that have not moved since that monotonic time. */
 extern void open_runs_trim(Workspace *workspace, gint64 since);
 

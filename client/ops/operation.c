@@ -26,16 +26,12 @@ api_check_arguments(const char *name, const ApiArgument *wanted, json_t *argumen
             continue;
         if (value == NULL ||
             (json_is_false(value) ? JSON_TRUE : json_typeof(value)) != argument->type)
-        {
-            status_fail(error, STATUS_BAD_INPUT, "%s needs \"%s\" as a JSON %s", name,
-                        argument->name, api_type_name(argument->type));
-            return NULL;
-        }
+            return status_fail_null(error, STATUS_BAD_INPUT, "%s needs \"%s\" as a JSON %s", name,
+                                    argument->name, api_type_name(argument->type));
         json_object_set(checked, argument->name, value);
     }
     if (json_object_size(unknown) == 0)
         return g_steal_pointer(&checked);
-    status_fail(error, STATUS_BAD_INPUT, "%s has no argument \"%s\"", name,
-                json_object_iter_key(json_object_iter(unknown)));
-    return NULL;
+    return status_fail_null(error, STATUS_BAD_INPUT, "%s has no argument \"%s\"", name,
+                            json_object_iter_key(json_object_iter(unknown)));
 }

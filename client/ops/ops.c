@@ -149,12 +149,9 @@ ops_pick_permutation(const Scenario *scenario, gint64 number, GError **error)
     const GPtrArray *listed = scenario->spec != NULL ? scenario->spec->permutations : NULL;
 
     if (listed == NULL || number < 1 || number > MAX(listed->len, 1))
-    {
-        status_fail(error, STATUS_BAD_INPUT,
-                    "the scenario has no permutation %" G_GINT64_FORMAT "%s", number,
-                    listed == NULL ? "; only a spec has any" : "");
-        return NULL;
-    }
+        return status_fail_null(error, STATUS_BAD_INPUT,
+                                "the scenario has no permutation %" G_GINT64_FORMAT "%s", number,
+                                listed == NULL ? "; only a spec has any" : "");
 
     Scenario *variant =
         variant_new(scenario, listed->len > 0 ? listed->pdata[number - 1] : NULL, &(RunOptions){0});
@@ -250,4 +247,37 @@ ops_matrix(const OpsOptions *options, GError **error)
     g_autoptr(Scratch) scratch = scratch_open(&options->server, error);
 
     return scratch != NULL ? matrix_run(scratch, scenarios, &options->run, error) : NULL;
+}
+
+Search *
+ops_explore(const Scenario *scenario, const OpsOptions *options,
+            const SearchOptions *search_options, GError **error)
+{
+    ServerOptions server = ops_server_for(scenario, options);
+    g_autoptr(Scratch) scratch = scratch_open(&server, error);
+
+    return scratch != NULL ? search_run(scratch, scenario, &options->run, search_options, error)
+                           : NULL;
+}
+
+Shrinkage *
+ops_shrink(const Scenario *scenario, const OpsOptions *options, const ShrinkOptions *shrink_options,
+           GError **error)
+{
+    ServerOptions server = ops_server_for(scenario, options);
+    g_autoptr(Scratch) scratch = scratch_open(&server, error);
+
+    return scratch != NULL ? shrink_run(scratch, scenario, &options->run, shrink_options, error)
+                           : NULL;
+}
+
+Fix *
+ops_fix(const Scenario *scenario, const OpsOptions *options, const SearchOptions *search_options,
+        GError **error)
+{
+    ServerOptions server = ops_server_for(scenario, options);
+    g_autoptr(Scratch) scratch = scratch_open(&server, error);
+
+    return scratch != NULL ? fix_run(scratch, scenario, &options->run, search_options, error)
+                           : NULL;
 }

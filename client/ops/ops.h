@@ -8,6 +8,8 @@
 
 #include "compare/matrix.h"
 #include "containers.h"
+#include "fix/fix.h"
+#include "shrink/shrink.h"
 
 #define OPS_DEFAULT_TIMEOUT 10
 
@@ -55,5 +57,13 @@ extern gboolean ops_run_in(Scratch **scratch, const GPtrArray *scenarios, const 
 
 /* The Hermitage table, from the library's scenarios. */
 extern Matrix *ops_matrix(const OpsOptions *options, GError **error);
+
+/* These run a scenario many times.  The caller owns each result, which borrows the scenario. */
+extern Search *ops_explore(const Scenario *scenario, const OpsOptions *options,
+                           const SearchOptions *search_options, GError **error);
+extern Shrinkage *ops_shrink(const Scenario *scenario, const OpsOptions *options,
+                             const ShrinkOptions *shrink_options, GError **error);
+extern Fix *ops_fix(const Scenario *scenario, const OpsOptions *options,
+                    const SearchOptions *search_options, GError **error);
 
 #endif

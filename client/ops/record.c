@@ -126,15 +126,3 @@ record_options_any(const RecordOptions *record)
            record->roles.excluded != NULL || record->accepted_path != NULL || record->accept_all ||
            record->export_directory != NULL || record->redact;
 }
-
-void
-record_options_clear(RecordOptions *record)
-{
-    g_free(record->recorder.max_log_size);
-    g_strfreev(record->tables.included);
-    g_strfreev(record->tables.excluded);
-    g_strfreev(record->roles.included);
-    g_strfreev(record->roles.excluded);
-    g_free(record->accepted_path);
-    g_free(record->export_directory);
-}

@@ -33,9 +33,6 @@ extern RecordResult *ops_record(const OpsOptions *options, const RecordOptions *
 /* Undoes what a killed recording left.  Sets *found if there was anything. */
 extern gboolean ops_record_clean_up(const OpsOptions *options, gboolean *found, GError **error);
 
-/* Frees the options' strings and lists, but for the command. */
-extern void record_options_clear(RecordOptions *record);
-
 /* Whether any option is set that bears on a recording. */
 extern gboolean record_options_any(const RecordOptions *record);
 

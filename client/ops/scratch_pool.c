@@ -88,8 +88,8 @@ scratch_pool_take(ScratchPool *pool, GError **error)
             return open_another(pool, error);
         g_cond_wait_until(&pool->changed, &pool->mutex, now + PATIENCE);
     }
-    status_fail(error, STATUS_NO_VERDICT, "too many runs are under way; try again when one ends");
-    return NULL;
+    return status_fail_null(error, STATUS_NO_VERDICT,
+                            "too many runs are under way; try again when one ends");
 }
 
 void

@@ -126,8 +126,8 @@ catch_up(Stepper *stepper, guint session)
         run_watch(stepper->run, session);
 }
 
-gboolean
-stepper_forward(Stepper *stepper, GError **error)
+static gboolean
+forward(Stepper *stepper, GError **error)
 {
     for (guint i = 0; i < stepper->scenario->sessions->len && stepper_next(stepper) == NULL; i++)
         catch_up(stepper, i);
@@ -145,6 +145,16 @@ stepper_forward(Stepper *stepper, GError **error)
 }
 
 gboolean
+stepper_forward(Stepper *stepper, gint64 count, GError **error)
+{
+    gboolean moved = forward(stepper, error);
+
+    while (moved && --count > 0 && forward(stepper, NULL))
+        continue;
+    return moved;
+}
+
+gboolean
 stepper_guess(Stepper *stepper, const Guess *guess, gboolean *right, GError **error)
 {
     const TraceStep *step = stepper_next(stepper);
@@ -152,7 +162,7 @@ stepper_guess(Stepper *stepper, const Guess *guess, gboolean *right, GError **er
 
     if (step == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "there is no step to guess at");
-    if (!stepper_forward(stepper, error))
+    if (!forward(stepper, error))
         return FALSE;
     *right = guess_is_right(guess, step);
     if (g_hash_table_size(stepper->revealed) > revealed)
@@ -239,7 +249,7 @@ stepper_back(Stepper *stepper, guint count)
         Step *typed = moves->pdata[i];
 
         if (typed == NULL
-                ? !stepper_forward(stepper, NULL)
+                ? !forward(stepper, NULL)
                 : !check_alive(stepper, NULL) || !check_free(stepper, typed->session, NULL))
             return;
         if (typed != NULL)

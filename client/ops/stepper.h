@@ -33,10 +33,10 @@ extern const Trace *stepper_trace(Stepper *stepper);
 /* The schedule's next step; NULL if it is over, or if all that have steps left are waiting. */
 extern const TraceStep *stepper_next(Stepper *stepper);
 
-/* Sends that step. */
-extern gboolean stepper_forward(Stepper *stepper, GError **error);
+/* Sends that step, and then as many more as can be sent, up to the count. */
+extern gboolean stepper_forward(Stepper *stepper, gint64 count, GError **error);
 
-/* The same, with a guess at its outcome.  A step that has been seen before earns no score. */
+/* Sends one, with a guess at its outcome.  A step that has been seen before earns no score. */
 extern gboolean stepper_guess(Stepper *stepper, const Guess *guess, gboolean *right,
                               GError **error);
 extern Score stepper_score(const Stepper *stepper);

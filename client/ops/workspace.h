@@ -30,22 +30,33 @@ typedef struct Changes
     guint counts[TOPICS];
 } Changes;
 
-typedef struct Jobs Jobs;
-typedef struct OpenRuns OpenRuns;
-
-/* The members do not change, and each guards itself. */
 typedef struct Workspace
 {
+    /* These do not change, and each guards itself. */
     OpsOptions options;
     Store *store;
     ScratchPool *pool;
-    Jobs *jobs;
-    OpenRuns *open_runs;
-    struct Threads *threads;
+    GThreadPool *workers; /* exclusive, so none ends before the workspace does */
+
+    /* For workspace.c.  The mutex guards these, and each task's flag. */
+    GMutex mutex;
+    GCond changed;
+    Changes changes;
+    gboolean closing;
+
+    /* For jobs.c and open_runs.c, which say what else this mutex guards.  It is taken first. */
+    GMutex lists;
+    json_t *jobs;       /* the record of each, oldest first */
+    GPtrArray *running; /* Job */
+    json_int_t last_job;
+    GPtrArray *open_runs;
+    json_int_t last_handle;
 } Workspace;
 
-/* For api_open() and api_close(), which also make and free the jobs and the open runs. */
+/* Starts a server at once, to fail early.  The options' strings must outlive the workspace. */
 extern Workspace *workspace_open(const OpsOptions *options, const char *store_path, GError **error);
+
+/* For api_close().  It waits for the jobs, and no run may be open. */
 extern void workspace_close(Workspace *workspace);
 
 /* Has the jobs stop, and releases those who wait for changes. */

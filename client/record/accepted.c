@@ -21,11 +21,8 @@ accepted_read(const char *path, GError **error)
     if (bytes == NULL)
         return NULL;
     if (strlen(bytes) < length)
-    {
-        status_fail(error, STATUS_BAD_INPUT, "%s: this is not UTF-8 text; save the file as UTF-8",
-                    path);
-        return NULL;
-    }
+        return status_fail_null(error, STATUS_BAD_INPUT,
+                                "%s: this is not UTF-8 text; save the file as UTF-8", path);
 
     /* Only the fingerprints count, so the encoding of the rest does not. */
     g_autofree char *valid = g_utf8_make_valid(bytes, -1);
@@ -40,13 +37,11 @@ accepted_read(const char *path, GError **error)
         g_autoptr(GMatchInfo) match = NULL;
 
         if (!g_regex_match(form, line, 0, &match))
-        {
-            status_fail(error, STATUS_BAD_INPUT,
-                        "%s:%d: a line must start with a finding's fingerprint, which is %d "
-                        "hexadecimal digits, or with #",
-                        path, number, FINGERPRINT_LENGTH);
-            return NULL;
-        }
+            return status_fail_null(
+                error, STATUS_BAD_INPUT,
+                "%s:%d: a line must start with a finding's fingerprint, which is %d "
+                "hexadecimal digits, or with #",
+                path, number, FINGERPRINT_LENGTH);
 
         g_autofree char *fingerprint = g_match_info_fetch(match, 1);
 

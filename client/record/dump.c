@@ -37,8 +37,8 @@ call(const char *const *command, char **environment, GError **error)
         return NULL;
     if (status == 0)
         return g_utf8_make_valid(output, -1);
-    status_fail(error, STATUS_NO_VERDICT, "%s", *complaint ? g_strchomp(complaint) : "interrupted");
-    return NULL;
+    return status_fail_null(error, STATUS_NO_VERDICT, "%s",
+                            *complaint ? g_strchomp(complaint) : "interrupted");
 }
 
 /* A new path, of a file that only this user can read. */

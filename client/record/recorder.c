@@ -91,10 +91,8 @@ connect_and_lock(const char *dbname, gboolean rescuer, GError **error)
         return take_lock(observer, error) ? g_steal_pointer(&observer) : NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(advice); i++)
         if (strstr(cause->message, advice[i][0]) != NULL)
-        {
-            status_fail(error, STATUS_BAD_INPUT, "%s\n%s", cause->message, advice[i][1]);
-            return NULL;
-        }
+            return status_fail_null(error, STATUS_BAD_INPUT, "%s\n%s", cause->message,
+                                    advice[i][1]);
     g_propagate_error(error, g_steal_pointer(&cause));
     return NULL;
 }

@@ -24,7 +24,6 @@ static void
 write_change(Page *page, const GPtrArray *changes, const Change *change)
 {
     g_autoptr(GString) places = g_string_new(NULL);
-    g_autoptr(GPtrArray) lines = page_wrap(change->text, page->width - SQL_COLUMN, 2, TRUE);
 
     for (guint i = 0; change->session != NULL && i < changes->len; i++)
     {
@@ -38,11 +37,7 @@ write_change(Page *page, const GPtrArray *changes, const Change *change)
         page_say(page, BODY_COLUMN, 2, INK_FAINT,
                  "%s%s:", g_str_equal(change->action, "replace") ? "at" : change->action,
                  places->str);
-    for (guint i = 0; i < lines->len; i++)
-    {
-        page_put(page, SQL_COLUMN, INK_PLAIN, lines->pdata[i]);
-        page_end_line(page);
-    }
+    page_put_wrapped(page, SQL_COLUMN, 2, INK_PLAIN, change->text, TRUE);
 }
 
 /* A new sentence: its price if it removes the race, or else why it was rejected. */

@@ -8,12 +8,6 @@
 
 #include "spec/transcript.h"
 
-static int
-compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(a, b);
-}
-
 static void
 write_heading(GString *text, const Scenario *scenario)
 {
@@ -26,7 +20,7 @@ write_heading(GString *text, const Scenario *scenario)
         array_foreach(const Move, move, moves)
             g_hash_table_remove(unused, move->step->name);
 
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(unused), compare_names);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(unused), (GCompareFunc) strcmp);
 
     for (const GList *name = names; name != NULL; name = name->next)
         g_string_append_printf(text, "unused step name: %s\n", (char *) name->data);

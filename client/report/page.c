@@ -188,6 +188,19 @@ page_end_line(Page *page)
 }
 
 void
+page_put_wrapped(Page *page, int column, int hang, Ink ink, const char *text, gboolean sql)
+{
+    int start = MAX(column, page->column);
+    g_autoptr(GPtrArray) lines = page_wrap(text, page->width - start, hang, sql);
+
+    ptr_array_foreach(const char, line, lines)
+    {
+        page_put(page, start, ink, line);
+        page_end_line(page);
+    }
+}
+
+void
 page_say(Page *page, int column, int hang, Ink ink, const char *format, ...)
 {
     va_list arguments;
@@ -196,14 +209,7 @@ page_say(Page *page, int column, int hang, Ink ink, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    int start = MAX(column, page->column);
-    g_autoptr(GPtrArray) lines = page_wrap(text, page->width - start, hang, FALSE);
-
-    for (guint i = 0; i < lines->len; i++)
-    {
-        page_put(page, start, ink, lines->pdata[i]);
-        page_end_line(page);
-    }
+    page_put_wrapped(page, column, hang, ink, text, FALSE);
 }
 
 void

@@ -66,7 +66,9 @@ extern GPtrArray *page_wrap(const char *text, int width, int hang, gboolean sql)
 extern void page_put(Page *page, int column, Ink ink, const char *text);
 extern void page_end_line(Page *page);
 
-/* Writes wrapped text from the given column, as page_put() does, and ends the line. */
+/* These write wrapped text from the given column, as page_put() does, and end the line. */
+extern void page_put_wrapped(Page *page, int column, int hang, Ink ink, const char *text,
+                             gboolean sql);
 extern void page_say(Page *page, int column, int hang, Ink ink, const char *format, ...)
     G_GNUC_PRINTF(5, 6);
 

@@ -17,14 +17,8 @@ static const struct
 static void
 write_detail(Page *page, const char *label, Ink ink, const char *text, gboolean sql)
 {
-    g_autoptr(GPtrArray) lines = page_wrap(text, page->width - DETAIL_COLUMN, 2, sql);
-
     page_put(page, 2, INK_FAINT, label);
-    for (guint i = 0; i < lines->len; i++)
-    {
-        page_put(page, DETAIL_COLUMN, ink, lines->pdata[i]);
-        page_end_line(page);
-    }
+    page_put_wrapped(page, DETAIL_COLUMN, 2, ink, text, sql);
 }
 
 static void

@@ -331,10 +331,7 @@ abridge_part(const json_t *trace, const char *part, json_int_t step, gsize offse
     g_auto(GStrv) parts = g_strsplit(ABRIDGE_PARTS, ", ", -1);
 
     if (!g_strv_contains((const char *const *) parts, part))
-    {
-        status_fail(error, STATUS_BAD_INPUT, "\"part\" must be one of: " ABRIDGE_PARTS);
-        return NULL;
-    }
+        return status_fail_null(error, STATUS_BAD_INPUT, "\"part\" must be one of: " ABRIDGE_PARTS);
 
     g_autoptr(json_t) items = list_items(trace, part, step);
     gsize total = json_array_size(items);

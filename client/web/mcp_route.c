@@ -36,7 +36,7 @@ end_stream(gpointer data)
     CallStream *stream = data;
 
     if (stream->modern)
-        calls_cancel_outbox(stream->calls, stream->outbox);
+        calls_cancel(stream->calls, NULL, NULL, stream->outbox);
     g_async_queue_unref(stream->outbox);
     g_free(stream);
 }
