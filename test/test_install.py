@@ -128,6 +128,7 @@ def test_record_refuses_a_database_with_another_version(isolate, database):
     done = isolate("record", "-d", database.conninfo, "--", "true")
     assert (done.returncode, done.stdout) == (3, "")
     assert f"client is version {VERSION}, but this database has version 0.0" in done.stderr
+    assert '"ALTER EXTENSION isolate UPDATE"' in done.stderr
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="a release is made from a checkout")

@@ -84,6 +84,7 @@ def test_no_regular_expression_is_applied_to_sql():
     users = {str(file.relative_to(ROOT / "client")) for file, text in sources("client").items()
              if re.search(r"\bg_regex_\w+\(", text)}
     assert "scenario/tag.c" in users and users - REGEX_USERS == set()
+    assert not folders_naming(r"\bregexp_(split|match)")  # nor may the server do it for the client
 
 
 def test_every_function_in_a_clients_header_is_used():

@@ -357,6 +357,20 @@ def test_an_export_brings_what_its_steps_need_and_no_more(record, database, tmp_
     assert [cash for _, cash in tables["audit"]] == ["50", "60"]
 
 
+def test_an_export_finds_names_by_their_tokens(record, account, database, tmp_path):
+    database.execute("""
+        CREATE TABLE unrelated (n int);
+        CREATE FUNCTION "Ö ""fee""-2"() RETURNS int LANGUAGE sql AS 'SELECT 2';
+        CREATE FUNCTION "net pay"(n int) RETURNS int LANGUAGE plpgsql AS $$BEGIN
+            RETURN n - "Ö ""fee""-2"(); -- it's unrelated
+        END$$;
+    """)
+    steps = [*LOST_UPDATE[:2], 'a: SELECT "net pay"(5) /* unrelated */', *LOST_UPDATE[2:]]
+    [anomaly] = record.json("--export", tmp_path, "--", *scripted(*steps))["anomalies"]
+    assert anomaly["export"]["problem"] is None
+    assert "CREATE TABLE public.unrelated" not in Path(anomaly["export"]["path"]).read_text()
+
+
 def test_an_export_keeps_the_types_of_parameters(record, account, tmp_path):
     read = ("SELECT balance, $1 IS NULL, $2 + 1, $3[1], '$1', $$ $2 $$, $4 IS NULL /* $3 */"
             " FROM account WHERE id = $5")

@@ -120,4 +120,17 @@ def test_backend_serves_the_next_run_unless_something_lasts_in_it(isolate, tmp_p
 def test_dashes_in_a_string_are_no_comment_in_folded_yaml(isolate):
     text = "steps:\n- session: A\n  sql: SELECT %s\n    AS x\n"
     assert isolate("lint", "-", input=text % "'a -- b'").returncode == 0
+    assert isolate("lint", "-", input=text % "1 /* a /* b */ -- c */").returncode == 0
     assert "would swallow" in isolate("lint", "-", input=text % "1--b").stdout
+    assert "would swallow" in isolate("lint", "-", input=text % "1 /* a */ -- b /* c */").stdout
+
+
+@pytest.mark.parametrize("first, second, is_same", [
+    ("SELECT 'a b'", "select /* x */ 'a b' ;", True), ("SELECT 'a b'", "SELECT 'ab'", False),
+    ("SELECT 'a'", "SELECT 'A'", False),
+    ("SELECT ''", "SELECT 'isolation level serializable'", False),
+    ("SELECT 1 a", "SELECT 1 -- b\n A", True)])
+def test_diff_knows_a_step_by_its_tokens(isolate, tmp_path, first, second, is_same):
+    (tmp_path / "first.yaml").write_text(scenario([first]))
+    done = isolate("diff", tmp_path / "first.yaml", "-", input=scenario([second]))
+    assert (done.returncode == 0, "(absent)" not in done.stdout) == (is_same, is_same)

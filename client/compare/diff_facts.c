@@ -12,6 +12,7 @@
 
 #include "replay/new_values.h"
 #include "scenario/override.h"
+#include "sql/token.h"
 
 typedef struct Reader
 {
@@ -194,19 +195,25 @@ step_results(Reader *reader, const char *subject, json_t *step)
     return g_steal_pointer(&results);
 }
 
-/* What is left of the SQL without its layout, letter case and isolation level; and its owner. */
+/* What is left of the SQL without layout, comments, isolation level, or case outside quotes. */
 static char *
 sql_key(const char *owner, const char *sql)
 {
     g_autofree char *levelled = override_level(sql, LEVEL_SERIALIZABLE);
     GString *key = g_string_new(NULL);
 
-    for (const char *c = levelled; *c != '\0'; c++)
-        if (!g_ascii_isspace(*c) && *c != ';')
-            g_string_append_c(key, g_ascii_tolower(*c));
-    g_string_replace(key, "isolationlevelserializable", "", 0);
-    g_string_append_printf(key, " %s", owner);
-    return g_string_free(key, FALSE);
+    for (Token token = token_next(levelled); *token.start != '\0'; token = token_next(token.end))
+    {
+        g_autofree char *word = g_strndup(token.start, token.end - token.start);
+        g_autofree char *folded =
+            strchr("'\"$", token.end[-1]) ? g_strdup(word) : g_ascii_strdown(word, -1);
+
+        if (token_starts(token, "isolation level serializable"))
+            token = token_next(token_next(token.end).end);
+        else if (*word != ';')
+            g_string_append_printf(key, "%s ", folded);
+    }
+    return g_string_free(g_string_append(key, owner), FALSE);
 }
 
 static gboolean

@@ -153,17 +153,24 @@ recorder_tell(const Recorder *recorder, const char *format, ...)
 static gboolean
 check_versions(Connection *observer, GError **error)
 {
-    g_autoptr(Reply) reply = connection_query(
-        observer, error,
-        "SELECT version, place FROM pg_available_extensions, LATERAL (VALUES"
-        " (default_version, 'the server'), (installed_version, 'this database')) v (version, place)"
-        " WHERE name = 'isolate' AND version IS NOT NULL");
+    g_autoptr(Reply) reply =
+        connection_query(observer, error,
+                         "SELECT default_version, coalesce(installed_version, default_version)"
+                         " FROM pg_available_extensions WHERE name = 'isolate'");
 
-    for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
-        if (!installation_check_version(result_value(reply_result(reply), i, 0),
-                                        result_value(reply_result(reply), i, 1), error))
-            return FALSE;
-    return reply != NULL;
+    if (reply == NULL || reply_result(reply)->rows->len == 0)
+        return reply != NULL;
+
+    const char *installed = result_value(reply_result(reply), 0, 1);
+
+    return installation_check_version(result_value(reply_result(reply), 0, 0), "the server",
+                                      error) &&
+           (g_str_equal(installed, ISOLATE_VERSION) ||
+            status_fail(error, STATUS_NO_VERDICT,
+                        "this client is version " ISOLATE_VERSION
+                        ", but this database has version %s "
+                        "of the extension; run \"ALTER EXTENSION isolate UPDATE\" in it",
+                        installed));
 }
 
 /* The observer connects after the clean-up, so that it sees the server's own preload list. */

@@ -1,6 +1,7 @@
 #include "record/setup.h"
 
 #include "containers.h"
+#include "sql/token.h"
 #include "status.h"
 
 /* clang-format off */
@@ -8,20 +9,19 @@
 /* In each query, $1 is the pattern's fingerprint. */
 #define MET "met AS MATERIALIZED (SELECT * FROM isolate.example_rows WHERE fingerprint = $1)"
 #define FIRST_USER_OID "16384"
-#define WORDS(text) "regexp_split_to_table(lower(" text "), '[^\\w$]+')"
 
 static const char dropped_tables[] =
     "WITH " MET " SELECT string_agg(DISTINCT table_name, ', '), $2::text FROM met"
     " WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_oid)";
 
 /*
- * The tables that were used, what the steps ($2) name, and from there whatever an object
- * depends on or consists of.  A function's body has no dependencies, so its words stand in.
+ * The tables that were used, whatever has one of the names ($2, as JSON), and from there whatever
+ * an object depends on or consists of.  A function comes with its body.
  * Foreign keys are left out, or they would draw in the whole schema.
  */
 static const char needed_objects[] =
     "WITH RECURSIVE " MET ","
-    " named AS MATERIALIZED (SELECT class, oid, lower(name) AS word FROM ("
+    " named AS MATERIALIZED (SELECT class, oid, lower(name COLLATE \"C\") AS word FROM ("
     "   SELECT tableoid, oid, relname, relnamespace FROM pg_class"
     "     WHERE relkind IN ('r', 'p', 'v', 'm', 'S', 'c') AND relpersistence <> 't'"
     "   UNION ALL SELECT tableoid, oid, proname, pronamespace FROM pg_proc"
@@ -30,7 +30,7 @@ static const char needed_objects[] =
     "  WHERE oid >= " FIRST_USER_OID " AND schema <> 'isolate'::regnamespace),"
     " needed (class, oid) AS ("
     "  SELECT 'pg_class'::regclass::oid, table_oid FROM met"
-    "  UNION SELECT class, oid FROM named JOIN " WORDS("$2") " word USING (word)"
+    "  UNION SELECT class, oid FROM named JOIN json_object_keys($2::json) word USING (word)"
     "  UNION SELECT more.* FROM needed n, LATERAL ("
     "    SELECT refclassid, refobjid FROM pg_depend WHERE classid = n.class AND objid = n.oid"
     "    UNION ALL SELECT classid, objid FROM pg_depend"
@@ -38,12 +38,11 @@ static const char needed_objects[] =
     "      AND classid NOT IN ('pg_policy'::regclass, 'pg_publication_rel'::regclass)"
     "      AND NOT EXISTS (SELECT FROM pg_constraint c"
     "                      WHERE c.tableoid = classid AND c.oid = objid AND contype = 'f')"
-    "    UNION ALL SELECT class, named.oid FROM pg_proc p, " WORDS("prosrc") " word"
-    "     JOIN named USING (word) WHERE p.tableoid = n.class AND p.oid = n.oid"
     "   ) more (class, oid) WHERE more.oid >= " FIRST_USER_OID ")"
     " SELECT class || ' ' || oid, CASE class WHEN 'pg_class'::regclass THEN oid END,"
     "  CASE class WHEN 'pg_namespace'::regclass THEN oid::regnamespace END,"
-    "  class = 'pg_proc'::regclass FROM needed ORDER BY oid";
+    "  (SELECT prosrc FROM pg_proc p WHERE p.tableoid = class AND p.oid = needed.oid)"
+    " FROM needed ORDER BY oid";
 
 /* From here on, $2 lists the relations that are needed. */
 static const char insertions[] =
@@ -117,18 +116,33 @@ check_tables(const Builder *builder, GError **error)
             status_fail(error, STATUS_NO_VERDICT, "these tables have been dropped: %s", dropped));
 }
 
+/* A function's body has no dependencies, so the names in it stand in for them. */
+static Reply *
+query_objects(const Builder *builder, json_t *names, GError **error)
+{
+    gsize known = json_object_size(names);
+    g_autofree char *list = json_dumps(names, JSON_COMPACT);
+    g_autoptr(Reply) reply = query(builder, needed_objects, list, error);
+
+    for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
+        if (result_value(reply_result(reply), i, 3) != NULL)
+            token_add_names(result_value(reply_result(reply), i, 3), names);
+    return json_object_size(names) > known ? query_objects(builder, names, error)
+                                           : g_steal_pointer(&reply);
+}
+
 /* The application's search_path is not recorded, so every schema that is needed is put on it. */
 static gboolean
 find_objects(Builder *builder, GError **error)
 {
-    g_autoptr(GString) words = g_string_new(NULL);
+    g_autoptr(json_t) names = json_object();
     g_autoptr(GString) schemas = g_string_new(NULL);
     gboolean has_functions = FALSE;
 
     ptr_array_foreach(const Step, step, builder->scenario->steps)
-        g_string_append_printf(words, "%s\n", step->sql.text);
+        token_add_names(step->sql.text, names);
 
-    g_autoptr(Reply) reply = query(builder, needed_objects, words->str, error);
+    g_autoptr(Reply) reply = query_objects(builder, names, error);
 
     for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
     {
@@ -140,7 +154,7 @@ find_objects(Builder *builder, GError **error)
             g_string_append_printf(builder->relations, ",%s", relation);
         if (schema != NULL && !g_str_equal(schema, "public"))
             g_string_append_printf(schemas, "%s, ", schema);
-        has_functions |= *result_value(reply_result(reply), i, 3) == 't';
+        has_functions |= result_value(reply_result(reply), i, 3) != NULL;
     }
     g_string_append_c(builder->relations, '}');
     if (schemas->len > 0)

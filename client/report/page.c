@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sql/token.h"
+
 #define NARROWEST 12
 
 static const char *const escapes[] = {
@@ -88,24 +90,27 @@ page_abridge(const char *text, int length)
     return g_string_free(g_string_append(out, *text != '\0' ? "..." : ""), FALSE);
 }
 
-static gboolean
-starts_clause(const char *text)
+/* A new set of the places at which they start. */
+static GHashTable *
+find_clauses(const char *sql)
 {
-    static const char *const keywords[] = {"from ",  "where ",  "values ",    "join ",      "on ",
-                                           "order ", "group ",  "limit ",     "returning ", "for ",
-                                           "and ",   "select ", "isolation ", "set "};
+    static const char *const keywords[] = {"from",  "where",  "values",    "join",      "on",
+                                           "order", "group",  "limit",     "returning", "for",
+                                           "and",   "select", "isolation", "set"};
+    GHashTable *starts = g_hash_table_new(NULL, NULL);
 
-    for (gsize i = 0; i < G_N_ELEMENTS(keywords); i++)
-        if (g_ascii_strncasecmp(text, keywords[i], strlen(keywords[i])) == 0)
-            return TRUE;
-    return FALSE;
+    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+        for (gsize i = 0; *token.end == ' ' && i < G_N_ELEMENTS(keywords); i++)
+            if (token_is(token, keywords[i]))
+                g_hash_table_add(starts, (char *) token.start);
+    return starts;
 }
 
 /* How good a place a space is to end a line at.  "id = 1" and "step 4" are best kept whole. */
 static int
-break_merit(const char *line, const char *space, gboolean sql)
+break_merit(const char *line, const char *space, GHashTable *clauses)
 {
-    if (sql && starts_clause(space + 1))
+    if (g_hash_table_contains(clauses, space + 1))
         return 3;
     if (space[1] == '=' || space[-1] == '=' ||
         (space - line >= 4 && strncmp(space - 4, "step", 4) == 0))
@@ -115,7 +120,7 @@ break_merit(const char *line, const char *space, gboolean sql)
 
 /* Where the first line ends: at the best space in its second half, or the last in its first. */
 static const char *
-find_break(const char *text, int width, gboolean sql)
+find_break(const char *text, int width, GHashTable *clauses)
 {
     const char *best = NULL;
     int best_merit = 0;
@@ -123,7 +128,7 @@ find_break(const char *text, int width, gboolean sql)
 
     for (const char *next = text; *next != '\0'; next = g_utf8_next_char(next))
     {
-        int merit = *next != ' ' ? -1 : used < width / 2 ? 0 : break_merit(text, next, sql);
+        int merit = *next != ' ' ? -1 : used < width / 2 ? 0 : break_merit(text, next, clauses);
 
         if (merit >= best_merit)
         {
@@ -138,7 +143,7 @@ find_break(const char *text, int width, gboolean sql)
 }
 
 static void
-wrap_line(GPtrArray *lines, const char *text, int width, int hang, gboolean sql)
+wrap_line(GPtrArray *lines, const char *text, int width, int hang, GHashTable *clauses)
 {
     int indent = MIN((int) strspn(text, " "), width / 3);
     int later_indent = MIN(indent + hang, width / 2);
@@ -146,7 +151,7 @@ wrap_line(GPtrArray *lines, const char *text, int width, int hang, gboolean sql)
     text += strspn(text, " ");
     do
     {
-        const char *end = find_break(text, width - indent, sql);
+        const char *end = find_break(text, width - indent, clauses);
 
         g_ptr_array_add(
             lines, g_strchomp(g_strdup_printf("%*s%.*s", indent, "", (int) (end - text), text)));
@@ -159,10 +164,11 @@ GPtrArray *
 page_wrap(const char *text, int width, int hang, gboolean sql)
 {
     g_autofree char *harmless = page_harmless(text);
+    g_autoptr(GHashTable) clauses = find_clauses(sql ? harmless : "");
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
     for (char *rest = harmless; rest != NULL;)
-        wrap_line(lines, strsep(&rest, "\n"), MAX(width, NARROWEST), hang, sql);
+        wrap_line(lines, strsep(&rest, "\n"), MAX(width, NARROWEST), hang, clauses);
     return lines;
 }
 

@@ -51,22 +51,21 @@ skip_block_comment(const char *text)
 }
 
 const char *
+split_skip_blank(const char *text)
+{
+    if (g_ascii_isspace(*text))
+        return text + 1;
+    if (strncmp(text, "--", 2) == 0)
+        return text + strcspn(text, "\n");
+    return strncmp(text, "/*", 2) == 0 ? skip_block_comment(text) : NULL;
+}
+
+const char *
 split_skip_space(const char *text)
 {
-    for (;;)
-    {
-        const char *next = NULL;
-
-        if (g_ascii_isspace(*text))
-            next = text + 1;
-        else if (strncmp(text, "--", 2) == 0)
-            next = text + strcspn(text, "\n");
-        else if (strncmp(text, "/*", 2) == 0)
-            next = skip_block_comment(text);
-        if (next == NULL)
-            return text;
+    for (const char *next; (next = split_skip_blank(text)) != NULL;)
         text = next;
-    }
+    return text;
 }
 
 static int

@@ -36,6 +36,9 @@ extern GArray *split_sql(const char *text, int *error_line, GError **error);
 /* A new array of Piece: what psql would take for variables, up to any fault in the text. */
 extern GArray *split_variables(const char *text);
 
+/* What follows the one space or comment that the text starts with; NULL if it starts with none. */
+extern const char *split_skip_blank(const char *text);
+
 /* The first character that is neither white space nor part of a comment. */
 extern const char *split_skip_space(const char *text);
 

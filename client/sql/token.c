@@ -7,6 +7,9 @@
 /* Deeper than any real SQL nests its quotes. */
 #define MAX_QUOTE_DEPTH 8
 
+/* Longer than any engine lets a name be. */
+#define MAX_NAME_BYTES 256
+
 static const char *
 skip_word(const char *text, gboolean with_dollars)
 {
@@ -146,18 +149,41 @@ token_has_name(const char *sql, const char *name)
     return has_name(sql, name, MAX_QUOTE_DEPTH);
 }
 
+static void
+add_names(const char *sql, json_t *names, int depth)
+{
+    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+    {
+        g_autofree char *inside = unquote(token);
+        g_autoptr(GString) name = inside != NULL
+                                      ? g_string_new(inside)
+                                      : g_string_new_len(token.start, token.end - token.start);
+
+        g_string_replace(name, "\"\"", "\"", 0);
+        if (name->len <= MAX_NAME_BYTES)
+            json_object_set_new(names, g_string_ascii_down(name)->str, json_true());
+        if (inside != NULL && depth > 0)
+            add_names(inside, names, depth - 1);
+    }
+}
+
+void
+token_add_names(const char *sql, json_t *names)
+{
+    add_names(sql, names, MAX_QUOTE_DEPTH);
+}
+
 const char *
 token_last_comment(const char *sql)
 {
     const char *comment = NULL;
 
-    for (Token token; *sql != '\0'; sql = token.end)
+    while (*sql != '\0')
     {
-        token = token_next(sql);
+        const char *next = split_skip_blank(sql);
 
-        const char *dashes = g_strrstr_len(sql, token.start - sql, "--");
-
-        comment = dashes != NULL ? dashes : comment;
+        comment = strncmp(sql, "--", 2) == 0 ? sql : comment;
+        sql = next != NULL ? next : token_next(sql).end;
     }
     return comment;
 }

@@ -7,6 +7,7 @@
 #define ISOLATE_SQL_TOKEN_H
 
 #include <glib.h>
+#include <jansson.h>
 
 /* A word, anything in quotes, a :variable, or one other character.  It is empty at the end. */
 typedef struct Token
@@ -31,6 +32,10 @@ extern Token token_close(Token token);
  * SQL, as a function's body does, so the tokens inside quotes count too.  Comments do not.
  */
 extern gboolean token_has_name(const char *sql, const char *name);
+
+/* Adds a member for each such name that the SQL may have, unquoted and with A to Z in lower case.
+ */
+extern void token_add_names(const char *sql, json_t *names);
 
 /* The last "--" comment, or NULL; and whether it would swallow what is added to the text. */
 extern const char *token_last_comment(const char *sql);
