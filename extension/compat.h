@@ -25,6 +25,8 @@
 #define FILE_NUMBER(file) ((file)->relNumber)
 #define FILE_RELATION(file) RelidByRelfilenumber((file)->spcOid, (file)->relNumber)
 #define all_settings(count) get_guc_variables(count)
+#define INSERT_INDEX_TUPLES(target, row, state)                                                    \
+    ExecInsertIndexTuples(target, row, state, false, false, NULL, NIL, false)
 #else
 #include "utils/relfilenodemap.h"
 #define FILE_DATABASE(file) ((file)->dbNode)
@@ -35,6 +37,8 @@
 #define DB_STATS_SESSIONS(entry) ((entry)->n_sessions)
 #define TABLE_STATS_ID(status) ((status)->t_id)
 #define all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
+#define INSERT_INDEX_TUPLES(target, row, state)                                                    \
+    ExecInsertIndexTuples(target, row, state, false, false, NULL, NIL)
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 typedef bool TU_UpdateIndexes;
 #define RelFileLocator RelFileNode
@@ -48,11 +52,15 @@ typedef bool TU_UpdateIndexes;
 
 #if PG_VERSION_NUM >= 170000
 #define LOCK_IS_HELD(tag, mode) LockHeldByMe(tag, mode, false)
+#define DECLARE_INPUT_IS_BUFFERED extern ssize_t pq_buffer_remaining_data(void)
+#define INPUT_IS_BUFFERED() (pq_buffer_remaining_data() > 0)
 #define PROC_LXID(proc) ((proc)->vxid.lxid)
 #define VXID_BACKEND(vxid) ((vxid).procNumber)
 #define LOCK_INSTANCE_VXID(instance) ((instance)->vxid)
 #else
 #define LOCK_IS_HELD(tag, mode) LockHeldByMe(tag, mode)
+#define DECLARE_INPUT_IS_BUFFERED extern bool pq_buffer_has_data(void)
+#define INPUT_IS_BUFFERED() pq_buffer_has_data()
 #define PROC_LXID(proc) ((proc)->lxid)
 #define VXID_BACKEND(vxid) ((vxid).backendId)
 #define LOCK_INSTANCE_VXID(instance) ((VirtualTransactionId){(instance)->backend, (instance)->lxid})

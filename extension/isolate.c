@@ -16,6 +16,7 @@
 #include "log/coverage.h"
 #include "log/recording.h"
 #include "search/clock.h"
+#include "race/hold.h"
 #include "search/effect.h"
 #include "search/gate.h"
 #include "search/report.h"
@@ -43,5 +44,6 @@ _PG_init(void)
     clock_init();
     seed_init();
     report_init();
+    hold_init();
     MarkGUCPrefixReserved("isolate");
 }

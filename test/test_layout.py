@@ -13,7 +13,7 @@ LAYERS = {
     "client": ["sql", "scenario", "engine", "run", "replay record", "search",
                "spec shrink fix compare race", "report store", "ops", "tools", "mcp", "web", "cli"],
     "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern",
-                  "search sieve", "api"],
+                  "search sieve", "race", "api"],
 }
 
 
@@ -54,7 +54,7 @@ def test_only_the_engine_speaks_libpq():
 
 
 def test_the_rest_of_the_client_knows_the_engine_by_its_interface():
-    assert folders_naming(r'#include "engine/postgres/') == {"engine/postgres", "record"}
+    assert folders_naming(r'#include "engine/postgres/') == {"engine/postgres", "record", "race"}
     assert folders_naming(r"\bpostgres_engine\b") == {"engine/postgres", "engine"}
 
 

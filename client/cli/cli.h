@@ -11,6 +11,7 @@
 #include "ops/compare.h"
 #include "ops/record.h"
 #include "ops/api.h"
+#include "race/race.h"
 #include "report/report.h"
 #include "report/results.h"
 
@@ -38,6 +39,8 @@ typedef struct Invocation
     ServeOptions serve;
     char *save_path; /* for a scenario that the command makes; may be NULL */
     RecordOptions record;
+    RaceOptions race;
+    char *setup; /* a command to run before racing; may be NULL */
     gboolean clean_up;
     char *save_directory; /* for several; may be NULL */
     char *shrink_to;      /* may be NULL */
@@ -52,10 +55,11 @@ typedef struct Invocation
 /* A command takes only the options that it heeds. */
 typedef enum Trait
 {
-    USES_SERVER = 1 << 0,    /* --dbname, --superuser and --timeout */
-    RUNS_SCENARIOS = 1 << 1, /* --isolation and --unit */
-    COMPARES = 1 << 2,       /* levels and servers may be repeated */
-    WATCHES_PROGRAM = 1 << 3 /* its options end at the first argument, and -d is the program's */
+    USES_SERVER = 1 << 0,     /* --dbname, --superuser and --timeout */
+    RUNS_SCENARIOS = 1 << 1,  /* --isolation and --unit */
+    COMPARES = 1 << 2,        /* levels and servers may be repeated */
+    WATCHES_PROGRAM = 1 << 3, /* its options end at the first argument, and -d is the program's */
+    SENDS_REQUESTS = 1 << 4   /* -d is the program's */
 } Trait;
 
 typedef struct Command
@@ -105,7 +109,24 @@ extern void fix_add_options(GArray *options, Invocation *invocation);
 extern gboolean command_record(Invocation *invocation, GError **error);
 extern void record_add_options(GArray *options, Invocation *invocation);
 
-/* For the commands that search: --jobs and the budgets. */
+extern gboolean command_race(Invocation *invocation, GError **error);
+extern void race_add_options(GArray *options, Invocation *invocation);
+
+/* For those two: a process that calls the function if this one dies without dismissing it. */
+typedef struct Janitor
+{
+    pid_t pid;
+    int pipe; /* a byte dismisses it; the end of the file sets it to work */
+} Janitor;
+
+typedef gboolean (*CleanUp)(const OpsOptions *options, gboolean *found, GError **error);
+
+extern gboolean janitor_hire(Janitor *janitor, CleanUp clean_up, const OpsOptions *options,
+                             GError **error);
+extern void janitor_dismiss(const Janitor *janitor);
+
+/* For the commands that search: the budgets, and those with --jobs. */
+extern void search_add_limit_options(GArray *options);
 extern void search_add_budget_options(GArray *options, Invocation *invocation);
 
 /*
@@ -114,6 +135,7 @@ extern void search_add_budget_options(GArray *options, Invocation *invocation);
  * and returns TRUE, so that the search goes on.
  */
 extern Scenario *search_begin(Invocation *invocation, GError **error);
+extern void progress_begin(Progress *progress);
 extern gboolean progress_show(Progress *progress, char *line);
 extern void progress_end(const Progress *progress);
 

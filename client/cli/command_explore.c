@@ -48,18 +48,27 @@ parse_shard(const char *option, const char *value, gpointer invocation, GError *
 }
 
 void
+search_add_limit_options(GArray *options)
+{
+    const GOptionEntry entries[] = {{"max-runs", 0, 0, G_OPTION_ARG_CALLBACK, parse_runs,
+                                     "Stop a search after this many runs", "N"},
+                                    {"max-time", 0, 0, G_OPTION_ARG_CALLBACK, parse_seconds,
+                                     "Stop a search after this long", "SECONDS"},
+                                    G_OPTION_ENTRY_NULL};
+
+    options_add(options, entries);
+}
+
+void
 search_add_budget_options(GArray *options, Invocation *invocation G_GNUC_UNUSED)
 {
     const GOptionEntry entries[] = {
         {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, parse_jobs,
          "Search on this many servers at once (one for each processor, up to 8)", "N"},
-        {"max-runs", 0, 0, G_OPTION_ARG_CALLBACK, parse_runs, "Stop a search after this many runs",
-         "N"},
-        {"max-time", 0, 0, G_OPTION_ARG_CALLBACK, parse_seconds, "Stop a search after this long",
-         "SECONDS"},
         G_OPTION_ENTRY_NULL};
 
     options_add(options, entries);
+    search_add_limit_options(options);
 }
 
 void

@@ -4,11 +4,6 @@
  */
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 static gboolean
 parse_unit(const char *option G_GNUC_UNUSED, const char *value, gpointer invocation, GError **error)
 {
@@ -68,54 +63,6 @@ clean_up(const Invocation *invocation, GError **error)
     return TRUE;
 }
 
-/*
- * A process that cleans up if this one is killed.  A preload list that still named the library
- * would keep everyone out of the database, once the library was uninstalled.
- */
-typedef struct Janitor
-{
-    pid_t pid;
-    int pipe; /* a byte dismisses it; the end of the file sets it to work */
-} Janitor;
-
-G_GNUC_NORETURN static void
-be_janitor(const OpsOptions *options, int pipe)
-{
-    gboolean found;
-    char byte;
-
-    /* It must outlive the process group, and hold open nothing that a caller waits on. */
-    setsid();
-    dup2(pipe, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
-    dup(open("/dev/null", O_WRONLY));
-    if (read(STDIN_FILENO, &byte, 1) == 0)
-        ops_record_clean_up(options, &found, NULL);
-    _exit(0);
-}
-
-static gboolean
-hire_janitor(Janitor *janitor, const OpsOptions *options, GError **error)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0 || (janitor->pid = fork()) < 0)
-        return status_fail(error, STATUS_NO_VERDICT, "could not fork: %s", g_strerror(errno));
-    if (janitor->pid == 0)
-        be_janitor(options, ends[0]);
-
-    /* The reading end stays open here too, so that dismissing a dead janitor raises no SIGPIPE. */
-    janitor->pipe = ends[1];
-    return TRUE;
-}
-
-static void
-dismiss_janitor(const Janitor *janitor)
-{
-    if (write(janitor->pipe, "", 1) == 1)
-        waitpid(janitor->pid, NULL, 0);
-}
-
 gboolean
 command_record(Invocation *invocation, GError **error)
 {
@@ -131,7 +78,8 @@ command_record(Invocation *invocation, GError **error)
                            "--export or --format html");
     if (invocation->clean_up)
         return clean_up(invocation, error);
-    if (!output_open(invocation, error) || !hire_janitor(&janitor, &invocation->options, error))
+    if (!output_open(invocation, error) ||
+        !janitor_hire(&janitor, ops_record_clean_up, &invocation->options, error))
         return FALSE;
     interrupt_catch();
     record->command = (const char *const *) invocation->arguments;
@@ -141,7 +89,7 @@ command_record(Invocation *invocation, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(RecordResult) result = ops_record(&invocation->options, record, &failure);
 
-    dismiss_janitor(&janitor);
+    janitor_dismiss(&janitor);
     if (result == NULL)
     {
         g_propagate_error(error, g_steal_pointer(&failure));

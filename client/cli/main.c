@@ -26,6 +26,8 @@ static const Command commands[] = {
      SCENARIOS | COMPARES, TEXT_OR_JSON, command_matrix, NULL},
     {"diff", "A [B]", "Show what differs between two runs, saved or fresh", SCENARIOS | COMPARES,
      TEXT_OR_JSON, command_diff, NULL},
+    {"race", "COMMAND...", "Run an application's requests against each other, in every order",
+     USES_SERVER | SENDS_REQUESTS, TEXT_OR_JSON, command_race, race_add_options},
     {"record", "[-- COMMAND...]", "Record an application, and report the statements that raced",
      USES_SERVER | WATCHES_PROGRAM, TEXT_OR_JSON | FORMAT_HTML | FORMAT_JUNIT, command_record,
      record_add_options},

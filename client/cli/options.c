@@ -104,7 +104,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
                                     G_OPTION_ENTRY_NULL};
     const GOptionEntry server[] = {
         {"dbname", 'd', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
-         command->traits & WATCHES_PROGRAM
+         command->traits & (WATCHES_PROGRAM | SENDS_REQUESTS)
              ? "The application's database, named as in psql"
              : "Use a scratch database on this server, named as in psql",
          "DBNAME"},

@@ -10,6 +10,13 @@
 #define LOG_INTERVAL (10 * G_TIME_SPAN_SECOND)
 #define FIRST_PROGRESS (G_TIME_SPAN_SECOND / 2)
 
+void
+progress_begin(Progress *progress)
+{
+    progress->due =
+        g_get_monotonic_time() + (isatty(STDERR_FILENO) ? FIRST_PROGRESS : LOG_INTERVAL);
+}
+
 gboolean
 progress_show(Progress *progress, char *line)
 {
@@ -44,8 +51,7 @@ search_begin(Invocation *invocation, GError **error)
     if (scenario == NULL || !output_open(invocation, error))
         return NULL;
     interrupt_catch();
-    invocation->progress.due =
-        g_get_monotonic_time() + (isatty(STDERR_FILENO) ? FIRST_PROGRESS : LOG_INTERVAL);
+    progress_begin(&invocation->progress);
     invocation->search.progress = show_search;
     invocation->search.data = &invocation->progress;
     return g_steal_pointer(&scenario);

@@ -10,6 +10,7 @@
 #ifndef ISOLATE_RACE_RACE_H
 #define ISOLATE_RACE_RACE_H
 
+#include "engine/connection.h"
 #include "race/result.h"
 
 typedef struct RaceOptions
@@ -47,6 +48,9 @@ extern gboolean racer_close(Racer *racer, GError **error);
 
 /* Does that for a racer that died.  Says if there was one. */
 extern gboolean racer_clean_up(const char *dbname, gboolean *found, GError **error);
+
+/* A superuser's connection, whose statements are no request's.  It belongs to the racer. */
+extern Connection *racer_observer(const Racer *racer);
 
 /* Sends the request once, holds nothing, keeps its writes and pushes it on the stack. */
 extern const Performance *racer_perform(Racer *racer, Request *request, GError **error);

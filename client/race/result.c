@@ -92,6 +92,7 @@ race_result_free(RaceResult *result)
     g_ptr_array_unref(result->masked);
     g_ptr_array_unref(result->notes);
     g_free(result->command_failure);
+    g_free(result->command);
     g_free(result);
 }
 

@@ -75,6 +75,7 @@ typedef struct RaceResult
     GPtrArray *gaps;   /* text: each cause for which a search proved nothing */
     GPtrArray *masked; /* text: each place whose value differs in every run */
     GPtrArray *notes;  /* text */
+    char *command;     /* that would race the same requests again; may be NULL */
     guint pairs;
     guint runs; /* serial ones aside */
     guint serial_runs;

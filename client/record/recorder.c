@@ -122,6 +122,12 @@ undo(Connection *observer, gboolean discard, gboolean *found, GError **error)
     return TRUE;
 }
 
+Connection *
+recorder_connect_rescuer(const char *dbname, GError **error)
+{
+    return connect_and_lock(dbname, TRUE, error);
+}
+
 static gboolean
 rescue(const char *dbname, gboolean discard, gboolean *found, GError **error)
 {

@@ -38,6 +38,9 @@ extern void recorder_tell(const Recorder *recorder, const char *format, ...) G_G
 /* Leaves the database as it was found, after an interrupt too, and frees the recorder. */
 extern gboolean recorder_close(Recorder *recorder, GError **error);
 
+/* A new connection that holds the lock, preloads nothing, and outlasts an interrupt. */
+extern Connection *recorder_connect_rescuer(const char *dbname, GError **error);
+
 /* Does that for a recorder that died, even if the library is gone.  Says if there was one. */
 extern gboolean recorder_clean_up(const char *dbname, gboolean *found, GError **error);
 

@@ -3,3 +3,5 @@
 #include "capture/hooks.h"
 
 SearchHooks search_hooks;
+int32 imposed_step;
+const char *imposed_session;

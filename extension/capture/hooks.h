@@ -30,7 +30,12 @@ typedef struct SearchHooks
 
 extern SearchHooks search_hooks;
 
-/* As in IN_SEARCH(utility(command)).  A hook is called only during a search. */
-#define IN_SEARCH(call) (recording_is_searched() ? search_hooks.call : (void) 0)
+/* While a raced request's message is served, its turn and its side's name; else 0 and NULL. */
+extern int32 imposed_step;
+extern const char *imposed_session;
+
+/* As in IN_SEARCH(utility(command)).  A hook is called only during a search or such a turn. */
+#define IN_SEARCH(call)                                                                            \
+    (recording_is_searched() || unlikely(imposed_step) ? search_hooks.call : (void) 0)
 
 #endif

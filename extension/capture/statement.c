@@ -86,6 +86,8 @@ follow_message(void)
     message.received = GetCurrentStatementStartTimestamp();
     message.length = cut_tag(text, (int) strlen(text), &message.step, &message.unit);
     message.epoch = 0;
+    if (unlikely(imposed_step))
+        message.step = imposed_step;
 }
 
 /* While an error is being cleaned up, the message's text is gone already. */

@@ -60,7 +60,7 @@ transaction_log_begin(void)
         .leader = unlikely(IsParallelWorker()) ? GetNumberFromPGProc(MyProc->lockGroupLeader) : -1,
         .partial = current.partial};
 
-    tail_put_rare_string(tail, session_name);
+    tail_put_rare_string(tail, unlikely(imposed_session) ? imposed_session : session_name);
     tail_put_string(tail, application_name, strlen(application_name));
     log_write(EVENT_BEGIN, &begin, tail);
 }

@@ -1,0 +1,202 @@
+/*
+ * command_race.c
+ *    isolate race.
+ */
+#include "cli/cli.h"
+
+#include "report/race.h"
+
+#define DEFAULT_SECONDS 120
+
+void
+race_add_options(GArray *options, Invocation *invocation)
+{
+    RaceOptions *race = &invocation->race;
+    const GOptionEntry entries[] = {
+        {"setup", 0, 0, G_OPTION_ARG_FILENAME, &invocation->setup,
+         "Run this once, first; what it writes stays", "COMMAND"},
+        {"check", 0, 0, G_OPTION_ARG_FILENAME, &race->check,
+         "Run this after each order; if it fails, that is a race", "COMMAND"},
+        {"order", 0, 0, G_OPTION_ARG_FILENAME, &race->order,
+         "Run only this order, as a report named it", "TOKEN"},
+        {"reconnect", 0, 0, G_OPTION_ARG_NONE, &race->reconnect,
+         "First end idle sessions that lack the library, such as a pool's", NULL},
+        {"cleanup", 0, 0, G_OPTION_ARG_NONE, &invocation->clean_up,
+         "Only undo what a killed race left in the database", NULL},
+        {"verbose", 'v', 0, G_OPTION_ARG_NONE, &invocation->report.verbose,
+         "Show every statement and row, whole", NULL},
+        G_OPTION_ENTRY_NULL};
+
+    options_add(options, entries);
+    search_add_limit_options(options);
+}
+
+static void
+tell(const char *line, gpointer invocation)
+{
+    progress_end(&((Invocation *) invocation)->progress);
+    output_tell(line);
+}
+
+static void
+show_progress(const RaceResult *result, gpointer invocation)
+{
+    progress_show(&((Invocation *) invocation)->progress,
+                  g_strdup_printf("%u run%s", result->runs, plural(result->runs)));
+}
+
+static gboolean
+clean_up(const Invocation *invocation, GError **error)
+{
+    gboolean found;
+
+    if (invocation->arguments[0] != NULL)
+        return status_fail(error, STATUS_BAD_INPUT, "--cleanup takes no command");
+    if (!racer_clean_up(invocation->options.server.dbname, &found, error))
+        return FALSE;
+    output_tell(found ? "cleaned up after a race that was killed" : "nothing to clean up");
+    return TRUE;
+}
+
+static gboolean
+clean_up_quietly(const OpsOptions *options, gboolean *found, GError **error)
+{
+    return racer_clean_up(options->server.dbname, found, error);
+}
+
+static void
+add_argument(GString *line, const char *option, const char *value)
+{
+    g_autofree char *quoted = value != NULL ? g_shell_quote(value) : NULL;
+
+    if (value != NULL)
+        g_string_append_printf(line, " %s%s", option, quoted);
+}
+
+/* A connection string may hold a password, which has no place in a report. */
+static char *
+spell_command(const Invocation *invocation)
+{
+    const char *dbname = invocation->options.server.dbname;
+    GString *line = g_string_new("isolate race");
+
+    add_argument(line, "-d ",
+                 strstr(dbname, "password") || strchr(dbname, '@') ? "DBNAME" : dbname);
+    add_argument(line, "--setup ", invocation->setup);
+    add_argument(line, "--check ", invocation->race.check);
+    for (char **command = invocation->arguments; *command != NULL; command++)
+        add_argument(line, "", *command);
+    return g_string_free(line, FALSE);
+}
+
+static gboolean
+set_up(Racer *racer, const char *command, GError **error)
+{
+    Request *request = command_request_new(command);
+    const Performance *performance = racer_perform(racer, request, error);
+
+    command_request_free(request);
+    return performance != NULL &&
+           (performance->response->status == 0 ||
+            status_fail(error, STATUS_BAD_INPUT, "the set-up exited with status %d",
+                        performance->response->status));
+}
+
+static gboolean
+race_commands(Racer *racer, const Invocation *invocation, RaceResult *result, GError **error)
+{
+    char **commands = invocation->arguments;
+    gboolean ok = invocation->setup == NULL || set_up(racer, invocation->setup, error);
+
+    /* Each against each other; and one alone against its copy. */
+    for (guint i = 0; ok && commands[i] != NULL; i++)
+        for (guint j = commands[1] == NULL ? i : i + 1; ok && commands[j] != NULL; j++)
+        {
+            Request *a = command_request_new(commands[i]);
+            Request *b = command_request_new(commands[j]);
+
+            ok = racer_race(racer, a, g_str_equal(a->name, b->name) ? a : b, result, error);
+            command_request_free(a);
+            command_request_free(b);
+        }
+    return ok;
+}
+
+/* A failure that leaves no verdict belongs in the report. */
+static gboolean
+take_failure(RaceResult *result, GError *failure, GError **error)
+{
+    if (failure == NULL)
+        return TRUE;
+    if (failure->code == STATUS_NO_VERDICT)
+        race_result_add(result->gaps, "%s", failure->message);
+    else if (*error == NULL)
+        *error = g_error_copy(failure);
+    return failure->code == STATUS_NO_VERDICT;
+}
+
+static gboolean
+check_usage(const Invocation *invocation, GError **error)
+{
+    guint count = g_strv_length(invocation->arguments);
+
+    if (invocation->options.server.dbname == NULL)
+        return status_fail(error, STATUS_BAD_INPUT, "name the application's database with -d");
+    if (count == 0 && !invocation->clean_up)
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "name a command that sends a request, in quotes; or two");
+    if (count > RACE_SIDES && invocation->race.order != NULL)
+        return status_fail(error, STATUS_BAD_INPUT, "--order is for one command or two");
+    return TRUE;
+}
+
+gboolean
+command_race(Invocation *invocation, GError **error)
+{
+    RaceOptions *options = &invocation->race;
+    Report *report = &invocation->report;
+    Janitor janitor = {0};
+
+    if (!check_usage(invocation, error))
+        return FALSE;
+    if (invocation->clean_up)
+        return clean_up(invocation, error);
+    if (!output_open(invocation, error) ||
+        !janitor_hire(&janitor, clean_up_quietly, &invocation->options, error))
+        return FALSE;
+    interrupt_catch();
+    progress_begin(&invocation->progress);
+    options->max_runs = invocation->search.max_runs;
+    options->max_seconds =
+        invocation->search.max_seconds > 0 ? invocation->search.max_seconds : DEFAULT_SECONDS;
+    options->timeout = invocation->options.run.timeout;
+    options->tell = tell;
+    options->progress = show_progress;
+    options->data = invocation;
+
+    g_autoptr(RaceResult) result = race_result_new();
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) closing = NULL;
+    Racer *racer = racer_open(invocation->options.server.dbname, options, &failure);
+
+    result->command = spell_command(invocation);
+    if (racer != NULL)
+    {
+        output_tell("each request is sent many times; its rows are put back, but not its mail, "
+                    "payments or files");
+        race_commands(racer, invocation, result, &failure);
+        racer_close(racer, &closing);
+    }
+    janitor_dismiss(&janitor);
+    progress_end(&invocation->progress);
+    if (closing != NULL)
+        output_tell(closing->message);
+    if (!take_failure(result, failure, error) || !take_failure(result, closing, error))
+        return FALSE;
+    invocation->status = race_result_status(result);
+    if (report->format == FORMAT_TEXT)
+        race_text(&report->page, result, report->verbose);
+    else
+        report_document(report, race_json(result));
+    return output_flush(invocation, error);
+}

@@ -1,0 +1,435 @@
+/*
+ * All that an undo needs is in the schema isolate_race, and changes in the same transaction
+ * as the rows do.  So whenever this process dies, the database says what is left to do.
+ *
+ * "log" has the rows of the run in hand, under the numbers of their entries, which are
+ * negative for a real request.  "kept" has those of real requests, and of the last two runs.
+ */
+#include "race/conductor.h"
+
+#include "containers.h"
+#include "engine/postgres/connection.h"
+#include "record/recorder.h"
+#include "replay/outcome.h"
+
+#define SQLSTATE_DUPLICATE_KEY "23505"
+#define SQLSTATE_EXCLUSION "23P01"
+
+/* clang-format off */
+#define DECLARE(name, signature) \
+    "CREATE FUNCTION isolate_race." name signature " LANGUAGE c AS 'isolate', 'isolate_race_" name "';"
+
+static const char installation[] =
+    "CREATE SCHEMA isolate_race;"
+    "REVOKE ALL ON SCHEMA isolate_race FROM PUBLIC;"
+    "CREATE TABLE isolate_race.log"
+    " (entry int, relation oid, layout int, sign int, location tid, image bytea);"
+    "CREATE TABLE isolate_race.kept (batch int, undone boolean, LIKE isolate_race.log);"
+    "CREATE INDEX ON isolate_race.kept (batch);"
+    "CREATE INDEX ON isolate_race.kept (batch) WHERE undone;"
+    "ALTER TABLE isolate_race.log REPLICA IDENTITY FULL;"
+    "ALTER TABLE isolate_race.kept REPLICA IDENTITY FULL;"
+    DECLARE("begin", "(regclass) RETURNS void")
+    DECLARE("end", "() RETURNS void")
+    DECLARE("record", "() RETURNS void")
+    DECLARE("steer", "(int, int, int) RETURNS void")
+    DECLARE("observe", "(int) RETURNS text")
+    DECLARE("stop", "() RETURNS void")
+    DECLARE("pass", "(bigint) RETURNS void")
+    DECLARE("entries", "() RETURNS TABLE (number bigint, side bigint, pid bigint, first bigint,"
+            " last bigint, flags bigint, shape bigint, sql text, parameters text, state text,"
+            " read text, written text)")
+    DECLARE("analyse", "(int) RETURNS text")
+    DECLARE("sequences", "(text) RETURNS void")
+    DECLARE("draws", "() RETURNS text")
+    DECLARE("cells", "(oid, int, bytea) RETURNS TABLE (tab text, col text, key boolean, value text)")
+    DECLARE("change", "(oid, int, bytea, tid, bigint) RETURNS void");
+
+/* Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys. */
+#define APPLY(direction) \
+    " SELECT isolate_race.change(relation, layout, image, location, n) FROM" \
+    " (SELECT relation, layout, image, " direction "sum(sign) n," \
+    "         max(location) FILTER (WHERE " direction "sign < 0) location FROM records" \
+    "  GROUP BY 1, 2, 3 HAVING sum(sign) <> 0" \
+    "  ORDER BY " direction "sum(sign) > 0, min(records.location)) net"
+
+static const char undo_run[] =
+    "WITH records AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
+    " older AS (DELETE FROM isolate_race.kept WHERE batch = $1),"
+    " saved AS (INSERT INTO isolate_race.kept SELECT $1, false, * FROM records)" APPLY("-");
+
+static const char read_rows[] =
+    "SELECT n, place, tab, col, key, value FROM"
+    " (SELECT relation, layout, image, sum(sign) n FROM isolate_race.log WHERE entry > 0"
+    "  GROUP BY 1, 2, 3 HAVING sum(sign) <> 0) net, generate_series(1, abs(n)) copy,"
+    " isolate_race.cells(relation, layout, image) WITH ORDINALITY c (tab, col, key, value, place)"
+    " ORDER BY tab, image, copy, place";
+/* clang-format on */
+
+static gboolean
+call(Connection *conductor, const char *sql, const char *argument, GError **error)
+{
+    g_autoptr(Reply) reply = connection_call(conductor, sql, argument != NULL, &argument, error);
+
+    return reply != NULL;
+}
+
+/* A new copy of the one value that the call returns. */
+static char *
+ask(Connection *conductor, const char *sql, const char *argument, GError **error)
+{
+    g_autoptr(Reply) reply = connection_call(conductor, sql, argument != NULL, &argument, error);
+
+    return reply != NULL ? g_strdup(result_value(reply_result(reply), 0, 0)) : NULL;
+}
+
+/* Its own statements must be taken for no request's. */
+static gboolean
+stand_aside(Connection *connection, GError **error)
+{
+    return connection_execute(connection, error,
+                              "SET isolate.record = off; SET lock_timeout = '20s'");
+}
+
+Connection *
+conductor_open(const Connection *observer, GError **error)
+{
+    g_autoptr(Connection) conductor =
+        connection_open_uninterruptible(connection_conninfo(observer), error);
+
+    if (conductor == NULL || !stand_aside(conductor, error) ||
+        !connection_execute(conductor, error, "%s", installation) ||
+        !connection_execute(
+            conductor, error,
+            "SET synchronous_commit = off; SELECT isolate_race.begin('isolate_race.log')"))
+        return NULL;
+    return g_steal_pointer(&conductor);
+}
+
+static gboolean
+met_another_write(const Connection *conductor)
+{
+    return conductor->reply != NULL && conductor->reply->sqlstate != NULL &&
+           g_strv_contains(NAMES(SQLSTATE_ROW_CHANGED, SQLSTATE_DUPLICATE_KEY, SQLSTATE_EXCLUSION),
+                           conductor->reply->sqlstate);
+}
+
+static const char *
+batch_of(guint run)
+{
+    return run % 2 == 0 ? "-1" : "-2";
+}
+
+/* Sets *given_up if the rows are to stay as they are; after any other failure, one can retry. */
+static gboolean
+undo(Connection *conductor, guint run, gboolean *given_up, GError **error)
+{
+    if (call(conductor, undo_run, batch_of(run), error))
+        return conductor_sequences(conductor, "rewind", error);
+    *given_up = met_another_write(conductor);
+    if (*given_up)
+    {
+        g_prefix_error(error, "the last run's writes stay in the database, since undoing them "
+                              "would touch another session's: ");
+        connection_execute(conductor, NULL,
+                           "SELECT isolate_race.sequences('forget'); DELETE FROM isolate_race.log");
+    }
+    return FALSE;
+}
+
+gboolean
+conductor_undo_run(Connection *conductor, guint run, GError **error)
+{
+    gboolean given_up;
+
+    return undo(conductor, run, &given_up, error);
+}
+
+gboolean
+conductor_put_back(Connection *conductor, guint run, int entry, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "SELECT isolate_race.sequences('keep');"
+                              "WITH records AS (DELETE FROM isolate_race.kept"
+                              " WHERE batch = %s AND entry = %d RETURNING *)" APPLY(""),
+                              batch_of(run), entry);
+}
+
+gboolean
+conductor_keep_real(Connection *conductor, guint request, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "WITH records AS (DELETE FROM isolate_race.log RETURNING *)"
+                              " INSERT INTO isolate_race.kept SELECT %u, false, * FROM records",
+                              request);
+}
+
+gboolean
+conductor_undo_real(Connection *conductor, guint request, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "WITH records AS (UPDATE isolate_race.kept SET undone = true"
+                              " WHERE batch >= %u AND NOT undone RETURNING *)" APPLY("-"),
+                              request);
+}
+
+gboolean
+conductor_redo_real(Connection *conductor, GError **error)
+{
+    if (connection_execute(conductor, error,
+                           "WITH records AS (UPDATE isolate_race.kept SET undone = false"
+                           " WHERE undone RETURNING *)" APPLY("")))
+        return TRUE;
+    g_prefix_error(error, "the rows of a real request could not be put back, and wait in the "
+                          "schema isolate_race until it is dropped: ");
+    return FALSE;
+}
+
+/* The lock waits for an undo that a dead client had sent. */
+static gboolean
+finish(Connection *connection, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    gboolean given_up = FALSE;
+
+    if (!conductor_stop(connection, error) ||
+        !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT"))
+        return FALSE;
+    if ((undo(connection, 0, &given_up, &failure) || given_up) &&
+        (!conductor_redo_real(connection, error) ||
+         !connection_execute(connection, error,
+                             "SET LOCAL synchronous_commit = local; SELECT isolate_race.end();"
+                             "DROP SCHEMA isolate_race CASCADE")))
+        return FALSE;
+    if (failure == NULL)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+gboolean
+conductor_close(Connection *conductor, GError **error)
+{
+    gboolean ok = finish(conductor, error);
+
+    if (ok)
+        connection_await_exit(conductor, NULL);
+    connection_free(conductor);
+    return ok;
+}
+
+/* A schema that anyone else owns is not ours, and its functions must not be called. */
+gboolean
+conductor_clean_up(const char *dbname, gboolean *found, GError **error)
+{
+    g_autoptr(Connection) rescuer = recorder_connect_rescuer(dbname, error);
+    g_autofree char *count =
+        rescuer != NULL
+            ? ask(rescuer,
+                  "SELECT count(*) FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
+                  " WHERE nspname = 'isolate_race' AND rolsuper",
+                  NULL, error)
+            : NULL;
+
+    *found = count != NULL && *count != '0';
+    return count != NULL && (!*found || (stand_aside(rescuer, error) && finish(rescuer, error))) &&
+           connection_await_exit(rescuer, error);
+}
+
+gboolean
+conductor_steer(Connection *conductor, int side, guint turn, guint mode, GError **error)
+{
+    return connection_execute(conductor, error, "SELECT isolate_race.steer(%d, %u, %u)", side, turn,
+                              mode);
+}
+
+gboolean
+conductor_observe(Connection *conductor, int milliseconds, Census *census, GError **error)
+{
+    g_autofree char *argument = g_strdup_printf("%d", milliseconds);
+    g_autofree char *text = ask(conductor, "SELECT isolate_race.observe($1)", argument, error);
+    guint64 numbers[8];
+    char *at = text;
+
+    if (text == NULL)
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        numbers[i] = g_ascii_strtoull(at, &at, 10);
+    *census = (Census){numbers[0], numbers[1], {numbers[2], numbers[3]}, {numbers[4], numbers[5]},
+                       numbers[6], numbers[7]};
+    return TRUE;
+}
+
+gboolean
+conductor_stop(Connection *conductor, GError **error)
+{
+    return connection_execute(conductor, error, "SELECT isolate_race.stop()");
+}
+
+gboolean
+conductor_pass(Connection *conductor, gint64 shape, GError **error)
+{
+    return connection_execute(conductor, error, "SELECT isolate_race.pass('%" G_GINT64_FORMAT "')",
+                              shape);
+}
+
+gboolean
+conductor_sequences(Connection *conductor, const char *action, GError **error)
+{
+    return call(conductor, "SELECT isolate_race.sequences($1)", action, error);
+}
+
+gboolean
+conductor_record(Connection *conductor, GError **error)
+{
+    return call(conductor, "SELECT isolate_race.record()", NULL, error);
+}
+
+GStrv
+conductor_analyse(Connection *conductor, guint turns, GError **error)
+{
+    g_autofree char *argument = g_strdup_printf("%u", turns);
+    g_autofree char *text =
+        ask(conductor, "SELECT isolate_race.analyse($1) || chr(10)", argument, error);
+
+    return text != NULL ? g_strsplit(text, "\n", -1) : NULL;
+}
+
+static void
+entry_free(gpointer data)
+{
+    Entry *entry = data;
+
+    g_free(entry->sql);
+    g_free(entry->parameters);
+    g_free(entry->sqlstate);
+    g_strfreev(entry->read);
+    g_strfreev(entry->written);
+    g_free(entry);
+}
+
+static char *
+unless_empty(const char *text)
+{
+    return *text != '\0' ? g_strdup(text) : NULL;
+}
+
+GPtrArray *
+conductor_take_entries(Connection *conductor, GError **error)
+{
+    g_autoptr(Reply) reply = connection_call(
+        conductor, "SELECT * FROM isolate_race.entries() ORDER BY number", 0, NULL, error);
+
+    if (reply == NULL)
+        return NULL;
+
+    GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+
+    ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
+    {
+        char **cells = (char **) row->pdata;
+        gint64 numbers[7];
+
+        for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+            numbers[i] = g_ascii_strtoll(*cells++, NULL, 10);
+
+        Entry entry = {numbers[0],
+                       numbers[1],
+                       numbers[2],
+                       numbers[3],
+                       numbers[4],
+                       numbers[5],
+                       numbers[6],
+                       g_strdup(cells[0]),
+                       unless_empty(cells[1]),
+                       unless_empty(cells[2]),
+                       g_strsplit(cells[3], "\n", -1),
+                       g_strsplit(cells[4], "\n", -1)};
+
+        g_ptr_array_add(entries, g_memdup2(&entry, sizeof(entry)));
+    }
+    return entries;
+}
+
+static void
+row_free(gpointer data)
+{
+    WrittenRow *row = data;
+
+    g_free(row->table);
+    g_string_free(row->key, TRUE);
+    g_ptr_array_unref(row->columns);
+    g_ptr_array_unref(row->values);
+    g_free(row);
+}
+
+GPtrArray *
+conductor_read_rows(Connection *conductor, GError **error)
+{
+    enum
+    {
+        COUNT,
+        PLACE,
+        TABLE,
+        COLUMN,
+        IS_KEY,
+        VALUE
+    };
+    g_autoptr(Reply) reply = connection_call(conductor, read_rows, 0, NULL, error);
+
+    if (reply == NULL)
+        return NULL;
+
+    GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
+
+    ptr_array_foreach(const GPtrArray, line, reply_result(reply)->rows)
+    {
+        char **cells = (char **) line->pdata;
+
+        if (g_str_equal(cells[PLACE], "1"))
+            g_ptr_array_add(rows, g_memdup2(&(WrittenRow){g_strdup(cells[TABLE]),
+                                                          *cells[COUNT] != '-', g_string_new(NULL),
+                                                          g_ptr_array_new_with_free_func(g_free),
+                                                          g_ptr_array_new_with_free_func(g_free)},
+                                            sizeof(WrittenRow)));
+
+        WrittenRow *row = rows->pdata[rows->len - 1];
+
+        g_ptr_array_add(row->columns, g_strdup(cells[COLUMN]));
+        g_ptr_array_add(row->values, g_strdup(cells[VALUE]));
+        if (*cells[IS_KEY] == 't')
+            g_string_append_printf(row->key, "%s%s=%s", row->key->len > 0 ? ", " : "",
+                                   cells[COLUMN], cells[VALUE]);
+    }
+    return rows;
+}
+
+GArray *
+conductor_read_draws(Connection *conductor, GError **error)
+{
+    g_autofree char *text = ask(conductor, "SELECT isolate_race.draws()", NULL, error);
+
+    if (text == NULL)
+        return NULL;
+
+    GArray *draws = g_array_new(FALSE, FALSE, sizeof(Draw));
+
+    for (char *at = text; *at != '\0'; at++)
+    {
+        Draw draw = {.first = g_ascii_strtoll(at, &at, 10)};
+
+        draw.end = g_ascii_strtoll(at, &at, 10);
+        g_array_append_val(draws, draw);
+    }
+    return draws;
+}
+
+gboolean
+tables_meet(GStrv a, GStrv b)
+{
+    for (; *a != NULL && *b != NULL; a++)
+        if (g_str_equal(*a, "*") || g_str_equal(*b, "*") ||
+            g_strv_contains((const char *const *) b, *a))
+            return TRUE;
+    return FALSE;
+}

@@ -1,0 +1,96 @@
+/*
+ * conductor.h
+ *    The connection through which the extension is told whose turn it is, and to undo what
+ *    was written.  An interrupt does not end its calls, so a run can always be undone.
+ */
+#ifndef ISOLATE_RACE_CONDUCTOR_H
+#define ISOLATE_RACE_CONDUCTOR_H
+
+#include "common/race.h"
+#include "engine/connection.h"
+#include "race/result.h"
+
+/* One message of an application's, up to its reply. */
+typedef struct Entry
+{
+    int number;
+    int side; /* NO_SIDE if it is no request's */
+    int pid;
+    int first_turn; /* from 1; 0 in a run without turns */
+    int last_turn;
+    guint flags;  /* EntryFlag */
+    gint64 shape; /* the same for the same SQL with other values */
+    char *sql;
+    char *parameters; /* these two may be NULL */
+    char *sqlstate;
+    GStrv read; /* names of tables; "*" stands for any */
+    GStrv written;
+} Entry;
+
+/* A row that a run added or removed.  One that it changed is one of each. */
+typedef struct WrittenRow
+{
+    char *table;
+    gboolean added;
+    GString *key; /* "id=1"; empty if the table has no primary key */
+    GPtrArray *columns;
+    GPtrArray *values; /* text or NULL */
+} WrittenRow;
+
+/* What the backends are doing. */
+typedef struct Census
+{
+    int running;
+    int writing; /* with writes that are not yet committed */
+    int held[RACE_SIDES];
+    int blocked[RACE_SIDES];
+    guint steps; /* so far */
+    guint64 last_shape;
+} Census;
+
+/* The observer holds record's lock, and has loaded the library. */
+extern Connection *conductor_open(const Connection *observer, GError **error);
+
+/* Undoes the last run, redoes real requests, and drops all that was made.  Frees the connection. */
+extern gboolean conductor_close(Connection *conductor, GError **error);
+
+/* Likewise, for one that died. */
+extern gboolean conductor_clean_up(const char *dbname, gboolean *found, GError **error);
+
+/* Lets that side go on.  The mode is of TurnMode bits; without TURN_HOLDS, all go on. */
+extern gboolean conductor_steer(Connection *conductor, int side, guint turn, guint mode,
+                                GError **error);
+extern gboolean conductor_observe(Connection *conductor, int milliseconds, Census *census,
+                                  GError **error);
+
+/* Gives requests that are out of hand a last chance to end, and then ends their backends. */
+extern gboolean conductor_stop(Connection *conductor, GError **error);
+
+/* From now on, statements of this shape are no request's. */
+extern gboolean conductor_pass(Connection *conductor, gint64 shape, GError **error);
+
+/* New arrays: of Entry since the last call; of the run's WrittenRow; of its Draw. */
+extern GPtrArray *conductor_take_entries(Connection *conductor, GError **error);
+extern GPtrArray *conductor_read_rows(Connection *conductor, GError **error);
+extern GArray *conductor_read_draws(Connection *conductor, GError **error);
+
+/* The second ends the recording, and returns the lines of isolate_race_analyse(). */
+extern gboolean conductor_record(Connection *conductor, GError **error);
+extern GStrv conductor_analyse(Connection *conductor, guint turns, GError **error);
+
+/* "mark", "move away" or "forget"; see extension/race/sequence.h. */
+extern gboolean conductor_sequences(Connection *conductor, const char *action, GError **error);
+
+/* Runs are counted from 0.  Of the last two, an entry's writes can be put back for good. */
+extern gboolean conductor_undo_run(Connection *conductor, guint run, GError **error);
+extern gboolean conductor_put_back(Connection *conductor, guint run, int entry, GError **error);
+
+/* Real requests are counted from 1.  Undoing takes in all from that one on. */
+extern gboolean conductor_keep_real(Connection *conductor, guint request, GError **error);
+extern gboolean conductor_undo_real(Connection *conductor, guint request, GError **error);
+extern gboolean conductor_redo_real(Connection *conductor, GError **error);
+
+/* Is a table in both lists? */
+extern gboolean tables_meet(GStrv a, GStrv b);
+
+#endif

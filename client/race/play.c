@@ -1,0 +1,476 @@
+/*
+ * A turn starts a request, or lets go of its held replies, and lasts until the requests are
+ * at rest: the one that moved is held again, waits for the other's lock, or has answered.
+ * Only one moves at a time, so a statement that begins is that one's, on any connection.
+ *
+ * If the turns cannot go on, both are let go.  The outcome is still one that the
+ * application can have, but nothing is learnt about other orders.
+ */
+#include "race/play.h"
+
+#include <poll.h>
+
+#include "containers.h"
+#include "engine/interrupt.h"
+
+/* A request that sends one statement so often running is taken to spin on a lock. */
+#define MAX_REPEATS 3
+
+/* How long requests may take to end by themselves, once their run is given up. */
+#define GRACE (2 * G_TIME_SPAN_SECOND)
+
+/* A lock wait and a response wake nobody, so they are looked for this often. */
+#define BUSY_POLL_MILLISECONDS 1
+#define IDLE_POLL_MILLISECONDS 5
+#define IDLE_AFTER (50 * G_TIME_SPAN_MILLISECOND)
+
+#define ANY_SIDE RACE_SIDES
+
+typedef struct Runner
+{
+    Request *request;
+    gpointer call; /* NULL unless it is under way */
+    Response *response;
+    guint64 last_shape;
+    guint repeats;
+    Bits needs; /* the turns that let its statements end */
+} Runner;
+
+typedef struct Player
+{
+    Connection *conductor;
+    const RunPlan *plan;
+    Play *play;
+    Runner runners[RACE_SIDES];
+    Census census;
+    int mover;
+    gint64 deadline;
+    gboolean holds;
+    gboolean is_ending; /* an interrupt is no reason to stop waiting */
+    Bits hints_used;
+} Player;
+
+gboolean
+entry_is_raced_step(const Entry *entry)
+{
+    return entry->side != NO_SIDE && entry->side < RACE_SIDES && (entry->flags & ENTRY_STEP);
+}
+
+static gboolean
+has_started(const Runner *runner)
+{
+    return runner->call != NULL || runner->response != NULL;
+}
+
+static gboolean
+start(Runner *runner, GError **error)
+{
+    if (runner->request == NULL || has_started(runner))
+        return TRUE;
+    runner->call = runner->request->ops->start(runner->request, error);
+    return runner->call != NULL;
+}
+
+static void
+hang_up(Runner *runner)
+{
+    if (runner->call != NULL)
+        runner->request->ops->end(g_steal_pointer(&runner->call));
+}
+
+/* Sets *answered if a response has become whole. */
+static gboolean
+receive(Player *player, int milliseconds, gboolean *answered, GError **error)
+{
+    struct pollfd waits[RACE_SIDES];
+
+    for (guint side = 0; side < RACE_SIDES; side++)
+    {
+        const Runner *runner = &player->runners[side];
+
+        waits[side] = (struct pollfd){
+            runner->call != NULL ? runner->request->ops->descriptor(runner->call) : -1, POLLIN, 0};
+    }
+    poll(waits, RACE_SIDES, milliseconds);
+    for (guint side = 0; side < RACE_SIDES; side++)
+    {
+        Runner *runner = &player->runners[side];
+
+        if (waits[side].revents == 0)
+            continue;
+        if (!runner->request->ops->receive(runner->call, &runner->response, error))
+        {
+            hang_up(runner);
+            return FALSE;
+        }
+        if (runner->response != NULL)
+            hang_up(runner);
+        *answered |= runner->response != NULL;
+    }
+    return TRUE;
+}
+
+static gboolean
+has_answered(const Player *player, guint side)
+{
+    return side == ANY_SIDE ? has_answered(player, 0) && has_answered(player, 1)
+                            : player->runners[side].call == NULL;
+}
+
+static SessionSet
+options_now(const Player *player)
+{
+    SessionSet options = 0;
+
+    for (guint side = 0; side < RACE_SIDES; side++)
+        if (!has_started(&player->runners[side]) || player->census.held[side] > 0)
+            options |= SESSION_BIT(side);
+
+    /* Of two copies, it cannot matter which starts. */
+    if (player->plan->requests[0] == player->plan->requests[1] && player->play->order->len == 0)
+        options = SESSION_BIT(0);
+    return options;
+}
+
+static gboolean
+is_at_rest(const Player *player, guint side, GTimeSpan quiet)
+{
+    const Census *census = &player->census;
+    gboolean can_go_on = player->holds && options_now(player) != 0;
+
+    if (census->running > 0)
+        return FALSE;
+    if (can_go_on && census->held[side] + census->blocked[side] > 0)
+        return quiet >= player->plan->settle;
+    if (!has_answered(player, side) || quiet < player->plan->linger)
+        return FALSE;
+    return can_go_on || (has_answered(player, ANY_SIDE) && census->writing == 0 &&
+                         census->blocked[0] + census->blocked[1] == 0);
+}
+
+/* Sets the play's trouble if they do not come to rest. */
+static gboolean
+await_rest(Player *player, guint side, GError **error)
+{
+    Play *play = player->play;
+    gint64 active = g_get_monotonic_time();
+
+    for (GTimeSpan quiet = 0; player->is_ending || interrupt_check(error);)
+    {
+        int wait = quiet < IDLE_AFTER ? BUSY_POLL_MILLISECONDS : IDLE_POLL_MILLISECONDS;
+        gboolean had_answered = has_answered(player, side);
+        gboolean answered = FALSE;
+        guint steps = player->census.steps;
+
+        if (!receive(player, player->holds ? 0 : wait, &answered, error) ||
+            !conductor_observe(player->conductor, player->holds && !answered ? wait : 0,
+                               &player->census, error))
+            return FALSE;
+
+        gint64 now = g_get_monotonic_time();
+        gboolean worked = steps != player->census.steps;
+
+        if ((had_answered && worked) ||
+            (answered && player->holds && player->census.held[side] > 0))
+            play->lateness = MAX(play->lateness, now - active);
+        if (worked || answered || player->census.running > 0)
+            active = now;
+        quiet = now - active;
+        if (is_at_rest(player, side, quiet))
+            return TRUE;
+        if (now > player->deadline)
+        {
+            play->cut_short = TRUE;
+            play->trouble = "a run did not end in time; --timeout allows more";
+            return TRUE;
+        }
+        if (player->holds && player->census.held[1 - side] > 0 && quiet > player->plan->stall &&
+            !has_answered(player, side))
+        {
+            play->trouble = "the requests could not overlap: one did nothing while the other was "
+                            "held, as with a single-threaded server, a pool of one connection or "
+                            "a lock outside the database";
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean
+steer(Player *player, int side, guint turn, guint mode, GError **error)
+{
+    player->mover = side;
+    player->holds = (mode & TURN_HOLDS) != 0;
+    return conductor_steer(player->conductor, side, turn, mode, error);
+}
+
+/* The route's choice; else its next hint that fits; else the side that moved last. */
+static guint
+choose(Player *player, SessionSet options)
+{
+    const Route *route = player->plan->route;
+    const GByteArray *order = player->play->order;
+    guint last = order->len > 0 ? order->data[order->len - 1] : 0;
+    gboolean spins = player->runners[last].repeats >= MAX_REPEATS;
+
+    if (order->len < route->choices->len &&
+        (options & SESSION_BIT(route->choices->data[order->len])))
+        return route->choices->data[order->len];
+    for (guint i = 0; route->hint != NULL && i < route->hint->len; i++)
+        if (!bits_has(&player->hints_used, i) && (options & SESSION_BIT(route->hint->data[i])))
+        {
+            bits_add(&player->hints_used, i);
+            return route->hint->data[i];
+        }
+
+    guint preferred = spins && has_started(&player->runners[1 - last]) ? 1 - last : last;
+
+    return options & SESSION_BIT(preferred) ? preferred : 1 - preferred;
+}
+
+static gboolean
+take_turn(Player *player, SessionSet options, GError **error)
+{
+    Play *play = player->play;
+    guint index = play->order->len;
+    guint8 side = choose(player, options);
+    Runner *runner = &player->runners[side];
+    Runner *other = &player->runners[1 - side];
+    gboolean other_waits = player->census.blocked[1 - side] > 0;
+    Choice choice = {.options = options, .chosen = side};
+    Turn turn = {.choice = index, .session = side, .after = runner->needs};
+
+    for (guint i = 0; i < RACE_SIDES; i++)
+        choice.unstarted |= has_started(&player->runners[i]) ? 0 : SESSION_BIT(i);
+    g_byte_array_append(play->order, &side, 1);
+    if (!steer(player, side, index + 1, TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0), error) ||
+        !start(runner, error) || !await_rest(player, side, error))
+        return FALSE;
+    if (other_waits && player->census.blocked[1 - side] == 0)
+        bits_add(&other->needs, index);
+    runner->repeats = runner->last_shape == player->census.last_shape ? runner->repeats + 1 : 1;
+    runner->last_shape = player->census.last_shape;
+    other->repeats = 0;
+    bits_add(&turn.steps, index);
+    turn.ends_transaction = player->census.writing == 0;
+    g_array_append_val(play->execution.choices, choice);
+    g_array_append_val(play->execution.turns, turn);
+    return TRUE;
+}
+
+static gboolean
+take_turns(Player *player, GError **error)
+{
+    Play *play = player->play;
+
+    if (!conductor_record(player->conductor, error))
+        return FALSE;
+    for (SessionSet options; play->trouble == NULL && (options = options_now(player)) != 0;)
+        if (play->order->len == EXECUTION_MAX_STEPS)
+            play->trouble = "a run took more than " G_STRINGIFY(EXECUTION_MAX_STEPS) " turns";
+        else if (!take_turn(player, options, error))
+            return FALSE;
+    return play->trouble == NULL || play->cut_short ||
+           (steer(player, player->mover, 0, 0, error) && start(&player->runners[0], error) &&
+            start(&player->runners[1], error) && await_rest(player, ANY_SIDE, error));
+}
+
+static gboolean
+send_alone(Player *player, guint runner, int side, guint mode, GError **error)
+{
+    return steer(player, side, 0, mode, error) && start(&player->runners[runner], error) &&
+           await_rest(player, runner, error);
+}
+
+static gboolean
+run_serially(Player *player, GError **error)
+{
+    for (guint i = 0; i < RACE_SIDES && !player->play->cut_short; i++)
+    {
+        guint8 side = (player->plan->route->choices->data[0] + i) % RACE_SIDES;
+
+        g_byte_array_append(player->play->order, &side, 1);
+        if (!send_alone(player, side, side, 0, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Whatever went wrong, no request may write once its run is over. */
+static gboolean
+end_requests(Player *player, gboolean ok, guint mode, GError **error)
+{
+    Play *play = player->play;
+
+    if (!ok || play->cut_short)
+    {
+        const char *trouble = play->trouble;
+
+        player->is_ending = TRUE;
+        player->deadline = g_get_monotonic_time() + GRACE;
+        play->cut_short = FALSE;
+        if (!steer(player, player->mover, 0, mode, NULL) || !await_rest(player, ANY_SIDE, NULL) ||
+            play->cut_short)
+        {
+            hang_up(&player->runners[0]);
+            hang_up(&player->runners[1]);
+            conductor_stop(player->conductor, NULL);
+        }
+        play->cut_short = TRUE;
+        play->trouble = trouble;
+    }
+    return steer(player, NO_SIDE, 0, 0, ok ? error : NULL) && ok;
+}
+
+/* Its writes are logged too, and go with the run's. */
+static gboolean
+run_check(Connection *conductor, const RunPlan *plan, Play *play, GError **error)
+{
+    Player player = {conductor, plan, play, .runners = {{plan->check}},
+                     .deadline = g_get_monotonic_time() + plan->timeout};
+    gboolean ok = end_requests(&player, send_alone(&player, 0, CHECK_SIDE, 0, error), 0, error);
+    g_autoptr(Response) response = player.runners[0].response;
+
+    if (response != NULL && response->status != 0)
+        play->check_failure =
+            g_strdup_printf("exited with status %d%s%s", response->status,
+                            *g_strstrip(response->text) != '\0' ? ": " : "", response->text);
+    return ok;
+}
+
+static void
+set_conflict(Execution *execution, guint a, guint b)
+{
+    char *cell = &execution->conflicts[a * execution->nsteps + b];
+
+    if (a != b && *cell < CONFLICT_PLAIN)
+        *cell = execution->conflicts[b * execution->nsteps + a] = CONFLICT_PLAIN;
+}
+
+/* A message that waited or paused is one step, which worked in each turn that had to do with it. */
+static void
+spread_message(Execution *execution, const Entry *entry)
+{
+    guint step = entry->first_turn - 1;
+    const char *row = &execution->conflicts[step * execution->nsteps];
+
+    for (guint other = 0; other < execution->nsteps; other++)
+    {
+        Turn *turn = &g_array_index(execution->turns, Turn, other);
+        gboolean is_last = other + 1 == (guint) entry->last_turn;
+        gboolean has_part = turn->session == entry->side ||
+                            ((entry->flags & ENTRY_WAITED) && row[other] != CONFLICT_NONE);
+
+        if (row[other] == CONFLICT_WAIT)
+            set_conflict(execution, step, other);
+        if (other > step && other < (guint) entry->last_turn && (is_last || has_part))
+            bits_add(&turn->steps, step);
+    }
+}
+
+/* Each turn is a step.  Where the recording has a gap, all of them conflict. */
+static void
+describe_execution(Play *play)
+{
+    Execution *execution = &play->execution;
+    guint count = execution->nsteps = play->order->len;
+    guint taken[RACE_SIDES] = {0};
+
+    execution->conflicts = strlen(play->analysis[0]) == (gsize) count * count
+                               ? g_strdup(play->analysis[0])
+                               : g_strnfill((gsize) count * count, CONFLICT_PLAIN);
+    for (guint i = 0; i < count; i++)
+    {
+        guint side = play->order->data[i];
+
+        execution->origins[i] = (int) ((taken[side]++ * RACE_SIDES + side) % EXECUTION_MAX_STEPS);
+    }
+    ptr_array_foreach(const Entry, entry, play->entries)
+    {
+        if (!entry_is_raced_step(entry) || entry->first_turn == 0)
+            continue;
+        if (entry->last_turn > entry->first_turn)
+            spread_message(execution, entry);
+        if ((guint) entry->last_turn < count)
+            g_array_index(execution->choices, Choice, entry->last_turn).digest +=
+                digest_text(entry->shape, entry->sqlstate);
+    }
+}
+
+static gboolean
+read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **error)
+{
+    return (!plan->takes_turns ||
+            (play->analysis = conductor_analyse(conductor, play->order->len, error)) != NULL) &&
+           (play->rows = conductor_read_rows(conductor, error)) != NULL &&
+           (play->draws = conductor_read_draws(conductor, error)) != NULL &&
+           (plan->check == NULL || play->cut_short || run_check(conductor, plan, play, error)) &&
+           (play->entries = conductor_take_entries(conductor, error)) != NULL;
+}
+
+/* After a failure, closing the conductor undoes the run. */
+Play *
+play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
+{
+    g_autoptr(Play) play = g_new0(Play, 1);
+    Player player = {conductor,
+                     plan,
+                     play,
+                     .runners = {{plan->requests[0]}, {plan->requests[1]}},
+                     .mover = NO_SIDE,
+                     .deadline = g_get_monotonic_time() + plan->timeout};
+
+    play->run = run;
+    play->began = g_get_monotonic_time();
+    play->order = g_byte_array_new();
+    play->execution.choices = g_array_new(FALSE, FALSE, sizeof(Choice));
+    play->execution.turns = g_array_new(FALSE, FALSE, sizeof(Turn));
+
+    gboolean ok = (!plan->moves_away || conductor_sequences(conductor, "move away", error)) &&
+                  (plan->takes_turns ? take_turns : run_serially)(&player, error);
+
+    ok = end_requests(&player, ok, 0, error);
+    play->ended = g_get_monotonic_time();
+    for (guint side = 0; side < RACE_SIDES; side++)
+        play->responses[side] = player.runners[side].response;
+    ok = ok && read_outcome(conductor, plan, play, error);
+    if (!ok || !conductor_undo_run(conductor, run, error))
+        return NULL;
+    if (plan->takes_turns && play->trouble == NULL)
+        describe_execution(play);
+    else
+        g_clear_pointer(&play->analysis, g_strfreev);
+    return g_steal_pointer(&play);
+}
+
+Response *
+play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GError **error)
+{
+    Play play = {0};
+    Player player = {conductor, &(RunPlan){.linger = linger}, &play, .runners = {{request}},
+                     .deadline = G_MAXINT64};
+    gboolean ok =
+        end_requests(&player, send_alone(&player, 0, 0, TURN_REAL, error), TURN_REAL, error);
+    g_autoptr(Response) response = player.runners[0].response;
+
+    return ok ? g_steal_pointer(&response) : NULL;
+}
+
+void
+play_free(Play *play)
+{
+    if (play == NULL)
+        return;
+    for (guint side = 0; side < RACE_SIDES; side++)
+        response_free(play->responses[side]);
+    g_clear_pointer(&play->entries, g_ptr_array_unref);
+    g_clear_pointer(&play->rows, g_ptr_array_unref);
+    g_clear_pointer(&play->draws, g_array_unref);
+    g_byte_array_unref(play->order);
+    g_array_unref(play->execution.choices);
+    g_array_unref(play->execution.turns);
+    g_free(play->execution.conflicts);
+    g_strfreev(play->analysis);
+    g_free(play->check_failure);
+    g_free(play);
+}

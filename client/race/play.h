@@ -1,0 +1,54 @@
+/*
+ * play.h
+ *    One run of a pair of requests, in one order, after which the database is as before.
+ */
+#ifndef ISOLATE_RACE_PLAY_H
+#define ISOLATE_RACE_PLAY_H
+
+#include "race/conductor.h"
+#include "search/execution.h"
+
+/* Spans of time are in microseconds. */
+typedef struct RunPlan
+{
+    Request *requests[RACE_SIDES];
+    Request *check; /* may be NULL */
+    const Route *route;
+    gboolean takes_turns; /* else each runs to its end, starting with the route's first */
+    gboolean moves_away;  /* its sequences serve numbers that nothing else has */
+    GTimeSpan settle;     /* of quiet after a step, lest a parallel statement follow */
+    GTimeSpan linger;     /* of quiet after a response, lest more work follow */
+    GTimeSpan stall;      /* of silence, after which a request is taken to wait for the other */
+    GTimeSpan timeout;
+} RunPlan;
+
+typedef struct Play
+{
+    guint run; /* as the conductor counts */
+    gint64 began;
+    gint64 ended;
+    Response *responses[RACE_SIDES]; /* both are there unless it was cut short */
+    GPtrArray *entries;              /* Entry; other sessions' too */
+    GPtrArray *rows;                 /* WrittenRow */
+    GArray *draws;                   /* Draw */
+    char *check_failure;             /* may be NULL */
+    GByteArray *order;               /* the side of each turn */
+    Execution execution;             /* only if it took turns to its end */
+    GStrv analysis;                  /* likewise; see conductor_analyse() */
+    const char *trouble;             /* why it did not; or NULL */
+    gboolean cut_short;
+    GTimeSpan lateness; /* the longest quiet before work that followed a response; else 0 */
+} Play;
+
+extern Play *play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error);
+extern void play_free(Play *play);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Play, play_free)
+
+/* Sends one request with nothing held and nothing undone, and waits however long it takes. */
+extern Response *play_for_real(Connection *conductor, Request *request, GTimeSpan linger,
+                               GError **error);
+
+/* Is it a step of one of the two requests? */
+extern gboolean entry_is_raced_step(const Entry *entry);
+
+#endif

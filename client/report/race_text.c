@@ -1,0 +1,185 @@
+#include "report/race.h"
+
+#include "containers.h"
+
+#define BRIEF_TEXT 200
+#define BRIEF_ROWS 8
+
+/* With more statements, only those near one that matters are shown. */
+#define BRIEF_STATEMENTS 24
+#define NUMBER_COLUMN 2
+#define FIRST_SIDE_COLUMN 9
+
+static const char *const headlines[] = {
+    [RACE_OUTCOME] = "an outcome that no serial order gives",
+    [RACE_ERROR] = "a server error that no serial order gives",
+    [RACE_DEADLOCK] = "a deadlock",
+    [RACE_CYCLE] = "a lost update of a value that differs in every run, so the harm is unproved",
+};
+
+static char *
+brief(const char *text, gboolean verbose)
+{
+    return page_abridge(text, verbose ? G_MAXINT / 2 : BRIEF_TEXT);
+}
+
+static void
+say_outcome(Page *page, const char *title, Ink ink, const RaceRun *run, gboolean verbose)
+{
+    page_say(page, 2, 2, ink, "%s", title);
+    for (guint side = 0; side < RACE_SIDES; side++)
+    {
+        g_autofree char *text = brief(run->responses[side]->text, verbose);
+
+        page_say(page, 4, 3, INK_PLAIN, "%c  status %d%s%s", 'A' + side,
+                 run->responses[side]->status, *text != '\0' ? ": " : "", text);
+    }
+    ptr_array_foreach(const RaceChange, change, run->changes)
+    {
+        if (!verbose && change_index == BRIEF_ROWS)
+        {
+            page_say(page, 4, 0, INK_FAINT, "and %u more", run->changes->len - BRIEF_ROWS);
+            break;
+        }
+
+        g_autofree char *before = brief(change->before != NULL ? change->before : "", verbose);
+        g_autofree char *after = brief(change->after != NULL ? change->after : "", verbose);
+        gboolean both = change->before != NULL && change->after != NULL;
+
+        page_say(page, 4, 3, INK_PLAIN, "%s %s: %s%s%s",
+                 both                    ? "updated"
+                 : change->after != NULL ? "inserted"
+                                         : "deleted",
+                 change->table, before, both ? " → " : "", after);
+    }
+    if (run->check_failure != NULL)
+        page_say(page, 4, 3, INK_BAD, "the check %s", run->check_failure);
+}
+
+static void
+say_statement(Page *page, const RaceStatement *statement, guint number, gboolean verbose)
+{
+    int width = (page->width - FIRST_SIDE_COLUMN) / RACE_SIDES;
+    g_autofree char *sql = brief(statement->sql, verbose);
+    g_autofree char *values = brief(statement->parameters ? statement->parameters : "", verbose);
+    g_autoptr(GString) text = g_string_new(sql);
+    g_autofree char *label = g_strdup_printf("%c %3u", statement->matters ? '*' : ' ', number);
+
+    if (*values != '\0')
+        g_string_append_printf(text, " [%s]", values);
+    if (statement->waited)
+        g_string_append(text, " (waited)");
+    if (statement->sqlstate != NULL)
+        g_string_append_printf(text, " (error %s)", statement->sqlstate);
+
+    g_autoptr(GPtrArray) lines = page_wrap(text->str, width - 2, 2, TRUE);
+
+    page_put(page, NUMBER_COLUMN, statement->matters ? INK_STRONG : INK_FAINT, label);
+    ptr_array_foreach(const char, line, lines)
+    {
+        page_put(page, FIRST_SIDE_COLUMN + (int) statement->side * width,
+                 statement->matters ? INK_STRONG : INK_PLAIN, line);
+        page_end_line(page);
+    }
+}
+
+static gboolean
+is_near_mark(const GPtrArray *statements, guint index)
+{
+    for (guint i = MAX(index, 1) - 1; i <= index + 1 && i < statements->len; i++)
+        if (((const RaceStatement *) statements->pdata[i])->matters)
+            return TRUE;
+    return FALSE;
+}
+
+static void
+say_statements(Page *page, const GPtrArray *statements, gboolean verbose)
+{
+    gboolean shows_all = verbose || statements->len <= BRIEF_STATEMENTS;
+    gboolean any_matters = FALSE;
+    guint skipped = 0;
+
+    ptr_array_foreach(const RaceStatement, statement, statements)
+        any_matters |= statement->matters;
+    page_put(page, FIRST_SIDE_COLUMN, INK_STRONG, "A");
+    page_put(page, FIRST_SIDE_COLUMN + (page->width - FIRST_SIDE_COLUMN) / RACE_SIDES, INK_STRONG,
+             "B");
+    page_end_line(page);
+    for (guint i = 0; i <= statements->len; i++)
+    {
+        if (i < statements->len && !shows_all && any_matters && !is_near_mark(statements, i))
+        {
+            skipped++;
+            continue;
+        }
+        if (skipped > 0)
+            page_say(page, FIRST_SIDE_COLUMN, 0, INK_FAINT, "(%u more statement%s)", skipped,
+                     plural(skipped));
+        skipped = 0;
+        if (i < statements->len)
+            say_statement(page, statements->pdata[i], i + 1, verbose);
+    }
+}
+
+void
+race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean verbose)
+{
+    page_say(page, 0, 2, INK_BAD, "race: %s",
+             race->run->check_failure != NULL && race->kind == RACE_OUTCOME
+                 ? "the check fails"
+                 : headlines[race->kind]);
+    for (guint side = 0; side < RACE_SIDES; side++)
+        page_say(page, 2, 3, INK_PLAIN, "%c  %s", 'A' + side, race->requests[side]);
+    page_end_line(page);
+    say_outcome(page, "A, then B", INK_STRONG, race->serial[0], verbose);
+    say_outcome(page, "B, then A", INK_STRONG, race->serial[1], verbose);
+    say_outcome(page, "overlapping, as below", INK_BAD, race->run, verbose);
+    page_end_line(page);
+    say_statements(page, race->run->statements, verbose);
+    page_end_line(page);
+    if (race->cycle != NULL)
+        page_say(page, 2, 2, INK_PLAIN, "The cycle: %s.", race->cycle);
+    if (result->command != NULL)
+    {
+        /* On one line, so that it can be pasted. */
+        g_autofree char *line = g_strdup_printf("%s --order %s", result->command, race->run->order);
+        g_autofree char *harmless = page_harmless(line);
+
+        page_say(page, 2, 2, INK_PLAIN, "This runs that order again:");
+        page_put(page, 4, INK_PLAIN, harmless);
+        page_end_line(page);
+    }
+    page_end_line(page);
+}
+
+void
+race_text_summary(Page *page, const RaceResult *result)
+{
+    guint races = result->races->len;
+
+    if (result->masked->len > 0)
+    {
+        g_autoptr(GString) places = g_string_new(NULL);
+
+        ptr_array_foreach(const char, place, result->masked)
+            g_string_append_printf(places, "%s%s", place_index > 0 ? "; " : "", place);
+        page_verdict(page, LABEL_NOTE, "these differ in every run, and were not compared: %s",
+                     places->str);
+    }
+    page_verdict_each(page, LABEL_NOTE, result->notes);
+    page_verdict_each(page, races > 0 ? LABEL_PARTIAL : LABEL_UNKNOWN, result->gaps);
+    if (races > 0)
+        page_verdict(page, LABEL_FAILED, "%u race%s, in %u run%s", races, plural(races),
+                     result->runs, plural(result->runs));
+    else if (result->gaps->len == 0)
+        page_verdict(page, LABEL_OK, "no race: each of %u run%s ended as a serial order does",
+                     result->runs, plural(result->runs));
+}
+
+void
+race_text(Page *page, const RaceResult *result, gboolean verbose)
+{
+    ptr_array_foreach(const Race, race, result->races)
+        race_text_race(page, result, race, verbose);
+    race_text_summary(page, result);
+}

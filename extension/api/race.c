@@ -1,0 +1,478 @@
+/*
+ * The functions with which the client conducts "isolate race".  They hold sessions and
+ * write rows unchecked, so CREATE EXTENSION does not install them.  The client declares
+ * them while it runs, and only a superuser can call them.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "miscadmin.h"
+#include "storage/latch.h"
+#include "storage/procarray.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "api/result.h"
+#include "capture/table.h"
+#include "compat.h"
+#include "edges/analysis.h"
+#include "edges/edges.h"
+#include "log/coverage.h"
+#include "log/recording.h"
+#include "race/sequence.h"
+#include "race/undo.h"
+#include "search/conflicts.h"
+
+#define STOP_POLL_MILLISECONDS 5
+
+SQL_FUNCTION(isolate_race_begin);
+SQL_FUNCTION(isolate_race_end);
+SQL_FUNCTION(isolate_race_record);
+SQL_FUNCTION(isolate_race_steer);
+SQL_FUNCTION(isolate_race_observe);
+SQL_FUNCTION(isolate_race_stop);
+SQL_FUNCTION(isolate_race_pass);
+SQL_FUNCTION(isolate_race_entries);
+SQL_FUNCTION(isolate_race_analyse);
+SQL_FUNCTION(isolate_race_sequences);
+SQL_FUNCTION(isolate_race_draws);
+SQL_FUNCTION(isolate_race_cells);
+SQL_FUNCTION(isolate_race_change);
+
+/* Returns whether there is a board, which a restart of the server would have ended. */
+static bool
+enter(void)
+{
+    if (!superuser())
+        ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                        errmsg("only a superuser can race requests")));
+    return board_refresh() != NULL;
+}
+
+static void
+conduct(void)
+{
+    if (!enter() || board->conductor != GetNumberFromPGProc(MyProc))
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                        errmsg("this session is not racing requests")));
+    if (board->mover != NO_SIDE && board_lease_has_run_out())
+        ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
+                        errmsg("the client was silent for too long, so the requests were let go")));
+    board_renew_lease();
+}
+
+static void
+wait_a_little(int milliseconds)
+{
+    (void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds,
+                     PG_WAIT_EXTENSION);
+    ResetLatch(MyLatch);
+    CHECK_FOR_INTERRUPTS();
+}
+
+/* (log regclass) */
+Datum
+isolate_race_begin(PG_FUNCTION_ARGS)
+{
+    enter();
+    recording_discard();
+    board_create(PG_GETARG_OID(0));
+    PG_RETURN_VOID();
+}
+
+Datum
+isolate_race_end(PG_FUNCTION_ARGS)
+{
+    enter();
+    recording_discard();
+    board_discard();
+    PG_RETURN_VOID();
+}
+
+/* Begins the recording of one run, from which isolate_race_analyse() finds its conflicts. */
+Datum
+isolate_race_record(PG_FUNCTION_ARGS)
+{
+    conduct();
+    coverage_start(true);
+    PG_RETURN_VOID();
+}
+
+/* (side int, turn int, mode int) releases that side; or, if nothing is to be held, all. */
+Datum
+isolate_race_steer(PG_FUNCTION_ARGS)
+{
+    conduct();
+    board->turn = PG_GETARG_INT32(1);
+    board->mode = PG_GETARG_INT32(2);
+    board->mover = Max(NO_SIDE, Min(PG_GETARG_INT32(0), CHECK_SIDE));
+    pg_memory_barrier();
+
+    /* All are marked before any wakes, lest one that is quick be held again and released twice. */
+    List *released = NIL;
+    ListCell *cell;
+
+    for (int i = 0; i < MaxBackends; i++)
+        if (pg_atomic_read_u32(&board->slots[i].state) >= SLOT_PAUSED &&
+            (board->slots[i].side == board->mover || !(board->mode & TURN_HOLDS)))
+            released = lappend_int(released, i);
+    foreach(cell, released)
+    {
+        Slot *slot = &board->slots[lfirst_int(cell)];
+        uint32 state = pg_atomic_read_u32(&slot->state);
+
+        if (state >= SLOT_PAUSED)
+            pg_atomic_compare_exchange_u32(&slot->state, &state,
+                                           state == SLOT_PAUSED ? SLOT_RUNNING : SLOT_IDLE);
+        SetLatch(&GetPGProcByNumber(lfirst_int(cell))->procLatch);
+    }
+    PG_RETURN_VOID();
+}
+
+/* Is the backend waiting for a lock that the other request has? */
+static bool
+waits_for_rival(const PGPROC *proc, int side)
+{
+    if (proc->databaseId != MyDatabaseId ||
+        *(volatile const ProcWaitStatus *) &proc->waitStatus != PROC_WAIT_STATUS_WAITING)
+        return false;
+
+    ArrayType *blockers =
+        DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(proc->pid)));
+
+    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
+    {
+        const PGPROC *blocker = BackendPidGetProc(((const int32 *) ARR_DATA_PTR(blockers))[i]);
+        Slot *slot = blocker ? &board->slots[GetNumberFromPGProc(blocker)] : NULL;
+
+        if (slot && slot->side != NO_SIDE &&
+            (slot->side != side || pg_atomic_read_u32(&slot->state) >= SLOT_PAUSED))
+            return true;
+    }
+    return false;
+}
+
+typedef struct Census
+{
+    int running;
+    int writing; /* backends with writes that are not yet committed */
+    int held[ALL_SIDES];
+    int blocked[ALL_SIDES];
+} Census;
+
+static void
+count_slot(Census *census, Slot *slot, const PGPROC *proc)
+{
+    uint32 state = pg_atomic_read_u32(&slot->state);
+    int side = state == SLOT_IDLE ? board->mover : slot->side;
+
+    census->writing += slot->has_writes;
+    if (side == NO_SIDE)
+        return;
+    if (state >= SLOT_PAUSED)
+        census->held[side]++;
+    else if (!waits_for_rival(proc, side))
+        census->running += state == SLOT_RUNNING;
+    else if (state == SLOT_RUNNING || proc->wait_event_info == (PG_WAIT_LOCK | LOCKTAG_RELATION))
+    {
+        /* A table's lock is taken by the parser, before the backend has claimed a side. */
+        slot->side = side;
+        slot->waited = true;
+        pg_atomic_compare_exchange_u32(&slot->state, &state, SLOT_RUNNING);
+        census->blocked[side]++;
+    }
+}
+
+/* It holds for one moment: a backend that wakes another changes its own slot afterwards. */
+static Census
+take_census(void)
+{
+    for (;;)
+    {
+        uint32 changes = pg_atomic_read_u32(&board->changes);
+        Census census = {0};
+
+        pg_memory_barrier();
+        for (int i = 0; i < MaxBackends; i++)
+            count_slot(&census, &board->slots[i], GetPGProcByNumber(i));
+        pg_memory_barrier();
+        if (changes == pg_atomic_read_u32(&board->changes))
+            return census;
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
+/* (milliseconds int) waits up to that long for a change, and returns a list of numbers. */
+Datum
+isolate_race_observe(PG_FUNCTION_ARGS)
+{
+    conduct();
+    if (PG_GETARG_INT32(0) > 0)
+        wait_a_little(PG_GETARG_INT32(0));
+
+    Census census = take_census();
+
+    PG_RETURN_TEXT_P(cstring_to_text(
+        psprintf("%d %d %d %d %d %d %u " UINT64_FORMAT, census.running, census.writing,
+                 census.held[0], census.held[1], census.blocked[0], census.blocked[1],
+                 pg_atomic_read_u32(&board->steps), pg_atomic_read_u64(&board->last_shape))));
+}
+
+/* Says whether any backend may yet commit a request's write, and signals each such one. */
+static bool
+signal_unfinished(int number)
+{
+    bool any = false;
+
+    for (int i = 0; i < MaxBackends; i++)
+    {
+        Slot *slot = &board->slots[i];
+
+        if (!slot->has_writes && pg_atomic_read_u32(&slot->state) == SLOT_IDLE)
+            continue;
+        if (BackendPidGetProc(slot->pid) == GetPGProcByNumber(i))
+            any |= kill(slot->pid, number) == 0;
+    }
+    return any;
+}
+
+/* Lets requests that cannot be waited for run out, and then ends the backends that have not. */
+Datum
+isolate_race_stop(PG_FUNCTION_ARGS)
+{
+    if (!enter())
+        PG_RETURN_VOID();
+    if (!board_lease_has_run_out())
+        pg_atomic_write_u64(&board->lease, GetCurrentTimestamp());
+    while (board->mover != NO_SIDE && !board_is_abandoned())
+        wait_a_little(STOP_POLL_MILLISECONDS);
+    board->mover = NO_SIDE;
+    pg_memory_barrier();
+    while (signal_unfinished(SIGTERM))
+        wait_a_little(STOP_POLL_MILLISECONDS);
+    PG_RETURN_VOID();
+}
+
+/* (shape bigint) */
+Datum
+isolate_race_pass(PG_FUNCTION_ARGS)
+{
+    conduct();
+    SpinLockAcquire(&board->lock);
+    if (board->npassed < MAX_PASSED)
+        board->passed[board->npassed++] = PG_GETARG_INT64(0);
+    SpinLockRelease(&board->lock);
+    PG_RETURN_VOID();
+}
+
+/* Their names, one to a line; or "*" if they did not all fit. */
+static void
+put_tables(ResultSet *result, const TableSet *set)
+{
+    StringInfoData names;
+
+    initStringInfo(&names);
+    for (int i = 0; i < set->count && set->count <= MAX_ENTRY_TABLES; i++)
+        appendStringInfo(&names, "%s%s", i > 0 ? "\n" : "",
+                         DatumGetCString(DirectFunctionCall1(regclassout, set->tables[i])));
+    put_text(result, set->count > MAX_ENTRY_TABLES ? "*" : names.data);
+}
+
+static void
+put_entry(ResultSet *result, const Entry *entry)
+{
+    const int64 numbers[] = {entry->number,    entry->side,  entry->pid,          entry->first_turn,
+                             entry->last_turn, entry->flags, (int64) entry->shape};
+
+    for (Size i = 0; i < lengthof(numbers); i++)
+        put_count(result, numbers[i]);
+    put_text(result, entry->texts);
+    put_text(result, entry->texts + strlen(entry->texts) + 1);
+    put_text(result, entry->sqlstate);
+    put_tables(result, &entry->read);
+    put_tables(result, &entry->written);
+    result_end_row(result);
+}
+
+/* Takes the entries off the board. */
+Datum
+isolate_race_entries(PG_FUNCTION_ARGS)
+{
+    ResultSet result;
+    bool overflowed = false;
+
+    conduct();
+    result_begin(&result, fcinfo);
+    for (Size done = 0, used = 1; done != used;)
+    {
+        SpinLockAcquire(&board->lock);
+        used = board->used;
+        overflowed |= board->overflowed;
+        board->overflowed = false;
+        if (used == done)
+            board->used = 0;
+        SpinLockRelease(&board->lock);
+        if (done < used)
+        {
+            const Entry *entry = (const Entry *) ((char *) board->entries + done);
+
+            put_entry(&result, entry);
+            done += entry->size;
+            used = 0;
+        }
+    }
+    if (overflowed)
+        ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                        errmsg("the requests ran too many statements to be raced")));
+    return result_end(&result);
+}
+
+/* A lost update if there is one, since that alone can stand for an outcome. */
+static const Finding *
+best_cycle(void)
+{
+    const Finding *best = NULL;
+    int best_rank = 0;
+
+    vector_foreach(const Finding, finding, history->findings)
+    {
+        int rank = finding->guarded ? 1 : finding->code == CODE_P4 && finding->certain ? 3 : 2;
+
+        for (int i = 0; i < finding->nedges; i++)
+            if (edge_from_statement(finding->edges[i])->step == 0)
+                rank = 0;
+        if (finding->nedges > 0 && rank > best_rank)
+        {
+            best = finding;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/*
+ * (turns int) ends the recording.  It returns lines: the conflicts, or nothing if there is a gap;
+ * and then, of any cycle, whether it is a lost update, and each edge's turns, kind and table.
+ */
+Datum
+isolate_race_analyse(PG_FUNCTION_ARGS)
+{
+    StringInfoData out;
+
+    conduct();
+    analysis_update();
+    initStringInfo(&out);
+    if (analysis_known_gaps() == NIL)
+        appendStringInfoString(&out, conflicts_find(Max(1, PG_GETARG_INT32(0)))->kinds);
+
+    const Finding *cycle = best_cycle();
+
+    if (cycle)
+        appendStringInfo(&out, "\n%d", cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);
+    for (int i = 0; cycle && i < cycle->nedges; i++)
+    {
+        const Edge *edge = cycle->edges[i];
+
+        appendStringInfo(&out, "\n%d %d %s %s", edge_from_statement(edge)->step,
+                         edge_to_statement(edge)->step, edge_kind_names[edge->arc.kind],
+                         (edge->read ? edge->read->table : edge->write->row->table)->name);
+    }
+    analysis_forget();
+    recording_discard();
+    PG_RETURN_TEXT_P(cstring_to_text(out.data));
+}
+
+/* (action text) */
+Datum
+isolate_race_sequences(PG_FUNCTION_ARGS)
+{
+    const char *action = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+    if (!enter())
+        PG_RETURN_VOID();
+    if (strcmp(action, "mark") == 0)
+        sequences_mark();
+    else if (strcmp(action, "move away") == 0)
+        sequences_move_away();
+    else if (strcmp(action, "rewind") == 0)
+        sequences_rewind();
+    else if (strcmp(action, "keep") == 0)
+        sequences_keep();
+    else
+        board->nmarks = 0;
+    PG_RETURN_VOID();
+}
+
+/* For each marked sequence, the first value that the run drew, and the first that it did not. */
+Datum
+isolate_race_draws(PG_FUNCTION_ARGS)
+{
+    StringInfoData out;
+
+    conduct();
+    initStringInfo(&out);
+    for (const Mark *mark = board->marks; mark < board->marks + board->nmarks; mark++)
+        appendStringInfo(&out, INT64_FORMAT " " INT64_FORMAT " ", mark->first, sequence_end(mark));
+    PG_RETURN_TEXT_P(cstring_to_text(out.data));
+}
+
+/* (table oid, layout int, image bytea) returns a logged row, a column at a time. */
+Datum
+isolate_race_cells(PG_FUNCTION_ARGS)
+{
+    ResultSet result;
+
+    enter();
+
+    Relation table = table_open(PG_GETARG_OID(0), AccessShareLock);
+    TupleTableSlot *row = undo_read_image(table, PG_GETARG_INT32(1), PG_GETARG_BYTEA_P(2));
+    Bitmapset *key = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_PRIMARY_KEY);
+
+    result_begin(&result, fcinfo);
+    for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+    {
+        Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
+        Oid output;
+        bool is_varlena;
+
+        if (column->attisdropped)
+            continue;
+        getTypeOutputInfo(column->atttypid, &output, &is_varlena);
+        put_text(&result, table_name(table->rd_rel));
+        put_text(&result, NameStr(column->attname));
+        put_bool(&result, bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, key));
+        put_text(&result,
+                 row->tts_isnull[i] ? NULL : OidOutputFunctionCall(output, row->tts_values[i]));
+        result_end_row(&result);
+    }
+    ExecDropSingleTupleTableSlot(row);
+    table_close(table, AccessShareLock);
+    return result_end(&result);
+}
+
+/* (table oid, layout int, image bytea, location tid, count bigint); see undo_change(). */
+Datum
+isolate_race_change(PG_FUNCTION_ARGS)
+{
+    enter();
+
+    Relation table = try_table_open(PG_GETARG_OID(0), RowExclusiveLock);
+
+    if (!table)
+        PG_RETURN_VOID();
+
+    TupleTableSlot *row = undo_read_image(table, PG_GETARG_INT32(1), PG_GETARG_BYTEA_P(2));
+
+    undo_change(table, row, PG_ARGISNULL(3) ? NULL : (ItemPointer) PG_GETARG_POINTER(3),
+                PG_GETARG_INT64(4));
+    ExecDropSingleTupleTableSlot(row);
+    table_close(table, NoLock);
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,139 @@
+/*
+ * What the backends of a database share while "isolate race" runs there.
+ *
+ * One backend, the conductor, serves the client.  It names the side whose request may
+ * run, and any statement that begins then is that request's.  Each backend shows its
+ * state in a slot, and adds an entry for each message that it has served.
+ *
+ * The conductor has a lease, which it renews with every call.  Once that has run out
+ * nothing is held, and soon afterwards no more statements are taken for a request's.
+ */
+#ifndef ISOLATE_RACE_BOARD_H
+#define ISOLATE_RACE_BOARD_H
+
+#include "datatype/timestamp.h"
+#include "port/atomics.h"
+#include "storage/spin.h"
+
+#include "common/race.h"
+
+#define MAX_PASSED 256
+#define MAX_FOREIGN_TABLES 64
+#define MAX_SEQUENCES 8192
+#define MAX_ENTRY_TABLES 32
+#define ENTRY_BYTES (4 * 1024 * 1024)
+
+typedef enum SlotState
+{
+    SLOT_IDLE,
+    SLOT_RUNNING,
+    SLOT_PAUSED, /* inside a message */
+    SLOT_HELD    /* at its end, before the reply is whole */
+} SlotState;
+
+/* The conductor ends a pause or a hold, and sets "waited".  The backend writes the rest. */
+typedef struct Slot
+{
+    pg_atomic_uint32 state;
+    volatile int pid;
+    volatile int side;        /* of its latest message */
+    volatile bool has_writes; /* of a request's, that are not yet committed */
+    volatile bool waited;
+} Slot;
+
+typedef struct TableSet
+{
+    int count; /* more than fit, if it has overflowed */
+    Oid tables[MAX_ENTRY_TABLES];
+} TableSet;
+
+typedef struct Entry
+{
+    uint32 size;
+    int32 number; /* in the order of beginning */
+    int side;
+    int pid;
+    int first_turn;
+    int last_turn;
+    uint32 flags; /* EntryFlag */
+    uint64 shape; /* of its text without values, its role and its application */
+    char sqlstate[6];
+    TableSet read;
+    TableSet written;
+    char texts[FLEXIBLE_ARRAY_MEMBER]; /* its SQL and its parameters, each with a NUL */
+} Entry;
+
+/* Where a sequence stood before the raced requests drew from it. */
+typedef struct Mark
+{
+    Oid sequence;
+    bool is_called;
+    bool drawn;
+    int64 last;
+    int64 most;
+    int64 first;   /* that the present run could draw */
+    int64 highest; /* that any run has drawn */
+} Mark;
+
+typedef struct Board
+{
+    Oid log; /* the table of race/undo.h */
+    volatile int conductor;
+    volatile int mover; /* a side, or NO_SIDE */
+    volatile int turn;
+    volatile uint32 mode; /* TurnMode bits */
+    pg_atomic_uint64 lease;
+    pg_atomic_uint64 last_activity;
+    pg_atomic_uint32 changes; /* advances before each change of a slot */
+    pg_atomic_uint32 numbers;
+    pg_atomic_uint32 steps;
+    pg_atomic_uint64 last_shape;
+
+    /* Only the conductor uses these. */
+    int nmarks;
+    Mark marks[MAX_SEQUENCES];
+
+    slock_t lock; /* protects the rest, but for the slots */
+    int npassed;
+    uint64 passed[MAX_PASSED];       /* shapes that are no request's */
+    int nforeign;                    /* more than fit, if it has overflowed */
+    Oid foreign[MAX_FOREIGN_TABLES]; /* into which other sessions have inserted */
+    bool overflowed;
+    Size used;
+    uint64 entries[ENTRY_BYTES / sizeof(uint64)];
+
+    Slot slots[FLEXIBLE_ARRAY_MEMBER];
+} Board;
+
+/* As of the last board_refresh(); NULL if this database has none. */
+extern Board *board;
+
+/* For board_refresh() alone. */
+extern pg_atomic_uint32 *board_version;
+extern uint32 board_version_seen;
+extern void board_catch_up(void);
+
+static inline Board *
+board_refresh(void)
+{
+    if (unlikely(!board_version || pg_atomic_read_u32(board_version) != board_version_seen))
+        board_catch_up();
+    return board;
+}
+
+/* The caller becomes the conductor. */
+extern void board_create(Oid log);
+extern void board_discard(void);
+
+extern void board_renew_lease(void);
+extern bool board_lease_has_run_out(void);
+
+/* Has the lease run out, and have the requests that were under way had time to end? */
+extern bool board_is_abandoned(void);
+
+extern void board_set_state(Slot *slot, SlotState state);
+extern bool board_passes(uint64 shape);
+extern void board_add_entry(Entry *entry, const char *sql, const char *parameters);
+extern void board_note_foreign_insert(Oid table);
+
+#endif

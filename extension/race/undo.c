@@ -1,0 +1,295 @@
+/*
+ * A row's image is a tuple with every value fetched and decompressed, so that equal rows
+ * have equal bytes wherever they lie.  A row is deleted only if it still has those bytes,
+ * which is what keeps another session's write from being undone.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "capture/audit.h"
+#include "capture/protection.h"
+#include "capture/table.h"
+#include "compat.h"
+#include "race/board.h"
+#include "race/undo.h"
+
+#define LOG_COLUMNS 6
+
+static TableAmRoutine heap;
+static WriteObserver observe;
+
+static int32
+layout_of(Relation table)
+{
+    TupleDesc columns = RelationGetDescr(table);
+    uint32 hash = 0;
+
+    for (int i = 0; i < columns->natts; i++)
+        hash = hash_combine(hash, hash_bytes_uint32(TupleDescAttr(columns, i)->atttypid));
+    return (int32) hash;
+}
+
+static bytea *
+image_of(Relation table, TupleTableSlot *slot)
+{
+    TupleDesc columns = RelationGetDescr(table);
+    Datum *values = palloc0(columns->natts * sizeof(Datum));
+    bool *nulls = palloc(columns->natts * sizeof(bool));
+
+    slot_getallattrs(slot);
+    for (int i = 0; i < columns->natts; i++)
+    {
+        Form_pg_attribute column = TupleDescAttr(columns, i);
+
+        nulls[i] = slot->tts_isnull[i] || column->attisdropped;
+        if (!nulls[i])
+            values[i] = column->attlen == -1
+                            ? PointerGetDatum(PG_DETOAST_DATUM(slot->tts_values[i]))
+                            : slot->tts_values[i];
+    }
+
+    HeapTuple tuple = heap_form_tuple(columns, values, nulls);
+    bytea *image = palloc(VARHDRSZ + tuple->t_len);
+
+    SET_VARSIZE(image, VARHDRSZ + tuple->t_len);
+    memcpy(VARDATA(image), tuple->t_data, tuple->t_len);
+    return image;
+}
+
+/* A version never changes, so the old one can be read after it has been replaced. */
+static void
+log_row(Relation table, int32 number, TupleTableSlot *new, ItemPointer old)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "isolate undo", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    TupleTableSlot *slot = new ? new : table_slot_create(table, NULL);
+
+    if (!new && !heap.tuple_fetch_row_version(table, old, SnapshotAny, slot))
+        elog(ERROR, "could not fetch a row that was just replaced");
+
+    Datum values[LOG_COLUMNS] = {
+        Int32GetDatum(number),           ObjectIdGetDatum(RelationGetRelid(table)),
+        Int32GetDatum(layout_of(table)), Int32GetDatum(new ? 1 : -1),
+        PointerGetDatum(&slot->tts_tid), PointerGetDatum(image_of(table, slot))};
+    bool nulls[LOG_COLUMNS] = {false};
+    Relation log = table_open(board->log, RowExclusiveLock);
+
+    simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values, nulls));
+    audit_count(board->log, 1);
+    table_close(log, NoLock);
+    if (!new)
+        ExecDropSingleTupleTableSlot(slot);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(memory);
+}
+
+static void
+note_write(Relation table, ItemPointer old, TupleTableSlot *new)
+{
+    int32 number = board && table_is_recorded(table->rd_rel)
+                       ? observe(RelationGetRelid(table), old == NULL)
+                       : 0;
+
+    if (number != 0 && old)
+        log_row(table, number, NULL, old);
+    if (number != 0 && new)
+        log_row(table, number, new, NULL);
+}
+
+static void
+on_insert(Relation table, TupleTableSlot *slot, CommandId command, int options,
+          struct BulkInsertStateData *bulk)
+{
+    heap.tuple_insert(table, slot, command, options, bulk);
+    note_write(table, NULL, slot);
+}
+
+static void
+on_complete_speculative(Relation table, TupleTableSlot *slot, uint32 token, bool succeeded)
+{
+    heap.tuple_complete_speculative(table, slot, token, succeeded);
+    if (succeeded)
+        note_write(table, NULL, slot);
+}
+
+static void
+on_multi_insert(Relation table, TupleTableSlot **slots, int nslots, CommandId command, int options,
+                struct BulkInsertStateData *bulk)
+{
+    heap.multi_insert(table, slots, nslots, command, options, bulk);
+    for (int i = 0; i < nslots; i++)
+        note_write(table, NULL, slots[i]);
+}
+
+static TM_Result
+on_update(Relation table, ItemPointer old, TupleTableSlot *slot, CommandId command,
+          Snapshot snapshot, Snapshot crosscheck, bool wait, TM_FailureData *failure,
+          LockTupleMode *mode, TU_UpdateIndexes *update_indexes)
+{
+    ItemPointerData replaced = *old;
+    TM_Result result = heap.tuple_update(table, old, slot, command, snapshot, crosscheck, wait,
+                                         failure, mode, update_indexes);
+
+    if (result == TM_Ok)
+        note_write(table, &replaced, slot);
+    return result;
+}
+
+static TM_Result
+on_delete(Relation table, ItemPointer old, CommandId command, Snapshot snapshot,
+          Snapshot crosscheck, bool wait, TM_FailureData *failure, bool moves)
+{
+    TM_Result result =
+        heap.tuple_delete(table, old, command, snapshot, crosscheck, wait, failure, moves);
+
+    if (result == TM_Ok)
+        note_write(table, old, NULL);
+    return result;
+}
+
+/* capture/heap.c says why the routine itself is changed. */
+void
+undo_intercept(WriteObserver observer)
+{
+    TableAmRoutine *routine = unconstify(TableAmRoutine *, GetHeapamTableAmRoutine());
+
+    if (observe)
+        return;
+    if (!protection_lift(routine, sizeof(*routine), true))
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("the system does not let isolate intercept writes")));
+    observe = observer;
+    heap = *routine;
+    routine->tuple_insert = on_insert;
+    routine->tuple_complete_speculative = on_complete_speculative;
+    routine->multi_insert = on_multi_insert;
+    routine->tuple_update = on_update;
+    routine->tuple_delete = on_delete;
+    protection_lift(routine, sizeof(*routine), false);
+}
+
+static void
+refuse(Relation table, const char *what)
+{
+    ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                    errmsg("another session has %s table %s", what, table_name(table->rd_rel))));
+}
+
+TupleTableSlot *
+undo_read_image(Relation table, int32 layout, const bytea *image)
+{
+    if (layout != layout_of(table))
+        refuse(table, "changed the columns of");
+
+    HeapTupleData tuple = {.t_len = VARSIZE(image) - VARHDRSZ};
+    TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);
+
+    tuple.t_data = memcpy(palloc(tuple.t_len), VARDATA(image), tuple.t_len);
+    heap_deform_tuple(&tuple, RelationGetDescr(table), slot->tts_values, slot->tts_isnull);
+    return ExecStoreVirtualTuple(slot);
+}
+
+static bool
+has_image(Relation table, TupleTableSlot *slot, const bytea *image)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "isolate undo", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    const bytea *own = image_of(table, slot);
+    bool same = VARSIZE(own) == VARSIZE(image) && memcmp(own, image, VARSIZE(image)) == 0;
+
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(memory);
+    return same;
+}
+
+static bool
+find_row(Relation table, TupleTableSlot *row, ItemPointer location, TupleTableSlot *found)
+{
+    const bytea *image = image_of(table, row);
+    Oid index = RelationGetReplicaIndex(table);
+    bool exists = false;
+
+    if (location && ItemPointerGetBlockNumber(location) < RelationGetNumberOfBlocks(table) &&
+        table_tuple_fetch_row_version(table, location, GetActiveSnapshot(), found) &&
+        has_image(table, found, image))
+        return true;
+    if (OidIsValid(index))
+        return RelationFindReplTupleByIndex(table, index, LockTupleExclusive, row, found) &&
+               has_image(table, found, image);
+
+    TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+
+    while (!exists && table_scan_getnextslot(scan, ForwardScanDirection, found))
+    {
+        CHECK_FOR_INTERRUPTS();
+        exists = has_image(table, found, image);
+    }
+    table_endscan(scan);
+    return exists;
+}
+
+static void
+delete_row(Relation table, TupleTableSlot *row, ItemPointer location)
+{
+    TupleTableSlot *found = table_slot_create(table, NULL);
+    TM_FailureData failure;
+
+    if (!find_row(table, row, location, found) ||
+        table_tuple_delete(table, &found->tts_tid, GetCurrentCommandId(true), GetActiveSnapshot(),
+                           InvalidSnapshot, true, &failure, false) != TM_Ok)
+        refuse(table, "written a row that the requests wrote, in");
+    ExecDropSingleTupleTableSlot(found);
+}
+
+static void
+insert_row(Relation table, TupleTableSlot *row)
+{
+    EState *state = CreateExecutorState();
+    ResultRelInfo *target = makeNode(ResultRelInfo);
+
+    InitResultRelInfo(target, table, 0, NULL, 0);
+    ExecOpenIndices(target, false);
+    simple_table_tuple_insert(table, row);
+
+    /* A deferrable key reports a clash by asking for another check. */
+    if (INSERT_INDEX_TUPLES(target, row, state) != NIL)
+        refuse(table, "taken a key that the requests freed, in");
+    ExecCloseIndices(target);
+    FreeExecutorState(state);
+}
+
+/* An index may call its owner's functions, which must not get the caller's rights. */
+void
+undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count)
+{
+    int level = NewGUCNestLevel();
+    Oid user;
+    int context;
+
+    GetUserIdAndSecContext(&user, &context);
+    SetUserIdAndSecContext(table->rd_rel->relowner, context | SECURITY_RESTRICTED_OPERATION);
+    for (int64 done = 0; done < Max(count, -count); done++)
+    {
+        PushActiveSnapshot(GetLatestSnapshot());
+        if (count < 0)
+            delete_row(table, row, location);
+        else
+            insert_row(table, row);
+        PopActiveSnapshot();
+        CommandCounterIncrement();
+    }
+    AtEOXact_GUC(false, level);
+    SetUserIdAndSecContext(user, context);
+}
