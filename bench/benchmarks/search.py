@@ -181,7 +181,8 @@ def large_cascade(rows: int) -> str:
         INSERT INTO p SELECT generate_series(1, {rows});
         CREATE TABLE c (id serial PRIMARY KEY, p int REFERENCES p ON DELETE CASCADE);
         CREATE INDEX ON c (p); INSERT INTO c (p) SELECT id FROM p, generate_series(1, 2)"""
-    steps = [("A", "DELETE FROM p"), *[("B", "SELECT count(*) FROM c")] * 9]
+    steps = [("A", "DELETE FROM p"), ("B", "SELECT count(*) FROM c"),
+             *[("B", "SELECT 1")] * 18]
     return json.dumps({"setup": setup, "steps": [{"session": session, "sql": sql}
                                                  for session, sql in steps]})
 

@@ -106,8 +106,9 @@ static void
 set_hint_bits(Relation table, Buffer buffer)
 {
     Page page = BufferGetPage(buffer);
+    OffsetNumber last = PageGetMaxOffsetNumber(page);
 
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
     {
         ItemId item = PageGetItemId(page, offset);
         HeapTupleData tuple = {ItemIdGetLength(item), .t_tableOid = RelationGetRelid(table)};
