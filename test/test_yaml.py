@@ -159,7 +159,8 @@ def test_retries_are_bounded_and_restore_variables(isolate):
     trace = trace_of(isolate, scenario(
         step("A", "select 5", into="n"), step("A", "begin"),
         step("A", "select :n + :attempt", into="n"),
-        step("A", "do $$begin raise sqlstate '40P01'; end$$"), step("A", "commit"), retry=2))
+        step("A", "do $$begin raise sqlstate '40P01'; end$$", expect="deadlock"),
+        step("A", "commit"), retry=2))
     assert [s["rows"] for s in trace["steps"] if ":n" in s["sql"]] == [[["6"]], [["7"]], [["8"]]]
     assert (sent(trace)[-1], trace["steps"][4]["tag"]) == (5, "ROLLBACK")
 
