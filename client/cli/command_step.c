@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "ops/stepper.h"
-#include "report/locks.h"
 #include "scenario/load.h"
 
 #define HELP_COLUMN 18

@@ -59,18 +59,12 @@ read_each(Reader *reader, json_t *array, ReadItem read_item)
     return ok;
 }
 
-typedef struct Keyed
-{
-    char *key;
-    json_t *item;
-} Keyed;
-
 /* Shorter first, which puts 9 before 10. */
 static int
 compare_keys(gconstpointer a, gconstpointer b)
 {
-    const char *left = ((const Keyed *) a)->key;
-    const char *right = ((const Keyed *) b)->key;
+    const char *left = *(char *const *) a;
+    const char *right = *(char *const *) b;
 
     return strlen(left) != strlen(right) ? (int) (strlen(left) - strlen(right))
                                          : strcmp(left, right);
@@ -80,21 +74,14 @@ compare_keys(gconstpointer a, gconstpointer b)
 static json_t *
 sorted(json_t *array)
 {
-    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Keyed));
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free);
     json_t *result = json_array();
 
     json_foreach(item, array)
-    {
-        Keyed keyed = {json_dumps(item, JSON_ENCODE_ANY), item};
-
-        g_array_append_val(items, keyed);
-    }
-    g_array_sort(items, compare_keys);
-    for (guint i = 0; i < items->len; i++)
-    {
-        json_array_append(result, g_array_index(items, Keyed, i).item);
-        free(g_array_index(items, Keyed, i).key);
-    }
+        g_ptr_array_add(texts, json_dumps(item, JSON_ENCODE_ANY));
+    g_ptr_array_sort(texts, compare_keys);
+    ptr_array_foreach(const char, text, texts)
+        json_array_append_new(result, json_loads(text, JSON_DECODE_ANY, NULL));
     return result;
 }
 
@@ -128,10 +115,9 @@ rename_rows(json_t *rows, Renaming *renaming)
 {
     json_t *renamed = json_deep_copy(rows);
 
-    for (gsize i = 0; g_hash_table_size(renaming->new_values) > 0 && i < json_array_size(rows); i++)
-        for (gsize j = 0; j < json_array_size(json_array_get(renamed, i)); j++)
+    json_foreach(row, g_hash_table_size(renaming->new_values) > 0 ? renamed : NULL)
+        json_foreach(cell, row)
         {
-            json_t *cell = json_array_get(json_array_get(renamed, i), j);
             g_autofree char *text = new_values_replace(json_string_value(cell), NEW_TIME | NEW_UUID,
                                                        rename_value, renaming);
 

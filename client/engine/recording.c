@@ -1,5 +1,7 @@
 #include "engine/recording.h"
 
+#include "containers.h"
+
 /* clang-format off */
 #define FIELD(row, type, name) {#name, FIELD_##type, offsetof(row, name)},
 #define OWN(type, name)
@@ -77,13 +79,9 @@ findings_edges(const GPtrArray *findings)
 {
     GHashTable *ids = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < findings->len; i++)
-    {
-        const Finding *finding = findings->pdata[i];
-
+    ptr_array_foreach(const Finding, finding, findings)
         for (guint j = 0; j < finding->edges->len; j++)
             g_hash_table_add(ids, finding->edges->pdata[j]);
-    }
     return ids;
 }
 

@@ -1,5 +1,6 @@
 #include "fix/caveats.h"
 
+#include "containers.h"
 #include "search/variant.h"
 #include "fix/spans.h"
 #include "run/schedule.h"
@@ -40,9 +41,8 @@ caveats_commit_work(Fix *fix, const Verifier *verifier, Scenario *variant)
     gboolean failed[SCENARIO_MAX_SESSIONS] = {0};
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < variant->steps->len; i++)
+    ptr_array_foreach(Step, step, variant->steps)
     {
-        Step *step = variant->steps->pdata[i];
         guint kinds = statement_kinds(step->sql.text);
         const char *sqlstate = claimed_error(step);
 
@@ -79,9 +79,9 @@ precedes_write(const Trace *trace, const Step *step)
             g_str_equal(sent->sql.text, step->sql.text))
             read_at = MIN(read_at, number);
     }
-    for (guint i = 0; i < recording->versions->len; i++)
+    ptr_array_foreach(const Version, version, recording->versions)
     {
-        int number = ((const Version *) recording->versions->pdata[i])->step;
+        int number = version->step;
 
         if (number > read_at &&
             ((TraceStep *) trace->steps->pdata[number - 1])->step->session == step->session)
@@ -106,14 +106,10 @@ check_literals(Fix *fix, const Scenario *variant)
 {
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < variant->steps->len; i++)
-    {
-        const Step *step = variant->steps->pdata[i];
-
-        if (statement_last_kind(step->sql.text) == STATEMENT_QUERY && !result_is_used(variant, i) &&
-            precedes_write(fix->failure->trace, step))
+    ptr_array_foreach(const Step, step, variant->steps)
+        if (statement_last_kind(step->sql.text) == STATEMENT_QUERY &&
+            !result_is_used(variant, step_index) && precedes_write(fix->failure->trace, step))
             add_place(places, variant, step);
-    }
     if (places->len > 0)
         add_caveat(fix,
                    "No step uses what is read at %s, so the writes that follow stay as written "
@@ -129,9 +125,8 @@ check_endings(Fix *fix, const Scenario *variant)
     g_autoptr(GArray) spans = spans_find(variant, FALSE);
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < spans->len; i++)
+    array_foreach(const Span, span, spans)
     {
-        const Span *span = &g_array_index(spans, Span, i);
         guint kinds = 0;
 
         for (int j = (int) span->first; j >= 0 && j <= (int) span->last;
@@ -150,14 +145,10 @@ check_errors(Fix *fix, const Verifier *verifier, const Scenario *variant)
 {
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; i < variant->steps->len; i++)
-    {
-        const Step *step = variant->steps->pdata[i];
-
+    ptr_array_foreach(const Step, step, variant->steps)
         if (claimed_error(step) != NULL &&
             verifier_allows(verifier, variant, step, claimed_error(step)))
             add_place(places, variant, step);
-    }
     if (places->len > 0)
         add_caveat(fix,
                    "A claimed error may still occur if the session handles it, or meets it even "

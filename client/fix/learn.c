@@ -1,5 +1,6 @@
 #include "fix/learn.h"
 
+#include "containers.h"
 #include "search/variant.h"
 #include "fix/spans.h"
 
@@ -34,22 +35,18 @@ edges_behind(const Violation *failure)
     g_autoptr(GHashTable) on_cycles = findings_edges(recording->anomalies);
     GPtrArray *edges = g_ptr_array_new();
 
-    for (guint i = 0; i < recording->edges->len; i++)
-    {
-        Edge *edge = recording->edges->pdata[i];
-
+    ptr_array_foreach(Edge, edge, recording->edges)
         if (failure->kind != VIOLATION_ANOMALY ||
             g_hash_table_contains(on_cycles, GINT_TO_POINTER(edge->id)))
             g_ptr_array_add(edges, edge);
-    }
     return edges;
 }
 
 static gboolean
 has_written(const Recording *recording, const char *transaction)
 {
-    for (guint i = 0; i < recording->versions->len; i++)
-        if (g_strcmp0(((Version *) recording->versions->pdata[i])->transaction, transaction) == 0)
+    ptr_array_foreach(const Version, version, recording->versions)
+        if (g_strcmp0(version->transaction, transaction) == 0)
             return TRUE;
     return FALSE;
 }
@@ -58,9 +55,9 @@ has_written(const Recording *recording, const char *transaction)
 static gboolean
 has_transient_error(const Trace *trace)
 {
-    for (guint i = 0; i < trace->steps->len; i++)
+    ptr_array_foreach(const TraceStep, step, trace->steps)
     {
-        const Reply *reply = ((const TraceStep *) trace->steps->pdata[i])->reply;
+        const Reply *reply = step->reply;
 
         if (reply != NULL && (reply->error_kind & ERROR_TRANSIENT))
             return TRUE;
@@ -91,14 +88,10 @@ learn_row_locks(Recipe *recipe, const Violation *failure)
 
     if (failure->kind != VIOLATION_ANOMALY && has_transient_error(failure->trace))
         return FALSE;
-    for (guint i = 0; i < edges->len; i++)
-    {
-        const Edge *edge = edges->pdata[i];
-
+    ptr_array_foreach(const Edge, edge, edges)
         if (g_str_equal(edge->kind, "rw"))
             add_steps_like(has_written(failure->trace->recording, edge->from) ? &writers : &readers,
                            recipe, failure->trace, edge->from_step, TRUE);
-    }
 
     /* Two that share a row's lock and then both write it would deadlock. */
     bits_foreach(step, &writers)
@@ -116,10 +109,8 @@ name_for_edges(const GPtrArray *edges)
     const char *table = first->table;
     gboolean one_row = first->key != NULL;
 
-    for (guint i = 0; i < edges->len; i++)
+    ptr_array_foreach(const Edge, edge, edges)
     {
-        const Edge *edge = edges->pdata[i];
-
         one_row &= !edge->predicate && edge->row == first->row;
         if (table == NULL || (edge->table != NULL && g_strcmp0(edge->table, table) < 0))
             table = edge->table;
@@ -140,20 +131,12 @@ touches_in(const Trace *trace)
     const Recording *recording = trace->recording;
     GArray *touches = g_array_new(FALSE, FALSE, sizeof(Touch));
 
-    for (guint i = 0; i < recording->reads->len; i++)
-    {
-        const Read *read = recording->reads->pdata[i];
-
+    ptr_array_foreach(const Read, read, recording->reads)
         if (read->step > 0 && read->table != NULL)
             g_array_append_vals(touches, &(Touch){read->table, read->step}, 1);
-    }
-    for (guint i = 0; i < recording->versions->len; i++)
-    {
-        const Version *version = recording->versions->pdata[i];
-
+    ptr_array_foreach(const Version, version, recording->versions)
         if (version->step > 0 && version->table != NULL)
             g_array_append_vals(touches, &(Touch){version->table, version->step}, 1);
-    }
     return touches;
 }
 
@@ -167,9 +150,8 @@ find_contention(const Recipe *recipe, const Trace *trace, Bits *steps)
     Bits numbers = {0};
 
     for (int pass = 0; pass < 2; pass++)
-        for (guint i = 0; i < touches->len; i++)
+        array_foreach(const Touch, touch, touches)
         {
-            const Touch *touch = &g_array_index(touches, Touch, i);
             const TraceStep *step = trace->steps->pdata[touch->step - 1];
             SessionSet sessions = GPOINTER_TO_SIZE(g_hash_table_lookup(users, touch->table)) |
                                   SESSION_BIT(step->step->session);

@@ -134,33 +134,24 @@ has_turn(const Call *call)
     return TRUE;
 }
 
-static json_t *
-perform(Call *call)
-{
-    g_autoptr(GError) error = NULL;
-    ToolCall use = {call->calls->workspace, call->tool, call->arguments, report_progress, call};
-
-    interrupt_follow(&call->cancelled);
-
-    json_t *result = interrupt_check(&error) ? tools_perform(&use, &error) : NULL;
-
-    interrupt_follow(NULL);
-    return message_tool_result(&call->request, result, error);
-}
-
 static gpointer
 work(gpointer data)
 {
     Call *call = data;
     Calls *calls = call->calls;
+    ToolCall use = {calls->workspace, call->tool, call->arguments, report_progress, call};
+    g_autoptr(GError) error = NULL;
 
     g_mutex_lock(&calls->mutex);
     while (!has_turn(call))
         g_cond_wait(&calls->changed, &calls->mutex);
     g_mutex_unlock(&calls->mutex);
+    interrupt_follow(&call->cancelled);
 
-    json_t *answer = perform(call);
+    json_t *result = interrupt_check(&error) ? tools_perform(&use, &error) : NULL;
+    json_t *answer = message_tool_result(&call->request, result, error);
 
+    interrupt_follow(NULL);
     g_mutex_lock(&calls->mutex);
     if (g_atomic_int_get(&call->cancelled))
         g_clear_pointer(&answer, json_decref);

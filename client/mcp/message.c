@@ -33,21 +33,15 @@ message_progress(const Request *request, guint count, json_t *text)
                      "progress", (json_int_t) count, "message", text);
 }
 
-/* A new string.  A server's error may quote a value of any size. */
-static char *
-describe_failure(const GError *error)
-{
-    g_autofree char *valid = g_utf8_make_valid(error->message, -1);
-
-    return fit_text(valid, FIT_BYTES);
-}
-
 json_t *
 message_tool_result(const Request *request, json_t *result, const GError *error)
 {
     json_t *fitted = result != NULL ? fit_result(result) : NULL;
+    g_autofree char *failure = fitted == NULL ? g_utf8_make_valid(error->message, -1) : NULL;
+
+    /* A server's error may quote a value of any size. */
     g_autofree char *text =
-        fitted != NULL ? json_dumps(fitted, JSON_COMPACT) : describe_failure(error);
+        fitted != NULL ? json_dumps(fitted, JSON_COMPACT) : fit_text(failure, FIT_BYTES);
 
     json_decref(result);
     return message_result(request, json_pack("{s:[{s:s, s:s}], s:o*, s:b}", "content", "type",

@@ -102,23 +102,26 @@ add_name(Loader *loader, const char *name)
                                      : complain_of_name(name));
 }
 
-static void
-add_names(Loader *loader, const char *const *names)
+/* A new array of the scenarios that could be loaded. */
+static GPtrArray *
+load_names(const char *const *names, GPtrArray *complaints)
 {
+    Loader loader = {g_ptr_array_new_with_free_func((GDestroyNotify) scenario_free), complaints};
+
     if (names[0] == NULL)
-        add_name(loader, NULL);
+        add_name(&loader, NULL);
     for (; *names != NULL; names++)
-        add_name(loader, *names);
+        add_name(&loader, *names);
+    return loader.scenarios;
 }
 
 GPtrArray *
 ops_lint(const char *const *names)
 {
-    g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func((GDestroyNotify) scenario_free);
     g_autoptr(GPtrArray) complaints = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) scenarios = load_names(names, complaints);
     GPtrArray *lints = lints_new();
 
-    add_names(&(Loader){scenarios, complaints}, names);
     for (guint i = 0; i < complaints->len; i++)
         lints_add(lints, STATUS_BAD_INPUT, complaints->pdata[i]);
     for (guint i = 0; i < scenarios->len; i++)
@@ -129,18 +132,12 @@ ops_lint(const char *const *names)
 GPtrArray *
 ops_load(const char *const *names, GError **error)
 {
-    g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func((GDestroyNotify) scenario_free);
     g_autoptr(GPtrArray) complaints = g_ptr_array_new_with_free_func(g_free);
-    Loader loader = {scenarios, complaints};
-
-    add_names(&loader, names);
-    if (complaints->len == 0)
-        return g_steal_pointer(&scenarios);
-
+    g_autoptr(GPtrArray) scenarios = load_names(names, complaints);
     g_autofree char *message = names_join(complaints, "\n");
 
-    status_fail(error, STATUS_BAD_INPUT, "%s", message);
-    return NULL;
+    return complaints->len == 0 ? g_steal_pointer(&scenarios)
+                                : status_fail_null(error, STATUS_BAD_INPUT, "%s", message);
 }
 
 Scenario *

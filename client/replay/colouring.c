@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "engine/reply.h"
 
 /* One that has values. */
@@ -95,10 +96,8 @@ colouring_refine(Colouring *colouring, guint64 *digest)
     guint colours = 0;
 
     *digest = digest_rows(colouring, FALSE);
-    for (guint i = 0; i < colouring->values->len; i++)
+    ptr_array_foreach(Coloured, value, colouring->values)
     {
-        Coloured *value = colouring->values->pdata[i];
-
         value->colour = digest_mix(value->colour, value->sum);
         value->sum = 0;
     }

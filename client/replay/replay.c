@@ -28,14 +28,14 @@
 #define MAX_ORDERS 120
 #define MAX_STEPS 20000
 
-typedef struct Search
+typedef struct Ordering
 {
     const Question *question;
     gint64 asked;
     GPtrArray *order; /* the units placed so far */
     guint matched;    /* those that may have given the same results, in the last order tried */
     int orders_left;
-} Search;
+} Ordering;
 
 static void
 add_step(Scenario *scenario, const UnitStep *from, const Question *question)
@@ -57,45 +57,41 @@ add_step(Scenario *scenario, const UnitStep *from, const Question *question)
 }
 
 static Scenario *
-write_order(const Search *search, Variant variant)
+write_order(const Ordering *ordering, Variant variant)
 {
-    const Scenario *original = search->question->trace->scenario;
+    const Scenario *original = ordering->question->trace->scenario;
     Scenario *scenario = scenario_copy_frame(original, original->source);
 
     g_ptr_array_set_size(scenario->invariants, 0);
     if (variant & VARIANT_UNSEEDED)
         g_ptr_array_remove(scenario->common.settings,
                            (Setting *) profile_find_setting(&scenario->common, SEED_SETTING));
-    for (guint i = 0; i < search->order->len; i++)
-    {
-        const ReplayUnit *unit = search->order->pdata[i];
-
+    ptr_array_foreach(const ReplayUnit, unit, ordering->order)
         for (guint j = 0; j < unit->steps->len; j++)
-            add_step(scenario, unit_step(unit, j), search->question);
-    }
+            add_step(scenario, unit_step(unit, j), ordering->question);
     return scenario;
 }
 
 /* Returns NULL if it failed.  After a timeout or a lost server, more would only take long to. */
 static const Replay *
-get_replay(Search *search, Variant variant, const Replay *first)
+get_replay(Ordering *ordering, Variant variant, const Replay *first)
 {
     const Replay *replay =
-        replays_get(search->question, write_order(search, variant), variant, first);
+        replays_get(ordering->question, write_order(ordering, variant), variant, first);
 
     if (replay->after != NULL)
         return replay;
-    search->orders_left = 0;
+    ordering->orders_left = 0;
     return NULL;
 }
 
 /* Where the step of this number stands in the order; NONE if it is not a last attempt there. */
 static int
-position_of(const Search *search, const Replay *replay, int number)
+position_of(const Ordering *ordering, const Replay *replay, int number)
 {
-    for (guint i = 0, position = 0; i < search->order->len; i++)
+    for (guint i = 0, position = 0; i < ordering->order->len; i++)
     {
-        const ReplayUnit *unit = search->order->pdata[i];
+        const ReplayUnit *unit = ordering->order->pdata[i];
 
         for (guint j = 0; j < unit->steps->len; j++, position++)
         {
@@ -110,15 +106,14 @@ position_of(const Search *search, const Replay *replay, int number)
 }
 
 static void
-add_origins(Outcome *outcome, const Search *search, const Replay *replay)
+add_origins(Outcome *outcome, const Ordering *ordering, const Replay *replay)
 {
     const GPtrArray *versions =
-        (replay != NULL ? replay->trace : search->question->trace)->recording->versions;
+        (replay != NULL ? replay->trace : ordering->question->trace)->recording->versions;
 
-    for (guint i = 0; i < versions->len; i++)
+    ptr_array_foreach(const Version, version, versions)
     {
-        const Version *version = versions->pdata[i];
-        int position = position_of(search, replay, version->step);
+        int position = position_of(ordering, replay, version->step);
 
         for (guint j = 0; (version->step == NONE || position != NONE) && j < version->values->len;
              j++)
@@ -153,21 +148,21 @@ is_asked_about(const Question *question, const UnitStep *step)
 }
 
 static void
-add_unit(Outcome *outcome, const Search *search, const Replay *replay, guint index)
+add_unit(Outcome *outcome, const Ordering *ordering, const Replay *replay, guint index)
 {
-    const ReplayUnit *unit = search->order->pdata[index];
+    const ReplayUnit *unit = ordering->order->pdata[index];
     guint start = 0;
 
     for (guint i = 0; i < index; i++)
-        start += ((const ReplayUnit *) search->order->pdata[i])->steps->len;
+        start += ((const ReplayUnit *) ordering->order->pdata[i])->steps->len;
     for (guint i = 0; i < unit->steps->len; i++)
     {
         const TraceStep *step =
             replay != NULL ? replay->attempts->pdata[start + i] : unit_step(unit, i)->last;
 
-        if (step == NULL || !is_asked_about(search->question, unit_step(unit, i)))
+        if (step == NULL || !is_asked_about(ordering->question, unit_step(unit, i)))
             continue;
-        if (search->question->error == NULL)
+        if (ordering->question->error == NULL)
             outcome_add_results(outcome, start + i, step->reply);
         outcome_add_error(outcome, start + i, step->reply);
     }
@@ -178,9 +173,9 @@ add_unit(Outcome *outcome, const Search *search, const Replay *replay, guint ind
  * of them all.  The first replay of the order says which sequences count.
  */
 static Outcome *
-outcome_of(const Search *search, const Replay *replay, const Replay *first, int only)
+outcome_of(const Ordering *ordering, const Replay *replay, const Replay *first, int only)
 {
-    const Question *question = search->question;
+    const Question *question = ordering->question;
     const Trace *trace = replay != NULL ? replay->trace : question->trace;
     g_autoptr(GList) names = replay_drawn_from(first);
     GArray *draws = g_array_new(FALSE, FALSE, sizeof(Draw));
@@ -194,11 +189,11 @@ outcome_of(const Search *search, const Replay *replay, const Replay *first, int 
         g_array_append_val(draws, draw);
     }
 
-    Outcome *outcome = outcome_new(trace->began, replay ? replay->ended : search->asked, draws);
+    Outcome *outcome = outcome_new(trace->began, replay ? replay->ended : ordering->asked, draws);
 
-    for (guint i = 0; i < search->order->len; i++)
+    for (guint i = 0; i < ordering->order->len; i++)
         if (only == NONE || (guint) only == i)
-            add_unit(outcome, search, replay, i);
+            add_unit(outcome, ordering, replay, i);
     for (guint i = 0; only == NONE && question->error == NULL && i < trace->tables->len; i++)
     {
         const Table *table = trace->tables->pdata[i];
@@ -206,25 +201,25 @@ outcome_of(const Search *search, const Replay *replay, const Replay *first, int 
         outcome_add_table(outcome, table->name, table->contents);
     }
     if (only == NONE)
-        add_origins(outcome, search, replay);
+        add_origins(outcome, ordering, replay);
     if (only == NONE && question->error == NULL && question->writes == NULL)
         add_deliveries(outcome, trace);
     return outcome;
 }
 
 static guint
-count_like_units(const Search *search, const Replay *first)
+count_like_units(const Ordering *ordering, const Replay *first)
 {
-    for (guint i = 0, steps = 0; i < search->order->len; i++)
+    for (guint i = 0, steps = 0; i < ordering->order->len; i++)
     {
-        g_autoptr(Outcome) seen = outcome_of(search, NULL, first, (int) i);
-        g_autoptr(Outcome) replayed = outcome_of(search, first, first, (int) i);
+        g_autoptr(Outcome) seen = outcome_of(ordering, NULL, first, (int) i);
+        g_autoptr(Outcome) replayed = outcome_of(ordering, first, first, (int) i);
 
-        steps += ((const ReplayUnit *) search->order->pdata[i])->steps->len;
+        steps += ((const ReplayUnit *) ordering->order->pdata[i])->steps->len;
         if (steps > first->serial || !outcome_is_like(seen, replayed))
             return i;
     }
-    return search->order->len;
+    return ordering->order->len;
 }
 
 /* The rows that a step returned, if that is all that it did; or NULL. */
@@ -255,18 +250,18 @@ same_arguments(const TraceStep *a, const TraceStep *b)
  * If only some writes are asked about, it is enough that those are sent as they were.
  */
 static gboolean
-only_queries_are_moved(const Search *search, const Replay *replay)
+only_queries_are_moved(const Ordering *ordering, const Replay *replay)
 {
-    const Trace *trace = search->question->trace;
-    GHashTable *writes = search->question->writes;
+    const Trace *trace = ordering->question->trace;
+    GHashTable *writes = ordering->question->writes;
 
-    if (search->question->error != NULL || replay->serial < replay->scenario->steps->len ||
+    if (ordering->question->error != NULL || replay->serial < replay->scenario->steps->len ||
         !recording_is_complete(trace->recording))
         return FALSE;
     ptr_array_foreach(const TraceStep, step, trace->steps)
     {
         int position = writes != NULL && g_hash_table_contains(writes, step)
-                           ? position_of(search, NULL, step->number)
+                           ? position_of(ordering, NULL, step->number)
                            : NONE;
 
         if (position != NONE && !same_arguments(step, replay->attempts->pdata[position]))
@@ -274,8 +269,8 @@ only_queries_are_moved(const Search *search, const Replay *replay)
     }
     ptr_array_foreach(const Edge, edge, trace->recording->edges)
     {
-        int from = position_of(search, NULL, edge->from_step);
-        int to = position_of(search, NULL, edge->to_step);
+        int from = position_of(ordering, NULL, edge->from_step);
+        int to = position_of(ordering, NULL, edge->to_step);
         gboolean overwritten = g_str_equal(edge->kind, "rw");
 
         if (edge->provisional || (from != NONE && from <= to))
@@ -298,7 +293,7 @@ only_queries_are_moved(const Search *search, const Replay *replay)
 
 /* Moved sequences come second, since they break a program that writes out a drawn id. */
 static gboolean
-matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
+matches_when_repeated(Ordering *ordering, const Replay *first, const Outcome *seen,
                       const Outcome *rehearsal)
 {
     g_autoptr(GList) drawn = replay_drawn_from(first);
@@ -311,14 +306,14 @@ matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
 
     for (Variant variant = VARIANT_REPEAT; variant <= possible; variant += 2)
     {
-        const Replay *replay = (variant & ~possible) == 0 && search->orders_left > 0
-                                   ? get_replay(search, variant, first)
+        const Replay *replay = (variant & ~possible) == 0 && ordering->orders_left > 0
+                                   ? get_replay(ordering, variant, first)
                                    : NULL;
-        g_autoptr(Outcome) replayed = replay ? outcome_of(search, replay, first, NONE) : NULL;
+        g_autoptr(Outcome) replayed = replay ? outcome_of(ordering, replay, first, NONE) : NULL;
 
         if (replay != NULL && replay->serial == first->serial &&
             (outcome_is_same(seen, replayed, rehearsal) ||
-             (only_queries_are_moved(search, replay) &&
+             (only_queries_are_moved(ordering, replay) &&
               outcome_is_same_where_repeated(seen, replayed, rehearsal))))
             return TRUE;
     }
@@ -326,52 +321,51 @@ matches_when_repeated(Search *search, const Replay *first, const Outcome *seen,
 }
 
 static gboolean
-try_order(Search *search)
+try_order(Ordering *ordering)
 {
-    const Replay *first = get_replay(search, 0, NULL);
+    const Replay *first = get_replay(ordering, 0, NULL);
 
-    search->matched = first != NULL ? count_like_units(search, first) : 0;
+    ordering->matched = first != NULL ? count_like_units(ordering, first) : 0;
     if (first == NULL)
         return FALSE;
 
-    gboolean promising = only_queries_are_moved(search, first);
+    gboolean promising = only_queries_are_moved(ordering, first);
 
-    if (!promising && search->matched < search->order->len)
+    if (!promising && ordering->matched < ordering->order->len)
         return FALSE;
 
-    g_autoptr(Outcome) seen = outcome_of(search, NULL, first, NONE);
-    g_autoptr(Outcome) replayed = outcome_of(search, first, first, NONE);
+    g_autoptr(Outcome) seen = outcome_of(ordering, NULL, first, NONE);
+    g_autoptr(Outcome) replayed = outcome_of(ordering, first, first, NONE);
 
     return outcome_is_identical(seen, replayed) ||
            ((promising || outcome_is_like(seen, replayed)) &&
-            matches_when_repeated(search, first, seen, replayed));
+            matches_when_repeated(ordering, first, seen, replayed));
 }
 
 /* What follows an error cannot change it. */
 static gboolean
-is_whole(const Search *search)
+is_whole(const Ordering *ordering)
 {
-    const GPtrArray *order = search->order;
+    const GPtrArray *order = ordering->order;
     const ReplayUnit *last = order->len > 0 ? order->pdata[order->len - 1] : NULL;
 
-    for (guint i = 0; search->question->error != NULL && last != NULL && i < last->steps->len; i++)
-        if (unit_step(last, i)->last == search->question->error)
+    for (guint i = 0; ordering->question->error != NULL && last != NULL && i < last->steps->len;
+         i++)
+        if (unit_step(last, i)->last == ordering->question->error)
             return TRUE;
-    return order->len == search->question->units->len;
+    return order->len == ordering->question->units->len;
 }
 
 static gboolean
-may_come_next(const Search *search, const ReplayUnit *unit)
+may_come_next(const Ordering *ordering, const ReplayUnit *unit)
 {
-    const GPtrArray *units = search->question->units;
+    const GPtrArray *units = ordering->question->units;
     int missing = 0;
 
-    for (guint i = 0; i < units->len; i++)
+    ptr_array_foreach(const ReplayUnit, other, units)
     {
-        const ReplayUnit *other = units->pdata[i];
-
         missing += other->session == unit->session && other->ordinal < unit->ordinal;
-        other = i < search->order->len ? search->order->pdata[i] : NULL;
+        other = other_index < ordering->order->len ? ordering->order->pdata[other_index] : NULL;
         missing -= other != NULL && other->session == unit->session;
     }
     return missing == 0;
@@ -379,24 +373,22 @@ may_come_next(const Search *search, const ReplayUnit *unit)
 
 /* Tries the orders that start with the units placed so far.  Leaves a matching one in place. */
 static gboolean
-extend(Search *search)
+extend(Ordering *ordering)
 {
-    guint depth = search->order->len;
+    guint depth = ordering->order->len;
 
-    if (is_whole(search))
-        return --search->orders_left > 0 && try_order(search);
-    for (guint i = 0; i < search->question->units->len; i++)
+    if (is_whole(ordering))
+        return --ordering->orders_left > 0 && try_order(ordering);
+    ptr_array_foreach(ReplayUnit, unit, ordering->question->units)
     {
-        ReplayUnit *unit = search->question->units->pdata[i];
-
-        if (!may_come_next(search, unit))
+        if (!may_come_next(ordering, unit))
             continue;
-        g_ptr_array_add(search->order, unit);
-        if (extend(search))
+        g_ptr_array_add(ordering->order, unit);
+        if (extend(ordering))
             return TRUE;
-        g_ptr_array_set_size(search->order, (int) depth);
-        if (search->matched < depth || (search->matched > depth && unit->apart) ||
-            search->orders_left <= 0)
+        g_ptr_array_set_size(ordering->order, (int) depth);
+        if (ordering->matched < depth || (ordering->matched > depth && unit->apart) ||
+            ordering->orders_left <= 0)
             break;
     }
     return FALSE;
@@ -406,15 +398,15 @@ Answer
 replay_answer(const Question *question)
 {
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Search search = {question, g_get_monotonic_time(), order,
-                     .orders_left =
-                         1 + MIN(MAX_ORDERS, MAX_STEPS / ((int) question->trace->steps->len + 1))};
+    Ordering ordering = {
+        question, g_get_monotonic_time(), order,
+        .orders_left = 1 + MIN(MAX_ORDERS, MAX_STEPS / ((int) question->trace->steps->len + 1))};
 
     replays_trim(question->options->replays);
     if (question->units->len == 0)
         return ANSWER_UNKNOWN;
-    if (!extend(&search))
-        return search.orders_left > 0 ? ANSWER_NONE : ANSWER_UNKNOWN;
+    if (!extend(&ordering))
+        return ordering.orders_left > 0 ? ANSWER_NONE : ANSWER_UNKNOWN;
     for (guint i = 0, at; i < order->len; i++)
         if (g_ptr_array_find(question->units, order->pdata[i], &at))
             g_ptr_array_insert(question->units, (int) i,

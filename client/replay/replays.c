@@ -1,5 +1,6 @@
 #include "replay/replays.h"
 
+#include "containers.h"
 #include "run/schedule.h"
 
 #define MAX_KEPT 500
@@ -48,10 +49,8 @@ digest_steps(const Scenario *scenario, guint64 digest)
 {
     /* A counterexample may have gained a seed. */
     digest = digest_mix(digest, scenario->common.settings->len);
-    for (guint i = 0; i < scenario->steps->len; i++)
+    ptr_array_foreach(const Step, step, scenario->steps)
     {
-        const Step *step = scenario->steps->pdata[i];
-
         digest = digest_text(digest_mix(digest, step->session), step->sql.text);
         digest = digest_text(digest, step->when.text);
         for (char **name = step->into; name != NULL && *name != NULL; name++)

@@ -1,5 +1,6 @@
 #include "replay/stale.h"
 
+#include "containers.h"
 #include "replay/units.h"
 
 static gboolean
@@ -18,10 +19,8 @@ is_unchanged(const Recording *recording, int step, const Result *result, guint i
     const char *column = result->columns->pdata[index];
     gboolean known = FALSE;
 
-    for (guint i = 0; i < recording->edges->len; i++)
+    ptr_array_foreach(const Edge, edge, recording->edges)
     {
-        const Edge *edge = recording->edges->pdata[i];
-
         for (guint j = 0; edge->guarded && edge->from_step == step && j < recording->versions->len;
              j++)
         {
@@ -44,14 +43,10 @@ is_unchanged(const Recording *recording, int step, const Result *result, guint i
 static gboolean
 kept_write(const Recording *recording, const TraceStep *step)
 {
-    for (guint i = 0; i < recording->versions->len; i++)
-    {
-        const Version *version = recording->versions->pdata[i];
-
+    ptr_array_foreach(const Version, version, recording->versions)
         if (version->step == step->number && (g_str_equal(version->state, "committed") ||
                                               g_str_equal(version->state, "intermediate")))
             return TRUE;
-    }
 
     const Result *result = reply_result(step->reply);
 

@@ -1,5 +1,7 @@
 #include "replay/units.h"
 
+#include "containers.h"
+
 static void
 unit_free(gpointer data)
 {
@@ -23,12 +25,12 @@ units_last_attempts(const Trace *trace)
     int begun[SCENARIO_MAX_SESSIONS] = {0}; /* the steps before each session's transaction */
 
     g_ptr_array_set_size(attempts, (int) trace->steps->len);
-    for (guint i = 0; i < trace->events->len; i++)
+    array_foreach(const Event, event, trace->events)
     {
-        TraceStep *step = g_array_index(trace->events, Event, i).step;
+        TraceStep *step = event->step;
         guint session = step->step->session;
 
-        if (g_array_index(trace->events, Event, i).kind != EVENT_ENDED || step->undoes != 0)
+        if (event->kind != EVENT_ENDED || step->undoes != 0)
             continue;
         attempts->pdata[written_number(step) - 1] = step;
         for (int j = begun[session]; step->retried && j < written_number(step); j++)
@@ -54,17 +56,17 @@ add_session(GPtrArray *units, const Trace *trace, guint session, const GPtrArray
     const TraceStep *previous = NULL;
     ReplayUnit *unit = NULL;
 
-    for (guint i = 0; i < trace->steps->len; i++)
+    ptr_array_foreach(const TraceStep, written, trace->steps)
     {
-        const TraceStep *written = trace->steps->pdata[i];
-        const TraceStep *last = attempts->pdata[i];
+        const TraceStep *last = attempts->pdata[written_index];
 
         if (written->step->session != session || written->repeats != 0 || written->undoes != 0)
             continue;
         if (unit == NULL || (last != NULL && previous && !share_a_unit(trace, previous, last)))
         {
             unit = g_new(ReplayUnit, 1);
-            *unit = (ReplayUnit){session, i, .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
+            *unit = (ReplayUnit){session, written_index,
+                                 .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
                                  .names = g_ptr_array_new()};
             g_ptr_array_add(units, unit);
         }
@@ -89,14 +91,10 @@ index_steps(const GPtrArray *units)
 {
     GHashTable *index = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < units->len; i++)
-    {
-        ReplayUnit *unit = units->pdata[i];
-
+    ptr_array_foreach(ReplayUnit, unit, units)
         for (guint j = 0; j < unit->steps->len; j++)
             if (unit_step(unit, j)->last != NULL)
                 g_hash_table_insert(index, GINT_TO_POINTER(unit_step(unit, j)->last->number), unit);
-    }
     return index;
 }
 
@@ -117,12 +115,12 @@ units_of_program(const Trace *trace)
 
     g_autoptr(GHashTable) index = index_steps(units);
 
-    for (guint i = 0; i < trace->events->len; i++)
+    array_foreach(const Event, event, trace->events)
     {
-        ReplayUnit *unit = unit_at(index, g_array_index(trace->events, Event, i).step->number);
+        ReplayUnit *unit = unit_at(index, event->step->number);
 
         if (unit != NULL)
-            unit->ended = i;
+            unit->ended = event_index;
     }
     g_ptr_array_sort(units, compare_ends);
     return units;
@@ -170,9 +168,8 @@ follow_edges(GPtrArray *units, const GPtrArray *edges, GHashTable *index)
 
         for (guint i = placed; i < units->len; i++)
             g_hash_table_add(waiting, units->pdata[i]);
-        for (guint i = 0; i < edges->len; i++)
+        ptr_array_foreach(const Edge, edge, edges)
         {
-            const Edge *edge = edges->pdata[i];
             ReplayUnit *from = unit_at(index, edge->from_step);
 
             if (edge->certain && !edge->provisional && g_hash_table_contains(waiting, from) &&
@@ -191,9 +188,8 @@ static gboolean
 has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index,
               gboolean across_sessions)
 {
-    for (guint i = 0; i < edges->len; i++)
+    ptr_array_foreach(const Edge, edge, edges)
     {
-        const Edge *edge = edges->pdata[i];
         const ReplayUnit *from = unit_at(index, edge->from_step);
         const ReplayUnit *to = unit_at(index, edge->to_step);
 
@@ -216,9 +212,8 @@ units_of_history(const Trace *trace)
 
     g_autoptr(GHashTable) index = index_steps(units);
 
-    for (guint i = 0; i < recording->transactions->len; i++)
+    ptr_array_foreach(const Transaction, transaction, recording->transactions)
     {
-        const Transaction *transaction = recording->transactions->pdata[i];
         ReplayUnit *unit = unit_at(index, transaction->first_step);
         char *name = trace->unit == UNIT_SESSION ? transaction->session : transaction->name;
 
@@ -253,11 +248,11 @@ units_close_cycle(const GPtrArray *units, const GPtrArray *edges)
 {
     g_autoptr(GHashTable) index = index_steps(units);
 
-    for (guint i = 0; i < edges->len; i++)
+    ptr_array_foreach(const Edge, edge, edges)
     {
-        const ReplayUnit *to = unit_at(index, ((const Edge *) edges->pdata[i])->to_step);
+        const ReplayUnit *to = unit_at(index, edge->to_step);
         const ReplayUnit *from =
-            unit_at(index, ((const Edge *) edges->pdata[(i + 1) % edges->len])->from_step);
+            unit_at(index, ((const Edge *) edges->pdata[(edge_index + 1) % edges->len])->from_step);
 
         if (to != NULL && from != NULL && to != from)
             return FALSE;

@@ -25,14 +25,10 @@ write_change(Page *page, const GPtrArray *changes, const Change *change)
 {
     g_autoptr(GString) places = g_string_new(NULL);
 
-    for (guint i = 0; change->session != NULL && i < changes->len; i++)
-    {
-        const Change *other = changes->pdata[i];
-
-        if (same_change(other, change))
+    ptr_array_foreach(const Change, other, changes)
+        if (change->session != NULL && same_change(other, change))
             g_string_append_printf(places, "%s %s line %d", places->len > 0 ? "," : "",
                                    other->session, other->line);
-    }
     if (change->session != NULL || change == changes->pdata[0])
         page_say(page, BODY_COLUMN, 2, INK_FAINT,
                  "%s%s:", g_str_equal(change->action, "replace") ? "at" : change->action,

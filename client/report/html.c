@@ -69,14 +69,10 @@ html_close(GString *text, const char *script)
 void
 html_shield(GString *text, gsize offset)
 {
-    g_autofree char *json = g_strdup(text->str + offset);
+    g_auto(GStrv) pieces = g_strsplit(text->str + offset, "<", -1);
+    g_autofree char *json = g_strjoinv("\\u003c", pieces);
 
-    g_string_truncate(text, offset);
-    for (const char *c = json; *c != '\0'; c++)
-        if (*c == '<')
-            g_string_append(text, "\\u003c");
-        else
-            g_string_append_c(text, *c);
+    g_string_append(g_string_truncate(text, offset), json);
 }
 
 void

@@ -1,4 +1,4 @@
-#include "report/locks.h"
+#include "report/text.h"
 
 #include <string.h>
 
@@ -75,13 +75,10 @@ text_wait_cause(const Trace *trace, const Event *event)
     const State *state =
         trace->inspection != NULL ? inspection_state_after(trace->inspection, index) : NULL;
 
-    for (guint i = 0; state != NULL && i < state->waits->len; i++)
-    {
-        const Wait *wait = state->waits->pdata[i];
-
-        if (g_str_equal(wait->request->session, trace_session(trace, event->step)))
-            return describe_wait(wait);
-    }
+    if (state != NULL)
+        ptr_array_foreach(const Wait, wait, state->waits)
+            if (g_str_equal(wait->request->session, trace_session(trace, event->step)))
+                return describe_wait(wait);
     return NULL;
 }
 
@@ -337,13 +334,11 @@ text_deadlocks(Page *page, const Trace *trace, guint after_events)
 {
     guint count = 0;
 
-    for (guint i = 0; trace->inspection != NULL && i < trace->inspection->deadlocks->len; i++)
-    {
-        const Deadlock *deadlock = trace->inspection->deadlocks->pdata[i];
-
-        if (deadlock->events > after_events && deadlock->cycle->len > 0 && count++ < MAX_DEADLOCKS)
-            write_deadlock(page, trace, deadlock->cycle);
-    }
+    if (trace->inspection != NULL)
+        ptr_array_foreach(const Deadlock, deadlock, trace->inspection->deadlocks)
+            if (deadlock->events > after_events && deadlock->cycle->len > 0 &&
+                count++ < MAX_DEADLOCKS)
+                write_deadlock(page, trace, deadlock->cycle);
     if (count > MAX_DEADLOCKS)
         page_say(page, 0, 0, INK_FAINT, "and %u more; --format json has them all",
                  count - MAX_DEADLOCKS);

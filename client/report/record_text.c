@@ -144,12 +144,13 @@ write_totals(Page *page, const RecordResult *result)
                  plural(result->filtered));
 }
 
-static void
-write_verdicts(Page *page, const RecordResult *result)
+void
+record_text_summary(Page *page, const RecordResult *result)
 {
     gboolean failed = FALSE;
     gboolean excused = result->filtered > 0;
 
+    write_totals(page, result);
     ptr_array_foreach(const Pattern, pattern, result->patterns)
     {
         g_autofree char *title = pattern_title(pattern);
@@ -178,13 +179,6 @@ write_verdicts(Page *page, const RecordResult *result)
             page, LABEL_OK,
             "no %sanomaly in this recording; another order of the same work may still have one",
             excused ? "other " : "");
-}
-
-void
-record_text_summary(Page *page, const RecordResult *result)
-{
-    write_totals(page, result);
-    write_verdicts(page, result);
 }
 
 void

@@ -5,7 +5,6 @@
 #include "report/graph.h"
 #include "run/claims.h"
 #include "run/verdict.h"
-#include "report/locks.h"
 
 #define MAX_ARROWS 20
 #define MAX_FINDINGS 10

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#include "report/locks.h"
 #include "sql/statement.h"
 
 #define NARROWEST_TEXT 36

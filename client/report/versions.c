@@ -122,12 +122,6 @@ write_version(Page *page, const Version *version)
     page_say(page, DETAIL_COLUMN - 2, 4, INK_PLAIN, "%s  (%s)", values->str, origin->str);
 }
 
-static gboolean
-saw_no_row(gconstpointer visibility, gconstpointer unused G_GNUC_UNUSED)
-{
-    return ((const Visibility *) visibility)->version == NONE;
-}
-
 static void
 write_chain(Page *page, const Chain *chain, const GPtrArray *all_visibilities)
 {
@@ -140,11 +134,13 @@ write_chain(Page *page, const Chain *chain, const GPtrArray *all_visibilities)
 
     page_end_line(page);
     page_say(page, 0, 2, INK_STRONG, "Versions of %s, %s", first->table, first->key);
-    if (g_ptr_array_find_with_equal_func(visibilities, NULL, saw_no_row, NULL))
-    {
-        page_say(page, DETAIL_COLUMN - 2, 0, INK_PLAIN, "no row yet");
-        write_audiences(page, visibilities, NONE);
-    }
+    ptr_array_foreach(const Visibility, visibility, visibilities)
+        if (visibility->version == NONE)
+        {
+            page_say(page, DETAIL_COLUMN - 2, 0, INK_PLAIN, "no row yet");
+            write_audiences(page, visibilities, NONE);
+            break;
+        }
     for (guint i = 0; i < MIN(chain->length, MAX_VERSIONS); i++)
     {
         write_version(page, chain->versions[i]);

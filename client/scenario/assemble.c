@@ -1,5 +1,6 @@
 #include "scenario/assemble.h"
 
+#include "containers.h"
 #include "scenario/scenario.h"
 #include "sql/split.h"
 #include "sql/token.h"
@@ -22,10 +23,8 @@ statements_of(const char *script, const char *what, GError **error)
 
     GPtrArray *statements = g_ptr_array_new_with_free_func(g_free);
 
-    for (guint i = 0; i < pieces->len; i++)
+    array_foreach(const Piece, piece, pieces)
     {
-        const Piece *piece = &g_array_index(pieces, Piece, i);
-
         if (piece->kind != PIECE_STATEMENT || *piece->start == ';')
             continue;
 
@@ -45,13 +44,12 @@ add_turns(GString *text, const GPtrArray *sessions)
     for (guint turn = 0; any; turn++)
     {
         any = FALSE;
-        for (guint i = 0; i < sessions->len; i++)
+        ptr_array_foreach(const GPtrArray, statements, sessions)
         {
-            const GPtrArray *statements = sessions->pdata[i];
-
             if (turn >= statements->len)
                 continue;
-            g_string_append_printf(text, "%s -- T%u\n", (char *) statements->pdata[turn], i + 1);
+            g_string_append_printf(text, "%s -- T%u\n", (char *) statements->pdata[turn],
+                                   statements_index + 1);
             any = TRUE;
         }
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "common/protocol.h"
 #include "status.h"
 
@@ -27,13 +28,9 @@ attribute_words(const char *text)
 static gboolean
 is_declared(const Scenario *scenario, Declaration declaration)
 {
-    for (guint i = 0; i < scenario->declarations->len; i++)
-    {
-        const Declaration *other = &g_array_index(scenario->declarations, Declaration, i);
-
+    array_foreach(const Declaration, other, scenario->declarations)
         if (other->kind == declaration.kind && other->level == declaration.level)
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -87,8 +84,8 @@ attribute_add_setting(Profile *profile, const char *name, const char *value, int
         g_ascii_strcasecmp(name, "transaction_isolation") == 0)
         return status_fail(error, STATUS_BAD_INPUT, "give the level as \"isolation\", not as %s",
                            name);
-    for (guint i = 0; i < profile->settings->len; i++)
-        if (g_ascii_strcasecmp(name, ((Setting *) profile->settings->pdata[i])->name) == 0)
+    ptr_array_foreach(const Setting, setting, profile->settings)
+        if (g_ascii_strcasecmp(name, setting->name) == 0)
             return status_fail(error, STATUS_BAD_INPUT, "the setting %s is there twice", name);
     if (profile->settings->len >= SCENARIO_MAX_VALUES)
         return status_fail(error, STATUS_BAD_INPUT, "a session has at most %d settings",

@@ -1,17 +1,15 @@
 #include "scenario/copy.h"
 
+#include "containers.h"
+
 static void
 copy_profile(Profile *copy, const Profile *profile)
 {
     copy->level = profile->level;
     copy->retries = profile->retries;
     values_merge(copy->variables, profile->variables);
-    for (guint i = 0; i < profile->settings->len; i++)
-    {
-        const Setting *setting = profile->settings->pdata[i];
-
+    ptr_array_foreach(const Setting, setting, profile->settings)
         profile_add_setting(copy, setting->name, setting->value, setting->line);
-    }
 }
 
 Scenario *
@@ -25,24 +23,16 @@ scenario_copy_frame(const Scenario *scenario, const char *source)
     copy->unit = scenario->unit;
     copy->requires = scenario->requires;
     copy_profile(&copy->common, &scenario->common);
-    for (guint i = 0; i < scenario->setup->len; i++)
-    {
-        const Sql *sql = scenario->setup->pdata[i];
-
+    ptr_array_foreach(const Sql, sql, scenario->setup)
         scenario_add_setup(copy, sql->text, sql->line);
-    }
     for (guint i = 0; i < scenario->sessions->len; i++)
     {
         g_ptr_array_add(copy->sessions, g_strdup(scenario->sessions->pdata[i]));
         copy_profile(&copy->profiles[i], &scenario->profiles[i]);
     }
-    for (guint i = 0; i < scenario->invariants->len; i++)
-    {
-        const Invariant *invariant = scenario->invariants->pdata[i];
-
+    ptr_array_foreach(const Invariant, invariant, scenario->invariants)
         scenario_add_invariant(copy, invariant->kind, invariant->sql.text, invariant->sql.line)
             ->name = g_strdup(invariant->name);
-    }
     return copy;
 }
 

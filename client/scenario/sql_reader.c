@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "scenario/directive.h"
 #include "sql/split.h"
 #include "scenario/tag.h"
@@ -98,10 +99,8 @@ sql_reader_read(Scenario *scenario, const char *text, int *error_line, GError **
 
     if (pieces == NULL)
         return FALSE;
-    for (guint i = 0; i < pieces->len; i++)
+    array_foreach(Piece, piece, pieces)
     {
-        Piece *piece = &g_array_index(pieces, Piece, i);
-
         *error_line = piece->line;
         if (piece->kind == PIECE_STATEMENT || piece->kind == PIECE_UNFINISHED)
             g_ptr_array_add(statements, piece);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "scenario/bind.h"
 
 typedef struct Flow
@@ -48,10 +49,8 @@ ties_find(const Scenario *scenario, guint session)
     Flow flow = {variables, origins, held_until};
     guint count = 0;
 
-    for (guint i = 0; i < scenario->steps->len; i++)
+    ptr_array_foreach(const Step, step, scenario->steps)
     {
-        const Step *step = scenario->steps->pdata[i];
-
         if (step->session != session)
             continue;
         note_uses(&flow, count, step->when.text, NULL);

@@ -1,5 +1,6 @@
 #include "scenario/usage.h"
 
+#include "containers.h"
 #include "scenario/bind.h"
 #include "sql/statement.h"
 #include "scenario/suggest.h"
@@ -38,8 +39,8 @@ fail_unknown(Usage *usage, const char *name, const GPtrArray *arguments, const G
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
 
-    for (guint i = 0; i < variables->len; i++)
-        g_ptr_array_add(known, ((Value *) variables->pdata[i])->name);
+    ptr_array_foreach(const Value, value, variables)
+        g_ptr_array_add(known, value->name);
     for (guint i = 0; arguments != NULL && i < arguments->len; i++)
         g_ptr_array_add(known, ((Value *) arguments->pdata[i])->name);
 
@@ -74,9 +75,8 @@ usage_check_steps(const Scenario *scenario, int *error_line, GError **error)
 {
     g_auto(Usage) usage = usage_new(scenario, error_line, error);
 
-    for (guint i = 0; i < scenario->steps->len; i++)
+    ptr_array_foreach(const Step, step, scenario->steps)
     {
-        const Step *step = scenario->steps->pdata[i];
         const GPtrArray *variables = usage.variables[step->session];
 
         *error_line = step->sql.line;
@@ -100,12 +100,8 @@ usage_check_invariants(const Scenario *scenario, int *error_line, GError **error
     g_auto(Usage) usage = usage_new(scenario, error_line, error);
     g_autoptr(GPtrArray) variables = bind_invariant_variables(scenario, usage.variables, NULL);
 
-    for (guint i = 0; i < scenario->invariants->len; i++)
-    {
-        const Invariant *invariant = scenario->invariants->pdata[i];
-
+    ptr_array_foreach(const Invariant, invariant, scenario->invariants)
         if (!check_sql(&usage, &invariant->sql, "an invariant", NULL, variables))
             return FALSE;
-    }
     return TRUE;
 }

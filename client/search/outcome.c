@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "replay/colouring.h"
 #include "replay/outcome.h"
 #include "replay/trace_values.h"
@@ -46,12 +47,8 @@ digest_tables(const Reader *reader, const Trace *trace, const char *changes)
     g_autofree char *copy = g_strdup(tables->len == 0 ? changes : NULL);
     guint64 sum = 0;
 
-    for (guint i = 0; i < tables->len; i++)
-    {
-        const Table *table = tables->pdata[i];
-
+    ptr_array_foreach(const Table, table, tables)
         sum += digest_text(outcome_digest(table->contents, reader->kinds, TRUE), table->name);
-    }
     for (char *rest = copy; rest != NULL && *rest != '\0';)
     {
         char *row = strsep(&rest, "\r");
@@ -176,10 +173,8 @@ outcome_of_run(const SearchSpace *space, const Trace *trace, const char *changes
     guint64 digest =
         untrusted != NULL && untrusted->tables ? 0 : digest_tables(&reader, trace, changes);
 
-    for (guint i = 0; i < trace->events->len; i++)
+    array_foreach(const Event, event, trace->events)
     {
-        const Event *event = &g_array_index(trace->events, Event, i);
-
         if (event->kind == EVENT_ENDED)
             digest_deliveries(event->step->deliveries, heard);
         if (event->kind != EVENT_SENT)

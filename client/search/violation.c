@@ -1,5 +1,6 @@
 #include "search/violation.h"
 
+#include "containers.h"
 #include "common/protocol.h"
 #include "replay/serial.h"
 #include "replay/new_values.h"
@@ -69,14 +70,10 @@ add(GPtrArray *violations, ViolationKind kind, const char *code, gboolean certai
 static gboolean
 is_claimed(const Scenario *scenario, const TraceStep *step)
 {
-    for (guint i = 0; i < scenario->steps->len; i++)
-    {
-        const Step *written = scenario->steps->pdata[i];
-
+    ptr_array_foreach(const Step, written, scenario->steps)
         if (g_str_equal(written->sql.text, step->step->sql.text) &&
             step_allows_error(written, step->reply->sqlstate))
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -123,12 +120,8 @@ add_anomalies(GPtrArray *violations, const Trace *trace, const char *anomalies)
 {
     if (anomalies != NULL && *anomalies != '\0')
         add_listed_cycles(violations, trace, anomalies);
-    for (guint i = 0; i < trace->recording->anomalies->len; i++)
-    {
-        const Finding *finding = trace->recording->anomalies->pdata[i];
-
+    ptr_array_foreach(const Finding, finding, trace->recording->anomalies)
         add(violations, VIOLATION_ANOMALY, finding->code, finding->certain);
-    }
 }
 
 GPtrArray *
@@ -137,9 +130,8 @@ violations_in(const Trace *trace, const char *anomalies, gboolean claimed_too)
     GPtrArray *violations = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free);
 
     add_anomalies(violations, trace, anomalies);
-    for (guint i = 0; i < trace->checks->len; i++)
+    ptr_array_foreach(const Check, check, trace->checks)
     {
-        const Check *check = trace->checks->pdata[i];
         g_autofree char *title = check->broken ? invariant_title(check->invariant) : NULL;
 
         if (check->broken)
@@ -213,9 +205,9 @@ went_alike(const Trace *seen, const Trace *trace)
 {
     guint64 difference = 0;
 
-    for (guint i = 0; i < seen->steps->len; i++)
-        if (((const TraceStep *) seen->steps->pdata[i])->sent)
-            difference += outcome_of_step(seen->steps->pdata[i], G_MAXUINT);
+    ptr_array_foreach(const TraceStep, step, seen->steps)
+        if (step->sent)
+            difference += outcome_of_step(step, G_MAXUINT);
     for (guint i = 0; i < trace->steps->len; i++)
         if (!((const TraceStep *) trace->steps->pdata[i])->skipped)
             difference -= outcome_of_step(trace->steps->pdata[i], G_MAXUINT);
@@ -226,14 +218,10 @@ static gboolean
 all_are_raised_serially(const Scenario *written, const Trace *seen, Scratch *scratch,
                         const RunOptions *options)
 {
-    for (guint i = 0; i < seen->steps->len; i++)
-    {
-        const TraceStep *step = seen->steps->pdata[i];
-
+    ptr_array_foreach(const TraceStep, step, seen->steps)
         if (step->reply != NULL && g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0 &&
             !is_claimed(written, step) && !serial_raises(scratch, seen, step, options))
             return FALSE;
-    }
     return TRUE;
 }
 

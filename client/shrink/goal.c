@@ -1,5 +1,7 @@
 #include "shrink/goal.h"
 
+#include "containers.h"
+
 #define WAIT "wait"
 
 void
@@ -60,9 +62,8 @@ pin_to_step(Goal *goal, const Trace *trace, const TraceStep *step)
 static void
 add_errors(GPtrArray *goals, const Trace *trace, gboolean deadlocks)
 {
-    for (guint i = 0; i < trace->steps->len; i++)
+    ptr_array_foreach(const TraceStep, step, trace->steps)
     {
-        const TraceStep *step = trace->steps->pdata[i];
         const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
 
         if (sqlstate == NULL || (step->reply->error_kind & ERROR_AFTER_FAILURE) ||
@@ -82,30 +83,25 @@ goals_in(const Trace *trace)
     GPtrArray *goals = g_ptr_array_new_with_free_func((GDestroyNotify) goal_free);
     g_autoptr(GPtrArray) violations = violations_in(trace, NULL, TRUE);
 
-    for (guint i = 0; i < trace->recording->anomalies->len; i++)
+    ptr_array_foreach(const Finding, finding, trace->recording->anomalies)
     {
-        const Finding *finding = trace->recording->anomalies->pdata[i];
         Goal *goal = add_goal(goals, VIOLATION_ANOMALY, finding->code);
 
         goal->like.certain = finding->certain;
         goal->table = g_strdup(finding->table);
     }
-    for (guint i = 0; i < violations->len; i++)
-    {
-        const Violation *violation = violations->pdata[i];
-
+    ptr_array_foreach(const Violation, violation, violations)
         if (violation->kind == VIOLATION_INVARIANT || violation->code == NULL)
             add_goal(goals, violation->kind, violation->code);
-    }
     add_errors(goals, trace, TRUE);
     add_errors(goals, trace, FALSE);
-    for (guint i = 0; i < trace->steps->len; i++)
-        if (((const TraceStep *) trace->steps->pdata[i])->blocked)
+    ptr_array_foreach(const TraceStep, step, trace->steps)
+        if (step->blocked)
         {
             Goal *goal = add_goal(goals, VIOLATION_ERROR, NULL);
 
             goal->is_wait = TRUE;
-            pin_to_step(goal, trace, trace->steps->pdata[i]);
+            pin_to_step(goal, trace, step);
         }
     return goals;
 }
@@ -136,15 +132,13 @@ goal_pick(const Trace *trace, const Scenario *original, const char *name)
 
     g_autoptr(GPtrArray) unclaimed = violations_in(&as_written, NULL, FALSE);
 
-    for (guint i = 0; i < goals->len; i++)
+    ptr_array_foreach(Goal, goal, goals)
     {
-        Goal *goal = goals->pdata[i];
-
         goal->expected = goal->is_wait || violations_find(unclaimed, &goal->like) == NULL ||
                          violation_is_declared(&goal->like, original, trace_level(trace));
         if (has_name(goal, name) &&
             (best == NONE || goal_rank(goal) < goal_rank(goals->pdata[best])))
-            best = (int) i;
+            best = (int) goal_index;
     }
     return best != NONE ? g_ptr_array_steal_index(goals, best) : NULL;
 }

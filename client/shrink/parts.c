@@ -1,5 +1,6 @@
 #include "shrink/parts.h"
 
+#include "containers.h"
 #include "search/variant.h"
 #include "scenario/copy.h"
 #include "sql/rewrite.h"
@@ -47,28 +48,22 @@ parts_new(const Scenario *variant)
 {
     GPtrArray *parts = g_ptr_array_new_with_free_func(part_free);
 
-    for (guint i = 0; i < variant->setup->len; i++)
+    ptr_array_foreach(const Sql, sql, variant->setup)
     {
-        const Sql *sql = variant->setup->pdata[i];
         g_autoptr(GPtrArray) statements = statement_split(sql->text);
 
         for (guint j = 0; j < statements->len; j++)
             add_statement(parts, statements->pdata[j], sql->line);
     }
-    for (guint i = 0; i < variant->steps->len; i++)
+    ptr_array_foreach(const Step, step, variant->steps)
     {
-        const Step *step = variant->steps->pdata[i];
         Part *part = add_part(parts, PART_STEP, g_strdup(step->sql.text), step->sql.line);
 
         part->step = step;
         part->session = variant->sessions->pdata[step->session];
     }
-    for (guint i = 0; i < variant->invariants->len; i++)
-    {
-        const Invariant *invariant = variant->invariants->pdata[i];
-
+    ptr_array_foreach(const Invariant, invariant, variant->invariants)
         add_part(parts, PART_INVARIANT, invariant_title(invariant), invariant->sql.line);
-    }
     return parts;
 }
 
@@ -104,16 +99,14 @@ parts_assemble(const GPtrArray *parts, const Scenario *variant)
     guint invariants = 0;
 
     g_ptr_array_set_size(scenario->setup, 0);
-    for (guint i = 0; i < parts->len; i++)
+    ptr_array_foreach(const Part, part, parts)
     {
-        const Part *part = parts->pdata[i];
-
         if (part->kind == PART_INVARIANT && part->dropped)
             g_ptr_array_remove_index(scenario->invariants, invariants);
         else if (part->kind == PART_INVARIANT)
             invariants++;
         else if (part->kind == PART_SETUP && !part->dropped)
-            assemble_statement(scenario, parts, i);
+            assemble_statement(scenario, parts, part_index);
         else if (part->kind == PART_STEP && !part->dropped)
             variant_add_step(scenario, part->step);
     }
@@ -145,11 +138,7 @@ parts_count(const GPtrArray *parts, PartKind kind, gboolean dropped_too)
 {
     guint count = 0;
 
-    for (guint i = 0; i < parts->len; i++)
-    {
-        const Part *part = parts->pdata[i];
-
+    ptr_array_foreach(const Part, part, parts)
         count += part->kind == kind && (dropped_too || !part->dropped);
-    }
     return count;
 }

@@ -304,12 +304,8 @@ list_table_rows(const json_t *trace)
 static gboolean
 concerns_step(const json_t *item, json_int_t step)
 {
-    const char *const *names = NAMES("number", "step", "from_step", "to_step");
-
-    for (; *names != NULL; names++)
-        if (member_number(item, *names) == step)
-            return TRUE;
-    return FALSE;
+    return member_number(item, "number") == step || member_number(item, "step") == step ||
+           member_number(item, "from_step") == step || member_number(item, "to_step") == step;
 }
 
 static json_t *

@@ -238,13 +238,6 @@ await_job(const ToolCall *call, json_t *job, gint64 deadline, GError **error)
     return job;
 }
 
-static void
-delete_from_each(const json_t *report, const char *list, const char *member)
-{
-    json_foreach(item, json_object_get(report, list))
-        json_object_del(item, member);
-}
-
 /* Traces, and the text of a remedy that does not hold, would crowd the findings out of a result. */
 static TOOL_HANDLER(tool_search)
 {
@@ -265,9 +258,9 @@ static TOOL_HANDLER(tool_search)
     json_object_set(result, "state", json_object_get(job, "state"));
     json_object_del(result, "trace");
     json_object_del(json_object_get(result, "failure"), "trace");
-    delete_from_each(result, "violations", "trace");
-    delete_from_each(result, "notes", "trace");
-    delete_from_each(result, "rejected", "scenario");
+    for (const char *const *list = NAMES("violations", "notes", "rejected"); *list != NULL; list++)
+        json_foreach(item, json_object_get(result, *list))
+            json_object_del(item, g_str_equal(*list, "rejected") ? "scenario" : "trace");
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 
+#include "compat.h"
 #include "edges/choice.h"
 #include "history/shield.h"
 
@@ -40,10 +41,8 @@ take_literals(Choice *choice, List *items)
         if (!IsA(lfirst(cell), Const))
             return false;
     choice->values = palloc((list_length(items) + 1) * sizeof(Datum));
-    foreach(cell, items)
+    foreach_ptr(const Const, item, items)
     {
-        const Const *item = lfirst(cell);
-
         choice->value_type = item->consttype;
         if (!item->constisnull)
             choice->values[choice->count++] = item->constvalue;

@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "edges/expression.h"
 #include "history/shape.h"
 #include "history/shield.h"
@@ -225,17 +226,12 @@ bool
 expression_evaluate(const Expression *expression, const Image *image, Datum *value, bool *isnull)
 {
     Evaluation e = {expression->state, 0, true};
-    ListCell *cell;
 
     if (!expression->state || !image->tuple)
         return false;
-    foreach(cell, expression->columns)
-    {
-        const Var *var = lfirst(cell);
-
+    foreach_ptr(const Var, var, expression->columns)
         if (!image_has_column(image, var->varattno, var->vartype))
             return false;
-    }
     history->evaluation->ecxt_scantuple = image_slot(image);
 
     bool known = shielded(evaluate, &e);

@@ -12,6 +12,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "edges/predicate.h"
 #include "history/shape.h"
 #include "log/tree.h"
@@ -20,7 +21,6 @@ static void
 add_term(Predicate *predicate, Term term)
 {
     Size size = (predicate->nterms + 1) * sizeof(Term);
-    ListCell *cell;
 
     Assert(term.kind == TERM_BOUND || predicate->nterms == predicate->nconjuncts);
     predicate->terms = predicate->terms ? repalloc(predicate->terms, size) : palloc(size);
@@ -30,9 +30,8 @@ add_term(Predicate *predicate, Term term)
     if (!term.expression)
         predicate->columns = bms_add_member(predicate->columns, term.column);
     else
-        foreach(cell, term.expression->columns)
-            predicate->columns =
-                bms_add_member(predicate->columns, Max(((Var *) lfirst(cell))->varattno, 0));
+        foreach_ptr(Var, var, term.expression->columns)
+            predicate->columns = bms_add_member(predicate->columns, Max(var->varattno, 0));
     predicate->widened |=
         (term.op && !term.op->usable) || (term.expression && !term.expression->state);
 }

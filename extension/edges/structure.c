@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "edges/edges.h"
 #include "edges/probe.h"
 #include "history/shape.h"
@@ -122,17 +123,12 @@ real_edge(const StructureFinder *finder, const Failure *failure, const Transacti
           const Transaction *writer)
 {
     const Edge *best = NULL;
-    ListCell *cell;
 
-    foreach(cell, finder->rw_edges[reader->id])
-    {
-        const Edge *edge = lfirst(cell);
-
+    foreach_ptr(const Edge, edge, finder->rw_edges[reader->id])
         if (edge->to == writer && edge->read->kind == READ_SCAN &&
             statement_moment(edge_later_statement(edge)) < failure_moment(failure) &&
             (!best || edge->arc.certain > best->arc.certain))
             best = edge;
-    }
     return best;
 }
 
@@ -181,13 +177,9 @@ blame(const Read *scan)
 static bool
 try_scan(Conflict *best, const Failure *failure, const Read *scan, List *writes)
 {
-    ListCell *cell;
-
     CHECK_FOR_INTERRUPTS();
-    foreach(cell, writes)
+    foreach_ptr(const Write, write, writes)
     {
-        const Write *write = lfirst(cell);
-
         if (write->row->table != scan->table)
             continue;
 

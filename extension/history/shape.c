@@ -36,8 +36,8 @@ take_key(const char **cursor, const IndexEntry *index)
     key->plain = !key->predicate && !index->exclusion;
     foreach(cell, key->expressions)
         key->plain &= IsA(lfirst(cell), Var);
-    foreach(cell, pull_var_clause((Node *) list_make2(key->expressions, key->predicate), 0))
-        key->columns = bms_add_member(key->columns, Max(((Var *) lfirst(cell))->varattno, 0));
+    foreach_ptr(Var, var, pull_var_clause((Node *) list_make2(key->expressions, key->predicate), 0))
+        key->columns = bms_add_member(key->columns, Max(var->varattno, 0));
     return key;
 }
 

@@ -13,6 +13,7 @@
 
 #include "access/xact.h"
 
+#include "compat.h"
 #include "search/conflicts.h"
 #include "edges/probe.h"
 #include "history/shape.h"
@@ -194,7 +195,6 @@ mark_advisory_locks(Conflicts *conflicts)
 {
     Map by_key = {0};
     List *keys = NIL;
-    ListCell *cell;
 
     vector_foreach(const EffectEvent, event, history->effects)
         if ((event->effects & EFFECT_ADVISORY) && is_step(conflicts, event->step))
@@ -205,9 +205,9 @@ mark_advisory_locks(Conflicts *conflicts)
                 keys = lappend(keys, unconstify(EffectEvent *, event));
             *steps = bms_join(*steps, conflicts_holding_steps(conflicts, event->step));
         }
-    foreach(cell, keys)
+    foreach_ptr(const EffectEvent, event, keys)
     {
-        const Bitmapset *steps = map_get(&by_key, ((const EffectEvent *) lfirst(cell))->key, 1);
+        const Bitmapset *steps = map_get(&by_key, event->key, 1);
 
         conflicts_mark_all(conflicts, steps, steps, CONFLICT_PLAIN);
         conflicts_mark_all(conflicts, steps, map_get(&by_key, ANY_ADVISORY_KEY, 1), CONFLICT_PLAIN);

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
+#include "compat.h"
 #include "edges/predicate.h"
 #include "history/shape.h"
 #include "search/conflicts.h"
@@ -70,16 +71,13 @@ mark_clashes(Conflicts *conflicts, const Key *key, List *bucket, const Version *
 {
     Predicate predicate = {0};
     bool is_loaded = false;
-    ListCell *cell;
 
     if (!image_exists(&taker->after) ||
         (image_exists(&taker->before) &&
          !images_differ_in(&taker->before, &taker->after, key->columns)))
         return;
-    foreach(cell, bucket)
+    foreach_ptr(const Version, other, bucket)
     {
-        const Version *other = lfirst(cell);
-
         if (taker->row == other->row ||
             taker->write->transaction->session == other->write->transaction->session)
             continue;
@@ -97,13 +95,12 @@ static void
 mark_bucket(Conflicts *conflicts, const Key *key, List *bucket)
 {
     Bitmapset *steps = NULL;
-    ListCell *cell;
 
-    foreach(cell, bucket)
+    foreach_ptr(const Version, version, bucket)
         if (list_length(bucket) <= MAX_KEYS_COMPARED)
-            mark_clashes(conflicts, key, bucket, lfirst(cell));
+            mark_clashes(conflicts, key, bucket, version);
         else
-            steps = bms_add_member(steps, ((const Version *) lfirst(cell))->statement->step);
+            steps = bms_add_member(steps, version->statement->step);
     mark_steps(conflicts, steps);
 }
 
@@ -128,9 +125,8 @@ mark_key(Conflicts *conflicts, const Key *key, List *versions)
     bool hashes = true;
     ListCell *cell;
 
-    foreach(cell, versions)
-        hashes &= is_readable(key, &((const Version *) lfirst(cell))->before) &&
-                  is_readable(key, &((const Version *) lfirst(cell))->after);
+    foreach_ptr(const Version, version, versions)
+        hashes &= is_readable(key, &version->before) && is_readable(key, &version->after);
     foreach(cell, versions)
         for (int i = 0; i < 2; i++)
         {
@@ -156,13 +152,11 @@ void
 conflicts_on_keys(Conflicts *conflicts)
 {
     List *tables = NIL;
-    ListCell *cell;
 
     vector_foreach(const Row, row, history->rows)
         tables = list_append_unique_ptr(tables, row->table);
-    foreach(cell, tables)
+    foreach_ptr(const Table, table, tables)
     {
-        const Table *table = lfirst(cell);
         List *versions = conflicts_versions_of(table);
         List *indexes = NIL;
         ListCell *each;

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "edges/probe.h"
 #include "history/shape.h"
 #include "search/conflicts.h"
@@ -38,14 +39,12 @@ survey_table(const Table *table)
 {
     Written *written = palloc0(sizeof(Written));
     ItemPointerData last = {0};
-    ListCell *cell;
 
     written->versions = conflicts_versions_of(table);
     list_sort(written->versions, compare_moments);
     written->is_in_order = list_length(written->versions) <= MAX_VERSIONS_MATCHED;
-    foreach(cell, written->versions)
+    foreach_ptr(const Version, version, written->versions)
     {
-        const Version *version = lfirst(cell);
         ItemPointerData tid = version->id.tid;
 
         if (!image_exists(&version->after) || !ItemPointerIsValid(&tid))
@@ -114,15 +113,12 @@ takes_in_key_order(const Read *scan, const Written *written)
     const Version *first = NULL;
     bool two_rows = false;
     bool two_sessions = false;
-    ListCell *cell;
 
     if (scan->event->method == SCAN_SEQUENTIAL && !scan->event->is_keyed)
         return false;
     unbounded.nterms = unbounded.nconjuncts;
-    foreach(cell, written->versions)
+    foreach_ptr(const Version, version, written->versions)
     {
-        const Version *version = lfirst(cell);
-
         if (list_length(written->versions) <= MAX_VERSIONS_MATCHED &&
             predicate_matches(&unbounded, &version->after) == TRUTH_NO)
             continue;
@@ -140,17 +136,14 @@ mark_scan(Conflicts *conflicts, const Read *scan, Written *written, bool acts_on
     bool is_large = list_length(written->versions) > MAX_VERSIONS_MATCHED;
     int reader = 2 * scan->statement->step + (scan->statement->parent != NULL);
     Bitmapset *steps = NULL;
-    ListCell *cell;
 
     /* A cascade has a scan for each row that it writes. */
     if (is_large && bms_is_member(reader, written->marked))
         return;
     written->marked = bms_add_member(written->marked, reader);
     conflicts->felt_key_order |= takes_in_key_order(scan, written);
-    foreach(cell, written->versions)
+    foreach_ptr(const Version, version, written->versions)
     {
-        const Version *version = lfirst(cell);
-
         if (!is_large && (key || written->is_in_order) &&
             !is_placed_by_chance(scan, key, &version->before) &&
             !is_placed_by_chance(scan, key, &version->after))

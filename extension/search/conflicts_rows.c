@@ -5,6 +5,7 @@
 
 #include "access/xact.h"
 
+#include "compat.h"
 #include "history/chains.h"
 #include "search/conflicts.h"
 #include "edges/probe.h"
@@ -110,12 +111,9 @@ holding_since(const Survey *survey, const Touched *touched, const Transaction *t
 {
     const Statement *first = NULL;
     bool holds = false;
-    ListCell *cell;
 
-    foreach(cell, touched->touches)
+    foreach_ptr(const Touch, touch, touched->touches)
     {
-        const Touch *touch = lfirst(cell);
-
         if (touch->statement->transaction != transaction)
             continue;
         if (!first || touch->statement->index < first->index)

@@ -13,6 +13,7 @@
 #include "access/xact.h"
 #include "storage/predicate.h"
 
+#include "compat.h"
 #include "history/chains.h"
 #include "search/conflicts.h"
 #include "edges/sight.h"
@@ -102,7 +103,6 @@ static void
 mark_unvisited_by(Conflicts *conflicts, Use *readers, const Read *scan, List *versions)
 {
     Map visited = {0};
-    ListCell *cell;
 
     if (versions == NIL ||
         (scan->event->method == SCAN_SEQUENTIAL && scan->rows && scan->rows->exhausted))
@@ -114,14 +114,10 @@ mark_unvisited_by(Conflicts *conflicts, Use *readers, const Read *scan, List *ve
         if (version)
             *map_slot(&visited, KEY_OF(version->row), 0) = version;
     }
-    foreach(cell, versions)
-    {
-        const Version *version = lfirst(cell);
-
+    foreach_ptr(const Version, version, versions)
         if (may_conflict(readers, scan, version) && !map_get(&visited, KEY_OF(version->row), 0))
             conflicts_mark(conflicts, scan->statement->step, version->statement->step,
                            CONFLICT_PLAIN);
-    }
     map_free(&visited);
 }
 
@@ -142,11 +138,9 @@ mark_group(Conflicts *conflicts, Map *uses, List *group)
     Bitmapset *commits = NULL;
     Bitmapset *late = NULL;
     Moment first_commit = PG_UINT64_MAX;
-    ListCell *cell;
 
-    foreach(cell, group)
+    foreach_ptr(const Transaction, member, group)
     {
-        const Transaction *member = lfirst(cell);
         ListCell *other;
 
         foreach(other, group)

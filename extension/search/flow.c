@@ -28,6 +28,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "capture/statement.h"
 #include "log/recording.h"
 #include "search/effect.h"
@@ -304,15 +305,9 @@ place_of_sublink(Walk *walk, SubLink *link)
 static void
 assign(Walk *walk, Oid table, List *targets)
 {
-    ListCell *cell;
-
-    foreach(cell, targets)
-    {
-        const TargetEntry *target = lfirst(cell);
-
+    foreach_ptr(const TargetEntry, target, targets)
         join(walk, place_of(walk, (Node *) target->expr),
              target->resjunk ? felt : column_place(table, target->resno));
-    }
 }
 
 /* Returns the ranges that are left to be walked. */
@@ -320,14 +315,11 @@ static List *
 walk_ranges(Walk *walk, const Query *query)
 {
     List *rest = NIL;
-    ListCell *cell;
     ListCell *row;
     ListCell *value;
 
-    foreach(cell, query->rtable)
+    foreach_ptr(RangeTblEntry, range, query->rtable)
     {
-        RangeTblEntry *range = lfirst(cell);
-
         if (range->rtekind == RTE_SUBQUERY && query->setOperations)
             feel_outputs(walk, range->subquery);
         if (range->rtekind == RTE_RELATION && range->relkind == RELKIND_SEQUENCE)
@@ -348,12 +340,10 @@ walk_query(Walk *walk, Query *query)
     const RangeTblEntry *target =
         query->resultRelation ? rt_fetch(query->resultRelation, query->rtable) : NULL;
     Query rest = *query;
-    ListCell *cell;
 
     walk->queries = lcons(query, walk->queries);
-    foreach(cell, outputs_of(query))
+    foreach_ptr(const TargetEntry, output, outputs_of(query))
     {
-        const TargetEntry *output = lfirst(cell);
         Place place = place_of(walk, (Node *) output->expr);
 
         join(walk, place, output_place(walk, query, output->resno));

@@ -234,11 +234,11 @@ cache_store(const char *path, int parent, const char *name)
 {
     Account self = {geteuid(), getegid()};
     g_autofree char *home = g_path_get_dirname(path);
-    g_autoptr(Directory) draft = directory_create(home, self, NULL);
+    g_autoptr(Directory) unfinished = directory_create(home, self, NULL);
 
     /* If the rename fails, a concurrent run has stored its own. */
-    if (draft != NULL && directory_copy(parent, name, draft->fd, name, self, NULL))
-        (void) renameat(draft->fd, name, AT_FDCWD, path);
+    if (unfinished != NULL && directory_copy(parent, name, unfinished->fd, name, self, NULL))
+        (void) renameat(unfinished->fd, name, AT_FDCWD, path);
 }
 
 static gboolean

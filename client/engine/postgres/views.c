@@ -2,8 +2,7 @@
  * Copies the extension's views into C.  A view and its columns are named as the
  * members that they fill, but for the exceptions here.
  */
-#include <jansson.h>
-
+#include "containers.h"
 #include "engine/postgres/scratch.h"
 
 static const char *const renamed_columns[][2] = {
@@ -52,14 +51,11 @@ static GPtrArray *
 parse_list(const char *json, FieldType type)
 {
     GPtrArray *list = g_ptr_array_new_with_free_func(type == FIELD_TEXTS ? g_free : NULL);
-    json_t *array = json != NULL ? json_loads(json, 0, NULL) : NULL;
-    json_t *element;
-    size_t index;
+    g_autoptr(json_t) array = json != NULL ? json_loads(json, 0, NULL) : NULL;
 
-    json_array_foreach(array, index, element)
+    json_foreach(element, array)
         g_ptr_array_add(list, type == FIELD_TEXTS ? g_strdup(json_string_value(element))
                                                   : GINT_TO_POINTER(json_integer_value(element)));
-    json_decref(array);
     return list;
 }
 
