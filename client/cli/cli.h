@@ -9,6 +9,7 @@
 
 #include "engine/interrupt.h"
 #include "ops/compare.h"
+#include "ops/race_proxy.h"
 #include "ops/record.h"
 #include "ops/api.h"
 #include "race/race.h"
@@ -41,6 +42,8 @@ typedef struct Invocation
     RecordOptions record;
     RaceOptions race;
     char *setup; /* a command to run before racing; may be NULL */
+    char *proxy; /* the application's address, as it was typed; may be NULL */
+    gboolean allow_remote;
     gboolean clean_up;
     char *save_directory; /* for several; may be NULL */
     char *shrink_to;      /* may be NULL */
@@ -111,6 +114,9 @@ extern void record_add_options(GArray *options, Invocation *invocation);
 
 extern gboolean command_race(Invocation *invocation, GError **error);
 extern void race_add_options(GArray *options, Invocation *invocation);
+
+/* For those two: --accepted, --accept-all, --export and --redact. */
+extern void findings_add_options(GArray *options, Invocation *invocation);
 
 /* For those two: a process that calls the function if this one dies without dismissing it. */
 typedef struct Janitor

@@ -4,6 +4,7 @@
  */
 #include "cli/cli.h"
 
+#include "ops/race_findings.h"
 #include "report/race.h"
 
 #define DEFAULT_SECONDS 120
@@ -13,6 +14,12 @@ race_add_options(GArray *options, Invocation *invocation)
 {
     RaceOptions *race = &invocation->race;
     const GOptionEntry entries[] = {
+        {"proxy", 0, 0, G_OPTION_ARG_FILENAME, &invocation->proxy,
+         "Race what the test after \"--\" sends to ISOLATE_URL, for this application", "URL"},
+        {"port", 0, 0, G_OPTION_ARG_INT, &invocation->serve.port,
+         "The proxy's port on loopback; by default a free one", "N"},
+        {"allow-remote", 0, 0, G_OPTION_ARG_NONE, &invocation->allow_remote,
+         "Let the proxy repeat requests to a host that is not loopback", NULL},
         {"setup", 0, 0, G_OPTION_ARG_FILENAME, &invocation->setup,
          "Run this once, first; what it writes stays", "COMMAND"},
         {"check", 0, 0, G_OPTION_ARG_FILENAME, &race->check,
@@ -28,6 +35,7 @@ race_add_options(GArray *options, Invocation *invocation)
         G_OPTION_ENTRY_NULL};
 
     options_add(options, entries);
+    findings_add_options(options, invocation);
     search_add_limit_options(options);
 }
 
@@ -42,7 +50,8 @@ static void
 show_progress(const RaceResult *result, gpointer invocation)
 {
     progress_show(&((Invocation *) invocation)->progress,
-                  g_strdup_printf("%u run%s", result->runs, plural(result->runs)));
+                  g_strdup_printf("pair %u, %u run%s", result->pairs + 1, result->runs,
+                                  plural(result->runs)));
 }
 
 static gboolean
@@ -103,10 +112,9 @@ set_up(Racer *racer, const char *command, GError **error)
 }
 
 static gboolean
-race_commands(Racer *racer, const Invocation *invocation, RaceResult *result, GError **error)
+race_commands(const Finder *finder, char **commands, GError **error)
 {
-    char **commands = invocation->arguments;
-    gboolean ok = invocation->setup == NULL || set_up(racer, invocation->setup, error);
+    gboolean ok = TRUE;
 
     /* Each against each other; and one alone against its copy. */
     for (guint i = 0; ok && commands[i] != NULL; i++)
@@ -115,11 +123,42 @@ race_commands(Racer *racer, const Invocation *invocation, RaceResult *result, GE
             Request *a = command_request_new(commands[i]);
             Request *b = command_request_new(commands[j]);
 
-            ok = racer_race(racer, a, g_str_equal(a->name, b->name) ? a : b, result, error);
+            ok = finder_race(finder, a, g_str_equal(a->name, b->name) ? a : b, NULL, error);
             command_request_free(a);
             command_request_free(b);
         }
     return ok;
+}
+
+/* The upstream is NULL for commands. */
+static gboolean
+race(const Finder *finder, const Invocation *invocation, const char *upstream, GError **error)
+{
+    ProxyOptions proxy = {.upstream = upstream,
+                          .port = (guint16) invocation->serve.port,
+                          .patience = invocation->options.run.timeout,
+                          .command = invocation->record.command,
+                          .quiet = invocation->output == stdout &&
+                                   invocation->report.format != FORMAT_TEXT,
+                          .tell = output_tell};
+
+    output_tell("each request is sent many times; its rows are put back, but not its mail, "
+                "payments or files");
+    return (invocation->setup == NULL || set_up(finder->racer, invocation->setup, error)) &&
+           (upstream != NULL ? ops_race_proxy(&proxy, finder, error)
+                             : race_commands(finder, invocation->arguments, error));
+}
+
+static void
+write_report(Report *report, const RaceResult *result)
+{
+    if (report->format == FORMAT_TEXT)
+        race_text(&report->page, result, report->verbose);
+    else if (report->format == FORMAT_JUNIT)
+        race_junit(report, result);
+    else
+        report_document(report, report->format == FORMAT_HTML ? race_html(result, report->verbose)
+                                                              : race_json(result));
 }
 
 /* A failure that leaves no verdict belongs in the report. */
@@ -142,7 +181,13 @@ check_usage(const Invocation *invocation, GError **error)
 
     if (invocation->options.server.dbname == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "name the application's database with -d");
-    if (count == 0 && !invocation->clean_up)
+    if (invocation->proxy == NULL && (invocation->serve.port != 0 || invocation->allow_remote))
+        return status_fail(error, STATUS_BAD_INPUT, "--port and --allow-remote need --proxy");
+    if (invocation->serve.port < 0 || invocation->serve.port > G_MAXUINT16)
+        return status_fail(error, STATUS_BAD_INPUT, "--port takes a number from 0 to 65535");
+    if (invocation->proxy != NULL && invocation->race.order != NULL)
+        return status_fail(error, STATUS_BAD_INPUT, "--order is for commands, and not for --proxy");
+    if (count == 0 && !invocation->clean_up && invocation->proxy == NULL)
         return status_fail(error, STATUS_BAD_INPUT,
                            "name a command that sends a request, in quotes; or two");
     if (count > RACE_SIDES && invocation->race.order != NULL)
@@ -154,14 +199,24 @@ gboolean
 command_race(Invocation *invocation, GError **error)
 {
     RaceOptions *options = &invocation->race;
-    Report *report = &invocation->report;
+    RecordOptions *record = &invocation->record;
+    g_autofree char *upstream = NULL;
     Janitor janitor = {0};
 
     if (!check_usage(invocation, error))
         return FALSE;
     if (invocation->clean_up)
         return clean_up(invocation, error);
-    if (!output_open(invocation, error) ||
+    if (invocation->proxy != NULL)
+    {
+        record->command = (const char *const *) invocation->arguments;
+        if ((upstream = http_upstream(invocation->proxy, invocation->allow_remote, error)) == NULL)
+            return FALSE;
+    }
+
+    g_autoptr(GHashTable) accepted = record_options_prepare(record, error);
+
+    if (accepted == NULL || !output_open(invocation, error) ||
         !janitor_hire(&janitor, clean_up_quietly, &invocation->options, error))
         return FALSE;
     interrupt_catch();
@@ -179,12 +234,13 @@ command_race(Invocation *invocation, GError **error)
     g_autoptr(GError) closing = NULL;
     Racer *racer = racer_open(invocation->options.server.dbname, options, &failure);
 
-    result->command = spell_command(invocation);
+    result->command = upstream == NULL && !record->redact ? spell_command(invocation) : NULL;
     if (racer != NULL)
     {
-        output_tell("each request is sent many times; its rows are put back, but not its mail, "
-                    "payments or files");
-        race_commands(racer, invocation, result, &failure);
+        Findings findings = {&invocation->options, record, accepted, racer, result};
+
+        race(&(Finder){racer, result, record->redact, findings_settle, &findings}, invocation,
+             upstream, &failure);
         racer_close(racer, &closing);
     }
     janitor_dismiss(&janitor);
@@ -194,9 +250,6 @@ command_race(Invocation *invocation, GError **error)
     if (!take_failure(result, failure, error) || !take_failure(result, closing, error))
         return FALSE;
     invocation->status = race_result_status(result);
-    if (report->format == FORMAT_TEXT)
-        race_text(&report->page, result, report->verbose);
-    else
-        report_document(report, race_json(result));
+    write_report(&invocation->report, result);
     return output_flush(invocation, error);
 }

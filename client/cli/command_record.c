@@ -11,18 +11,28 @@ parse_unit(const char *option G_GNUC_UNUSED, const char *value, gpointer invocat
 }
 
 void
-record_add_options(GArray *options, Invocation *invocation)
+findings_add_options(GArray *options, Invocation *invocation)
 {
     RecordOptions *record = &invocation->record;
     const GOptionEntry entries[] = {
         {"accepted", 0, 0, G_OPTION_ARG_FILENAME, &record->accepted_path,
          "Do not fail on the findings that this file lists", "FILE"},
         {"accept-all", 0, 0, G_OPTION_ARG_NONE, &record->accept_all,
-         "Add this recording's anomalies to that file", NULL},
+         "Add the findings that would fail to that file", NULL},
         {"export", 0, 0, G_OPTION_ARG_FILENAME, &record->export_directory,
          "Write each finding there as a scenario, and replay it", "DIR"},
         {"redact", 0, 0, G_OPTION_ARG_NONE, &record->redact,
          "Leave row values and literals out of the report", NULL},
+        G_OPTION_ENTRY_NULL};
+
+    options_add(options, entries);
+}
+
+void
+record_add_options(GArray *options, Invocation *invocation)
+{
+    RecordOptions *record = &invocation->record;
+    const GOptionEntry entries[] = {
         {"table", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &record->tables.included,
          "Report only findings on this table; * matches any text", "NAME"},
         {"exclude-table", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &record->tables.excluded,
@@ -43,6 +53,7 @@ record_add_options(GArray *options, Invocation *invocation)
          "Show whole statements, and every step of each example", NULL},
         G_OPTION_ENTRY_NULL};
 
+    findings_add_options(options, invocation);
     options_add(options, entries);
 }
 

@@ -42,9 +42,12 @@ check(const RecordOptions *record, GError **error)
     return TRUE;
 }
 
-static GHashTable *
-read_accepted(const RecordOptions *record, GError **error)
+GHashTable *
+record_options_prepare(const RecordOptions *record, GError **error)
 {
+    if (!check(record, error))
+        return NULL;
+
     g_autoptr(RecordResult) none = record_result_new();
     const char *path = record->accepted_path;
 
@@ -62,7 +65,7 @@ observe(Recorder *recorder, const RecordOptions *record, RecordResult *result, G
     recorder_tell(recorder, "recording%s", has_command(record) ? "" : "; press Ctrl-C to stop");
     if (!has_command(record))
         watch_until_interrupt(recorder_observer(recorder));
-    else if (!watch_command(record->command, record->quiet, &result->command_failure, error))
+    else if (!watch_command(record->command, NULL, record->quiet, &result->command_failure, error))
         return FALSE;
     if (recorder_stop(recorder, result, error) &&
         record_result_read(result, recorder_observer(recorder), error) &&
@@ -79,9 +82,8 @@ observe(Recorder *recorder, const RecordOptions *record, RecordResult *result, G
 RecordResult *
 ops_record(const OpsOptions *options, const RecordOptions *record, GError **error)
 {
-    g_autoptr(GHashTable) accepted = check_database(options, error) && check(record, error)
-                                         ? read_accepted(record, error)
-                                         : NULL;
+    g_autoptr(GHashTable) accepted =
+        check_database(options, error) ? record_options_prepare(record, error) : NULL;
     Recorder *recorder =
         accepted != NULL ? recorder_open(options->server.dbname, &record->recorder, error) : NULL;
 
@@ -98,7 +100,11 @@ ops_record(const OpsOptions *options, const RecordOptions *record, GError **erro
 
     accepted_mark(accepted, result);
     if (observed && (record->export_directory != NULL || (options->run.inspect && !record->redact)))
-        record_export(result, recorder, options, record->export_directory);
+    {
+        if (result->patterns->len > 0)
+            recorder_tell(recorder, "exporting and replaying");
+        record_export(result, recorder_observer(recorder), options, record->export_directory);
+    }
 
     gboolean saved =
         observed && (!record->accept_all || accepted_extend(record->accepted_path, result, error));

@@ -30,6 +30,9 @@ typedef struct RecordOptions
 extern RecordResult *ops_record(const OpsOptions *options, const RecordOptions *record,
                                 GError **error);
 
+/* Checks them, and makes the export's directory.  Returns a new set of accepted fingerprints. */
+extern GHashTable *record_options_prepare(const RecordOptions *record, GError **error);
+
 /* Undoes what a killed recording left.  Sets *found if there was anything. */
 extern gboolean ops_record_clean_up(const OpsOptions *options, gboolean *found, GError **error);
 

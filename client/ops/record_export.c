@@ -22,6 +22,8 @@ typedef struct Exporter
 static gboolean
 shows(const Trace *trace, const Pattern *pattern)
 {
+    if (member_text(pattern->row, "code") == NULL)
+        return trace_status(trace) == STATUS_FAILED;
     if (pattern->kind == PATTERN_ANOMALY)
         return trace_has_anomaly(trace,
                                  anomaly_kind_parse(member_text(pattern->row, "code"), NULL));
@@ -118,11 +120,10 @@ prepare(Exporter *exporter, const ServerOptions *private)
 }
 
 void
-record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *options,
+record_export(RecordResult *result, Connection *observer, const OpsOptions *options,
               const char *directory)
 {
-    Exporter exporter = {
-        .options = options, .writes = directory != NULL, .observer = recorder_observer(recorder)};
+    Exporter exporter = {.options = options, .writes = directory != NULL, .observer = observer};
     ServerOptions private = {.pg_config = options->server.pg_config,
                              .superuser = options->server.superuser};
 
@@ -135,10 +136,7 @@ record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *
         if (pattern->accepted || pattern->kind == PATTERN_NOTE)
             continue;
         if (exporter.dump == NULL && exporter.no_dump == NULL)
-        {
-            recorder_tell(recorder, "exporting and replaying");
             prepare(&exporter, &private);
-        }
         if (exporter.dump == NULL)
             problem = g_error_copy(exporter.no_dump);
         else if (interrupt_check(&problem))

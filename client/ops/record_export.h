@@ -6,13 +6,13 @@
 #define ISOLATE_OPS_RECORD_EXPORT_H
 
 #include "ops/ops.h"
-#include "record/recorder.h"
+#include "record/result.h"
 
 /*
  * Exports every pattern but notes and accepted ones.  Each says for itself how that went, and keeps
  * its replay if the options say to inspect.  With no directory, no file is written.
  */
-extern void record_export(RecordResult *result, const Recorder *recorder, const OpsOptions *options,
+extern void record_export(RecordResult *result, Connection *observer, const OpsOptions *options,
                           const char *directory);
 
 #endif

@@ -84,7 +84,7 @@ gboolean
 accepted_extend(const char *path, RecordResult *result, GError **error)
 {
     g_autoptr(GString) text = g_string_new(
-        g_file_test(path, G_FILE_TEST_EXISTS) ? "" : "# Findings that isolate record accepts.\n");
+        g_file_test(path, G_FILE_TEST_EXISTS) ? "" : "# Findings that isolate accepts.\n");
 
     ptr_array_foreach(Pattern, pattern, result->patterns)
     {

@@ -154,7 +154,5 @@ export_scenario(const Pattern *pattern, Connection *observer, const Dump *dump, 
     for (guint i = 0; i < json_array_size(steps); i++)
         if (!add_step(scenario, steps, i, error))
             return NULL;
-    return setup_add(scenario, pattern->fingerprint, observer, dump, error)
-               ? g_steal_pointer(&scenario)
-               : NULL;
+    return setup_add(scenario, pattern, observer, dump, error) ? g_steal_pointer(&scenario) : NULL;
 }

@@ -136,6 +136,9 @@ pattern_fails(const Pattern *pattern)
 char *
 pattern_title(const Pattern *pattern)
 {
+    if (member_text(pattern->row, "title") != NULL)
+        return g_strdup(member_text(pattern->row, "title"));
+
     g_autofree char *tables = member_join(pattern->row, "tables");
 
     return g_strdup_printf("%s (%s)%s%s", member_text(pattern->row, "name"),

@@ -26,6 +26,7 @@ typedef struct Pattern
     /*
      * Its row of isolate.patterns.  To that are added its rows of isolate.pattern_statements, as
      * "statements", and of isolate.example_steps, as "steps"; none if the result is redacted.
+     * One that stands for a race has a "title", and "new_rows" as setup.h says.
      */
     json_t *row;
     const char *fingerprint; /* the same in every recording of these statements */

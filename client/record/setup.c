@@ -6,7 +6,7 @@
 
 /* clang-format off */
 
-/* In each query, $1 is the pattern's fingerprint. */
+/* In each query, $1 is the pattern's fingerprint; NULL for a race, which then met no row. */
 #define MET "met AS MATERIALIZED (SELECT * FROM isolate.example_rows WHERE fingerprint = $1)"
 #define FIRST_USER_OID "16384"
 
@@ -75,6 +75,34 @@ static const char sequence_positions[] =
     "  pg_sequence_last_value(seqrelid) latest"
     " WHERE seqrelid = ANY ($2::oid[]) AND coalesce(drawn, latest) BETWEEN seqmin AND seqmax"
     " ORDER BY 1";
+
+#define MAX_COPIED_ROWS "5000"
+
+/* For each table, a query that gives its INSERT, and whether it has too many rows. */
+static const char table_copiers[] =
+    "SELECT format($$SELECT %L || string_agg(%s, E'),\\n    (') || ');',"
+    "                count(*) > " MAX_COPIED_ROWS
+    "               FROM (SELECT * FROM ONLY %s LIMIT " MAX_COPIED_ROWS " + 1) t$$,"
+    "  format(E'INSERT INTO %s (%s)%s VALUES\\n    (', attrelid::regclass,"
+    "         string_agg(quote_ident(attname), ', ' ORDER BY attnum),"
+    "         CASE WHEN bool_or(attidentity = 'a') THEN ' OVERRIDING SYSTEM VALUE' END),"
+    "  format('array_to_string(ARRAY[%s], '', '')',"
+    "         string_agg(format('quote_nullable(%I)', attname), ', ' ORDER BY attnum)),"
+    "  attrelid::regclass), attrelid::regclass, $1::text"
+    " FROM pg_attribute JOIN pg_class t ON t.oid = attrelid AND relkind = 'r'"
+    " WHERE attrelid = ANY ($2::oid[]) AND attnum > 0 AND NOT attisdropped AND attgenerated = ''"
+    " GROUP BY attrelid ORDER BY attrelid::regclass::text";
+
+/* Here $2 is a race's new rows.  While it ran, its sequences were moved to ranges of their own. */
+static const char raced_sequence_positions[] =
+    "SELECT format('SELECT setval(%L, %s, false);', objid::regclass, min(drawn::numeric)), $1::text"
+    " FROM pg_depend JOIN pg_sequence ON classid = 'pg_class'::regclass AND objid = seqrelid"
+    "  JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
+    "  JOIN pg_class t ON t.oid = attrelid"
+    "  JOIN json_array_elements($2::json) new ON new->>0 IN (relname, t.oid::regclass::text,"
+    "                                                  relnamespace::regnamespace || '.' || relname),"
+    "  substring(split_part(', ' || (new->>1), ', ' || attname || '=', 2), '^\\d+') drawn"
+    " WHERE drawn::numeric > coalesce(pg_sequence_last_value(seqrelid), 0) GROUP BY objid ORDER BY 1";
 
 /* NOT VALID, since a row's parent is there only if the example met it. */
 static const char foreign_keys[] =
@@ -166,28 +194,55 @@ find_objects(Builder *builder, GError **error)
 }
 
 static gboolean
-add_statements(const Builder *builder, const char *sql, GError **error)
+add_statements(const Builder *builder, const char *sql, const char *second, GError **error)
 {
-    g_autoptr(Reply) reply = query(builder, sql, builder->relations->str, error);
+    g_autoptr(Reply) reply = query(builder, sql, second, error);
 
     for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
         scenario_add_setup(builder->scenario, result_value(reply_result(reply), i, 0), 0);
     return reply != NULL;
 }
 
+static gboolean
+copy_tables(const Builder *builder, GError **error)
+{
+    g_autoptr(Reply) copiers = query(builder, table_copiers, builder->relations->str, error);
+
+    for (guint i = 0; copiers != NULL && i < reply_result(copiers)->rows->len; i++)
+    {
+        g_autoptr(Reply) copy = connection_query(builder->observer, error, "%s",
+                                                 result_value(reply_result(copiers), i, 0));
+
+        if (copy == NULL)
+            return FALSE;
+        if (*result_value(reply_result(copy), 0, 1) == 't')
+            return status_fail(error, STATUS_NO_VERDICT,
+                               "%s has more than " MAX_COPIED_ROWS " rows",
+                               result_value(reply_result(copiers), i, 1));
+        if (result_value(reply_result(copy), 0, 0) != NULL)
+            scenario_add_setup(builder->scenario, result_value(reply_result(copy), 0, 0), 0);
+    }
+    return copiers != NULL;
+}
+
 /* Triggers are in the second section, so they do not fire for the rows. */
 gboolean
-setup_add(Scenario *scenario, const char *fingerprint, Connection *observer, const Dump *dump,
+setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer, const Dump *dump,
           GError **error)
 {
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) relations = g_string_new("{0");
-    Builder builder = {scenario, fingerprint, observer, objects, relations};
+    g_autofree char *new_rows = json_dumps(json_object_get(pattern->row, "new_rows"), 0);
+    Builder builder = {scenario, new_rows == NULL ? pattern->fingerprint : NULL, observer, objects,
+                       relations};
 
     return check_tables(&builder, error) && find_objects(&builder, error) &&
            dump_add_section(dump, objects, "pre-data", scenario, error) &&
-           add_statements(&builder, insertions, error) &&
-           add_statements(&builder, sequence_positions, error) &&
+           (new_rows != NULL ? copy_tables(&builder, error)
+                             : add_statements(&builder, insertions, relations->str, error)) &&
+           add_statements(&builder, sequence_positions, relations->str, error) &&
+           (new_rows == NULL ||
+            add_statements(&builder, raced_sequence_positions, new_rows, error)) &&
            dump_add_section(dump, objects, "post-data", scenario, error) &&
-           add_statements(&builder, foreign_keys, error);
+           add_statements(&builder, foreign_keys, relations->str, error);
 }

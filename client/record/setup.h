@@ -7,9 +7,14 @@
 #define ISOLATE_RECORD_SETUP_H
 
 #include "record/dump.h"
+#include "record/result.h"
 
-/* The scenario has its steps already.  The observer reads catalogs and the recording, no table. */
-extern gboolean setup_add(Scenario *scenario, const char *fingerprint, Connection *observer,
+/*
+ * The scenario has its steps already.  For a recorded pattern, the observer reads catalogs and the
+ * recording, no table.  A race has no recording, so its tables are copied whole, as they are now.
+ * Its "new_rows" are pairs of a table and "id=1, ...", and show where its sequences stood.
+ */
+extern gboolean setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer,
                           const Dump *dump, GError **error);
 
 #endif

@@ -35,14 +35,15 @@ await_exit(GPid child)
 }
 
 gboolean
-watch_command(const char *const *command, gboolean quiet, char **failure, GError **error)
+watch_command(const char *const *command, char **environment, gboolean quiet, char **failure,
+              GError **error)
 {
     g_autoptr(GError) cause = NULL;
     gboolean typed;
     GPid child;
 
     /* Descriptors stay open for make's job server and the like.  Ours are all close-on-exec. */
-    if (!g_spawn_async_with_fds(NULL, (char **) command, NULL,
+    if (!g_spawn_async_with_fds(NULL, (char **) command, environment,
                                 G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
                                     G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
                                 NULL, NULL, &child, -1, quiet ? STDERR_FILENO : -1, -1, &cause))

@@ -12,9 +12,10 @@
  * Runs the command on this process's standard streams; if quiet, with its output on
  * standard error.  An interrupt is passed on to it.  Sets *failure to a new phrase,
  * "exited with status 1", unless it succeeds.  Fails if it cannot be started.
+ * The environment is NULL for this process's own.
  */
-extern gboolean watch_command(const char *const *command, gboolean quiet, char **failure,
-                              GError **error);
+extern gboolean watch_command(const char *const *command, char **environment, gboolean quiet,
+                              char **failure, GError **error);
 
 /* Also returns if the connection is lost, since the recording ends with it. */
 extern void watch_until_interrupt(Connection *observer);

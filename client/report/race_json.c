@@ -1,6 +1,8 @@
 #include "report/race.h"
 
+#include "race/finding.h"
 #include "report/json.h"
+#include "report/results.h"
 
 static json_t *
 statement_json(gconstpointer data)
@@ -39,17 +41,29 @@ run_json(const RaceRun *run)
 }
 
 static json_t *
-finding_json(gconstpointer data)
+finding_json(const Race *race)
 {
-    const Race *race = data;
     g_autofree char *first = g_utf8_make_valid(race->requests[0], -1);
     g_autofree char *second = g_utf8_make_valid(race->requests[1], -1);
 
-    return json_pack("{s:s, s:[s, s], s:s, s:s?, s:b, s:o, s:[o, o]}", "kind",
-                     race_kind_name(race->kind), "requests", first, second, "order",
+    return json_pack("{s:s, s:[s, s], s:s, s:s?, s:b, s:o, s:[o, o], s:s, s:[s*, s*], s:i, s:o}",
+                     "kind", race_kind_name(race->kind), "requests", first, second, "order",
                      race->run->order, "cycle", race->cycle, "only_wording", race->only_wording,
                      "run", run_json(race->run), "serial", run_json(race->serial[0]),
-                     run_json(race->serial[1]));
+                     run_json(race->serial[1]), "fingerprint", race->fingerprint, "routes",
+                     race->routes[0], race->routes[1], "count", (int) race->count, "export",
+                     record_json_export(race->export_path, race->export_problem));
+}
+
+static json_t *
+findings_json(const RaceResult *result, gboolean accepted)
+{
+    json_t *array = json_array();
+
+    ptr_array_foreach(const Race, race, result->races)
+        if (race->accepted == accepted)
+            json_array_append_new(array, finding_json(race));
+    return array;
 }
 
 json_t *
@@ -59,11 +73,42 @@ race_json(const RaceResult *result)
     Page collector = {.verdict = json_array()};
 
     race_text_summary(&collector, result);
-    return json_pack("{s:b, s:i, s:b, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "ok",
+    return json_pack("{s:b, s:i, s:b, s:i, s:i, s:i, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}", "ok",
                      status == STATUS_PASSED, "status", (int) status, "complete",
                      result->gaps->len == 0, "pairs", (int) result->pairs, "runs",
                      (int) result->runs, "serial_runs", (int) result->serial_runs, "races",
-                     json_report_list(result->races, finding_json), "gaps",
+                     findings_json(result, FALSE), "accepted", findings_json(result, TRUE),
+                     "command_failure", result->command_failure, "gaps",
                      json_report_texts(result->gaps), "masked", json_report_texts(result->masked),
                      "notes", json_report_texts(result->notes), "verdict", collector.verdict);
+}
+
+static json_t *
+finding_html(const RaceResult *result, const Race *race, gboolean verbose)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *title = finding_title(race);
+    json_t *statements = json_array();
+
+    ptr_array_foreach(const RaceStatement, statement, race->run->statements)
+        if (statement->matters)
+            json_array_append_new(statements, json_pack("{s:s, s:s, s:n, s:[]}", "action",
+                                                        statement->side == 0 ? "A" : "B", "sql",
+                                                        statement->sql, "cause", "tags"));
+    race_text_race(&(Page){.text = text, .width = HTML_TEXT_WIDTH}, result, race, verbose);
+    return record_html_finding(title, race->count, !race->accepted, statements, text->str,
+                               race->replay);
+}
+
+json_t *
+race_html(const RaceResult *result, gboolean verbose)
+{
+    g_autoptr(GString) summary = g_string_new(NULL);
+    json_t *findings = json_array();
+
+    race_text_summary(&(Page){.text = summary, .width = HTML_TEXT_WIDTH}, result);
+    ptr_array_foreach(const Race, race, result->races)
+        json_array_append_new(findings, finding_html(result, race, verbose));
+    return json_pack("{s:b, s:s, s:o}", "raced", TRUE, "summary", summary->str, "findings",
+                     findings);
 }

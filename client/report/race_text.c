@@ -1,6 +1,8 @@
 #include "report/race.h"
 
 #include "containers.h"
+#include "race/finding.h"
+#include "report/results.h"
 
 #define BRIEF_TEXT 200
 #define BRIEF_ROWS 8
@@ -124,12 +126,16 @@ say_statements(Page *page, const GPtrArray *statements, gboolean verbose)
 void
 race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean verbose)
 {
-    page_say(page, 0, 2, INK_BAD, "race: %s",
+    page_say(page, 0, 2, race->accepted ? INK_STRONG : INK_BAD, "%srace: %s",
+             race->accepted ? "accepted " : "",
              race->run->check_failure != NULL && race->kind == RACE_OUTCOME
                  ? "the check fails"
                  : headlines[race->kind]);
     for (guint side = 0; side < RACE_SIDES; side++)
         page_say(page, 2, 3, INK_PLAIN, "%c  %s", 'A' + side, race->requests[side]);
+    if (race->count > 1)
+        page_say(page, 2, 2, INK_FAINT, "and %u more pair%s on these routes", race->count - 1,
+                 plural(race->count - 1));
     page_end_line(page);
     say_outcome(page, "A, then B", INK_STRONG, race->serial[0], verbose);
     say_outcome(page, "B, then A", INK_STRONG, race->serial[1], verbose);
@@ -139,6 +145,8 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
     page_end_line(page);
     if (race->cycle != NULL)
         page_say(page, 2, 2, INK_PLAIN, "The cycle: %s.", race->cycle);
+    page_say(page, 2, 2, INK_PLAIN, "Its fingerprint is %s.", race->fingerprint);
+    record_text_export(page, race->export_path, race->export_problem);
     if (result->command != NULL)
     {
         /* On one line, so that it can be pasted. */
@@ -155,8 +163,17 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
 void
 race_text_summary(Page *page, const RaceResult *result)
 {
-    guint races = result->races->len;
+    guint races = 0;
 
+    ptr_array_foreach(const Race, race, result->races)
+    {
+        g_autofree char *title = finding_title(race);
+
+        races += !race->accepted;
+        if (race->accepted || race->routes[0] != NULL)
+            page_verdict(page, race->accepted ? LABEL_NOTE : LABEL_FAILED, "%s%s",
+                         race->accepted ? "accepted: " : "", title);
+    }
     if (result->masked->len > 0)
     {
         g_autoptr(GString) places = g_string_new(NULL);
@@ -168,10 +185,14 @@ race_text_summary(Page *page, const RaceResult *result)
     }
     page_verdict_each(page, LABEL_NOTE, result->notes);
     page_verdict_each(page, races > 0 ? LABEL_PARTIAL : LABEL_UNKNOWN, result->gaps);
+    if (result->command_failure != NULL)
+        page_verdict(page, LABEL_FAILED, "the command %s", result->command_failure);
     if (races > 0)
         page_verdict(page, LABEL_FAILED, "%u race%s, in %u run%s", races, plural(races),
                      result->runs, plural(result->runs));
-    else if (result->gaps->len == 0)
+    else if (race_result_status(result) == STATUS_PASSED && result->races->len > 0)
+        page_verdict(page, LABEL_OK, "each race is accepted; its pair's search ended with it");
+    else if (race_result_status(result) == STATUS_PASSED)
         page_verdict(page, LABEL_OK, "no race: each of %u run%s ended as a serial order does",
                      result->runs, plural(result->runs));
 }
@@ -180,6 +201,7 @@ void
 race_text(Page *page, const RaceResult *result, gboolean verbose)
 {
     ptr_array_foreach(const Race, race, result->races)
-        race_text_race(page, result, race, verbose);
+        if (!race->accepted || verbose)
+            race_text_race(page, result, race, verbose);
     race_text_summary(page, result);
 }

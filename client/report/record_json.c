@@ -1,9 +1,6 @@
 #include "report/json.h"
 #include "report/results.h"
 
-/* Of the text inside a page. */
-#define TEXT_WIDTH 120
-
 static const char *const lists[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomalies",
                                                  [PATTERN_NOTE] = "notes",
                                                  [PATTERN_FAILURE] = "failures",
@@ -26,13 +23,13 @@ json_statements(const Pattern *pattern)
     return select_members(pattern, "statements", NAMES("action", "sql", "cause", "tags"));
 }
 
-static json_t *
-json_export(const Pattern *pattern)
+json_t *
+record_json_export(const char *path, const char *problem)
 {
-    if (pattern->export_path == NULL && pattern->export_problem == NULL)
+    if (path == NULL && problem == NULL)
         return json_null();
-    return json_pack("{s:s?, s:b, s:s?}", "path", pattern->export_path, "replays",
-                     pattern->export_problem == NULL, "problem", pattern->export_problem);
+    return json_pack("{s:s?, s:b, s:s?}", "path", path, "replays", problem == NULL, "problem",
+                     problem);
 }
 
 static json_t *
@@ -43,9 +40,10 @@ json_pattern(const Pattern *pattern)
         pattern, "steps", NAMES("transaction", "isolation", "sql", "parameters", "sqlstate"));
 
     json_object_del(object, "kind");
-    json_object_update_new(object,
-                           json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern),
-                                     "steps", steps, "export", json_export(pattern)));
+    json_object_update_new(
+        object,
+        json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern), "steps", steps,
+                  "export", record_json_export(pattern->export_path, pattern->export_problem)));
     return object;
 }
 
@@ -76,18 +74,26 @@ record_json(const RecordResult *result)
 }
 
 /* A replay's only problem is the anomaly itself, which its scenario does not declare. */
+json_t *
+record_html_finding(const char *title, json_int_t count, gboolean fails, json_t *statements,
+                    const char *text, json_t *replay)
+{
+    json_t *copy = json_copy(replay);
+
+    json_object_update_new(copy, json_pack("{s:[], s:n}", "problems", "description"));
+    return json_pack("{s:s, s:I, s:b, s:o, s:s, s:o?}", "title", title, "count", count, "fails",
+                     fails, "statements", statements, "text", text, "replay", copy);
+}
+
 static json_t *
 finding_object(const Pattern *pattern, gboolean verbose)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *title = pattern_title(pattern);
-    json_t *replay = json_copy(pattern->replay);
 
-    record_text_pattern(&(Page){.text = text, .width = TEXT_WIDTH}, pattern, verbose);
-    json_object_update_new(replay, json_pack("{s:[], s:n}", "problems", "description"));
-    return json_pack("{s:s, s:I, s:b, s:o, s:s, s:o?}", "title", title, "count",
-                     member_number(pattern->row, "count"), "fails", pattern_fails(pattern),
-                     "statements", json_statements(pattern), "text", text->str, "replay", replay);
+    record_text_pattern(&(Page){.text = text, .width = HTML_TEXT_WIDTH}, pattern, verbose);
+    return record_html_finding(title, member_number(pattern->row, "count"), pattern_fails(pattern),
+                               json_statements(pattern), text->str, pattern->replay);
 }
 
 /* All of the text report is there, and each finding that could be replayed can be stepped. */
@@ -97,7 +103,7 @@ record_html(const RecordResult *result, gboolean verbose)
     g_autoptr(GString) summary = g_string_new(NULL);
     json_t *objects = json_array();
 
-    record_text_summary(&(Page){.text = summary, .width = TEXT_WIDTH}, result);
+    record_text_summary(&(Page){.text = summary, .width = HTML_TEXT_WIDTH}, result);
     for (guint i = 0; i < result->patterns->len; i++)
         json_array_append_new(objects, finding_object(result->patterns->pdata[i], verbose));
     return json_pack("{s:s, s:o}", "summary", summary->str, "findings", objects);

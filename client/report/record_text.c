@@ -68,22 +68,21 @@ write_step(Page *page, const char *label, const json_t *step)
     write_detail(page, label, INK_PLAIN, line->str, TRUE);
 }
 
-static void
-write_export(Page *page, const Pattern *pattern)
+void
+record_text_export(Page *page, const char *path, const char *problem)
 {
-    if (pattern->export_path == NULL && pattern->export_problem == NULL)
+    if (path == NULL && problem == NULL)
         return;
     page_put(page, 2, INK_FAINT, "scenario");
-    if (pattern->export_path != NULL)
+    if (path != NULL)
     {
-        page_put(page, DETAIL_COLUMN, INK_PLAIN, pattern->export_path);
-        page_put(page, 0, INK_GOOD, pattern->export_problem == NULL ? " (replays)" : "");
+        page_put(page, DETAIL_COLUMN, INK_PLAIN, path);
+        page_put(page, 0, INK_GOOD, problem == NULL ? " (replays)" : "");
         page_end_line(page);
     }
-    if (pattern->export_problem != NULL)
+    if (problem != NULL)
         page_say(page, DETAIL_COLUMN, 2, INK_WARNING, "%s: %s",
-                 pattern->export_path != NULL ? "does not replay" : "not exported",
-                 pattern->export_problem);
+                 path != NULL ? "does not replay" : "not exported", problem);
 }
 
 void
@@ -113,7 +112,7 @@ record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose)
     json_foreach(step, verbose ? json_object_get(row, "steps") : NULL)
         write_step(page, step_index == 0 ? "steps" : "", step);
     write_detail(page, "fingerprint", INK_PLAIN, pattern->fingerprint, FALSE);
-    write_export(page, pattern);
+    record_text_export(page, pattern->export_path, pattern->export_problem);
 }
 
 static void

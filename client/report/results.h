@@ -49,4 +49,13 @@ extern json_t *record_html(const RecordResult *result, gboolean verbose);
 extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose);
 extern void record_text_summary(Page *page, const RecordResult *result);
 
+/* Parts that the reports of "race" share.  The path and the problem are a pattern's. */
+extern void record_text_export(Page *page, const char *path, const char *problem);
+extern json_t *record_json_export(const char *path, const char *problem);
+extern json_t *record_html_finding(const char *title, json_int_t count, gboolean fails,
+                                   json_t *statements, const char *text, json_t *replay);
+
+/* Of the text inside a page. */
+#define HTML_TEXT_WIDTH 120
+
 #endif

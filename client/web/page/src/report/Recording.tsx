@@ -1,4 +1,4 @@
-// The report of "record": its verdict, and one finding at a time with its replay.
+// The report of "record" and "race": its verdict, and one finding at a time with its replay.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -32,12 +32,12 @@ function Details({ title, statements, text, replay }: PageFinding): JSX.Element 
   );
 }
 
-export function Recording({ summary, findings }: RecordingPage): JSX.Element {
+export function Recording({ raced, summary, findings }: RecordingPage): JSX.Element {
   const [index, setIndex] = useState(0);
   const chosen = findings[index];
   return (
     <>
-      <h1>A recording of an application</h1>
+      <h1>{raced ? "An application’s requests, raced" : "A recording of an application"}</h1>
       <Panel name="plain" title="Verdict">
         <pre>{summary}</pre>
       </Panel>

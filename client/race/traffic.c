@@ -1,0 +1,299 @@
+/*
+ * Requests take turns, so that every statement belongs to a known one.  The real request goes
+ * first.  Then its writes are undone, it is raced, and they are put back, all before the test
+ * hears of it.  To race it against an earlier request, everything back to that one is undone.
+ * The requests in between are then missing, which is sound: the serial orders start from the
+ * same state, and that is a state which the test reached.
+ *
+ * The turn guards the racer, the result, and all of the traffic but its atomic members.
+ */
+#include "race/traffic.h"
+
+#include "engine/interrupt.h"
+#include "race/values.h"
+
+/* How many of the latest requests that used the database a new one may be raced against. */
+#define WINDOW 30
+
+/* A real request that used the database. */
+typedef struct Entry
+{
+    HttpRequest *request;
+    const Performance *performance;
+    char *route;
+    char *digest;       /* of its statements */
+    GHashTable *keys;   /* by which its statements chose rows */
+    GHashTable *issued; /* the values that its reply gave out; NULL if it cannot be raced */
+} Entry;
+
+struct Traffic
+{
+    const Finder *finder;
+    GMutex turn;
+    GError *failure;
+    guint requests;
+    GQueue window;     /* Entry, the latest first */
+    GHashTable *known; /* tokens */
+    GHashTable *raced; /* a key for each pair */
+    json_t *passed;    /* how often each thing was not raced, by the sentence that says so */
+    gint websockets;   /* atomic */
+    gint interrupted;  /* atomic */
+};
+
+Traffic *
+traffic_new(const Finder *finder)
+{
+    Traffic *traffic = g_new(Traffic, 1);
+
+    *traffic = (Traffic){.finder = finder,
+                         .known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         .raced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         .passed = json_object()};
+    g_mutex_init(&traffic->turn);
+    return traffic;
+}
+
+static void
+entry_free(gpointer data)
+{
+    Entry *entry = data;
+
+    http_request_free(entry->request);
+    g_clear_pointer(&entry->issued, g_hash_table_unref);
+    g_clear_pointer(&entry->keys, g_hash_table_unref);
+    g_free(entry->route);
+    g_free(entry->digest);
+    g_free(entry);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_free)
+
+static void
+keep_latest(Traffic *traffic, guint count)
+{
+    while (traffic->window.length > count)
+        entry_free(g_queue_pop_tail(&traffic->window));
+}
+
+/* "Other" is the earlier request of a pair, or NULL. */
+static void
+pass(Traffic *traffic, const Entry *entry, const Entry *other, const char *cause)
+{
+    g_autofree char *sentence =
+        other != NULL
+            ? g_strdup_printf("%s was not raced against %s: %s", entry->route, other->route, cause)
+            : g_strdup_printf("%s was not raced: %s", entry->route, cause);
+
+    json_object_set_new_nocheck(traffic->passed, sentence,
+                                json_integer(member_number(traffic->passed, sentence) + 1));
+}
+
+/*
+ * The same request twice is one kind of pair, and two requests to one route are another.  Pairs
+ * are chosen by table, so one that meets in no row must not stand for a later one that does.
+ */
+static char *
+pair_key(const Entry *a, const Entry *b)
+{
+    g_autofree char *left = g_strconcat(a->digest, a->route, NULL);
+    g_autofree char *right = g_strconcat(b->digest, b->route, NULL);
+    gboolean in_order = strcmp(left, right) <= 0;
+
+    if (g_str_equal(left, right) && g_str_equal(a->request->target, b->request->target) &&
+        g_string_equal(a->request->body, b->request->body) &&
+        g_strcmp0(headers_find(a->request->headers, "Cookie"),
+                  headers_find(b->request->headers, "Cookie")) == 0 &&
+        g_strcmp0(headers_find(a->request->headers, "Authorization"),
+                  headers_find(b->request->headers, "Authorization")) == 0)
+        return g_steal_pointer(&left);
+    return g_strconcat(in_order ? left : right, "\n", in_order ? right : left,
+                       values_keys_meet(a->keys, b->keys) ? "\nrows" : "\ntables", NULL);
+}
+
+static gboolean
+was_raced(const Traffic *traffic, const Entry *a, const Entry *b)
+{
+    g_autofree char *key = pair_key(a, b);
+
+    return g_hash_table_contains(traffic->raced, key);
+}
+
+/* Clears *reached if the database cannot be taken back that far. */
+static gboolean
+race_pair(Traffic *traffic, const Entry *earlier, const Entry *entry, gboolean *reached,
+          GError **error)
+{
+    g_autoptr(GError) obstacle = NULL;
+
+    *reached = racer_undo(traffic->finder->racer, earlier->performance, &obstacle);
+    if (!*reached)
+    {
+        pass(traffic, entry, earlier != entry ? earlier : NULL, obstacle->message);
+        return interrupt_check(error);
+    }
+    g_hash_table_add(traffic->raced, pair_key(earlier, entry));
+    return finder_race(traffic->finder, &earlier->request->base, &entry->request->base,
+                       NAMES(earlier->route, entry->route), error) &&
+           racer_redo(traffic->finder->racer, error);
+}
+
+static gboolean
+is_in(gpointer value, gpointer unused G_GNUC_UNUSED, gpointer set)
+{
+    return g_hash_table_contains(set, value);
+}
+
+/* The entry is the window's latest.  What cannot be undone leaves the window. */
+static gboolean
+race_latest(Traffic *traffic, const Entry *entry, GError **error)
+{
+    g_autoptr(GHashTable) carried = values_carried(entry->request);
+    gboolean needs_write = FALSE; /* of a request that has been passed on the way back */
+    gboolean reached = TRUE;
+    guint depth = 0;
+
+    for (GList *link = traffic->window.head; link != NULL; link = link->next, depth++)
+    {
+        const Entry *earlier = link->data;
+
+        if (earlier->issued == NULL)
+            continue;
+
+        gboolean depends = needs_write || g_hash_table_find(earlier->issued, is_in, carried);
+
+        /* What a mere read gave out, such as a form's CSRF token, is good in older states too. */
+        needs_write |= depends && earlier->performance->wrote;
+        if (!performances_conflict(earlier->performance, entry->performance) &&
+            !(earlier == entry && entry->performance->wrote))
+            continue;
+        if (was_raced(traffic, earlier, entry))
+            continue;
+        if (depends)
+            pass(traffic, entry, earlier, "it carries an id or a token that it could not have had");
+        else if (!race_pair(traffic, earlier, entry, &reached, error))
+            return FALSE;
+        if (!reached)
+        {
+            keep_latest(traffic, depth);
+            break;
+        }
+    }
+    return TRUE;
+}
+
+/* A POST that was refused wrote nothing, but might have if it had come earlier. */
+static gboolean
+may_write(const Entry *entry)
+{
+    static const char *const safe_methods[] = {"GET", "HEAD", "OPTIONS", NULL};
+
+    return entry->performance->wrote || !g_strv_contains(safe_methods, entry->request->method);
+}
+
+static gboolean
+serve(Traffic *traffic, HttpRequest *request, GError **error)
+{
+    g_autoptr(Entry) entry =
+        g_memdup2(&(Entry){.request = request, .route = values_route(request)}, sizeof(Entry));
+    g_autofree char *name = g_strdup_printf("%s %.*s", request->method,
+                                            (int) strcspn(request->target, "?"), request->target);
+    Exchange *reply = request->real;
+
+    request->base.name = g_utf8_make_valid(traffic->finder->redacts ? entry->route : name, -1);
+    entry->performance = racer_perform(traffic->finder->racer, &request->base, error);
+    if (entry->performance == NULL)
+        return FALSE;
+
+    const GPtrArray *statements = entry->performance->statements;
+
+    if (entry->performance->obstacle != NULL)
+    {
+        pass(traffic, entry, NULL, entry->performance->obstacle);
+        keep_latest(traffic, 0);
+        return TRUE;
+    }
+    if (exchange_is_stream(reply))
+        pass(traffic, entry, NULL, "its reply is a stream, or was slow to come");
+    else if (exchange_failure(reply) != NULL)
+        race_result_add(traffic->finder->result->gaps, "the application did not answer %s: %s",
+                        entry->route, exchange_failure(reply));
+    else if (statements->len > 0)
+        entry->issued = values_issued(request, reply, statements, traffic->known);
+    if (statements->len == 0)
+        return TRUE;
+    entry->digest = statements_digest(statements);
+    entry->keys = values_keys(statements);
+
+    const Entry *latest = g_steal_pointer(&entry);
+
+    keep_latest(traffic, WINDOW);
+    g_queue_push_head(&traffic->window, (gpointer) latest);
+    return latest->issued == NULL || !may_write(latest) || race_latest(traffic, latest, error);
+}
+
+gboolean
+traffic_serve(Traffic *traffic, HttpRequest *request, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&traffic->turn);
+    g_autofree char *route = values_route(request);
+
+    traffic->requests++;
+    interrupt_follow(&traffic->interrupted);
+    if (traffic->failure != NULL)
+        http_request_free(request);
+    else if (!serve(traffic, request, &traffic->failure))
+        race_result_add(traffic->finder->result->gaps, "racing stopped at %s: %s", route,
+                        traffic->failure->message);
+    if (traffic->failure != NULL)
+        g_propagate_error(error, g_error_copy(traffic->failure));
+    return traffic->failure == NULL;
+}
+
+void
+traffic_count_websocket(Traffic *traffic)
+{
+    g_atomic_int_inc(&traffic->websockets);
+}
+
+static void
+add_note(RaceResult *result, const char *sentence, guint times)
+{
+    if (times > 0)
+        race_result_add(result->notes, "%s (%u time%s)", sentence, times, times == 1 ? "" : "s");
+}
+
+void
+traffic_end(Traffic *traffic, gboolean interrupts)
+{
+    g_atomic_int_set(&traffic->interrupted, interrupts);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&traffic->turn);
+    RaceResult *result = traffic->finder->result;
+    const char *sentence;
+    json_t *times;
+
+    add_note(result, "a WebSocket was passed on, and not raced",
+             (guint) g_atomic_int_get(&traffic->websockets));
+    json_object_foreach(traffic->passed, sentence, times)
+    {
+        add_note(result, sentence, (guint) json_integer_value(times));
+    }
+    if (g_hash_table_size(traffic->raced) == 0 && result->gaps->len == 0)
+        race_result_add(result->gaps, "nothing was raced: %s",
+                        traffic->requests == 0
+                            ? "no request came; the tests must use the address in ISOLATE_URL"
+                            : "no request made a write to this database that could be undone");
+    if (traffic->failure == NULL)
+        status_fail(&traffic->failure, STATUS_NO_VERDICT, "the proxy is stopping");
+}
+
+void
+traffic_free(Traffic *traffic)
+{
+    keep_latest(traffic, 0);
+    g_hash_table_unref(traffic->known);
+    g_hash_table_unref(traffic->raced);
+    json_decref(traffic->passed);
+    g_clear_error(&traffic->failure);
+    g_mutex_clear(&traffic->turn);
+    g_free(traffic);
+}

@@ -1,0 +1,142 @@
+"""A small web application, with a thread for each client. It prints its port, and then serves.
+
+Its database is named by the standard PG* variables, and must hold TABLES.
+"""
+
+import gzip
+import hashlib
+import json
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import psycopg2
+
+TABLES = """
+    CREATE TABLE account (id int PRIMARY KEY, owner text, balance int);
+    CREATE TABLE note (id serial PRIMARY KEY, body text);
+    INSERT INTO account VALUES (1, 'Secret Name', 70707), (2, 'Other Name', 100);
+"""
+
+
+def query(sql: str, *values: object) -> Any:
+    connection = psycopg2.connect("")
+    try:
+        connection.autocommit = True
+        cursor = connection.cursor()
+        cursor.execute(sql, values)
+        row = cursor.fetchone() if cursor.description else None
+        return row[0] if row else None
+    finally:
+        connection.close()
+
+
+class Shop(BaseHTTPRequestHandler):
+    """/NAME/ARGUMENT is served by on_NAME, whatever the method."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments: Any) -> None:
+        pass
+
+    def read_body(self) -> bytes:
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers["Content-Length"] or 0))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
+        return body
+
+    def start(self, status: int, *headers: tuple[str, str]) -> None:
+        self.send_response_only(status)
+        for header in headers:
+            self.send_header(*header)
+        self.end_headers()
+
+    def reply(self, value: object, status: int = 200, *headers: tuple[str, str]) -> None:
+        body = json.dumps(value).encode()
+        if "gzip" in self.headers.get("Accept-Encoding", ""):
+            body = gzip.compress(body, mtime=0)
+            headers += (("Content-Encoding", "gzip"),)
+        self.start(status, *headers, ("Content-Length", str(len(body))))
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def chunk(self, data: bytes) -> None:
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def do_GET(self) -> None:
+        self.body = self.read_body()
+        name, _, argument = self.path[1:].partition("/")
+        getattr(self, f"on_{name}")(argument)
+
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
+
+    def on_deposit(self, account: str) -> None:
+        balance = query("SELECT balance FROM account WHERE id = %s", account) + 10
+        query("UPDATE account SET balance = %s WHERE id = %s", balance, account)
+        self.reply({"balance": balance})
+
+    def on_credit(self, account: str) -> None:
+        query("UPDATE account SET balance = balance + 10 WHERE id = %s", account)
+        self.reply("credited")
+
+    def on_cap(self, account: str) -> None:
+        """Safe against itself, but it can lose a credit."""
+        balance = query("SELECT balance FROM account WHERE id = %s", account)
+        query("UPDATE account SET balance = %s WHERE id = %s", min(balance, 1000), account)
+        self.reply("capped")
+
+    def on_notes(self, note: str) -> None:
+        if self.command == "POST":
+            self.reply({"id": query("INSERT INTO note (body) VALUES ('new') RETURNING id")}, 201)
+        else:
+            query("UPDATE note SET body = %s WHERE id = %s", self.body.decode(), note)
+            self.reply("saved")
+
+    def on_migrate(self, _: str) -> None:
+        query("CREATE TABLE extra AS SELECT 1 AS one")
+        self.reply("migrated")
+
+    def on_echo(self, _: str) -> None:
+        self.reply([self.command, self.path, sorted(self.headers.items()),
+                    hashlib.sha256(self.body).hexdigest()])
+
+    def on_redirect(self, _: str) -> None:
+        self.reply("moved", 303, ("Location", f"http://{self.headers['Host']}/echo/"),
+                   ("Set-Cookie", "a=1; HttpOnly"), ("Set-Cookie", "b=2; Path=/"), ("X-Empty", ""))
+
+    def on_nothing(self, status: str) -> None:
+        self.start(int(status), ("ETag", '"x"'))
+
+    def on_chunks(self, count: str) -> None:
+        self.start(200, ("Transfer-Encoding", "chunked"))
+        for i in range(int(count)):
+            self.chunk(bytes([i % 256]) * 100_000)
+        self.chunk(b"")
+
+    def on_events(self, _: str) -> None:
+        self.start(200, ("Content-Type", "text/event-stream"), ("Transfer-Encoding", "chunked"))
+        self.chunk(b"data: hello\n\n")
+        time.sleep(600)
+
+    def on_socket(self, _: str) -> None:
+        self.start(101, ("Upgrade", "websocket"), ("Connection", "Upgrade"),
+                   ("Sec-WebSocket-Accept", self.headers["Sec-WebSocket-Key"]))
+        self.wfile.write(b"hello\n")
+        for line in self.rfile:
+            self.wfile.write(line.upper())
+
+    def on_crash(self, _: str) -> None:
+        self.close_connection = True
+
+
+if __name__ == "__main__":
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Shop)
+    print(server.server_port)
+    sys.stdout.flush()
+    server.serve_forever()
