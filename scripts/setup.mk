@@ -14,6 +14,8 @@ demo:
 	@$(RUN_DEMO) || test $$? -eq 1
 	@$(RUN_DEMO) --format json | grep -q '"code": *"P4"' || \
 		{ echo "The lost update did not appear." >&2; exit 1; }
+	@echo
+	@PG_CONFIG='$(PG_CONFIG)' demo/run
 
 QUICK = unit layout regress cases library client_run yaml oracle
 check: SELECTION = $(QUICK:%=test/test_%.py)
