@@ -14,7 +14,40 @@ typedef enum SessionState
 } SessionState;
 
 /*
- * isolate.search_turn() ends a run, and returns six lines:
+ * A point is a place inside a step at which the step can pause.  It is named by its kind
+ * and a count from 1, as in "s2"; extension/search/pause.c says what is counted.
+ */
+typedef enum PointKind
+{
+    POINT_AFTER_STATEMENT = 's',
+    POINT_BEFORE_ROW = 'r',
+    POINT_BEFORE_ADVISORY = 'a',
+
+    /* With a count of 0, these say what else lies in a step that conflicts: */
+    POINTS_PASSED_OVER = 'm', /* more like points than were reported */
+    POINT_MISSING = 'c'       /* a commit, with no point between it and the next statement */
+} PointKind;
+
+/*
+ * A step's tag may end in TAG_PAUSES and the names of points, as in " pause=s2r10".  At each,
+ * the session sends an INFO message of PAUSED_NOTICE and the name, and stops until
+ * isolate.search_open_gate() is called.  What it does up to its next pause is a part of the step.
+ */
+#define TAG_PAUSES " pause="
+#define PAUSED_NOTICE "isolate: paused="
+#define MAX_PAUSES 32 /* in one step */
+
+/* Which of the points that a run passed without pausing isolate.search_turn() is to report. */
+typedef enum Splitting
+{
+    SPLIT_NOTHING,
+    SPLIT_CONFLICTS, /* those before a part that conflicts with another session */
+    SPLIT_COMMITS,   /* or that commits a write */
+    SPLIT_EVERYTHING
+} Splitting;
+
+/*
+ * isolate.search_turn() ends a run, and returns seven lines:
  *
  * 1. each RunFlag that holds;
  * 2. the rows that were removed or added, unless the catalogs changed.  Each is "-" or "+",
@@ -23,7 +56,11 @@ typedef enum SessionState
  * 3. the cycles: words that each end in a CycleMark and a space;
  * 4. a digit for each step: the sum of its DrawKinds;
  * 5. a ConflictKind for each pair of steps, row by row;
- * 6. a gap, if there is one.
+ * 6. points: words of a step's number and a point's name, each ending in a space;
+ * 7. a gap, if there is one.
+ *
+ * In lines 4 and 5, the parts that follow pauses count as further steps, in the order in
+ * which they were let go.
  */
 typedef enum RunFlag
 {

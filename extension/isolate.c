@@ -19,6 +19,7 @@
 #include "race/hold.h"
 #include "search/effect.h"
 #include "search/gate.h"
+#include "search/pause.h"
 #include "search/report.h"
 #include "search/seed.h"
 #include "sieve/survey.h"
@@ -39,6 +40,7 @@ _PG_init(void)
     cause_init();
     plan_text_init();
     gate_init();
+    pause_init();
     effect_init();
     survey_init();
     clock_init();

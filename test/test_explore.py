@@ -210,7 +210,8 @@ def test_reset_is_exact_when_tables_indexes_and_toast_grow(isolate, index):
               "UPDATE t SET n = n + 1 WHERE id % 7 = 0",
               "SELECT md5(string_agg(concat(ctid, id, md5(body)), '')), pg_relation_size('t')"
               " FROM t"]
-    search = explore(isolate, scenario(writer, ["SELECT 1"], setup=setup), "--no-reduce", status=0)
+    search = explore(isolate, scenario(writer, ["SELECT 1"], setup=setup), "--no-reduce",
+                     "--whole-statements", status=0)
     assert (search["runs"], search["outcomes"], search["warnings"]) == (4, 1, [])
 
 
@@ -229,7 +230,7 @@ def test_plan_follows_a_table_that_grows_only_in_late_runs(isolate):
                     anomalies=["G-single", "PMP"],
                     invariants=[{"eventually":
                                  "SELECT (n = 1) = EXISTS (SELECT FROM a WHERE n = 3) FROM seen"}])
-    search = explore(isolate, text, "--no-reduce", "--jobs", 1, status=0)
+    search = explore(isolate, text, "--no-reduce", "--whole-statements", "--jobs", 1, status=0)
     assert (search["runs"], search["outcomes"]) == (70, 2)
 
 

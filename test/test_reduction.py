@@ -213,4 +213,5 @@ def test_many_keys_conflict_only_if_two_are_equal(explore, key, more, runs):
     setup = f"CREATE TABLE t AS SELECT {key.format(0)} AS k; ALTER TABLE t ADD PRIMARY KEY (k)"
     sessions = ([f"INSERT INTO t SELECT {key.format('i')} FROM generate_series({i}, {i + 199}) i "
                  "ON CONFLICT DO NOTHING"] for i in (1, 1 + more))
-    assert explore(scenario(setup, *sessions))["runs"] == runs
+    options = ["--whole-statements"] if runs > 1 else []  # or the conflict would bring pauses
+    assert explore(scenario(setup, *sessions), *options)["runs"] == runs

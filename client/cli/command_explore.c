@@ -60,9 +60,11 @@ search_add_limit_options(GArray *options)
 }
 
 void
-search_add_budget_options(GArray *options, Invocation *invocation G_GNUC_UNUSED)
+search_add_budget_options(GArray *options, Invocation *invocation)
 {
     const GOptionEntry entries[] = {
+        {"whole-statements", 0, 0, G_OPTION_ARG_NONE, &invocation->search.whole_statements,
+         "Never switch sessions inside a step that does not wait", NULL},
         {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, parse_jobs,
          "Search on this many servers at once (one for each processor, up to 8)", "N"},
         G_OPTION_ENTRY_NULL};

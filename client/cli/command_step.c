@@ -50,8 +50,9 @@ tell_next(Console *console)
     if (trace->error != NULL)
         page_say(console->page, 0, 2, INK_BAD, "%s", trace->error->message);
     else if (next != NULL)
-        page_say(console->page, 0, 6, INK_FAINT, "next: %d %s  %s", next->number,
-                 trace_session(trace, next), next->sql);
+        page_say(console->page, 0, 6, INK_FAINT, "next: %d %s  %s%s", next->number,
+                 trace_session(trace, next), next->paused.kind != 0 ? "goes on with " : "",
+                 next->sql);
     else
         page_say(console->page, 0, 0, INK_FAINT, "%s",
                  state != NULL && state->waits->len > 0

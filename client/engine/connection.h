@@ -9,7 +9,7 @@
 #define ISOLATE_ENGINE_CONNECTION_H
 
 #include "engine/reply.h"
-#include "common/protocol.h"
+#include "scenario/point.h"
 
 #define ALL_ROWS G_MAXUINT
 
@@ -23,6 +23,7 @@ typedef struct Message
     int step;                    /* its number in the recording; with 0, nothing is added to it */
     int unit;                    /* the first step of the unit to which it is tied, or 0 */
     gboolean traced;             /* keep the protocol's messages */
+    const char *pauses;          /* the names of the points at which the step is to; or NULL */
 } Message;
 
 /* What the server has said about lock waits during the current message. */
@@ -73,6 +74,7 @@ struct Connection
     gboolean in_transaction; /* never while it is busy */
     guint effects;           /* StepEffect bits: what its SQL has used, since it was last reset */
     LockNews news;
+    Point paused;        /* where it has stopped, though still busy */
     Reply *reply;        /* to the last message; the caller may take it once it is whole */
     GPtrArray *protocol; /* likewise, if the message was traced */
 

@@ -51,7 +51,7 @@ typedef struct Sessions
     SessionSet blockers[SCENARIO_MAX_SESSIONS]; /* empty unless it is blocked */
 } Sessions;
 
-/* The sessions that have not finished, and how much they have said. */
+/* The sessions that have neither finished nor paused, and how much they have said. */
 typedef struct Pending
 {
     SessionSet set;
@@ -173,6 +173,7 @@ typedef struct Iteration
     const char *gap;       /* empty if there is none */
     const char *draws;
     const char *conflicts;
+    const char *points;  /* at which further iterations should pause */
     const char *changes; /* to the tables' rows */
     gboolean felt_key_order;
     gboolean changed_catalogs;
@@ -181,6 +182,16 @@ typedef struct Iteration
     gboolean is_void;       /* its plans may have been out of date, so it must be run again */
     gboolean filled_log;    /* so that the next iteration needs a new run */
 } Iteration;
+
+/* What is to be done, and found out, at the end of an iteration. */
+typedef struct Turning
+{
+    guint nsteps; /* the first so many are asked about */
+    gboolean conflicts;
+    Splitting splitting;
+    gboolean rewind; /* put the tables back */
+    guint ordered;   /* the DrawKinds whose order can be felt */
+} Turning;
 
 typedef struct ReleaseOrder
 {
@@ -211,8 +222,7 @@ typedef struct SearchOps
     gboolean (*settle)(Sessions *sessions, const ReleaseOrder *order, SessionSet awaited,
                        guint *culprit, GError **error);
 
-    /* Finds the conflicts among the first steps, and puts the tables back if it is to rewind. */
-    gboolean (*end_iteration)(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iteration,
+    gboolean (*end_iteration)(Scratch *scratch, Turning turning, Iteration *iteration,
                               GError **error);
 
     /* Before any step: the words, as in a FLOWS_NOTICE, that the schema and its rows give. */
@@ -225,6 +235,10 @@ typedef struct SearchOps
 
     /* In place of a reset and that set-up, brings back what the last search saved, if it can. */
     gboolean (*restore)(Scratch *scratch, const char *set_up);
+
+    /* Lets a paused step go on.  Outside a search, that must be allowed for the length of a run. */
+    gboolean (*resume)(Scratch *scratch, Connection *connection, GError **error);
+    gboolean (*allow_pauses)(Scratch *scratch, gboolean allowed, GError **error);
 } SearchOps;
 
 /* What a serial replay needs, beyond running steps. */

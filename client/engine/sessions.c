@@ -21,7 +21,7 @@ sessions_list_pending(Sessions *sessions, guint first, Pending *pending)
     {
         Connection *connection = sessions->connections[i];
 
-        if (!connection->busy)
+        if (!connection->busy || connection->paused.kind != 0)
         {
             sessions->blockers[i] = 0;
             continue;

@@ -9,8 +9,8 @@
 #include "engine/engine.h"
 
 /*
- * Returns once every session has its whole reply or is blocked by another, and
- * sets the blockers.  The awaited sessions must finish, blocked or not.  Fails
+ * Returns once every session has its whole reply, is paused or is blocked by another,
+ * and sets the blockers.  The awaited sessions must finish, blocked or not.  Fails
  * after the timeout or if a connection is lost.
  */
 extern gboolean sessions_settle(Sessions *sessions, SessionSet awaited, guint *culprit,

@@ -156,6 +156,7 @@ set_profiles(Making *making)
     Scenario *scenario = making->scenario;
 
     variant_set_level(scenario, recipe->level);
+    scenario_drop_pauses(scenario);
     if (recipe->level != LEVEL_UNSET)
         add_change(making, "set", NULL,
                    g_strconcat("isolation: ", level_name(recipe->level), NULL));

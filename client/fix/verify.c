@@ -169,6 +169,7 @@ verify_variant(Verifier *verifier, const Scenario *variant, gboolean to_the_end,
 {
     Inspector inspector = {verifier, to_the_end, NULL};
     SearchOptions options = {.declared_too = TRUE,
+                             .whole_statements = verifier->options.whole_statements,
                              .jobs = verifier->options.jobs,
                              .max_seconds = verifier->options.max_seconds,
                              .max_runs = verifier->options.max_runs,

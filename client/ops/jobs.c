@@ -20,6 +20,7 @@ struct Job
     OpsOptions options;
     gboolean stopping;
     json_t *record; /* its members are replaced, never changed, so a shallow copy is safe to use */
+    gboolean whole_statements;
 };
 
 /* Takes over the line on the job's progress.  Returns FALSE once it is to stop. */
@@ -86,7 +87,13 @@ jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *argumen
                                ++workspace->last_job, "kind", kind, "name", scenario->name, "state",
                                "running", "request", arguments, "progress", "result", "failure");
 
-    *job = (Job){workspace, work, g_steal_pointer(&scenario), options, FALSE, record};
+    *job = (Job){workspace,
+                 work,
+                 g_steal_pointer(&scenario),
+                 options,
+                 FALSE,
+                 record,
+                 json_is_true(json_object_get(arguments, "whole_statements"))};
     g_ptr_array_add(workspace->running, job);
     json_array_append_new(workspace->jobs, record);
     forget_oldest(workspace->jobs);
@@ -139,7 +146,11 @@ report_search(const Search *search, gpointer job)
 static json_t *
 explore(Job *job, GError **error)
 {
-    SearchOptions how = {.all = TRUE, .declared_too = TRUE, .progress = report_search, .data = job};
+    SearchOptions how = {.all = TRUE,
+                         .whole_statements = job->whole_statements,
+                         .declared_too = TRUE,
+                         .progress = report_search,
+                         .data = job};
     g_autoptr(Search) search = ops_explore(job->scenario, &job->options, &how, error);
 
     return search != NULL ? search_json(search) : NULL;
@@ -159,7 +170,9 @@ report_shrinkage(const Shrinkage *shrinkage, gpointer job)
 static json_t *
 shrink(Job *job, GError **error)
 {
-    ShrinkOptions how = {.search = {.progress = report_search, .data = job},
+    ShrinkOptions how = {.search = {.whole_statements = job->whole_statements,
+                                    .progress = report_search,
+                                    .data = job},
                          .progress = report_shrinkage};
     g_autoptr(Shrinkage) shrinkage = ops_shrink(job->scenario, &job->options, &how, error);
 
@@ -183,7 +196,8 @@ report_remedy(const Search *search, gpointer job)
 static json_t *
 fix(Job *job, GError **error)
 {
-    SearchOptions how = {.progress = report_remedy, .data = job};
+    SearchOptions how = {
+        .whole_statements = job->whole_statements, .progress = report_remedy, .data = job};
     g_autoptr(Fix) found = ops_fix(job->scenario, &job->options, &how, error);
 
     return found != NULL ? fix_json(found) : NULL;
@@ -195,15 +209,17 @@ static API_HANDLER(api_fix)
 }
 
 /* clang-format off */
+#define SEARCHED SUBJECT, {"whole_statements", JSON_TRUE, FALSE, \
+    "Never switch sessions inside a step that does not wait"}
 #define JOB {"job", JSON_INTEGER, TRUE, "A job's number"}
 
 const ApiOperation job_operations[] = {
     {"explore", "Start a job that tries every order of the sessions' steps",
-     ARGUMENTS(SUBJECT), FALSE, api_explore},
+     ARGUMENTS(SEARCHED), FALSE, api_explore},
     {"shrink", "Start a job that finds the fewest steps that still fail",
-     ARGUMENTS(SUBJECT), FALSE, api_shrink},
+     ARGUMENTS(SEARCHED), FALSE, api_shrink},
     {"fix", "Start a job that finds changes that remove the failure, each proved by exploring",
-     ARGUMENTS(SUBJECT), FALSE, api_fix},
+     ARGUMENTS(SEARCHED), FALSE, api_fix},
     {"job", "Give a job's progress and, once it has ended, its result",
      ARGUMENTS(JOB), FALSE, jobs_get},
     {"stop", "Stop a job, keeping what it has found", ARGUMENTS(JOB), FALSE, jobs_stop},

@@ -187,8 +187,9 @@ check_free(Stepper *stepper, guint session, GError **error)
     const TraceStep *blocked = run_blocked_step(stepper->run, session);
 
     return blocked == NULL ||
-           status_fail(error, STATUS_BAD_INPUT, "%s is still waiting at step %d",
-                       (char *) stepper->scenario->sessions->pdata[session], blocked->number);
+           status_fail(error, STATUS_BAD_INPUT, "%s is still %s at step %d",
+                       (char *) stepper->scenario->sessions->pdata[session],
+                       blocked->paused.kind != 0 ? "paused" : "waiting", blocked->number);
 }
 
 static void

@@ -174,10 +174,11 @@ step_object(const Trace *trace, const TraceStep *step)
         "{s:i, s:s, s:s, s:i, s:s?, s:s, s:b, s:b, s:s?, s:s?, s:s?, s:s?, s:o}", "number",
         step->number, "session", trace_session(trace, step), "sql", step->sql, "line",
         step->step->sql.line, "note", step->step->note, "state",
-        reply != NULL   ? "ended"
-        : step->sent    ? "blocked"
-        : step->skipped ? "skipped"
-                        : "not run",
+        reply != NULL            ? "ended"
+        : step->paused.kind != 0 ? "paused"
+        : step->sent             ? "blocked"
+        : step->skipped          ? "skipped"
+                                 : "not run",
         "blocked", step->blocked, "raced", step->raced, "sqlstate",
         reply != NULL ? reply->sqlstate : NULL, "message", reply != NULL ? reply->message : NULL,
         "detail", reply != NULL ? reply->detail : NULL, "hint", reply != NULL ? reply->hint : NULL,
@@ -199,8 +200,11 @@ step_object(const Trace *trace, const TraceStep *step)
 static void
 add_steps(json_t *object, const Trace *trace)
 {
-    static const char *const kinds[] = {
-        [EVENT_SENT] = "sent", [EVENT_WAITS] = "waits", [EVENT_ENDED] = "ended"};
+    static const char *const kinds[] = {[EVENT_SENT] = "sent",
+                                        [EVENT_WAITS] = "waits",
+                                        [EVENT_PAUSED] = "paused",
+                                        [EVENT_RESUMED] = "resumed",
+                                        [EVENT_ENDED] = "ended"};
     json_t *steps = json_array();
     json_t *events = json_array();
 
@@ -210,10 +214,12 @@ add_steps(json_t *object, const Trace *trace)
     {
         const Event *event = &g_array_index(trace->events, Event, i);
         g_autoptr(GPtrArray) blockers = trace_session_names(trace, event->blockers);
+        g_autofree char *point = event->point.kind != 0 ? point_describe(event->point) : NULL;
 
-        json_array_append_new(events, json_pack("{s:i, s:s, s:o*}", "step", event->step->number,
-                                                "event", kinds[event->kind], "for",
-                                                blockers->len > 0 ? texts(blockers) : NULL));
+        json_array_append_new(events,
+                              json_pack("{s:i, s:s, s:o*, s:s*}", "step", event->step->number,
+                                        "event", kinds[event->kind], "for",
+                                        blockers->len > 0 ? texts(blockers) : NULL, "at", point));
     }
     json_object_set_new(object, "steps", steps);
     json_object_set_new(object, "events", events);

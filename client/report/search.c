@@ -65,6 +65,13 @@ describe_coverage(const Search *search)
                                  ? g_strdup_printf("shard %u/%u of ", search->shard, search->shards)
                                  : g_strdup(search_is_complete(search) ? "all of " : "");
 
+    if (search->points > 0)
+    {
+        g_autofree char *whole = orders;
+        g_autofree char *points = search_spell_count(search->points, "point");
+
+        orders = g_strdup_printf("%s, and switches at %s inside their steps", whole, points);
+    }
     if (search_is_complete(search))
         return g_strdup_printf("%s covered %s%s, with %s.", runs, share, orders, outcomes);
     if (search->pending == 0)
@@ -103,6 +110,9 @@ write_verdict(Page *page, const Search *search)
             "in some orders a transaction fails with 40001%s and its work is not done; the "
             "application has to retry it",
             search->price.deadlocks > 0 ? " or 40P01" : "");
+    if (search->whole_statements)
+        page_verdict(page, LABEL_NOTE,
+                     "no session ran inside another's step, unless that step waited");
     page_verdict(page, LABEL_OK, "no violation in any order of these steps%s",
                  search->violations->len > 0 ? ", but for those declared" : "");
 }
@@ -168,13 +178,13 @@ search_json(const Search *search)
         json_array_append_new(notes, search_json_violation(search->notes->pdata[i]));
     write_verdict(&collector, search);
     return json_pack(
-        "{s:s, s:o, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "name",
+        "{s:s, s:o, s:b, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:o, s:o, s:i}", "name",
         search->scenario->name, "verdict", collector.verdict, "complete",
         search_is_complete(search), "orders", search_json_count(search->orders), "runs",
         (json_int_t) search->runs, "outcomes", search_json_count(search->outcomes), "pending",
         (json_int_t) search->pending, "limits", json_report_texts(search->limits), "warnings",
         json_report_texts(search->warnings), "violations", json_violations(search, FALSE),
-        "declared", json_violations(search, TRUE), "notes", notes);
+        "declared", json_violations(search, TRUE), "notes", notes, "points", search->points);
 }
 
 json_t *

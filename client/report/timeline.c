@@ -2,7 +2,7 @@
  * Each session has a lane.  A line holds text for one session only, so when the
  * lanes are too narrow for SQL its text runs on over its neighbours', and the
  * margin names the session too.  A free lane shows "|" while its session is in a
- * transaction and ":" while it is blocked.
+ * transaction and ":" while it is blocked or paused.
  */
 #include "report/text.h"
 
@@ -268,8 +268,10 @@ write_circumstances(Timeline *timeline, const TraceStep *step)
 }
 
 static void
-write_event(Timeline *timeline, const Event *event, gboolean follows_sending)
+write_event(Timeline *timeline, const Event *event, const Event *previous)
 {
+    gboolean follows_sending =
+        previous != NULL && (previous->kind == EVENT_SENT || previous->kind == EVENT_RESUMED);
     const TraceStep *step = event->step;
     const char **mark = &timeline->marks[step->step->session];
     g_autofree char *label =
@@ -279,6 +281,17 @@ write_event(Timeline *timeline, const Event *event, gboolean follows_sending)
     {
         write_in_lane(timeline, step, label, step->skipped ? INK_FAINT : INK_STRONG, step->sql);
         write_circumstances(timeline, step);
+    }
+    else if (event->kind == EVENT_RESUMED)
+        write_in_lane(timeline, step, label, INK_STRONG, "  .. goes on");
+    else if (event->kind == EVENT_PAUSED)
+    {
+        g_autofree char *point = point_describe(event->point);
+        g_autofree char *text = g_strdup_printf(
+            "  .. %spauses %s", follows_sending ? "" : "stops waiting, and ", point);
+
+        write_in_lane(timeline, step, follows_sending ? NULL : label, INK_WARNING, text);
+        *mark = ":";
     }
     else if (event->kind == EVENT_WAITS)
     {
@@ -297,7 +310,8 @@ write_event(Timeline *timeline, const Event *event, gboolean follows_sending)
             write_in_lane(timeline, step, label, INK_WARNING,
                           step->raced ? "  .. stops waiting, in a race with other waiters"
                                       : "  .. stops waiting");
-        else if (step->blocked)
+        else if (previous->kind == EVENT_SENT ? step->blocked
+                                              : (step->reply->error_kind & ERROR_DEADLOCK) != 0)
             remark(timeline, step, INK_WARNING, "  .. its wait closes a cycle");
         write_outcome(timeline, step);
         *mark = step->ends_transaction ? NULL : "|";
@@ -313,7 +327,7 @@ write_skipped(Timeline *timeline, guint session, int up_to)
         TraceStep *step = timeline->trace->steps->pdata[*passed];
 
         if (step->skipped && step->step->session == session)
-            write_event(timeline, &(Event){.kind = EVENT_SENT, .step = step}, FALSE);
+            write_event(timeline, &(Event){.kind = EVENT_SENT, .step = step}, NULL);
     }
 }
 
@@ -344,7 +358,7 @@ write_events(Timeline *timeline, guint first)
         else if (moves_on)
             write_skipped(timeline, step->step->session, step->number);
         if (i >= first)
-            write_event(timeline, &events[i], i > 0 && events[i - 1].kind == EVENT_SENT);
+            write_event(timeline, &events[i], i > 0 ? &events[i - 1] : NULL);
     }
     timeline->snapshots = NULL;
 }
@@ -383,7 +397,8 @@ text_timeline(Page *page, const Trace *trace)
         write_skipped(&timeline, step->step->session, step->number);
         if (!step->sent && !step->skipped)
         {
-            write_event(&timeline, &(Event){EVENT_SENT, trace->steps->pdata[i], 0}, FALSE);
+            write_event(&timeline, &(Event){.kind = EVENT_SENT, .step = trace->steps->pdata[i]},
+                        NULL);
             remark(&timeline, step, INK_BAD, "  .. never ran");
         }
     }

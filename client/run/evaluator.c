@@ -116,6 +116,7 @@ check_invariant(Evaluator *evaluator, Trace *trace, Check *check, const GPtrArra
     {
         check->broken = TRUE;
         check->step = step;
+        check->events = trace->events->len;
     }
 }
 

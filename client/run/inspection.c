@@ -254,7 +254,7 @@ follow_events(const Trace *trace, const State *before)
     {
         const Event *event = &g_array_index(trace->events, Event, i);
 
-        if (event->kind == EVENT_SENT)
+        if (event->kind == EVENT_SENT || event->kind == EVENT_RESUMED)
             step = trace->inspection->last_steps[event->step->step->session] = event->step->number;
     }
     return step;

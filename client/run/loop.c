@@ -41,7 +41,8 @@ send_step(Run *run, const TraceStep *step, GError **error)
 {
     const Prepared *prepared = ((Loop *) run)->prepared;
     Connection *connection = run->sessions.connections[step->step->session];
-    const GPtrArray *statements = prepared ? prepared_find(prepared, step, connection) : NULL;
+    const GPtrArray *statements =
+        prepared && !step->pauses ? prepared_find(prepared, step, connection) : NULL;
 
     return statements != NULL
                ? connection->ops->send_prepared(connection, statements, TRACE_MAX_ROWS, error)
@@ -91,17 +92,17 @@ reset_sessions(Run *run, GError **error)
 
 /* Returns whether another can follow. */
 static gboolean
-end_iteration(Run *run, guint nsteps, gboolean rewind, Iteration *iteration, GError **error)
+end_iteration(Run *run, Turning turning, Iteration *iteration, GError **error)
 {
     gboolean blocked = run_is_blocked(run);
 
     /* Every iteration's times lie after the start of the search's clock. */
     run->trace->began = g_get_monotonic_time() - (g_get_real_time() - run->options.clock);
-    rewind &= ((Loop *) run)->can_rewind && !blocked;
+    turning.rewind &= ((Loop *) run)->can_rewind && !blocked;
     return run->trace->error == NULL &&
            (blocked || (run_roll_back(run, error) && run_finish_programs(run))) &&
-           run->engine->search->end_iteration(run->scratch, nsteps, rewind, iteration, error) &&
-           rewind && !iteration->changed_catalogs && !iteration->filled_log &&
+           run->engine->search->end_iteration(run->scratch, turning, iteration, error) &&
+           turning.rewind && !iteration->changed_catalogs && !iteration->filled_log &&
            (!iteration->changed_sessions || reset_sessions(run, error));
 }
 
@@ -123,19 +124,19 @@ keep_plans_exact(Loop *loop, Iteration *iteration, gboolean goes_on, GError **er
 }
 
 Trace *
-loop_next(Run *run, guint nsteps, gboolean rewind, Iteration *iteration)
+loop_next(Run *run, Turning turning, Iteration *iteration)
 {
     Loop *loop = (Loop *) run;
     Trace *trace = run->trace;
     GError *error = NULL;
-    gboolean goes_on = end_iteration(run, nsteps, rewind, iteration, &error);
+    gboolean goes_on = end_iteration(run, turning, iteration, &error);
 
     keep_plans_exact(loop, iteration, goes_on, &error);
     if (error != NULL)
         trace_fail(trace, 0, error);
     if (!goes_on || error != NULL)
     {
-        loop->needs_tables = iteration->changed_catalogs || !rewind;
+        loop->needs_tables = iteration->changed_catalogs || !turning.rewind;
         return NULL;
     }
     g_clear_pointer(&run->programs, programs_free);

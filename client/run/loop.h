@@ -13,13 +13,13 @@ extern Run *loop_begin(Scratch *scratch, const Scenario *scenario, const RunOpti
                        const ReleaseOrder *order);
 
 /*
- * Ends an iteration, and says what came of it, with the conflicts among its first
- * steps.  If asked to and it can, it then puts the tables and sessions back, starts
- * a new trace, and hands over the old.  If not it returns NULL, and only loop_end()
+ * Ends an iteration, and says what came of it.  If asked to rewind and it can, it then
+ * puts the tables and sessions back, starts a new trace, and hands over the old.
+ * If not it returns NULL, and only loop_end()
  * may follow; that reads the tables only if the iteration changed the catalogs, or
  * was not to be rewound.
  */
-extern Trace *loop_next(Run *run, guint nsteps, gboolean rewind, Iteration *iteration);
+extern Trace *loop_next(Run *run, Turning turning, Iteration *iteration);
 extern Trace *loop_end(Run *run);
 
 /* Fills in the pids of the backends that work during the steps, and returns how many. */

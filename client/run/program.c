@@ -104,6 +104,8 @@ take_up(Programs *programs, Program *program, TraceStep *written)
     TraceStep *step = written->sent ? trace_add_step(programs->trace, written->step) : written;
 
     step->repeats = written->sent ? written->number : 0;
+    if (written->sent)
+        g_clear_pointer(&step->pauses, g_free);
     step->attempt = program->attempt;
     step->skipped = FALSE;
     step->unit = program->unit = program->unit != 0 ? program->unit : step->number;

@@ -2,8 +2,8 @@
  * run.h
  *    One run of a scenario, a step at a time.  The caller picks each step.
  *
- * Between calls the sessions are at rest: each is free or blocked.  A failure
- * is left in the trace, and makes every later call but run_end() do nothing.
+ * Between calls the sessions are at rest: each is free, blocked or paused.  A
+ * failure is left in the trace, and makes every later call but run_end() do nothing.
  */
 #ifndef ISOLATE_RUN_RUN_H
 #define ISOLATE_RUN_RUN_H
@@ -48,11 +48,14 @@ extern Trace *run_trace(const Run *run);
 /* The sessions' programs, which belong to the run.  The first call starts them, before any step. */
 extern Programs *run_programs(Run *run);
 
-/* The step at which the session is blocked, or NULL if it is free. */
+/* The step at which the session is blocked or paused, or NULL if it is free. */
 extern TraceStep *run_blocked_step(const Run *run, guint session);
 
 /* Sends a step to its session, which must be free, and waits for rest. */
 extern gboolean run_step(Run *run, TraceStep *step);
+
+/* Lets a paused step go on, and waits for rest. */
+extern gboolean run_resume(Run *run, TraceStep *step);
 
 /* The two halves of run_step(). */
 extern gboolean run_send(Run *run, TraceStep *step);

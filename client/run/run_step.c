@@ -28,7 +28,8 @@ static void
 add_event(Run *run, EventKind kind, TraceStep *step)
 {
     Event event = {kind, step,
-                   kind == EVENT_WAITS ? run->sessions.blockers[step->step->session] : 0};
+                   kind == EVENT_WAITS ? run->sessions.blockers[step->step->session] : 0,
+                   step->paused};
 
     g_array_append_val(run->trace->events, event);
 }
@@ -43,6 +44,12 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
 
     /* A wait that the deadlock check ends is over before it can be observed. */
     step->blocked |= blockers != 0 || connection->news.deadlocked;
+    if (step->paused.kind == 0 && connection->paused.kind != 0)
+    {
+        step->paused = connection->paused;
+        add_event(run, EVENT_PAUSED, step);
+    }
+    step->paused = connection->paused;
     if (connection->busy)
     {
         if (blockers != 0 && blockers != earlier_blockers)
@@ -152,7 +159,8 @@ run_send_text(Run *run, const TraceStep *step, GError **error)
                        bound != NULL ? bound->parameters : NULL,
                        step->number,
                        step->tied ? step->unit : 0,
-                       run->options.protocol};
+                       run->options.protocol,
+                       step->pauses};
 
     return connection->ops->send(connection, &message, error);
 }
@@ -185,6 +193,22 @@ gboolean
 run_step(Run *run, TraceStep *step)
 {
     return run_send(run, step) && run_watch(run, step->step->session);
+}
+
+gboolean
+run_resume(Run *run, TraceStep *step)
+{
+    guint session = step->step->session;
+    GError *error = NULL;
+
+    if (run->trace->error != NULL)
+        return FALSE;
+    g_assert(run->current[session] == step && step->paused.kind != 0);
+    if (!run->engine->search->resume(run->scratch, run->sessions.connections[session], &error))
+        return fail_at_step(run, step, error);
+    add_event(run, EVENT_RESUMED, step);
+    step->paused = (Point){0};
+    return settle(run, session, 0);
 }
 
 gboolean

@@ -14,6 +14,7 @@ trace_step_free(gpointer data)
     g_clear_pointer(&step->protocol, g_ptr_array_unref);
     g_clear_pointer(&step->deliveries, g_array_unref);
     g_free(step->sql);
+    g_free(step->pauses);
     g_free(step);
 }
 
@@ -113,6 +114,9 @@ trace_add_step(Trace *trace, const Step *step)
     added->number = (int) trace->steps->len;
     added->step = step;
     added->sql = override_level(step->sql.text, trace->forced_level);
+    for (guint i = 0; step->pauses != NULL && i < step->pauses->len; i++)
+        added->pauses =
+            point_append_name(added->pauses, g_array_index(step->pauses, Pause, i).point);
     return added;
 }
 

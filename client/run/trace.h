@@ -31,7 +31,9 @@ typedef struct TraceStep
     const Step *step; /* as written */
     char *sql;        /* as sent, but with its variables' names */
     Bound *bound;     /* the same with their values; NULL if it has none */
+    char *pauses;     /* the names of the points at which it is to pause, or NULL */
     gboolean sent;
+    Point paused;              /* where it stands now, if anywhere */
     gboolean blocked;          /* at some time */
     gboolean raced;            /* it was released with others, and any of them might have won */
     Reply *reply;              /* NULL if it never ended */
@@ -54,6 +56,8 @@ typedef enum EventKind
 {
     EVENT_SENT,
     EVENT_WAITS, /* again whenever it comes to wait for others */
+    EVENT_PAUSED,
+    EVENT_RESUMED,
     EVENT_ENDED
 } EventKind;
 
@@ -62,6 +66,7 @@ typedef struct Event
     EventKind kind;
     TraceStep *step;
     SessionSet blockers; /* for EVENT_WAITS */
+    Point point;         /* for EVENT_PAUSED and EVENT_RESUMED */
 } Event;
 
 /* A reason why the run is not ok; or, with STATUS_PASSED, a warning. */
@@ -82,6 +87,7 @@ typedef struct Check
     const Invariant *invariant;
     gboolean broken;
     int step;           /* after which it first broke */
+    guint events;       /* how many there had been by then */
     GPtrArray *columns; /* the names and values of the row that broke it; or NULL, if none did */
     GPtrArray *row;
     GArray *unchecked; /* int: the steps after which a lock was in its way */

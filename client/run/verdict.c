@@ -64,6 +64,29 @@ check_held_end(Trace *trace, const TraceStep *step)
     last_problem(trace)->step = step;
 }
 
+/* The code may have been mended since, so that the step has no such point. */
+static void
+check_pauses(Trace *trace, const TraceStep *step)
+{
+    const GArray *pauses = step->step->pauses;
+
+    for (guint i = 0;
+         pauses != NULL && step->pauses != NULL && step->reply != NULL && i < pauses->len; i++)
+    {
+        Point point = g_array_index(pauses, Pause, i).point;
+        g_autofree char *where = point_describe(point);
+        gboolean reached = FALSE;
+
+        for (guint j = 0; j < trace->events->len; j++)
+            reached |= g_array_index(trace->events, Event, j).step == step &&
+                       point_equal(g_array_index(trace->events, Event, j).point, point);
+        if (!reached)
+            trace_add_problem(trace, STATUS_PASSED, step->step->sql.line,
+                              "step %d did not pause %s, as it came to no such point", step->number,
+                              where);
+    }
+}
+
 void
 verdict_check_run(Trace *trace)
 {
@@ -232,7 +255,10 @@ verdict_check_expectations(Trace *trace)
     if (trace->error != NULL)
         return;
     for (guint i = 0; i < trace->steps->len; i++)
+    {
         claims_check(trace, trace->steps->pdata[i]);
+        check_pauses(trace, trace->steps->pdata[i]);
+    }
     for (guint i = 0; i < trace->checks->len; i++)
         judge_invariant(trace, trace->checks->pdata[i], level);
     for (int i = 0; i < ANOMALY_KINDS; i++)

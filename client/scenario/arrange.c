@@ -61,6 +61,7 @@ gboolean
 arrange_steps(Scenario *scenario, const GArray *placements, GError **error)
 {
     g_autoptr(GPtrArray) written = scenario->steps;
+    gboolean keeps_order = TRUE;
 
     g_ptr_array_set_free_func(written, free_unplaced);
     scenario->steps = g_ptr_array_new_with_free_func((GDestroyNotify) step_free);
@@ -74,6 +75,9 @@ arrange_steps(Scenario *scenario, const GArray *placements, GError **error)
         if (!(placement->sql != NULL ? place_new(scenario, placement, error)
                                      : place_written(scenario, written, placement->number, error)))
             return FALSE;
+        keeps_order &= placement->sql == NULL && placement->number == i + 1;
     }
+    if (!keeps_order)
+        scenario_drop_pauses(scenario);
     return TRUE;
 }

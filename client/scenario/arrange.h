@@ -17,7 +17,8 @@ typedef struct Placement
 
 /*
  * Replaces the steps with these.  What the author claimed and declared was about
- * another schedule, and is dropped.  After a failure the scenario can only be freed.
+ * another schedule, and is dropped; so are the pauses, if a step is moved or added.
+ * After a failure the scenario can only be freed.
  */
 extern gboolean arrange_steps(Scenario *scenario, const GArray *placements, GError **error);
 

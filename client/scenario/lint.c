@@ -81,7 +81,8 @@ check_waits(Linter *linter)
 
         first[session] = first[session] != 0 ? first[session] : i + 1;
         last[session] = i + 1;
-        waiters += linter->steps[i]->claims.blocks || linter->steps[i]->barrier != NULL;
+        waiters += linter->steps[i]->claims.blocks || linter->steps[i]->barrier != NULL ||
+                   linter->steps[i]->pauses != NULL;
         kinds |= statement_kinds(linter->steps[i]->sql.text);
     }
     for (guint i = 0; i < linter->scenario->setup->len; i++)
@@ -100,7 +101,7 @@ check_waits(Linter *linter)
             after |= other != step->session && last[other] > i;
         }
 
-        /* With a second wait or a barrier, steps may run in another order than written. */
+        /* With a second wait, a barrier or a pause, steps may run in another order than written. */
         if (!step->claims.blocks || (waiters > 1 && others))
             continue;
         if (!before && !(kinds & STATEMENT_PREPARE))
@@ -109,6 +110,27 @@ check_waits(Linter *linter)
             complain(linter, i, STATUS_FAILED,
                      "blocks, and no other session has a later step to release it, so the "
                      "schedule cannot finish");
+    }
+}
+
+/* A pause in which nothing else is scheduled can matter only to an invariant. */
+static void
+check_pauses(Linter *linter)
+{
+    for (guint i = 0; linter->scenario->invariants->len == 0 && i < linter->count; i++)
+    {
+        const GArray *pauses = linter->steps[i]->pauses;
+        guint position = linter->steps[i]->position;
+
+        for (guint j = 0; pauses != NULL && j < pauses->len; j++)
+        {
+            const Pause *pause = &g_array_index(pauses, Pause, j);
+            g_autofree char *point = point_describe(pause->point);
+
+            if (pause->until == position + 1 && !linter->steps[i]->claims.blocks)
+                complain(linter, i, STATUS_PASSED, "pauses %s, but is resumed at once", point);
+            position = pause->until;
+        }
     }
 }
 
@@ -264,6 +286,7 @@ lint_scenario(const Scenario *scenario, GPtrArray *lints)
     if (scenario->spec != NULL)
         return;
     check_waits(&linter);
+    check_pauses(&linter);
     check_barriers(&linter);
     check_transactions(&linter);
     for (guint session = 0; session < scenario->sessions->len; session++)

@@ -37,7 +37,32 @@ step_free(Step *step)
     g_strfreev(step->into);
     g_free(step->when.text);
     g_free(step->barrier);
+    g_clear_pointer(&step->pauses, g_array_unref);
     g_free(step);
+}
+
+void
+step_add_pause(Step *step, Pause pause)
+{
+    if (step->pauses == NULL)
+        step->pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
+    g_array_append_val(step->pauses, pause);
+}
+
+gboolean
+scenario_has_pauses(const Scenario *scenario)
+{
+    for (guint i = 0; i < scenario->steps->len; i++)
+        if (((const Step *) scenario->steps->pdata[i])->pauses != NULL)
+            return TRUE;
+    return FALSE;
+}
+
+void
+scenario_drop_pauses(Scenario *scenario)
+{
+    for (guint i = 0; i < scenario->steps->len; i++)
+        g_clear_pointer(&((Step *) scenario->steps->pdata[i])->pauses, g_array_unref);
 }
 
 gboolean

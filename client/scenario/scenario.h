@@ -8,6 +8,7 @@
 #ifndef ISOLATE_SCENARIO_SCENARIO_H
 #define ISOLATE_SCENARIO_SCENARIO_H
 
+#include "scenario/point.h"
 #include "scenario/value.h"
 #include "scenario/vocabulary.h"
 
@@ -46,6 +47,13 @@ typedef struct Allowed
     char sqlstates[SCENARIO_MAX_ALLOWED * (SQLSTATE_LENGTH + 1)];
 } Allowed;
 
+/* The step stops at the point, and goes on when the schedule comes to the position. */
+typedef struct Pause
+{
+    Point point;
+    guint until;
+} Pause;
+
 typedef struct Step
 {
     guint session; /* index into Scenario.sessions */
@@ -61,6 +69,10 @@ typedef struct Step
     GStrv into;           /* the variables that take the columns of its first row */
     Sql when;             /* it is skipped unless this is true */
     char *barrier;        /* it waits for every session that has a step with this barrier */
+
+    /* Like the order of the steps, these belong to one schedule, and a search ignores them. */
+    GArray *pauses; /* Pause, or NULL */
+    guint position; /* among the steps and the ends of pauses; it matters only beside a pause */
 } Step;
 
 typedef struct Setting
@@ -181,6 +193,10 @@ extern void scenario_add_setup(Scenario *scenario, const char *sql, int line);
 extern Step *step_new(guint session, const char *sql, int line);
 extern void step_free(Step *step);
 extern gboolean step_expects_timeout(const Step *step);
+extern void step_add_pause(Step *step, Pause pause);
+
+extern gboolean scenario_has_pauses(const Scenario *scenario);
+extern void scenario_drop_pauses(Scenario *scenario);
 
 /* Whether the step claims that error, or says that it may meet it. */
 extern gboolean step_allows_error(const Step *step, const char *sqlstate);

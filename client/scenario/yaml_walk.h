@@ -14,6 +14,8 @@ typedef struct Walk
     Scenario *scenario;
     Profile *profile;
     Step *step;
+    Step *paused[SCENARIO_MAX_SESSIONS]; /* each session's step, until its resume is read */
+    guint position;                      /* the entries of "steps" so far */
     Invariant *invariant;
     gboolean sessions_listed; /* so that a step can add none */
     const char *key;          /* whose value is being read */

@@ -288,7 +288,18 @@ is_brief(const Step *step)
 {
     return strlen(step->sql.text) <= BRIEF_SQL && strpbrk(step->sql.text, "\n,:'[{") == NULL &&
            !expects_anything(step) && step->name == NULL && step->note == NULL &&
-           step->when.text == NULL;
+           step->when.text == NULL && step->pauses == NULL;
+}
+
+static void
+put_pause(Out *out, const Step *step, guint index)
+{
+    if (step->pauses == NULL || index == step->pauses->len)
+        return;
+
+    g_autofree char *point = point_describe(g_array_index(step->pauses, Pause, index).point);
+
+    put_pair(out, "pause", point);
 }
 
 static void
@@ -301,12 +312,58 @@ put_step(Out *out, const Scenario *scenario, const Step *step)
     put_pair(out, "when", step->when.text);
     put_pair(out, "sql", step->sql.text);
     put_values(out, "args", step->arguments);
+    put_pause(out, step, 0);
     if (step->into != NULL)
         put_texts(out, "into", (gpointer *) step->into, g_strv_length(step->into), TRUE);
     if (expects_anything(step))
         put_claims(out, step);
     put_pair(out, "note", step->note);
     end_mapping(out);
+}
+
+/* Ends the pauses that come before a position.  Each session has a step and the pause it is at. */
+static void
+put_resumes(Out *out, const Scenario *scenario, const Step **steps, guint *at, guint position)
+{
+    for (;;)
+    {
+        guint earliest = position;
+        guint session = 0;
+
+        for (guint i = 0; i < scenario->sessions->len; i++)
+            if (steps[i] != NULL && steps[i]->pauses != NULL && at[i] < steps[i]->pauses->len &&
+                g_array_index(steps[i]->pauses, Pause, at[i]).until < earliest)
+            {
+                earliest = g_array_index(steps[i]->pauses, Pause, at[i]).until;
+                session = i;
+            }
+        if (earliest == position)
+            return;
+        begin_mapping(out, NULL, FALSE);
+        put_pair(out, "resume", scenario->sessions->pdata[session]);
+        put_pause(out, steps[session], ++at[session]);
+        end_mapping(out);
+    }
+}
+
+static void
+put_steps(Out *out, const Scenario *scenario)
+{
+    const Step *latest[SCENARIO_MAX_SESSIONS] = {0};
+    guint at[SCENARIO_MAX_SESSIONS] = {0};
+
+    begin_list(out, "steps", FALSE);
+    for (guint i = 0; i < scenario->steps->len; i++)
+    {
+        const Step *step = scenario->steps->pdata[i];
+
+        put_resumes(out, scenario, latest, at, step->position);
+        put_step(out, scenario, step);
+        latest[step->session] = step;
+        at[step->session] = 0;
+    }
+    put_resumes(out, scenario, latest, at, G_MAXUINT);
+    end_list(out);
 }
 
 static void
@@ -390,10 +447,7 @@ put_scenario(Out *out, const Scenario *scenario)
     put_profile(out, &scenario->common);
     put_sessions(out, scenario);
     put_setup(out, scenario->setup);
-    begin_list(out, "steps", FALSE);
-    for (guint i = 0; i < scenario->steps->len; i++)
-        put_step(out, scenario, scenario->steps->pdata[i]);
-    end_list(out);
+    put_steps(out, scenario);
     if (scenario->invariants->len > 0)
     {
         begin_list(out, "invariants", FALSE);

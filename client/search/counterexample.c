@@ -116,24 +116,49 @@ declare_unset_variables(Scenario *scenario, const Scenario *original, guint sess
     }
 }
 
+/* Did nothing happen during the pause that this event ends, not even to an invariant? */
+static gboolean
+ends_idle_pause(const Trace *trace, guint index)
+{
+    const Event *event = &g_array_index(trace->events, Event, index);
+
+    for (guint i = 0; i < trace->checks->len; i++)
+        if (((const Check *) trace->checks->pdata[i])->events == index)
+            return FALSE;
+    return event[-1].step == event->step && !event->step->raced;
+}
+
 static void
 add_sent_steps(Scenario *scenario, const Trace *trace)
 {
-    g_autoptr(GPtrArray) sent = steps_as_sent(trace);
     g_autoptr(GPtrArray) attempts = units_last_attempts(trace);
     const TraceStep *previous[SCENARIO_MAX_SESSIONS] = {0};
+    Step *latest[SCENARIO_MAX_SESSIONS] = {0};
 
-    for (guint i = 0; i < sent->len; i++)
+    for (guint i = 0; i < trace->events->len; i++)
     {
-        const TraceStep *step = sent->pdata[i];
+        const Event *event = &g_array_index(trace->events, Event, i);
+        const TraceStep *step = event->step;
+        guint session = step->step->session;
         gboolean stands = step->reply == NULL || g_ptr_array_find(attempts, step, NULL);
-        g_autoptr(GPtrArray) given =
-            given_variables(trace, previous[step->step->session], step, stands);
+        guint added = scenario->steps->len;
 
-        add_sent_step(scenario, step, given, stands);
-        if (stands && step->reply != NULL)
+        if (event->kind == EVENT_SENT)
+        {
+            g_autoptr(GPtrArray) given = given_variables(trace, previous[session], step, stands);
+
+            latest[session] = add_sent_step(scenario, step, given, stands);
+            previous[session] = step;
+        }
+        if (event->kind == EVENT_RESUMED && !ends_idle_pause(trace, i))
+            step_add_pause(latest[session], (Pause){event->point, i + 1});
+
+        /* No step may stand between a pause of its session and the end of that. */
+        if (event->kind == (step->pauses != NULL ? EVENT_ENDED : EVENT_SENT) && stands &&
+            step->reply != NULL)
             add_skipped_steps(scenario, trace, step);
-        previous[step->step->session] = step;
+        while (added < scenario->steps->len)
+            ((Step *) scenario->steps->pdata[added++])->position = i + 1;
     }
     for (guint i = 0; i < scenario->sessions->len; i++)
         declare_unset_variables(scenario, trace->scenario, i);

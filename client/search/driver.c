@@ -12,6 +12,15 @@
 
 #define DRAW_EFFECTS (EFFECT_SEQUENCE | EFFECT_START_TIME | EFFECT_CLOCK)
 
+/* What a step did after one of its pauses. */
+typedef struct Part
+{
+    const TraceStep *step;
+    Point point;
+    int started_in;
+    int ended_in;
+} Part;
+
 struct Driver
 {
     Scratch *scratch;
@@ -34,6 +43,8 @@ struct Driver
     Bits needs[SCENARIO_MAX_SESSIONS];   /* the turns that each session's next one comes after */
     int started_in[EXECUTION_MAX_STEPS]; /* each step's turn */
     int ended_in[EXECUTION_MAX_STEPS];
+    Part parts[EXECUTION_MAX_STEPS]; /* they get their numbers when the steps have all had theirs */
+    guint nparts;
 };
 
 static guint
@@ -182,6 +193,15 @@ sessions_in_state(const Driver *driver, ProgramState state)
     return set;
 }
 
+static TraceStep *
+paused_step(const Driver *driver, guint session)
+{
+    TraceStep *step = run_blocked_step(driver->run, session);
+
+    return step != NULL && step->paused.kind != 0 && run_trace(driver->run)->error == NULL ? step
+                                                                                           : NULL;
+}
+
 /* Of identical sessions that have not started, only the first is an option. */
 static SessionSet
 options_now(const Driver *driver)
@@ -194,7 +214,8 @@ options_now(const Driver *driver)
         SessionSet twins =
             driver->unstarted & SESSION_BIT(i) ? SESSION_BIT(driver->space->twin_of[i]) : 0;
 
-        if (next_in_phase(driver, i, PHASE_INTERLEAVED) != NULL && !(offered_twins & twins))
+        if (paused_step(driver, i) != NULL ||
+            (next_in_phase(driver, i, PHASE_INTERLEAVED) != NULL && !(offered_twins & twins)))
             options |= SESSION_BIT(i);
         offered_twins |= twins;
     }
@@ -205,20 +226,26 @@ static void
 send_step(Driver *driver, Turn *turn, TraceStep *step)
 {
     Trace *trace = run_trace(driver->run);
+    int index = space_index(driver->space, step);
+    int now = (int) driver->attempt.execution.turns->len;
 
-    if (step->number > EXECUTION_MAX_STEPS)
+    if (trace->steps->len + driver->nparts + step->sent > EXECUTION_MAX_STEPS)
     {
         trace_fail(trace, 0,
                    g_error_new(ISOLATE_ERROR, STATUS_NO_VERDICT,
-                               "with its retries, a run took more than %d steps",
+                               "with its retries and pauses, a run took more than %d steps",
                                EXECUTION_MAX_STEPS));
         return;
     }
-    driver->started_in[step->number - 1] = (int) driver->attempt.execution.turns->len;
-    bits_add(&turn->steps, step->number - 1);
-
-    int index = space_index(driver->space, step);
-
+    if (step->sent)
+        driver->parts[driver->nparts++] = (Part){step, step->paused, now, NONE};
+    else
+    {
+        driver->started_in[step->number - 1] = now;
+        bits_add(&turn->steps, step->number - 1);
+        g_free(step->pauses);
+        step->pauses = index != NONE ? space_pauses(driver->space, index) : NULL;
+    }
     driver->order.may_wait = index == NONE || bits_has(&driver->has_waited, index);
     schedule_send(driver->run, step);
     if (index != NONE && step->blocked)
@@ -226,7 +253,18 @@ send_step(Driver *driver, Turn *turn, TraceStep *step)
     turn->ends_transaction = step->ends_transaction;
 }
 
-/* A session's next turn comes after the one that let its step end, or opened its barrier. */
+/* Where the turn in which the step's latest part ended is kept. */
+static int *
+end_of(Driver *driver, const TraceStep *step)
+{
+    for (guint i = driver->nparts; i-- > 0;)
+        if (driver->parts[i].step == step)
+            return &driver->parts[i].ended_in;
+    return &driver->ended_in[step->number - 1];
+}
+
+/* A session's next turn comes after the one that let its step end or pause, or opened its barrier.
+ */
 static void
 note_consequences(Driver *driver, guint first_event, SessionSet held_before)
 {
@@ -238,10 +276,11 @@ note_consequences(Driver *driver, guint first_event, SessionSet held_before)
     for (guint i = first_event; i < events->len; i++)
     {
         const TraceStep *step = g_array_index(events, Event, i).step;
+        EventKind kind = g_array_index(events, Event, i).kind;
 
-        if (g_array_index(events, Event, i).kind != EVENT_ENDED)
+        if (kind != EVENT_ENDED && kind != EVENT_PAUSED)
             continue;
-        driver->ended_in[step->number - 1] = (int) turn;
+        *end_of(driver, step) = (int) turn;
         bits_add(&driver->needs[step->step->session], turn);
     }
     for (guint i = 0; i < nsessions(driver); i++)
@@ -260,9 +299,11 @@ take_turn(Driver *driver, SessionSet options)
     Turn turn = {execution->choices->len - 1, session, .after = driver->needs[session]};
     guint first_event = run_trace(driver->run)->events->len;
     SessionSet held = sessions_in_state(driver, PROGRAM_HELD);
-    gboolean goes_on = TRUE;
+    gboolean goes_on = paused_step(driver, session) == NULL;
 
     driver->unstarted &= ~SESSION_BIT(session);
+    if (!goes_on)
+        send_step(driver, &turn, paused_step(driver, session));
     for (TraceStep *step; goes_on && (step = next_in_phase(driver, session, PHASE_INTERLEAVED));)
     {
         int index = space_index(driver->space, step);
@@ -366,6 +407,43 @@ order_beginnings(Driver *driver)
                 set_conflict(execution, begin, other);
 }
 
+static void
+number_parts(Driver *driver, guint nsteps)
+{
+    Execution *execution = &driver->attempt.execution;
+
+    execution->nsteps = MIN(nsteps + driver->nparts, EXECUTION_MAX_STEPS);
+    for (guint i = 0; i < execution->nsteps; i++)
+    {
+        const Part *part = i >= nsteps ? &driver->parts[i - nsteps] : NULL;
+        const TraceStep *step = part != NULL ? part->step : driver->attempt.trace->steps->pdata[i];
+        int index = space_index(driver->space, step);
+
+        execution->owners[i] = step->number - 1;
+        execution->origins[i] = index != NONE ? driver->space->origins[index] : NONE;
+        if (part == NULL)
+            continue;
+        execution->origins[i] =
+            space_part_origin(driver->space, (Split){execution->origins[i], part->point});
+        driver->started_in[i] = part->started_in;
+        driver->ended_in[i] = part->ended_in;
+        bits_add(&g_array_index(execution->turns, Turn, part->started_in).steps, i);
+    }
+}
+
+/* Could an invariant see a change as this step, or part of one, ends? */
+static gboolean
+shows_to_invariants(Driver *driver, guint index)
+{
+    const Execution *execution = &driver->attempt.execution;
+    const TraceStep *step = driver->attempt.trace->steps->pdata[execution->owners[index]];
+
+    if (execution->conflicts[index * (execution->nsteps + 1)] == CONFLICT_COMMITS_WRITE)
+        return TRUE;
+    return (step->ends_transaction || step->step->into != NULL) &&
+           *end_of(driver, step) == driver->ended_in[index];
+}
+
 /* Adds to the extension's conflicts those that only the client knows of. */
 static void
 complete_conflicts(Driver *driver)
@@ -374,30 +452,29 @@ complete_conflicts(Driver *driver)
     const GPtrArray *steps = driver->attempt.trace->steps;
     const char *kinds = driver->attempt.iteration.conflicts;
     gboolean takes_any_row = FALSE;
+    Bits shown = {0};
 
     execution->conflicts = g_strdup(kinds);
     for (guint i = 0; i < execution->nsteps; i++)
     {
-        const TraceStep *step = steps->pdata[i];
+        const TraceStep *step = steps->pdata[execution->owners[i]];
         const Result *result = step->reply != NULL ? reply_result(step->reply) : NULL;
-        int index = space_index(driver->space, step);
 
-        execution->origins[i] = index != NONE ? driver->space->origins[index] : NONE;
+        if (driver->space->watches_commits && shows_to_invariants(driver, i))
+            bits_add(&shown, i);
         takes_any_row |= step->step->into != NULL && result != NULL && result->row_count > 1;
     }
     for (guint a = 0; a < execution->nsteps; a++)
         for (guint b = 0; b < a; b++)
         {
-            const TraceStep *first = steps->pdata[a];
-            const TraceStep *second = steps->pdata[b];
+            const TraceStep *first = steps->pdata[execution->owners[a]];
+            const TraceStep *second = steps->pdata[execution->owners[b]];
 
             /* Which row comes first can turn on any write; an invariant can ask who has ended. */
             if (takes_any_row && first->step->session != second->step->session)
                 execution->conflicts[a * execution->nsteps + b] =
                     execution->conflicts[b * execution->nsteps + a] = CONFLICT_LATENT;
-            else if (driver->space->watches_commits &&
-                     (first->ends_transaction || first->step->into != NULL) &&
-                     (second->ends_transaction || second->step->into != NULL))
+            else if (bits_has(&shown, a) && bits_has(&shown, b))
                 set_conflict(execution, a, b);
         }
     order_draws(driver);
@@ -452,12 +529,13 @@ finish_iteration(Driver *driver)
 {
     Attempt *attempt = &driver->attempt;
     Trace *trace = run_trace(driver->run);
+    Turning turning = {MIN(trace->steps->len, EXECUTION_MAX_STEPS), driver->reduce,
+                       driver->space->splitting, !driver->reads_tables,
+                       space_ordered_draws(driver->space)};
 
     attempt->stuck = trace->error == NULL &&
                      sessions_in_state(driver, PROGRAM_DONE) != SESSION_BIT(nsessions(driver)) - 1;
-    attempt->execution.nsteps = MIN(trace->steps->len, EXECUTION_MAX_STEPS);
-    attempt->trace = loop_next(driver->run, driver->reduce ? attempt->execution.nsteps : 0,
-                               !driver->reads_tables, &attempt->iteration);
+    attempt->trace = loop_next(driver->run, turning, &attempt->iteration);
     if (attempt->trace == NULL)
     {
         driver->reads_tables |= attempt->iteration.changed_catalogs && !attempt->stuck;
@@ -467,6 +545,7 @@ finish_iteration(Driver *driver)
         driver->iterations++;
     learn_effects(driver);
     verdict_check_run(attempt->trace);
+    number_parts(driver, turning.nsteps);
     if (attempt->trace->error == NULL && driver->reduce)
         complete_conflicts(driver);
 }
@@ -485,7 +564,7 @@ run_iteration_along(Driver *driver, const Route *route)
     driver->route = route;
     driver->hints_used = (Bits){0};
     driver->unstarted = SESSION_BIT(nsessions(driver)) - 1;
-    driver->events_digested = 0;
+    driver->events_digested = driver->nparts = 0;
     memset(driver->needs, 0, sizeof(driver->needs));
     for (guint i = 0; i < EXECUTION_MAX_STEPS; i++)
         driver->started_in[i] = driver->ended_in[i] = NONE;

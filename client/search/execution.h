@@ -4,7 +4,8 @@
  *    conflicted.  It knows nothing of SQL.
  *
  * A turn is the sending of one step, with all that follows until the sessions
- * are at rest again: that may include the ends of steps that it released.
+ * are at rest again: that may include the ends of steps that it released.  What
+ * a step does after a pause is a further step here, numbered after the trace's own.
  */
 #ifndef ISOLATE_SEARCH_EXECUTION_H
 #define ISOLATE_SEARCH_EXECUTION_H
@@ -91,6 +92,7 @@ typedef struct Execution
 
     /* For each step, the written step that it is, or that it is a twin of; else NONE. */
     int origins[EXECUTION_MAX_STEPS];
+    guint8 owners[EXECUTION_MAX_STEPS]; /* and the step of the trace that it is, or is a part of */
 } Execution;
 
 /* What a run is to do: these choices, then as much of the hint as it can, then as it likes. */

@@ -22,10 +22,12 @@ typedef struct Search
     const Scenario *scenario; /* borrowed */
     int server_major;
     gboolean reduced;
+    gboolean whole_statements;
     gboolean strict; /* a note fails it */
     guint shard;     /* from 1; 0 if it was not split */
     guint shards;
     double orders; /* of the written steps, were none to wait or be skipped */
+    guint points;  /* inside them, at which it has paused */
     guint64 runs;
     guint64 pending; /* branches not yet tried; each holds at least one order */
     double outcomes; /* those that differ only in renaming identical sessions count too */

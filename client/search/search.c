@@ -6,6 +6,10 @@
  * of BEGINs matters.  Only running it shows that, so a search assumes that it calls no such
  * thing, and starts over when a run proves otherwise.  Nearly always that is the first run.
  * If no run does, then neither does any order that was skipped for being like one of them.
+ *
+ * Likewise only runs show where a step is worth pausing.  A search goes in rounds, each with
+ * a tree of its own: the first with whole steps, and each later one pausing at all the points
+ * that those before it learnt.  So a violation that whole steps show is shown with no pause.
  */
 #include "search/search.h"
 
@@ -35,6 +39,8 @@ typedef struct Team
     GCond changed;
     Search *search;
     Tree *tree;
+    guint shards; /* among which this round is divided */
+    guint64 round_runs;
     Tally *tally;
     GPtrArray *threads;
     guint running; /* branches that have been taken and not returned */
@@ -169,6 +175,36 @@ take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
 }
 
 static void
+begin_round(Team *team)
+{
+    TreeOptions tree = {!team->options->no_reduce, team->shards > 1 ? team->options->shard - 1 : 0,
+                        .shards = team->shards};
+
+    memcpy(tree.twin_of, team->space->twin_of, sizeof(tree.twin_of));
+    g_clear_pointer(&team->tree, tree_free);
+    team->tree = tree_new(&tree);
+    team->round_runs = 0;
+    team->search->points = team->space->nsplits = team->space->nlearnt;
+}
+
+/*
+ * Every shard makes a round's first run, and so learns the same from it.  What this one
+ * learns later the others may not, so it then covers for them all.
+ */
+static void
+end_round_if_due(Team *team)
+{
+    gboolean cut_short = ++team->round_runs == 1 && (team->shards > 1 || team->options->no_reduce);
+
+    if (team->space->nlearnt == team->space->nsplits || team->running > 0 || team->stopped ||
+        (tree_pending(team->tree) > 0 && !cut_short))
+        return;
+    if (!cut_short)
+        team->shards = 1;
+    begin_round(team);
+}
+
+static void
 work(Team *team, Scratch *scratch, gboolean is_first)
 {
     g_autoptr(Driver) driver =
@@ -199,6 +235,7 @@ work(Team *team, Scratch *scratch, gboolean is_first)
         g_mutex_lock(&team->mutex);
         take_attempt(team, &job, branch, attempt);
         team->running--;
+        end_round_if_due(team);
         check_budgets(team);
         g_cond_broadcast(&team->changed);
     }
@@ -237,6 +274,7 @@ search_new(const Scenario *scenario, const SearchOptions *options)
     *search =
         (Search){.scenario = scenario,
                  .reduced = !options->no_reduce,
+                 .whole_statements = options->whole_statements,
                  .shard = options->shard,
                  .shards = options->shards,
                  .orders = orders_estimate(scenario),
@@ -245,15 +283,6 @@ search_new(const Scenario *scenario, const SearchOptions *options)
                  .limits = g_ptr_array_new_with_free_func(g_free),
                  .warnings = g_ptr_array_new_with_free_func(g_free)};
     return search;
-}
-
-static Tree *
-plant_tree(const SearchSpace *space, const SearchOptions *options)
-{
-    TreeOptions tree = {!options->no_reduce, MAX(options->shard, 1) - 1, .shards = options->shards};
-
-    memcpy(tree.twin_of, space->twin_of, sizeof(tree.twin_of));
-    return tree_new(&tree);
 }
 
 /* Adds to *effects what its runs had. */
@@ -268,7 +297,6 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
         return NULL;
 
     g_autoptr(Search) search = search_new(scenario, options);
-    g_autoptr(Tree) tree = plant_tree(space, options);
     g_autoptr(Tally) tally = tally_new(search, space);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     Team team = {.options = options,
@@ -280,11 +308,16 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
                  .began = began,
                  .effects = *effects,
                  .search = search,
-                 .tree = tree,
+                 .shards = options->shards,
                  .tally = tally,
                  .threads = threads};
 
     search->strict = run_options->strict;
+    space->splitting = options->whole_statements ? SPLIT_NOTHING
+                       : options->no_reduce      ? SPLIT_EVERYTHING
+                       : space->watches_commits  ? SPLIT_COMMITS
+                                                 : SPLIT_CONFLICTS;
+    begin_round(&team);
     work(&team, scratch, TRUE);
     g_mutex_lock(&team.mutex);
     team.stopped = TRUE;
@@ -293,7 +326,8 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
         g_thread_join(threads->pdata[i]);
     g_mutex_clear(&team.mutex);
     g_cond_clear(&team.changed);
-    search->pending = tree_pending(tree);
+    search->pending = tree_pending(team.tree);
+    tree_free(team.tree);
     tally_finish(tally);
     *effects = team.effects;
     if (team.error == NULL)

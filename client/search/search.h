@@ -14,13 +14,14 @@ typedef gboolean (*SearchProgress)(const Search *search, gpointer data);
 
 typedef struct SearchOptions
 {
-    gboolean all;          /* go on after the first violation */
-    gboolean no_reduce;    /* skip no order */
-    gboolean declared_too; /* what the scenario declares is a violation too */
-    guint jobs;            /* 0 for one for each processor */
-    double max_seconds;    /* 0 for no limit */
-    guint64 max_runs;      /* likewise */
-    guint shard;           /* from 1; 0 for the whole search */
+    gboolean all;              /* go on after the first violation */
+    gboolean no_reduce;        /* skip no order */
+    gboolean whole_statements; /* never pause inside a step */
+    gboolean declared_too;     /* what the scenario declares is a violation too */
+    guint jobs;                /* 0 for one for each processor */
+    double max_seconds;        /* 0 for no limit */
+    guint64 max_runs;          /* likewise */
+    guint shard;               /* from 1; 0 for the whole search */
     guint shards;
     SearchProgress progress; /* may be NULL */
     gpointer data;

@@ -207,3 +207,54 @@ space_index(const SearchSpace *space, const TraceStep *step)
 
     return (guint) number <= space->scenario.steps->len ? number - 1 : NONE;
 }
+
+static int
+find_split(const SearchSpace *space, guint count, Split split)
+{
+    for (guint i = 0; i < count; i++)
+        if (space->splits[i].origin == split.origin &&
+            point_equal(space->splits[i].point, split.point))
+            return (int) i;
+    return NONE;
+}
+
+gboolean
+space_learn_split(SearchSpace *space, Split split)
+{
+    guint own = 0;
+    guint parts = space->scenario.steps->len;
+
+    if (find_split(space, space->nlearnt, split) != NONE)
+        return TRUE;
+    for (guint i = 0; i <= space->nlearnt; i++)
+    {
+        int origin = i < space->nlearnt ? space->splits[i].origin : split.origin;
+
+        own += origin == split.origin;
+        for (guint step = 0; step < space->scenario.steps->len; step++)
+            parts += space->origins[step] == origin;
+    }
+    if (own > MAX_PAUSES || parts > EXECUTION_MAX_STEPS)
+        return FALSE;
+    space->splits[space->nlearnt++] = split;
+    return TRUE;
+}
+
+char *
+space_pauses(const SearchSpace *space, int index)
+{
+    char *names = NULL;
+
+    for (guint i = 0; i < space->nsplits; i++)
+        if (space->splits[i].origin == space->origins[index])
+            names = point_append_name(names, space->splits[i].point);
+    return names;
+}
+
+int
+space_part_origin(const SearchSpace *space, Split split)
+{
+    int index = find_split(space, space->nsplits, split);
+
+    return index != NONE ? (int) space->scenario.steps->len + index : NONE;
+}

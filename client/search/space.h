@@ -17,6 +17,13 @@ typedef enum Phase
     PHASE_AFTER
 } Phase;
 
+/* A point at which a written step, and its twins, pause in every run. */
+typedef struct Split
+{
+    int origin;
+    Point point;
+} Split;
+
 typedef struct SearchSpace
 {
     Scenario scenario; /* a shallow copy, with the steps of every phase */
@@ -29,10 +36,16 @@ typedef struct SearchSpace
     guint8 twin_of[SCENARIO_MAX_SESSIONS];
     int origins[EXECUTION_MAX_STEPS];
     gboolean watches_commits; /* an invariant looks at each state on the way, or at their order */
-    Flows *flows;             /* the one part that changes as the search goes on */
+    Flows *flows;             /* it grows as the search goes on */
 
     guint effects;                           /* those of SPACE_EFFECTS that its runs have had */
     gboolean may_begin[EXECUTION_MAX_STEPS]; /* set only if times are ordered */
+
+    /* Runs use the first "nsplits".  The rest are learnt meanwhile, for the next round. */
+    Splitting splitting;
+    Split splits[EXECUTION_MAX_STEPS];
+    guint nsplits;
+    guint nlearnt;
 } SearchSpace;
 
 /* The effects that change which orders are alike, or which outcomes. */
@@ -56,5 +69,14 @@ extern guint space_ordered_draws(const SearchSpace *space);
 /* The index of the written step that a step of a trace is or repeats; NONE for a retry's ROLLBACK.
  */
 extern int space_index(const SearchSpace *space, const TraceStep *step);
+
+/* Learns a split, unless it is known.  Returns FALSE if there is no room for it. */
+extern gboolean space_learn_split(SearchSpace *space, Split split);
+
+/* A new string with the names of the points at which a written step pauses; or NULL. */
+extern char *space_pauses(const SearchSpace *space, int index);
+
+/* What the part that follows a split has for an origin: a number that no written step has. */
+extern int space_part_origin(const SearchSpace *space, Split split);
 
 #endif

@@ -5,10 +5,12 @@
 /* A violation that will not show again on a fresh schema is given up on after so many runs. */
 #define MAX_UNCONFIRMED 5
 
+#define ENOUGH_LIKE_POINTS 3
+
 struct Tally
 {
     Search *search;
-    const SearchSpace *space;
+    SearchSpace *space;
     GHashTable *outcomes; /* a set of digests */
     GHashTable *judged;   /* likewise, of what need not be put to a serial replay again */
 
@@ -19,12 +21,14 @@ struct Tally
     Untrusted untrusted;
     SessionSet left_open; /* in some run */
 
+    Bits repeating;         /* written steps with many like points */
+    GPtrArray *unordered;   /* warnings of switches that were not tried */
     GPtrArray *trying;      /* Violation: being confirmed; borrowed */
     GPtrArray *unconfirmed; /* Violation: once for each failure */
 };
 
 Tally *
-tally_new(Search *search, const SearchSpace *space)
+tally_new(Search *search, SearchSpace *space)
 {
     Tally *tally = g_new0(Tally, 1);
 
@@ -32,6 +36,7 @@ tally_new(Search *search, const SearchSpace *space)
     tally->space = space;
     tally->outcomes = g_hash_table_new(NULL, NULL);
     tally->judged = g_hash_table_new(NULL, NULL);
+    tally->unordered = g_ptr_array_new_with_free_func(g_free);
     tally->trying = g_ptr_array_new();
     tally->unconfirmed = g_ptr_array_new_with_free_func((GDestroyNotify) violation_free);
     return tally;
@@ -42,6 +47,7 @@ tally_free(Tally *tally)
 {
     g_hash_table_unref(tally->outcomes);
     g_hash_table_unref(tally->judged);
+    g_ptr_array_unref(tally->unordered);
     g_ptr_array_unref(tally->trying);
     g_ptr_array_unref(tally->unconfirmed);
     g_free(tally);
@@ -136,7 +142,7 @@ tally_divergence(Tally *tally, const Attempt *attempt, guint choice)
     for (guint i = attempt->execution.nsteps; last != NONE && i-- > 0;)
         if (bits_has(&g_array_index(turns, Turn, last).steps, i))
         {
-            distrust(tally, attempt->trace, steps->pdata[i]);
+            distrust(tally, attempt->trace, steps->pdata[attempt->execution.owners[i]]);
             break;
         }
     if (tally->search->limits->len == 0)
@@ -199,6 +205,66 @@ check_gaps(Tally *tally, const Attempt *attempt)
                         "a table lock kept an invariant from being checked after some steps");
 }
 
+static void
+note_unordered(Tally *tally, const Step *step, PointKind kind)
+{
+    g_autofree char *warning = g_strdup_printf(
+        "%s's step at line %d %s", (char *) tally->space->scenario.sessions->pdata[step->session],
+        step->sql.line,
+        kind == POINTS_PASSED_OVER
+            ? "repeats itself over many rows, and was paused at only a few of them"
+            : "commits and goes on, and no other session was let in just after that commit");
+
+    if (!g_ptr_array_find_with_equal_func(tally->unordered, warning, g_str_equal, NULL))
+        g_ptr_array_add(tally->unordered, g_steal_pointer(&warning));
+}
+
+/*
+ * Where two long statements meet, a pause in one decides at which row the other waits, and
+ * that row then looks worth a pause of its own.  There would be no end of those.
+ */
+static gboolean
+has_enough_like(const Tally *tally, Split split)
+{
+    const SearchSpace *space = tally->space;
+    guint like = 0;
+
+    for (guint i = 0; i < space->nsplits; i++)
+        like += space->splits[i].origin == split.origin &&
+                space->splits[i].point.kind == split.point.kind;
+    return bits_has(&tally->repeating, split.origin) && like >= ENOUGH_LIKE_POINTS;
+}
+
+static void
+learn_points(Tally *tally, const Attempt *attempt)
+{
+    SearchSpace *space = tally->space;
+    char *name;
+
+    for (const char *word = attempt->iteration.points; word != NULL && *word != '\0';
+         word = strchr(name, ' ') + 1)
+    {
+        const TraceStep *step = attempt->trace->steps->pdata[g_ascii_strtoull(word, &name, 10) - 1];
+        int index = space_index(space, step);
+
+        if (index == NONE || space->phases[index] != PHASE_INTERLEAVED)
+            continue;
+
+        Split split = {space->origins[index], point_from_name(name)};
+        const Step *written = space->scenario.steps->pdata[split.origin];
+
+        if (split.point.kind == POINTS_PASSED_OVER)
+            bits_add(&tally->repeating, split.origin);
+        if (split.point.count == 0)
+            note_unordered(tally, written, split.point.kind);
+        else if (!has_enough_like(tally, split) && !space_learn_split(space, split))
+            tally_limit(tally,
+                        "the step at line %d has more points to pause at than a search can try; "
+                        "--whole-statements tries none",
+                        written->sql.line);
+    }
+}
+
 /* Which steps raised what, whichever twin they belong to. */
 static guint64
 digest_raised(const Tally *tally, const Trace *trace)
@@ -256,6 +322,7 @@ tally_add(Tally *tally, const Attempt *attempt)
     add_price(&search->price, attempt);
     check_gaps(tally, attempt);
     tally->left_open |= trace_left_open(attempt->trace);
+    learn_points(tally, attempt);
 
     gboolean repeats = !tally->untrusted.tables && search->warnings->len + search->limits->len == 0;
     guint64 exact = found->len == 0 || (repeats && !(tally->space->effects & ~NUMBER_EFFECTS))
@@ -305,6 +372,8 @@ tally_finish(Tally *tally)
             g_strdup_printf("the verdict rests on the one sequence of %s that the search drew; "
                             "the setting " SEED_SETTING " picks another",
                             drawn == EFFECT_UUID ? "uuids" : "random values"));
+    while (tally->unordered->len > 0)
+        g_ptr_array_add(tally->search->warnings, g_ptr_array_steal_index(tally->unordered, 0));
     for (guint i = 0; i < tally->unconfirmed->len; i++)
     {
         const Violation *violation = tally->unconfirmed->pdata[i];

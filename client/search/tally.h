@@ -10,8 +10,8 @@
 
 typedef struct Tally Tally;
 
-/* It fills in the search, which it borrows. */
-extern Tally *tally_new(Search *search, const SearchSpace *space);
+/* It fills in the search, and teaches the space its splits.  It borrows both. */
+extern Tally *tally_new(Search *search, SearchSpace *space);
 extern void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 

@@ -8,6 +8,8 @@ variant_add_step(Scenario *variant, const Step *step)
 {
     Step *copy = scenario_copy_step(variant, step);
 
+    copy->position = step->position;
+    copy->pauses = step->pauses != NULL ? g_array_copy(step->pauses) : NULL;
     copy->claims.timeout = step->claims.timeout;
     g_strlcpy(copy->claims.sqlstate, step->claims.sqlstate, sizeof(copy->claims.sqlstate));
     return copy;
@@ -125,5 +127,6 @@ variant_reorder(const Scenario *variant, Order order)
 
             g_clear_pointer(&added->barrier, g_free);
         }
+    scenario_drop_pauses(copy);
     return copy;
 }

@@ -211,6 +211,33 @@ drop_stretches(Shrinker *shrinker, PartKind kind, guint length)
     return dropped;
 }
 
+/* A pause belongs to the variant's step, and is no part of its own. */
+static gboolean
+drop_pauses(Shrinker *shrinker, Step *step)
+{
+    gboolean dropped = FALSE;
+
+    for (guint i = step->pauses != NULL ? step->pauses->len : 0; i-- > 0 && may_go_on(shrinker);)
+    {
+        g_autoptr(GArray) before = step->pauses;
+
+        step->pauses = before->len > 1 ? g_array_remove_index(g_array_copy(before), i) : NULL;
+
+        g_autoptr(Scenario) scenario =
+            parts_assemble(shrinker->result->parts, shrinker->result->variant);
+
+        if (still_fails(shrinker, scenario))
+        {
+            g_hash_table_remove_all(shrinker->tried);
+            dropped = TRUE;
+            continue;
+        }
+        g_clear_pointer(&step->pauses, g_array_unref);
+        step->pauses = g_steal_pointer(&before);
+    }
+    return dropped;
+}
+
 static void
 minimize(Shrinker *shrinker)
 {
@@ -228,6 +255,11 @@ minimize(Shrinker *shrinker)
                 drop_stretches(shrinker, kinds[i], length);
             dropped |= drop_stretches(shrinker, kinds[i], 1);
         }
+
+        g_autoptr(GPtrArray) steps = parts_left(shrinker, PART_STEP, NULL);
+
+        for (guint i = 0; i < steps->len; i++)
+            dropped |= drop_pauses(shrinker, (Step *) ((Part *) steps->pdata[i])->step);
     }
     parts_settle(parts);
 }

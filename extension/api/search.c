@@ -7,26 +7,22 @@
  */
 #include "postgres.h"
 
-#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 
 #include "edges/analysis.h"
 #include "edges/sessions.h"
 #include "edges/edges.h"
 #include "search/changes.h"
 #include "search/clock.h"
-#include "search/conflicts.h"
 #include "compat.h"
 #include "log/coverage.h"
 #include "log/recording.h"
 #include "search/pace.h"
+#include "search/pause.h"
+#include "search/points.h"
 #include "search/rewind.h"
-
-#define SCRATCH_PREFIX "isolate_scratch"
-#define MAX_STEPS 1000
 
 /* When the logs of finished runs have grown to this, the client starts afresh. */
 #define MAX_SPENT_LOG (UINT64CONST(64) * 1024 * 1024)
@@ -48,19 +44,19 @@ require_search(void)
                         errmsg("this session has not begun a search")));
 }
 
-static bool
-is_scratch(const char *name)
+static void
+require_scratch(void)
 {
-    return strncmp(name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)) == 0;
+    if (!superuser() || !database_is_scratch())
+        ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                        errmsg("only a superuser can search, and only in a scratch database")));
 }
 
 /* (by_session boolean, clock bigint) returns whether the tables can be rewound. */
 Datum
 isolate_search_begin(PG_FUNCTION_ARGS)
 {
-    if (!superuser() || !(is_scratch(get_database_name(MyDatabaseId)) || is_scratch(cluster_name)))
-        ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                        errmsg("only a superuser can search, and only in a scratch database")));
+    require_scratch();
     analysis_forget();
     coverage_start(PG_GETARG_BOOL(0));
     set_up_ended = PG_GETARG_INT64(1);
@@ -91,12 +87,13 @@ isolate_search_observe(PG_FUNCTION_ARGS)
     PG_RETURN_TEXT_P(cstring_to_text_with_len(states, count));
 }
 
-/* (pid int) */
+/* (pid int), in a search or in a run with pauses. */
 Datum
 isolate_search_open_gate(PG_FUNCTION_ARGS)
 {
-    require_search();
-    pace_open_gate(PG_GETARG_INT32(0));
+    require_scratch();
+    if (recording_refresh())
+        pace_open_gate(PG_GETARG_INT32(0));
     PG_RETURN_VOID();
 }
 
@@ -152,13 +149,16 @@ append_conflicts(StringInfo out, Conflicts *conflicts)
 }
 
 /*
- * (steps int, rewind boolean) ends a run, when no transaction is open, and makes
- * ready for the next.  common/protocol.h says what it returns.
+ * (steps int, rewind boolean, splitting int, conflicts boolean, ordered int) ends a run, when
+ * no transaction is open, and makes ready for the next.  The last is the DrawKinds whose order
+ * can be felt.  common/protocol.h says what it returns.
  */
 Datum
 isolate_search_turn(PG_FUNCTION_ARGS)
 {
-    int nsteps = Max(0, Min(PG_GETARG_INT32(0), MAX_STEPS));
+    int nsteps = Max(0, Min(PG_GETARG_INT32(0), MAX_PARTS));
+    Splitting splitting = PG_GETARG_INT32(2);
+    StringInfoData cycles;
     StringInfoData out;
 
     require_search();
@@ -169,7 +169,14 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     bool filled_log = pg_atomic_read_u64(&recording->spilled_bytes) >
                       Min(MAX_SPENT_LOG, recording->max_bytes / 2);
     bool grew = PG_GETARG_BOOL(1) && !filled_log && !(effects & EFFECT_CATALOG) && rewind_restore();
-    Conflicts *conflicts = nsteps > 0 ? conflicts_find(nsteps) : &(Conflicts){.kinds = ""};
+
+    /* Cycles name whole steps, so they come before the history is cut into parts. */
+    initStringInfo(&cycles);
+    append_cycles(&cycles);
+
+    Parts *parts = parts_new(nsteps);
+    Conflicts *conflicts =
+        PG_GETARG_BOOL(3) ? parts_find_conflicts(parts) : &(Conflicts){.kinds = ""};
 
     initStringInfo(&out);
     append_flag(&out, RUN_FILLED_LOG, filled_log);
@@ -180,10 +187,10 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     appendStringInfoChar(&out, '\n');
     if (!(effects & EFFECT_CATALOG))
         changes_append(&out);
-    appendStringInfoChar(&out, '\n');
-    append_cycles(&out);
-    appendStringInfoChar(&out, '\n');
+    appendStringInfo(&out, "\n%s\n", cycles.data);
     append_conflicts(&out, conflicts);
+    appendStringInfoChar(&out, '\n');
+    points_report(&out, parts, splitting, PG_GETARG_INT32(4));
     appendStringInfo(&out, "\n%s", gaps ? (char *) linitial(gaps) : "");
     analysis_begin_round();
     clock_set(set_up_ended);

@@ -174,7 +174,7 @@ cause_of_statement(void)
         return name_call(calls[depth - 1].function,
                          running_statement ? running_statement->last_table : InvalidOid);
     if (for_foreign_key)
-        return "a foreign key";
+        return CAUSE_FOREIGN_KEY;
     return running_statement && running_statement->utility ? "" : "a function";
 }
 

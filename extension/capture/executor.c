@@ -101,6 +101,8 @@ work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
     PG_END_TRY();
     Assert(running_statement == &plan->statement);
     statement_leave(&plan->statement);
+    if (finishing || !query->estate->es_opened_result_relations)
+        AT_POINT(statement_ends(&plan->statement, plan->scans != NULL));
 }
 
 static USUAL void

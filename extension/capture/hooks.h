@@ -8,6 +8,7 @@
 #include "nodes/nodes.h"
 #include "utils/relcache.h"
 
+#include "capture/running.h"
 #include "log/recording.h"
 
 struct ModifyTableState;
@@ -18,6 +19,11 @@ typedef struct SearchHooks
     void (*may_wait)(void); /* the backend or a statement begins */
     void (*message)(ErrorData *message);
     void (*will_follow_row)(void); /* to the version that replaced it */
+
+    /* search/pause.c */
+    void (*statement_begins)(void);
+    void (*statement_ends)(RunningStatement *statement, bool has_scans);
+    void (*before_row)(Relation table, ItemPointer row, bool speculative); /* NULL if it is new */
 
     /* search/effect.c */
     void (*statement)(void);
@@ -37,5 +43,12 @@ extern const char *imposed_session;
 /* As in IN_SEARCH(utility(command)).  A hook is called only during a search or such a turn. */
 #define IN_SEARCH(call)                                                                            \
     (recording_is_searched() || unlikely(imposed_step) ? search_hooks.call : (void) 0)
+
+/* The names of the points at which the client's message asks to pause; usually empty. */
+extern char message_pauses[];
+
+/* Likewise, for the hooks that a step with pauses needs outside a search too. */
+#define AT_POINT(call)                                                                             \
+    (recording_is_searched() || unlikely(message_pauses[0]) ? search_hooks.call : (void) 0)
 
 #endif

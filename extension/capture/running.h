@@ -45,6 +45,11 @@ typedef struct RunningStatement
     PendingWrite pending;
     bool rechecked;
 
+    /* For search/pause.c: */
+    Oid counted_table;
+    ItemPointerData counted_row;
+    bool counted;
+
     /* For update.c, the columns that this node was last found to give values in this table: */
     Bitmapset *given;
     const ModifyTableState *given_by;

@@ -38,6 +38,8 @@ static struct
     int32 unit; /* the first step of those that the client ties this one to, or 0 */
 } message;
 
+char message_pauses[MAX_PAUSES * (1 + MAX_STEP_DIGITS) + 1];
+
 /* Returns the length of what comes before a final label and number; or, with none, of it all. */
 static UNUSUAL int
 cut_number(const char *text, int length, const char *label, int32 *number)
@@ -56,9 +58,28 @@ cut_number(const char *text, int length, const char *label, int32 *number)
     return start;
 }
 
+/* Likewise, for a list of points. */
+static UNUSUAL int
+cut_pauses(const char *text, int length, char *pauses)
+{
+    int names = length;
+
+    while (names > 0 && length - names < (int) sizeof(message_pauses) - 1 &&
+           isalnum((unsigned char) text[names - 1]))
+        names--;
+
+    int start = names - (int) strlen(TAG_PAUSES);
+
+    if (start < 0 || memcmp(text + start, TAG_PAUSES, strlen(TAG_PAUSES)) != 0)
+        return length;
+    if (pauses)
+        strlcpy(pauses, text + names, length - names + 1);
+    return start;
+}
+
 /* Returns the length of what comes before a final tag. */
 static inline int
-cut_tag(const char *text, int length, int32 *step, int32 *unit)
+cut_tag(const char *text, int length, int32 *step, int32 *unit, char *pauses)
 {
     int close = length - (int) strlen(TAG_CLOSE);
 
@@ -66,7 +87,7 @@ cut_tag(const char *text, int length, int32 *step, int32 *unit)
     if (likely(close < 0 || memcmp(text + close, TAG_CLOSE, strlen(TAG_CLOSE)) != 0))
         return length;
 
-    int end = cut_number(text, close, TAG_UNIT, unit);
+    int end = cut_number(text, cut_pauses(text, close, pauses), TAG_UNIT, unit);
     int open = cut_number(text, end, TAG_OPEN, step);
 
     if (open < end)
@@ -84,7 +105,9 @@ follow_message(void)
         return;
     message.text = text;
     message.received = GetCurrentStatementStartTimestamp();
-    message.length = cut_tag(text, (int) strlen(text), &message.step, &message.unit);
+    message_pauses[0] = '\0';
+    message.length =
+        cut_tag(text, (int) strlen(text), &message.step, &message.unit, message_pauses);
     message.epoch = 0;
     if (unlikely(imposed_step))
         message.step = imposed_step;
@@ -139,7 +162,7 @@ own_text(const RunningStatement *statement)
     if (length <= 0 || !statement->source || statement->location < 0 ||
         only_comments_remain(text + length))
         length = (int) strlen(text);
-    return shortened(text, cut_tag(text, length, &step, &unit));
+    return shortened(text, cut_tag(text, length, &step, &unit, NULL));
 }
 
 static void
@@ -266,5 +289,6 @@ statement_begin(RunningStatement *statement)
     statement_log(statement);
     IN_SEARCH(may_wait());
     IN_SEARCH(statement());
+    AT_POINT(statement_begins());
     statement->caller = NULL;
 }

@@ -303,6 +303,7 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
     PG_END_TRY();
     Assert(running_statement == &utility.statement);
     statement_leave(&utility.statement);
+    AT_POINT(statement_ends(&utility.statement, false));
 }
 
 void

@@ -35,6 +35,17 @@ recorded_statement(Relation table)
     return recording_is_on() && table_is_recorded(table->rd_rel) ? running_statement : NULL;
 }
 
+/* The same, for a row that is about to be locked or written.  A step may pause here. */
+static inline RunningStatement *
+statement_at_row(Relation table, ItemPointer row, bool speculative)
+{
+    RunningStatement *statement = recorded_statement(table);
+
+    if (likely(statement))
+        AT_POINT(before_row(table, row, speculative));
+    return statement;
+}
+
 static void
 note_row(RunningStatement *statement, Relation table, VersionId row)
 {
@@ -191,7 +202,7 @@ static USUAL void
 on_insert(Relation table, TupleTableSlot *slot, CommandId command, int options,
           struct BulkInsertStateData *bulk)
 {
-    RunningStatement *statement = recorded_statement(table);
+    RunningStatement *statement = statement_at_row(table, NULL, false);
 
     if (likely(statement))
         prepare_insert(statement, table, command, slot, options);
@@ -204,7 +215,7 @@ static void
 on_insert_speculative(Relation table, TupleTableSlot *slot, CommandId command, int options,
                       struct BulkInsertStateData *bulk, uint32 token)
 {
-    RunningStatement *statement = recorded_statement(table);
+    RunningStatement *statement = statement_at_row(table, NULL, true);
 
     if (likely(statement))
         prepare_insert(statement, table, command, slot, options);
@@ -247,7 +258,7 @@ on_update(Relation table, ItemPointer old, TupleTableSlot *slot, CommandId comma
           Snapshot snapshot, Snapshot crosscheck, bool wait, TM_FailureData *failure,
           LockTupleMode *mode, TU_UpdateIndexes *update_indexes)
 {
-    RunningStatement *statement = recorded_statement(table);
+    RunningStatement *statement = statement_at_row(table, old, false);
 
     if (likely(statement))
     {
@@ -272,7 +283,7 @@ static TM_Result
 on_delete(Relation table, ItemPointer old, CommandId command, Snapshot snapshot,
           Snapshot crosscheck, bool wait, TM_FailureData *failure, bool moves)
 {
-    RunningStatement *statement = recorded_statement(table);
+    RunningStatement *statement = statement_at_row(table, old, false);
 
     if (likely(statement))
     {
@@ -294,7 +305,7 @@ static TM_Result
 on_lock(Relation table, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot, CommandId command,
         LockTupleMode mode, LockWaitPolicy policy, uint8 flags, TM_FailureData *failure)
 {
-    RunningStatement *statement = recorded_statement(table);
+    RunningStatement *statement = statement_at_row(table, tid, false);
 
     if (likely(statement))
         approach_row(statement, table, tid, mode, NULL, NULL);
@@ -323,6 +334,7 @@ on_lock(Relation table, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot
     if (likely(result == TM_Ok))
     {
         event.seen = image_in_slot(slot);
+        statement->counted_row = event.seen.tid;
         lock_log_row(statement, table, event.seen, mode, true);
     }
     if (skipped || failure->traversed || (result == TM_Deleted && !IsolationUsesXactSnapshot()))

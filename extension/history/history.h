@@ -178,6 +178,14 @@ struct Statement
     Vector sightings;
 };
 
+/* A place inside a step at which a search could have paused it, or did. */
+typedef struct Point
+{
+    const PointEvent *event;
+    const Statement *statement;
+    const Statement *outermost;
+} Point;
+
 typedef struct Session
 {
     const char *name;
@@ -299,6 +307,7 @@ typedef struct History
     Vector deadlocks;
     Vector holdings; /* for inspect/rows.c */
     Vector effects;  /* of EffectEvent */
+    Vector points;
     Vector suspects; /* transactions that returned a version which they should not have */
     Graph *graph;    /* over transactions, or over sessions */
     SessionNotes session_notes;

@@ -391,6 +391,16 @@ on_plan(const Backend *backend, const PlanEvent *event)
     statement->plan = EVENT_TAIL(event);
 }
 
+static void
+on_point(const Backend *backend, const PointEvent *event)
+{
+    Point *point = keep(Point);
+
+    *point = (Point){event, backend->statements.items[event->statement],
+                     backend->transaction->last_statement};
+    vector_push(&history->points, point);
+}
+
 Transaction *
 ingest_event(const Event *event, int log)
 {
@@ -453,6 +463,9 @@ ingest_event(const Event *event, int log)
             break;
         case EVENT_EFFECT:
             vector_push(&history->effects, unconstify(Event *, event));
+            break;
+        case EVENT_POINT:
+            on_point(backend, (const PointEvent *) event);
             break;
         case EVENT_UNDO:
             chains_undo(backend->transaction, (const UndoEvent *) event);

@@ -39,6 +39,7 @@ typedef enum EventType
     EVENT_ERROR,
     EVENT_SSI,
     EVENT_EFFECT,
+    EVENT_POINT,
     EVENT_UNDO,
     EVENT_END,
     EVENT_END_PREPARED
@@ -122,6 +123,8 @@ typedef struct UnitEvent
 /* A statement's text and parameters are cut to these. */
 #define MAX_TEXT_BYTES 16384
 #define MAX_PARAMETERS 256
+
+#define CAUSE_FOREIGN_KEY "a foreign key"
 
 /* A cut falls between characters, and the longest has four bytes. */
 #define text_may_be_cut(text) (strlen(text) > MAX_TEXT_BYTES - 4)
@@ -364,6 +367,18 @@ typedef struct EffectEvent
 } EffectEvent;
 
 #define ANY_ADVISORY_KEY 0
+
+/* Only during a search, once the backend has gone past the point; see search/pause.h. */
+typedef struct PointEvent
+{
+    Event event;
+    int32 statement;
+    int32 count;
+    Oid upserted;   /* the table, if ON CONFLICT has just found no row in its way */
+    char kind;      /* a PointKind */
+    bool after_row; /* a row or advisory lock was taken since the last statement ended */
+    bool paused;
+} PointEvent;
 
 /* This subtransaction, and all that began after it, rolled back. */
 typedef struct UndoEvent

@@ -23,7 +23,8 @@ typedef enum Pace
     PACE_UNPREPARED,
     PACE_FREE,
     PACE_CHECKED,
-    PACE_AT_GATE
+    PACE_AT_GATE,
+    PACE_PAUSED /* at a point inside a step, in a search or not */
 } Pace;
 
 #define PACE_SIGNAL SIGUSR2 /* which a backend otherwise ignores */

@@ -21,6 +21,10 @@
 #include "search/gate.h"
 
 #define A_DAY_IN_MILLISECONDS (24 * 60 * 60 * 1000)
+#define CLIENT_CHECK_MILLISECONDS 200
+
+/* From libpq/libpq.h, which would need the headers of GSSAPI and OpenSSL. */
+extern bool pq_check_connection(void);
 
 static bool armed;
 
@@ -50,16 +54,23 @@ prepare(void)
     armed = false;
 }
 
+void
+gate_sleep(void)
+{
+    if (WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+                  CLIENT_CHECK_MILLISECONDS, PG_WAIT_EXTENSION) == WL_TIMEOUT &&
+        MyProcPort && !pq_check_connection())
+        ClientConnectionLost = InterruptPending = true;
+    ResetLatch(MyLatch);
+}
+
 static void
 stop_at_gate(void)
 {
     Assert(CritSectionCount == 0);
     pg_atomic_write_u32(&own_log->pace, PACE_AT_GATE);
     while (is_paced() && pg_atomic_read_u32(&own_log->pace) == PACE_AT_GATE && !InterruptPending)
-    {
-        (void) WaitLatch(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH, -1, PG_WAIT_EXTENSION);
-        ResetLatch(MyLatch);
-    }
+        gate_sleep();
     pg_atomic_write_u32(&own_log->pace, PACE_FREE);
 }
 

@@ -12,4 +12,7 @@
 
 extern void gate_init(void);
 
+/* Wait a while for the observer.  If the client has died, leave an interrupt pending. */
+extern void gate_sleep(void);
+
 #endif

@@ -94,8 +94,9 @@ pace_open_gate(int pid)
 {
     PGPROC *proc = BackendPidGetProc(pid);
     pg_atomic_uint32 *pace = pace_of(proc);
-    uint32 at_gate = PACE_AT_GATE;
+    uint32 stopped = pace ? pg_atomic_read_u32(pace) : PACE_UNPREPARED;
 
-    if (pace && pg_atomic_compare_exchange_u32(pace, &at_gate, PACE_FREE))
+    if ((stopped == PACE_AT_GATE || stopped == PACE_PAUSED) &&
+        pg_atomic_compare_exchange_u32(pace, &stopped, PACE_FREE))
         SetLatch(&proc->procLatch);
 }

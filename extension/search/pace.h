@@ -12,6 +12,7 @@
  */
 extern void pace_observe(const int32 *pids, int count, char *states);
 
+/* Let a backend go on from its gate, or from a pause. */
 extern void pace_open_gate(int pid);
 
 #endif

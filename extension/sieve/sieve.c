@@ -379,6 +379,7 @@ dispatch(Lane *lane, const Event *event, Place place)
         case EVENT_PLAN:
         case EVENT_SSI:
         case EVENT_EFFECT:
+        case EVENT_POINT:
             break;
     }
 }

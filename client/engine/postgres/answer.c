@@ -44,6 +44,12 @@ answer_take_notice(void *data, const PGresult *notice)
         connection->effects |= g_ascii_strtoull(message + strlen(EFFECTS_NOTICE), NULL, 10);
         return;
     }
+    if (g_strcmp0(severity, "INFO") == 0 && message != NULL && PG(connection)->may_pause &&
+        g_str_has_prefix(message, PAUSED_NOTICE))
+    {
+        connection->paused = point_from_name(message + strlen(PAUSED_NOTICE));
+        return;
+    }
     if (connection->reply == NULL || severity == NULL || message == NULL)
         return;
     if (strcmp(severity, "INFO") == 0 && g_str_has_prefix(message, FLOWS_NOTICE))

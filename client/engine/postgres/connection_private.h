@@ -17,6 +17,7 @@ typedef struct PgConnection
     int exit_socket;                 /* after that, a copy of its socket; or -1 */
     PostgresPollingStatusType stage; /* of connecting */
     gboolean uninterruptible;
+    gboolean may_pause; /* its last message asked to */
     guint row_limit;
     Result *result;      /* the one whose rows are arriving */
     GPtrArray *prepared; /* the SQL of each statement, whose name is its index */

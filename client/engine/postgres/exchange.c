@@ -35,11 +35,19 @@ expect_reply(Connection *connection, gboolean sent, guint row_limit, GError **er
 
 /* A new string with the comment that tells the extension which step it is; or NULL, if none. */
 static char *
-tag_step(const char *sql, int step, int unit)
+tag_step(const Message *message)
 {
-    if (unit != 0)
-        return g_strdup_printf("%s\n/* isolate: step=%d unit=%d */", sql, step, unit);
-    return step != 0 ? g_strdup_printf("%s\n/* isolate: step=%d */", sql, step) : NULL;
+    if (message->step == 0)
+        return NULL;
+
+    GString *sql = g_string_new(message->sql);
+
+    g_string_append_printf(sql, "\n/* isolate: step=%d", message->step);
+    if (message->unit != 0)
+        g_string_append_printf(sql, " unit=%d", message->unit);
+    if (message->pauses != NULL)
+        g_string_append_printf(sql, TAG_PAUSES "%s", message->pauses);
+    return g_string_free(g_string_append(sql, " */"), FALSE);
 }
 
 static gboolean
@@ -48,7 +56,7 @@ send_message(Connection *connection, const Message *message, GError **error)
     int count = message->parameters != NULL ? (int) message->parameters->len : 0;
     g_autofree guint *types = g_new(guint, count);
     g_autofree const char **texts = g_new(const char *, count);
-    g_autofree char *tagged = tag_step(message->sql, message->step, message->unit);
+    g_autofree char *tagged = tag_step(message);
     const char *sql = tagged != NULL ? tagged : message->sql;
     PGconn *pq = PG(connection)->pq;
 
@@ -61,6 +69,7 @@ send_message(Connection *connection, const Message *message, GError **error)
         types[i] = value->type;
         texts[i] = value->text;
     }
+    PG(connection)->may_pause = message->pauses != NULL;
     if (message->traced)
         wire_begin(PG(connection));
     return expect_reply(connection,
@@ -75,6 +84,7 @@ end_reply(Connection *connection)
     PGTransactionStatusType status = PQtransactionStatus(PG(connection)->pq);
 
     connection->busy = FALSE;
+    connection->paused = (Point){0};
     connection->in_transaction = status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
     wire_end(PG(connection));
 }
@@ -151,7 +161,7 @@ prepare(Connection *connection, const char *sql, int step, GError **error)
         return TRUE;
 
     Name name = name_of(connection, sql);
-    g_autofree char *tagged = tag_step(sql, step, 0);
+    g_autofree char *tagged = tag_step(&(Message){sql, .step = step});
 
     if (!begin_message(connection, error) ||
         !expect_reply(connection,

@@ -100,8 +100,7 @@ release_in_order(Sessions *sessions, const ReleaseOrder *order, SessionSet await
             continue;
         runner = choose_released(order, at_gates);
         sessions_list_pending(sessions, runner, &busy);
-        if (!connection_execute(observer, error, "SELECT isolate.search_open_gate(%d)",
-                                sessions->connections[runner]->pid))
+        if (!search_open_gate(sessions->scratch, sessions->connections[runner], error))
             return FALSE;
     }
     for (guint i = 0; i < busy.count; i++)

@@ -48,6 +48,7 @@ extern gboolean views_read_recording(Scratch *scratch, Recording *recording, gbo
                                      GError **error);
 extern gboolean views_read_locks(Scratch *scratch, LockReading *reading, GError **error);
 extern void parse_mark_ordered(Scratch *scratch, const char *sql, Reply *reply);
+extern gboolean search_open_gate(Scratch *scratch, Connection *connection, GError **error);
 extern gboolean release_in_order(Sessions *sessions, const ReleaseOrder *order, SessionSet awaited,
                                  guint *culprit, GError **error);
 

@@ -11,9 +11,11 @@
     "CREATE OR REPLACE FUNCTION isolate.search_" #name signature                                   \
     " AS 'isolate', 'isolate_search_" #name "' LANGUAGE C STRICT;"
 
+#define DECLARE_OPEN_GATE DECLARE("(int) RETURNS void", open_gate)
+
 static const char declarations[] =
     DECLARE("(boolean, bigint) RETURNS boolean", begin) DECLARE("(int[]) RETURNS text", observe)
-        DECLARE("(int) RETURNS void", open_gate) DECLARE("(int, boolean) RETURNS text", turn);
+        DECLARE("(int, boolean, int, boolean, int) RETURNS text", turn) DECLARE_OPEN_GATE;
 
 /* Iterations add up to enough changes for autovacuum, whose statistics would change the plans. */
 static const char no_autovacuum[] =
@@ -123,15 +125,19 @@ begin(Scratch *scratch, Connection *owner, const char *set_up, Unit unit, gboole
 }
 
 static gboolean
-end_iteration(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iteration, GError **error)
+end_iteration(Scratch *scratch, Turning turning, Iteration *iteration, GError **error)
 {
     char steps[G_ASCII_DTOSTR_BUF_SIZE];
+    char splitting[] = {(char) ('0' + turning.splitting), '\0'};
+    char ordered[] = {(char) ('0' + turning.ordered), '\0'};
 
-    g_snprintf(steps, sizeof(steps), "%u", nsteps);
+    g_snprintf(steps, sizeof(steps), "%u", turning.nsteps);
 
     g_autoptr(Reply) reply =
-        connection_call(scratch->observer, "SELECT isolate.search_turn($1, $2)", 2,
-                        (const char *[]){steps, rewind ? "t" : "f"}, error);
+        connection_call(scratch->observer, "SELECT isolate.search_turn($1, $2, $3, $4, $5)", 5,
+                        (const char *[]){steps, turning.rewind ? "t" : "f", splitting,
+                                         turning.conflicts ? "t" : "f", ordered},
+                        error);
 
     if (reply == NULL)
         return FALSE;
@@ -143,6 +149,7 @@ end_iteration(Scratch *scratch, guint nsteps, gboolean rewind, Iteration *iterat
     iteration->anomalies = strsep(&cursor, "\n");
     iteration->draws = strsep(&cursor, "\n");
     iteration->conflicts = strsep(&cursor, "\n");
+    iteration->points = strsep(&cursor, "\n");
     iteration->gap = cursor;
     iteration->felt_key_order = strchr(effects, RUN_FELT_KEY_ORDER) != NULL;
     iteration->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
@@ -192,5 +199,28 @@ end(Scratch *scratch, GError **error)
                               " isolate.search_turn");
 }
 
+gboolean
+search_open_gate(Scratch *scratch, Connection *connection, GError **error)
+{
+    char pid[G_ASCII_DTOSTR_BUF_SIZE];
+
+    g_snprintf(pid, sizeof(pid), "%d", connection->pid);
+    connection->paused = (Point){0};
+
+    g_autoptr(Reply) reply = connection_call(
+        scratch->observer, "SELECT isolate.search_open_gate($1)", 1, (const char *[]){pid}, error);
+
+    return reply != NULL;
+}
+
+static gboolean
+allow_pauses(Scratch *scratch, gboolean allowed, GError **error)
+{
+    return connection_execute(scratch->observer, error, "%s",
+                              allowed ? DECLARE_OPEN_GATE
+                                      : "DROP FUNCTION isolate.search_open_gate");
+}
+
 const SearchOps postgres_search = {
-    start_clock, begin, release_in_order, end_iteration, read_flows, can_keep_plans, end, restore};
+    start_clock,    begin, release_in_order, end_iteration,    read_flows,
+    can_keep_plans, end,   restore,          search_open_gate, allow_pauses};

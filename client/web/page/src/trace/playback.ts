@@ -1,5 +1,5 @@
-// A trace indexed by frame. Frame 0 follows the set-up, and frame N the Nth step to be sent,
-// with all that it set off. Every panel asks the playback, so that no two can disagree.
+// A trace indexed by frame. Frame 0 follows the set-up, and frame N the Nth step to be sent or
+// resumed, with all that it set off. Every panel asks the playback, so that no two can disagree.
 
 import type * as T from "../schema";
 
@@ -47,6 +47,7 @@ export class Playback {
   private readonly sent = new Map<number, number>();
   private readonly ended = new Map<number, number>();
   private readonly waits = new Map<number, { frame: number; for: string[] }[]>();
+  private readonly pauses = new Map<number, { from: number; to: number; at: string }[]>();
   private readonly transactions: Map<string, T.Transaction>;
   private readonly bySession: Map<string, T.Transaction[]>;
   private readonly snapshots: Map<string, T.Statement[]>;
@@ -77,13 +78,19 @@ export class Playback {
 
   private addEvent(event: T.StepEvent): void {
     const count = this.eventCounts[this.last] ?? 0;
-    if (event.event === "sent") this.frames.push([]);
+    if (event.event === "sent" || event.event === "resumed") this.frames.push([]);
     const frame = this.last;
     this.frames[frame]?.push(event);
     this.eventCounts[frame] = count + 1;
     if (event.event === "waits") {
       const earlier = this.waits.get(event.step) ?? [];
       this.waits.set(event.step, [...earlier, { frame, for: event.for ?? [] }]);
+    } else if (event.event === "paused") {
+      const earlier = this.pauses.get(event.step) ?? [];
+      this.pauses.set(event.step, [...earlier, { from: frame, to: NEVER, at: event.at ?? "" }]);
+    } else if (event.event === "resumed") {
+      const pause = this.pauses.get(event.step)?.at(-1);
+      if (pause) pause.to = frame;
     } else (event.event === "sent" ? this.sent : this.ended).set(event.step, frame);
   }
 
@@ -100,7 +107,7 @@ export class Playback {
     return number ? this.trace.steps[number - 1] : undefined;
   }
 
-  /** The step that the frame sends. */
+  /** The step that the frame sends or resumes. */
   sentStep(frame: number): T.Step | undefined {
     return this.step(this.frames[frame]?.[0]?.step);
   }
@@ -118,9 +125,19 @@ export class Playback {
     return this.waits.get(step)?.findLast((wait) => wait.frame <= frame)?.for ?? [];
   }
 
+  /** The step's pauses that have begun by that frame. */
+  pausesBy(step: number, frame: number): { to: number; at: string }[] {
+    return this.pauses.get(step)?.filter((pause) => pause.from <= frame) ?? [];
+  }
+
+  /** Where the step stands in that frame, if it is paused. */
+  pausedAt(step: number, frame: number): string | undefined {
+    return this.pausesBy(step, frame).find((pause) => frame < pause.to)?.at;
+  }
+
   /** The steps that have been sent and have not ended. */
   waiting(frame: number): T.Step[] {
-    return [...this.waits.keys()]
+    return [...new Set([...this.waits.keys(), ...this.pauses.keys()])]
       .filter((step) => this.sentAt(step) <= frame && frame < this.endedAt(step))
       .flatMap((step) => this.step(step) ?? []);
   }

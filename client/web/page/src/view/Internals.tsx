@@ -27,8 +27,8 @@ function logOf(playback: Playback, frame: number): Entry[] {
     .flat()
     .flatMap((event): Entry[] => {
       const step = playback.step(event.step);
-      if (!step || event.event === "waits") return [];
-      if (event.event === "sent") return lines(step, true).map((line) => [step, line]);
+      if (step && event.event === "sent") return lines(step, true).map((line) => [step, line]);
+      if (!step || event.event !== "ended") return [];
       const error =
         step.sqlstate === null ? [] : [`ERROR: ${step.sqlstate}: ${step.message ?? ""}`];
       return [...lines(step, false), ...step.notices, ...error, ...asides(step)].map((line) => [

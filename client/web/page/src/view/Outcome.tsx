@@ -58,6 +58,14 @@ export function Outcome({
 }): JSX.Element {
   const ended = playback.endedAt(step.number);
   const blockers = <Whom playback={playback} names={playback.blockers(step.number, frame)} />;
+  const pausedAt = playback.pausedAt(step.number, frame);
+  const pauses = playback.pausesBy(step.number, frame);
+  if (pausedAt !== undefined)
+    return (
+      <span class="waits">
+        <Icon name="wait" /> pauses {pausedAt}
+      </span>
+    );
   if (frame < ended)
     return (
       <span class="waits">
@@ -71,10 +79,13 @@ export function Outcome({
     );
   return (
     <>
+      {pauses.length > 0 && (
+        <span class="waited">paused {pauses.map((pause) => pause.at).join(", ")}</span>
+      )}
       {playback.blockers(step.number, frame).length > 0 && (
         <span class="waited">
           waited for {blockers}
-          {ended > playback.sentAt(step.number) &&
+          {playback.sentStep(ended) !== step &&
             ` until step ${playback.sentStep(ended)?.number ?? ""}`}
           {step.raced && ", in a race with other waiters"}
         </span>

@@ -221,7 +221,7 @@ function Ending({ playback }: { playback: Playback }): JSX.Element {
 function FrameEvents({ playback, frame }: { playback: Playback; frame: number }): JSX.Element {
   const sentStep = playback.sentStep(frame);
   const released = (playback.frames[frame] ?? []).flatMap((event) =>
-    event.event === "ended" && event.step !== sentStep?.number
+    (event.event === "ended" || event.event === "paused") && event.step !== sentStep?.number
       ? (playback.step(event.step) ?? [])
       : [],
   );
@@ -231,8 +231,12 @@ function FrameEvents({ playback, frame }: { playback: Playback; frame: number })
     <div class="frame-events">
       {sentStep && (
         <p class="headline">
-          <b>Step {sentStep.number}</b> <Who playback={playback} name={sentStep.session} />{" "}
-          <Sql text={sentStep.sql} /> <Outcome playback={playback} step={sentStep} frame={frame} />
+          <b>
+            Step {sentStep.number}
+            {frame > playback.sentAt(sentStep.number) && " goes on"}
+          </b>{" "}
+          <Who playback={playback} name={sentStep.session} /> <Sql text={sentStep.sql} />{" "}
+          <Outcome playback={playback} step={sentStep} frame={frame} />
         </p>
       )}
       {sentStep && (sentStep.name ?? sentStep.note) && (

@@ -1,0 +1,277 @@
+/*
+ * A point is named by a count within its step, which must come out the same whenever the
+ * step meets the same data, in a new backend or in one that has its plans cached.
+ *
+ * - After a statement, nested or not, that has touched a table or taken a lock.  A snapshot
+ *   is taken before any hook of its statement, so this is the last stop before the next
+ *   one's.  What the planner runs does not count, since a cached plan skips it.  Nor does a
+ *   foreign key's check, or a statement that reads under its caller's snapshot.
+ * - Before a row is locked or written.  Locking a row and then writing it counts once.  An
+ *   upsert comes here after it has looked for a conflict.
+ * - Before a call of an advisory lock function.
+ *
+ * The last two are points only if a lock has been taken since a statement last ended, or
+ * in an upsert.  Otherwise the point after that statement does as well.
+ *
+ * All of them lie between calls into the access methods, where no lightweight lock is held
+ * and an error may be raised.  So a paused backend serves interrupts, and ends with its client.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "optimizer/planner.h"
+#include "utils/fmgrtab.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "capture/hooks.h"
+#include "capture/statement.h"
+#include "hot.h"
+#include "log/writer.h"
+#include "search/builtin.h"
+#include "search/gate.h"
+#include "search/pause.h"
+
+#define SCRATCH_PREFIX "isolate_scratch"
+#define MAX_ADVISORY_FUNCTIONS 32
+
+typedef struct Counts
+{
+    /* Of which step: */
+    uint64 recording;
+    uint64 round;
+    int32 step;
+
+    int32 statements;
+    int32 rows;
+    int32 advisory_calls;
+
+    /* Since the last point after a statement: */
+    bool locked;
+    bool looked;
+    bool controlled; /* it may have ended a transaction */
+} Counts;
+
+typedef struct Replaced
+{
+    Oid function;
+    PGFunction original;
+} Replaced;
+
+static Counts counts;
+static int planning; /* how many planners are at work */
+static Replaced replaced[MAX_ADVISORY_FUNCTIONS];
+static planner_hook_type previous_planner;
+
+static bool
+is_scratch(const char *name)
+{
+    return strncmp(name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)) == 0;
+}
+
+bool
+database_is_scratch(void)
+{
+    return is_scratch(cluster_name) || is_scratch(get_database_name(MyDatabaseId));
+}
+
+static bool
+has_points(void)
+{
+    return recording && statement_current_step() != 0 &&
+           (recording->searching || message_pauses[0] != '\0');
+}
+
+static bool
+is_counting(void)
+{
+    if (!has_points() || planning > 0 || !transaction_is_logged() || IsInParallelMode() ||
+        !INTERRUPTS_CAN_BE_PROCESSED())
+        return false;
+    if (counts.recording != recording->id || counts.round != recording->round ||
+        counts.step != statement_current_step())
+        counts = (Counts){recording->id, recording->round, statement_current_step()};
+    return true;
+}
+
+static bool
+is_asked_for(const PointEvent *point)
+{
+    for (const char *name = message_pauses; (name = strchr(name, point->kind)); name++)
+        if (strtol(name + 1, NULL, 10) == point->count)
+            return recording->searching || database_is_scratch();
+    return false;
+}
+
+/* The time spent here is not the statement's, so it does not count towards statement_timeout. */
+static void
+pause_at(const PointEvent *point)
+{
+    uint32 pace = pg_atomic_exchange_u32(&own_log->pace, PACE_PAUSED);
+    bool timed = get_timeout_active(STATEMENT_TIMEOUT);
+    TimestampTz left = get_timeout_finish_time(STATEMENT_TIMEOUT) - GetCurrentTimestamp();
+
+    Assert(InterruptHoldoffCount == 0 && CritSectionCount == 0);
+    if (timed)
+        disable_timeout(STATEMENT_TIMEOUT, true);
+    PG_TRY();
+    {
+        ereport(INFO,
+                (errcode(ERRCODE_SUCCESSFUL_COMPLETION), errhidestmt(true), errhidecontext(true),
+                 errmsg_internal(PAUSED_NOTICE "%c%d", point->kind, point->count)));
+        while (pg_atomic_read_u32(&own_log->pace) == PACE_PAUSED)
+        {
+            gate_sleep();
+            CHECK_FOR_INTERRUPTS();
+        }
+    }
+    PG_FINALLY();
+    {
+        pg_atomic_write_u32(&own_log->pace, pace);
+    }
+    PG_END_TRY();
+    if (timed)
+        enable_timeout_at(STATEMENT_TIMEOUT, GetCurrentTimestamp() + left);
+}
+
+static void
+pass(RunningStatement *statement, PointEvent point)
+{
+    point.after_row = counts.locked;
+    point.paused = is_asked_for(&point);
+    if (point.paused)
+        pause_at(&point);
+    if (!recording->searching)
+        return;
+    point.statement = statement ? statement_number(statement) : statement_of_message();
+    log_write(EVENT_POINT, &point, NULL);
+}
+
+static void
+before_row(Relation table, ItemPointer row, bool speculative)
+{
+    RunningStatement *statement = running_statement;
+
+    if (!is_counting())
+        return;
+    if (!row || statement->counted_table != RelationGetRelid(table) ||
+        !ItemPointerEquals(row, &statement->counted_row))
+    {
+        counts.rows++;
+        if (counts.locked || speculative)
+            pass(statement,
+                 (PointEvent){.kind = POINT_BEFORE_ROW,
+                              .count = counts.rows,
+                              .upserted = speculative ? RelationGetRelid(table) : InvalidOid});
+    }
+    statement->counted_table = row ? RelationGetRelid(table) : InvalidOid;
+    if (row)
+        statement->counted_row = *row;
+    counts.locked = true;
+}
+
+static Datum
+call_advisory(PG_FUNCTION_ARGS)
+{
+    const Replaced *entry = replaced;
+
+    if (is_counting())
+    {
+        counts.advisory_calls++;
+        if (counts.locked)
+            pass(running_statement,
+                 (PointEvent){.kind = POINT_BEFORE_ADVISORY, .count = counts.advisory_calls});
+        counts.locked = true;
+    }
+    while (entry->function != fcinfo->flinfo->fn_oid)
+        entry++;
+    return entry->original(fcinfo);
+}
+
+static void
+replace_advisory_functions(void)
+{
+    Replaced *next = replaced;
+
+    if (next->original)
+        return;
+    for (int i = 0; i < fmgr_nbuiltins && next < replaced + lengthof(replaced); i++)
+        if (strstr(fmgr_builtins[i].funcName, "_advisory_"))
+            *next++ = (Replaced){fmgr_builtins[i].foid,
+                                 builtin_replace(fmgr_builtins[i].foid, call_advisory)};
+}
+
+static bool
+is_counted_utility(const RunningStatement *statement)
+{
+    switch (statement->utility)
+    {
+        /* No hook follows a commit, so the BEGIN after it has to serve. */
+        case T_TransactionStmt:
+            counts.controlled |= !statement->opens_block;
+            return statement->opens_block && counts.controlled;
+        case T_CallStmt:
+        case T_ConstraintsSetStmt:
+        case T_DoStmt:
+        case T_ExecuteStmt:
+        case T_ExplainStmt:
+        case T_VariableSetStmt:
+        case T_VariableShowStmt:
+            return counts.looked || counts.locked;
+        default:
+            return IsTransactionState();
+    }
+}
+
+/* A cursor's statement counts at its first fetch. */
+static void
+after_statement(RunningStatement *statement, bool has_scans)
+{
+    if (!is_counting() || statement->counted || InNoForceRLSOperation())
+        return;
+    statement->counted = true;
+    counts.looked |= has_scans;
+    if (statement->utility
+            ? !is_counted_utility(statement)
+            : !(counts.looked || counts.locked) ||
+                  (running_statement && running_statement->snapshot == statement->snapshot))
+        return;
+    pass(statement, (PointEvent){.kind = POINT_AFTER_STATEMENT, .count = ++counts.statements});
+    counts.locked = counts.looked = counts.controlled = false;
+}
+
+static USUAL PlannedStmt *
+on_plan(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+    PlannedStmt *plan;
+
+    if (likely(!recording_refresh() || !has_points()))
+        return previous_planner(query, text, options, parameters);
+    replace_advisory_functions();
+    planning++;
+    PG_TRY();
+    {
+        plan = previous_planner(query, text, options, parameters);
+    }
+    PG_FINALLY();
+    {
+        planning--;
+    }
+    PG_END_TRY();
+    return plan;
+}
+
+void
+pause_init(void)
+{
+    previous_planner = planner_hook ? planner_hook : standard_planner;
+    planner_hook = on_plan;
+    search_hooks.statement_begins = replace_advisory_functions;
+    search_hooks.statement_ends = after_statement;
+    search_hooks.before_row = before_row;
+}

@@ -1,0 +1,314 @@
+"""Switching sessions inside a step: what a search finds there, and replaying its pauses."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+from test_explore import TABLE, explore, found, scenario
+
+DEADLOCK = ("deadlock", "40P01")
+ONE = [{"always": "SELECT count(*) <= 1 FROM seat", "name": "one"}]
+BROKEN = ("invariant", "one")
+BOTH_COUNT = [{"eventually": "SELECT n = 12 FROM t WHERE id = 1", "name": "one"}]
+SEAT = "CREATE TABLE seat (who text);"
+LOCK = "PERFORM pg_advisory_xact_lock(1);"
+
+
+def function(body, returns="void", kind="FUNCTION"):
+    result = f"RETURNS {returns}" if kind == "FUNCTION" else ""
+    return f"CREATE {kind} f() {result} LANGUAGE plpgsql AS $$ BEGIN {body} END $$;"
+
+
+def take_seat(lock=""):
+    body = f"{lock} IF NOT EXISTS (SELECT FROM seat) THEN INSERT INTO seat VALUES ('x'); END IF;"
+    return scenario(["SELECT f()"], ["SELECT f()"], setup=SEAT + function(body), invariants=ONE)
+
+
+def trigger(lock=""):
+    body = f"{lock} IF EXISTS (SELECT FROM seat) THEN RETURN NULL; END IF; RETURN NEW;"
+    return scenario(["INSERT INTO seat VALUES ('a')"], ["INSERT INTO seat VALUES ('b')"],
+                    setup=SEAT + function(body, "trigger") + "CREATE TRIGGER g BEFORE INSERT"
+                    " ON seat FOR EACH ROW EXECUTE FUNCTION f();", invariants=ONE)
+
+
+def insert_unless_taken(key=""):
+    sql = "INSERT INTO seat SELECT 'x' WHERE NOT EXISTS (SELECT FROM seat) ON CONFLICT DO NOTHING"
+    return scenario([sql], [sql], setup=f"CREATE TABLE seat (who text {key})", invariants=ONE)
+
+
+def upsert(action):
+    sql = f"INSERT INTO u VALUES (1, 'a') ON CONFLICT {action}"
+    return scenario([sql], [sql], setup="CREATE TABLE u (id int PRIMARY KEY, mail text UNIQUE)")
+
+
+def updates(first, second, rows=3):
+    setup = (f"CREATE TABLE r (up int PRIMARY KEY, down int UNIQUE, n int); INSERT INTO r"
+             f" SELECT i, -i, 0 FROM generate_series(1, {rows}) i")
+    return scenario(*([f"UPDATE r SET n = n + 1 WHERE {column} > -1000000"]
+                      for column in (first, second)),
+                    setup=setup, settings={"enable_seqscan": "off", "enable_bitmapscan": "off"})
+
+
+def message(lock=""):
+    sql = (f"SELECT set_config('my.n', n::text, true) FROM t WHERE id = 1 {lock};"
+           " UPDATE t SET n = current_setting('my.n')::int + 1 WHERE id = 1")
+    return scenario([sql], [sql], invariants=BOTH_COUNT)
+
+
+def advisory(first, second):
+    return scenario(*(["BEGIN", f"SELECT pg_advisory_xact_lock(k) FROM unnest(ARRAY{keys}) k",
+                       "COMMIT"] for keys in (first, second)))
+
+
+def unlock_before_commit(lock, unlock):
+    body = (f"DECLARE v int; BEGIN PERFORM {lock}(1); SELECT n INTO v FROM t WHERE id = 1;"
+            f" UPDATE t SET n = v + 1 WHERE id = 1; {unlock} END;")
+    return scenario(["SELECT f()"], ["SELECT f()"], setup=TABLE + function(body),
+                    invariants=BOTH_COUNT)
+
+
+def subquery(value):
+    return scenario(["UPDATE t SET n = n + 1 WHERE id = 1"],
+                    [f"UPDATE t SET n = {value} + 1 WHERE id = 1"], invariants=BOTH_COUNT)
+
+
+def procedure(commit):
+    body = (f"UPDATE t SET n = n - 1 WHERE id = 1; {commit} UPDATE t SET n = n + 1 WHERE id = 2;"
+            " PERFORM FROM t;")
+    return scenario(["CALL f()"], setup=TABLE + function(body, kind="PROCEDURE"),
+                    invariants=[{"always": "SELECT sum(n) = 30 FROM t", "name": "one"}])
+
+
+def inserts(first, second):
+    return scenario(*([{"sql": f"INSERT INTO t VALUES {rows}", "expect": "may error 23505"}]
+                      for rows in (first, second)))
+
+
+def outbox(before):
+    add = f"{before} INSERT INTO outbox DEFAULT VALUES"
+    return scenario([add], [add], setup="CREATE TABLE outbox (id serial PRIMARY KEY)", invariants=[
+        {"always": "SELECT coalesce(max(id), 0) = count(*) FROM outbox", "name": "one"}])
+
+
+# Each is the faulty scenario, its violation, and the scenario put right.
+RACES = {
+    "function checks then inserts": (take_seat(), BROKEN, take_seat(LOCK)),
+    "trigger checks then writes": (trigger(), BROKEN, trigger(LOCK)),
+    "statement checks then inserts": (insert_unless_taken(), BROKEN, insert_unless_taken("UNIQUE")),
+    "upsert meets a second key": (upsert("(id) DO UPDATE SET mail = 'a'"), ("error", "23505"),
+                                  upsert("DO NOTHING")),
+    "rows in opposite orders": (updates("up", "down"), DEADLOCK, updates("up", "up")),
+    "statements of one message": (message(), BROKEN, message("FOR UPDATE")),
+    "advisory locks in opposite orders": (advisory([1, 2], [2, 1]), DEADLOCK,
+                                          advisory([1, 2], [1, 2])),
+    "unlock before the commit": (
+        unlock_before_commit("pg_advisory_lock", "PERFORM pg_advisory_unlock(1);"), BROKEN,
+        unlock_before_commit("pg_advisory_xact_lock", "")),
+    "subquery is not rechecked": (subquery("(SELECT n FROM t WHERE id = 1)"), BROKEN,
+                                  subquery("n")),
+    "ids commit out of order": (outbox(""), BROKEN, outbox("SELECT pg_advisory_xact_lock(1);")),
+    "keys in opposite orders": (inserts("(3), (4)", "(4), (3)"), DEADLOCK,
+                                inserts("(3), (4)", "(3), (4)")),
+    "procedure commits half": (procedure("COMMIT;"), BROKEN, procedure("")),
+}
+
+
+def run(isolate, text, *options):
+    done = isolate("run", "-", "--format", "json", *options, input=text)
+    return json.loads(done.stdout)["scenarios"][0]
+
+
+def events(trace):
+    return [(event["step"], event["event"], event.get("at")) for event in trace["events"]]
+
+
+@pytest.mark.parametrize("name", RACES)
+def test_race_inside_a_step_is_found_and_replays(isolate, name):
+    text, violation, _ = RACES[name]
+    assert explore(isolate, text, "--whole-statements", status=0)["points"] == 0
+    search = explore(isolate, text, "--all", status=1)
+    (shown,) = [each for each in search["violations"] if (each["kind"], each["code"]) == violation]
+    assert search["complete"] and "pause: " in shown["scenario"]
+    assert events(run(isolate, shown["scenario"])) == events(shown["trace"])
+
+    full = explore(isolate, text, "--all", "--no-reduce", status=1)
+    assert (search["outcomes"], found(search)) == (full["outcomes"], found(full))
+
+
+@pytest.mark.parametrize("name", RACES)
+def test_correct_version_stays_clean(isolate, name):
+    search, full = (explore(isolate, RACES[name][2], *options, status=0)
+                    for options in ([], ["--no-reduce"]))
+    assert search["outcomes"] == full["outcomes"]
+
+
+@pytest.mark.parametrize("second, status", [("up", 0), ("down", 1)])
+def test_many_rows_cost_few_runs_and_are_named(isolate, second, status):
+    search = explore(isolate, updates("up", second, rows=2000), "--all", status=status)
+    assert search["complete"] and search["runs"] <= 60
+    assert any("repeats itself over many rows" in warning for warning in search["warnings"])
+
+
+def test_one_shared_row_among_many_is_paused_at(isolate):
+    setup = TABLE + "INSERT INTO t SELECT i, 0 FROM generate_series(3, 200) i;" + function(
+        "DECLARE v int; BEGIN FOR i IN 1..200 LOOP SELECT n INTO v FROM t WHERE id = i;"
+        " UPDATE t SET n = v + 1 WHERE id = i; END LOOP; END;")
+    text = scenario(["SELECT f()"], ["UPDATE t SET n = n + 1 WHERE id = 77"], setup=setup,
+                    invariants=[{"eventually": "SELECT n = 2 FROM t WHERE id = 77", "name": "one"}])
+    search = explore(isolate, text, "--all", status=1)
+    assert BROKEN in found(search) and search["runs"] <= 60
+
+
+@pytest.mark.parametrize("block", [False, True])
+def test_statements_on_one_row_cost_no_more_runs(isolate, block):
+    setup = TABLE + "CREATE TABLE c (id int PRIMARY KEY, t int REFERENCES t);"
+    sessions = [[f"INSERT INTO c VALUES ({i}, 1)", "SELECT n FROM t WHERE id = 1",
+                 "INSERT INTO t VALUES (3, 0) ON CONFLICT (id) DO UPDATE SET n = t.n + 1",
+                 f"UPDATE t SET n = n + {i} WHERE id = 1", f"DELETE FROM c WHERE id = {i}"]
+                for i in (1, 2)]
+    text = scenario(*(["BEGIN", *each, "COMMIT"] if block else each for each in sessions),
+                    setup=setup)
+    search, whole = (explore(isolate, text, "--all", "--jobs", 1, *options)
+                     for options in ([], ["--whole-statements"]))
+    assert (search["points"], search["runs"]) == (0, whole["runs"])
+
+
+def test_switch_that_cannot_be_made_is_named(isolate):
+    text = scenario(["BEGIN", "UPDATE t SET n = 1 WHERE id = 1", "COMMIT; SELECT n FROM t"],
+                    ["UPDATE t SET n = 2 WHERE id = 2"])
+    (warning,) = explore(isolate, text, status=0)["warnings"]
+    assert "S1's step at line 1 commits and goes on" in warning
+
+
+def test_points_are_counted_alike_once_plans_are_cached(isolate):
+    """The planner calls the stable function, until the statement gets a generic plan."""
+    setup = TABLE + ("CREATE FUNCTION least_id() RETURNS int STABLE LANGUAGE plpgsql"
+                     " AS $$ BEGIN RETURN (SELECT min(id) FROM t); END $$;") + function(
+        "PERFORM FROM t WHERE id = least_id(); UPDATE t SET n = n + 1 WHERE id = 2;")
+    text = scenario(*[["SELECT f()"]] * 3, setup=setup)
+    assert explore(isolate, text, "--no-reduce", "--jobs", 1, status=0)["runs"] > 20
+
+
+def test_every_shard_together_finds_a_race_inside_a_step(isolate):
+    shards = [explore(isolate, take_seat(), "--all", "--shard", f"{i}/2") for i in (1, 2)]
+    assert BROKEN in found(shards[0]) | found(shards[1])
+
+
+def written(*entries, **more):
+    return json.dumps({**json.loads(take_seat()), "steps": entries, **more})
+
+
+CALL = {"session": "S1", "sql": "SELECT f()"}
+PAUSED = {**CALL, "pause": "after statement 1"}
+OTHER = {**CALL, "session": "S2"}
+RESUME = {"resume": "S1"}
+
+
+def test_written_pauses_are_run_and_shown(isolate):
+    text = written({**CALL, "pause": " After  STATEMENT 1"}, OTHER,
+                   {**RESUME, "pause": "after statement 2"}, {**OTHER, "sql": "TABLE seat"}, RESUME)
+    trace = run(isolate, text)
+    assert events(trace) == [
+        (1, "sent", None), (1, "paused", "after statement 1"),
+        (2, "sent", None), (2, "ended", None),
+        (1, "resumed", "after statement 1"), (1, "paused", "after statement 2"),
+        (3, "sent", None), (3, "ended", None), (1, "resumed", "after statement 2"),
+        (1, "ended", None)]
+    assert trace["steps"][2]["rows"] == [["x"]] and trace["tables"]["seat"] == [["x"], ["x"]]
+    shown = isolate("run", "-", input=text).stdout
+    assert ".. pauses after statement 1" in shown and ".. goes on" in shown
+
+
+def test_pause_that_is_never_reached_is_a_warning(isolate):
+    trace = run(isolate, written({**CALL, "pause": "before row 9"}, OTHER, RESUME))
+    assert trace["ok"] and [warning["message"] for warning in trace["warnings"]] == [
+        "step 1 did not pause before row 9, as it came to no such point"]
+
+
+def test_time_in_a_pause_is_not_the_statements(isolate):
+    slow = {**OTHER, "sql": "SELECT pg_sleep(1.2)"}
+    sessions = {"S1": {"settings": {"statement_timeout": "1s"}}, "S2": {}}
+    assert run(isolate, written(PAUSED, slow, RESUME, sessions=sessions))["steps"][0]["rows"]
+
+
+def test_paused_step_can_be_cancelled(isolate):
+    cancel = {**OTHER, "sql": "SELECT pg_cancel_backend(pid), pg_sleep(0.5) FROM pg_stat_activity"
+              " WHERE application_name = 'S1' AND datname = current_database()"}
+    assert run(isolate, written(PAUSED, cancel, RESUME))["steps"][0]["sqlstate"] == "57014"
+
+
+@pytest.mark.parametrize("entries, cause", [
+    ([{**CALL, "pause": "after lunch"}], 'cannot pause "after lunch"'),
+    ([{**CALL, "pause": "before row 0"}], "with N from 1"),
+    ([PAUSED, OTHER], 'needs "- resume: S1"'),
+    ([PAUSED, CALL, RESUME], 'needs "- resume: S1"'),
+    ([CALL, RESUME], "S1 is not paused here"),
+    ([PAUSED, {**RESUME, "pause": "after statement 1"}, RESUME], "already come past"),
+    ([PAUSED, {**RESUME, "sql": "SELECT 1"}], 'unknown key "sql" in a resume'),
+])
+def test_bad_pause_is_a_bad_file(isolate, entries, cause):
+    done = isolate("run", "-", input=written(*entries))
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_step_goes_through_a_pause_and_back(isolate, tmp_path):
+    file = tmp_path / "paused.yaml"
+    file.write_text(written(PAUSED, OTHER, RESUME))
+    done = isolate("step", file, input="next\nnext\nnext\nback\nnext\nquit\n")
+    assert "goes on with SELECT f()" in done.stdout and done.stdout.count(".. goes on") >= 2
+    assert 'the invariant "one" is broken' in done.stdout
+    assert "S1 is still paused" in isolate("step", file, input="next\nS1: SELECT 1\n").stderr
+
+
+def test_shrink_keeps_only_the_pause_that_is_needed(isolate, tmp_path):
+    idle = {**OTHER, "sql": "SELECT 1"}
+    text = written(PAUSED, idle, {**RESUME, "pause": "after statement 2"}, OTHER, idle, RESUME)
+    saved = tmp_path / "small.yaml"
+    assert isolate("shrink", "-", "--save", saved, input=text).returncode == 1
+    trace = run(isolate, saved.read_text())
+    assert len(trace["steps"]) == 2 and saved.read_text().count("pause:") == 1 and not trace["ok"]
+
+
+def test_fix_proves_its_remedies_inside_steps_too(isolate):
+    fix = json.loads(isolate("fix", "-", "--format", "json", input=take_seat()).stdout)
+    assert fix["remedies"]
+    for remedy in fix["remedies"]:
+        explore(isolate, remedy["scenario"], status=0)
+    assert isolate("fix", "-", "--whole-statements", input=take_seat()).returncode == 0
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_no_backend_stays_paused_after_the_client_has_gone(isolate, make_server, tmp_path, how):
+    server = make_server()
+    database = server.create_database()
+    file = tmp_path / "paused.yaml"
+    file.write_text(written(PAUSED, OTHER, RESUME))
+
+    def paused():
+        return database.execute("SELECT pid FROM pg_stat_activity WHERE wait_event = 'Extension'")
+
+    with subprocess.Popen(isolate.command("step", file, "-d", database.conninfo),
+                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as client:
+        client.stdin.write(b"next\n")
+        client.stdin.flush()
+        wait_for(paused)
+        client.send_signal(how)
+        client.wait(30)
+    wait_for(lambda: not paused())
+
+
+def test_nothing_pauses_outside_a_scratch_database(database):
+    database.execute("CREATE EXTENSION isolate; CREATE TABLE t (n int)")
+    with database.session() as session:
+        session.execute("SELECT isolate.start()")
+        assert session.execute("SELECT count(*) FROM t\n/* isolate: step=1 pause=s1 */")
