@@ -73,8 +73,9 @@ typedef enum RunFlag
 
 typedef enum DrawKind
 {
-    DRAW_NUMBER = 1, /* it used a sequence */
-    DRAW_TIME = 2    /* it read the running clock, or slept */
+    DRAW_NUMBER = 1,  /* it used a sequence */
+    DRAW_TIME = 2,    /* it read the running clock, or slept */
+    DRAW_POSITION = 4 /* it put a row somewhere in a table */
 } DrawKind;
 
 /* With the search's seed in this setting, an ordinary run draws the same random values. */
@@ -154,6 +155,7 @@ typedef enum PlaceKind
     PLACE_LOCAL = 'q',     /* q<subquery>.<column>, in this statement alone */
     PLACE_FELT = '!',      /* where values are sorted, compared, computed with or computed */
     PLACE_EVERYWHERE = '*',
+    PLACE_ROW_ORDER = 'o', /* that in which the statement happens to meet rows */
 
     /* These say something of the other place: */
     PLACE_LITERAL = '#', /* #<integer> is written there */

@@ -14,22 +14,31 @@ import psycopg2
 import pytest
 
 from harness import traffic
+from harness.workbench import Workbench
 
 SEEDS = range(*map(int, os.environ.get("ISOLATE_SEEDS", "0:40").split(":")))
 HAMMER_SEEDS = range(*map(int, os.environ.get("ISOLATE_HAMMER_SEEDS", "0:5").split(":")))
 ROUNDS = 30
 
 
-@pytest.fixture
-def explore(isolate, server):
-    def explore(scenario, *options):
-        text = scenario if isinstance(scenario, str) else json.dumps(scenario)
-        done = isolate("explore", "-", "--all", "--jobs", 1, "--max-time", 40, "--format", "json",
-                       "-d", server.conninfo(), *options, input=text)
-        assert done.returncode in (0, 1), done.stderr + done.stdout + text
-        return json.loads(done.stdout)
+@pytest.fixture(scope="module")
+def explore(isolate, tmp_path_factory):
+    """One workbench serves them all, since a server takes longer to start than most searches."""
+    store = tmp_path_factory.mktemp("store") / "workbench.db"
+    bench = Workbench(isolate.command("serve", "--port", 0, "--store", store))
 
-    return explore
+    def explore(scenario, **options):
+        text = scenario if isinstance(scenario, str) else json.dumps(scenario)
+        job = bench.call("explore", text=text, **options)
+        deadline = time.monotonic() + 60
+        while job["state"] == "running":
+            time.sleep(0.03)
+            job = bench.call("job" if time.monotonic() < deadline else "stop", job=job["job"])
+        assert job["result"] and job["result"]["complete"], (job, text)
+        return job["result"]
+
+    yield explore
+    bench.stop()
 
 
 def verdict(search):
@@ -48,8 +57,12 @@ def scenario(setup, *sessions, eventually=None):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_reduced_search_finds_what_the_full_one_does(explore, seed):
     generated, _ = traffic.generate(seed)
-    assert verdict(explore(generated)) == verdict(explore(generated, "--no-reduce")), (
-        json.dumps(generated))
+
+    # With every switch inside its statements, a larger one has thousands of orders.
+    whole = len(generated["steps"]) > 4 or generated["steps"][-1]["session"] == "C"
+    reduced, full = (explore(generated, whole_statements=whole, no_reduce=no_reduce)
+                     for no_reduce in (False, True))
+    assert verdict(reduced) == verdict(full), json.dumps(generated)
 
 
 def play(connection, steps, start, rng):
@@ -141,10 +154,13 @@ DRAW = {"sql": "INSERT INTO t (v) VALUES (3) RETURNING id", "into": "id"}
              "INSERT INTO t (v) VALUES (1), (2)",
              *([f"UPDATE t SET id = DEFAULT WHERE v = {v}"] for v in (1, 2)),
              eventually="SELECT bool_and(id = v + 2) FROM t"),
+    scenario(SERIAL, A, B, eventually="SELECT array_agg(v) = '{1,2}' FROM t"),
+    scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t LIMIT 1"),
     scenario("SELECT", ["SELECT 1"], ["SELECT 2"], eventually=":committed = '{A,B}'"),
 ], ids=["equal to a column", "equal to a literal", "sorted", "whole row", "variables", "condition",
         "arithmetic", "check", "generated", "index", "set-up's row", "foreign key", "trigger",
-        "inlined function", "identity in an update", "order of commits"])
+        "inlined function", "identity in an update", "invariant's list", "invariant's limit",
+        "order of commits"])
 def test_order_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
 
@@ -187,7 +203,7 @@ def test_outcomes_are_counted_up_to_a_renaming_of_drawn_numbers(explore):
     """Whose id ends up in the other table is an outcome; which number that is, is not."""
     session = [DRAW, "UPDATE last SET id = :id"]
     both = scenario(SERIAL + "CREATE TABLE last AS SELECT 0 AS id", session, session)
-    assert explore(both)["outcomes"] == explore(both, "--no-reduce")["outcomes"] == 2
+    assert explore(both)["outcomes"] == explore(both, no_reduce=True)["outcomes"] == 2
 
 
 def test_enum_values_are_the_same_after_a_new_set_up(explore):
@@ -196,7 +212,7 @@ def test_enum_values_are_the_same_after_a_new_set_up(explore):
                INSERT INTO t VALUES (10), (20)"""
     reads = ["BEGIN", "SELECT sum(v) FROM t", "SELECT max(v) FROM t", "COMMIT"]
     both = scenario(setup, reads, ["BEGIN", "UPDATE t SET v = v + 9", "COMMIT"])
-    assert explore(both)["outcomes"] == explore(both, "--no-reduce")["outcomes"] == 3
+    assert explore(both)["outcomes"] == explore(both, no_reduce=True)["outcomes"] == 3
 
 
 @pytest.mark.parametrize("sessions, statements, meet, runs", [
@@ -213,5 +229,5 @@ def test_many_keys_conflict_only_if_two_are_equal(explore, key, more, runs):
     setup = f"CREATE TABLE t AS SELECT {key.format(0)} AS k; ALTER TABLE t ADD PRIMARY KEY (k)"
     sessions = ([f"INSERT INTO t SELECT {key.format('i')} FROM generate_series({i}, {i + 199}) i "
                  "ON CONFLICT DO NOTHING"] for i in (1, 1 + more))
-    options = ["--whole-statements"] if runs > 1 else []  # or the conflict would bring pauses
-    assert explore(scenario(setup, *sessions), *options)["runs"] == runs
+    whole = runs > 1  # or the conflict would bring pauses
+    assert explore(scenario(setup, *sessions), whole_statements=whole)["runs"] == runs

@@ -21,6 +21,7 @@ struct Job
     gboolean stopping;
     json_t *record; /* its members are replaced, never changed, so a shallow copy is safe to use */
     gboolean whole_statements;
+    gboolean no_reduce;
 };
 
 /* Takes over the line on the job's progress.  Returns FALSE once it is to stop. */
@@ -93,7 +94,8 @@ jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *argumen
                  options,
                  FALSE,
                  record,
-                 json_is_true(json_object_get(arguments, "whole_statements"))};
+                 member_is_true(arguments, "whole_statements"),
+                 member_is_true(arguments, "no_reduce")};
     g_ptr_array_add(workspace->running, job);
     json_array_append_new(workspace->jobs, record);
     forget_oldest(workspace->jobs);
@@ -147,6 +149,7 @@ static json_t *
 explore(Job *job, GError **error)
 {
     SearchOptions how = {.all = TRUE,
+                         .no_reduce = job->no_reduce,
                          .whole_statements = job->whole_statements,
                          .declared_too = TRUE,
                          .progress = report_search,
@@ -215,7 +218,8 @@ static API_HANDLER(api_fix)
 
 const ApiOperation job_operations[] = {
     {"explore", "Start a job that tries every order of the sessions' steps",
-     ARGUMENTS(SEARCHED), FALSE, api_explore},
+     ARGUMENTS(SEARCHED, {"no_reduce", JSON_TRUE, FALSE, "Run even the orders that cannot differ"}),
+     FALSE, api_explore},
     {"shrink", "Start a job that finds the fewest steps that still fail",
      ARGUMENTS(SEARCHED), FALSE, api_shrink},
     {"fix", "Start a job that finds changes that remove the failure, each proved by exploring",

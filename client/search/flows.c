@@ -186,7 +186,8 @@ learn_word(Flows *flows, const Flow *flow, int origin, guint64 statement, char *
     char *first = is_reversed ? other : word;
     char *second = is_reversed ? word : other;
 
-    if (*first == PLACE_LITERAL)
+    /* What a step's scans can feel is recorded, and shows in its conflicts. */
+    if (*first == PLACE_LITERAL || (*first == PLACE_ROW_ORDER && flow->step != NULL))
         return;
 
     Place *place = read_place(flows, flow, origin, statement, first);
@@ -259,6 +260,8 @@ flows_judge(Flows *flows, guint effects)
     if ((effects & (EFFECT_START_TIME | EFFECT_CLOCK)) &&
         (all_felt || class_of(special_place(flows, PLACE_CLOCK)) == felt))
         effects |= FELT_TIMES;
+    if (class_of(special_place(flows, PLACE_ROW_ORDER)) == felt)
+        effects |= FELT_ROW_ORDER;
     return effects;
 }
 

@@ -14,9 +14,10 @@
 /* What the flows add to a search's StepEffect bits. */
 typedef enum FeltEffect
 {
-    FELT_NUMBERS = 1 << 28,  /* some drawn number is more than a name */
-    FELT_TIMES = 1 << 29,    /* likewise, some reading of the clock */
-    FELT_KEY_ORDER = 1 << 30 /* rows may have been taken in the order of either */
+    FELT_ROW_ORDER = 1 << 27, /* an invariant takes rows in no stated order */
+    FELT_NUMBERS = 1 << 28,   /* some drawn number is more than a name */
+    FELT_TIMES = 1 << 29,     /* likewise, some reading of the clock */
+    FELT_KEY_ORDER = 1 << 30  /* rows may have been taken in the order of either */
 } FeltEffect;
 
 typedef struct Flows Flows;

@@ -137,6 +137,8 @@ space_renames_numbers(const SearchSpace *space)
 guint
 space_ordered_draws(const SearchSpace *space)
 {
+    if (space->effects & FELT_ROW_ORDER)
+        return DRAW_NUMBER | DRAW_TIME | DRAW_POSITION;
     if (space->effects & FELT_KEY_ORDER)
         return DRAW_NUMBER | DRAW_TIME;
     return (space_renames_numbers(space) ? 0 : DRAW_NUMBER) |

@@ -51,7 +51,7 @@ typedef struct SearchSpace
 /* The effects that change which orders are alike, or which outcomes. */
 #define SPACE_EFFECTS                                                                              \
     (EFFECT_START_TIME | EFFECT_CLOCK | EFFECTS_SEEDED | EFFECT_IDENTITY | NUMBER_EFFECTS |        \
-     FELT_TIMES | FELT_KEY_ORDER)
+     FELT_TIMES | FELT_KEY_ORDER | FELT_ROW_ORDER)
 #define NUMBER_EFFECTS (EFFECT_SEQUENCE | FELT_NUMBERS)
 
 /* Fails if there are too many steps.  Twins are looked for only if asked. */

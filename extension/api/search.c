@@ -143,7 +143,8 @@ append_conflicts(StringInfo out, Conflicts *conflicts)
         if (conflicts->steps[step].commits_write)
             conflicts->kinds[(step - 1) * (conflicts->nsteps + 1)] = CONFLICT_COMMITS_WRITE;
         appendStringInfoChar(out, '0' + (effects & EFFECT_SEQUENCE ? DRAW_NUMBER : 0) +
-                                      (effects & (EFFECT_CLOCK | EFFECT_SLEEP) ? DRAW_TIME : 0));
+                                      (effects & (EFFECT_CLOCK | EFFECT_SLEEP) ? DRAW_TIME : 0) +
+                                      (conflicts->steps[step].places_row ? DRAW_POSITION : 0));
     }
     appendStringInfo(out, "\n%s", conflicts->kinds);
 }

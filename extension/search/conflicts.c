@@ -118,6 +118,9 @@ note_transaction(Conflicts *conflicts, const Transaction *transaction)
         for (int j = 0; (j = bms_next_member(releases, j)) > 0;)
             if (is_step(conflicts, j) && conflicts->steps[j].moment > conflicts->steps[i].moment)
                 conflicts->steps[i].releases = bms_add_member(conflicts->steps[i].releases, j);
+    vector_foreach(const Version, version, transaction->versions)
+        if (image_exists(&version->after) && is_step(conflicts, version->statement->step))
+            conflicts->steps[version->statement->step].places_row = true;
     if (is_committed(transaction) && transaction->kept_writes > 0 &&
         is_step(conflicts, transaction->last_statement->step))
         conflicts->steps[transaction->last_statement->step].commits_write = true;

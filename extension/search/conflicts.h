@@ -17,6 +17,7 @@ typedef struct Footprint
     uint32 effects;
     Bitmapset *releases; /* the later steps that release what it locked */
     bool commits_write;
+    bool places_row;
     const Read *sole_lock; /* the scan, if all that it did was to lock or write one row */
 } Footprint;
 

@@ -40,6 +40,7 @@ typedef const char *Place;
 static const char felt[] = {PLACE_FELT, '\0'};
 static const char everywhere[] = {PLACE_EVERYWHERE, '\0'};
 static const char the_clock[] = {PLACE_CLOCK, '\0'};
+static const char row_order[] = {PLACE_ROW_ORDER, '\0'};
 static const char drawn[] = {PLACE_DRAWN, '\0'};
 
 typedef struct Walk
@@ -297,9 +298,26 @@ place_of_sublink(Walk *walk, SubLink *link)
     walk->sublink = link->subselect;
     feel(link->testexpr, walk);
     walk->sublink = outer;
+    if (link->subLinkType == ARRAY_SUBLINK && !((Query *) link->subselect)->sortClause)
+        join(walk, row_order, felt);
     if (link->subLinkType == ARRAY_SUBLINK || link->subLinkType == MULTIEXPR_SUBLINK)
         feel_outputs(walk, (Query *) link->subselect);
     return link->subLinkType == EXPR_SUBLINK ? output_place(walk, link->subselect, 1) : felt;
+}
+
+static Place
+place_of_aggregate(Walk *walk, Aggref *call)
+{
+    /* What gives text, an array or JSON mostly lists its rows. */
+    if (!call->aggorder && !call->aggdistinct && call->aggtype != NUMERICOID &&
+        get_typlen(call->aggtype) < 0)
+        join(walk, row_order, felt);
+
+    /* count(x) asks only whether x is null. */
+    if (call->aggfnoid != F_COUNT_ANY || call->aggfilter || call->aggdistinct || call->aggorder)
+        return place_of_other(walk, (Node *) call);
+    place_of(walk, (Node *) linitial_node(TargetEntry, call->args)->expr);
+    return felt;
 }
 
 static void
@@ -334,6 +352,17 @@ walk_ranges(Walk *walk, const Query *query)
     return rest;
 }
 
+static bool
+has_unsorted_window(const Query *query)
+{
+    ListCell *cell;
+
+    foreach(cell, query->windowClause)
+        if (lfirst_node(WindowClause, cell)->orderClause == NIL)
+            return true;
+    return false;
+}
+
 static void
 walk_query(Walk *walk, Query *query)
 {
@@ -352,6 +381,9 @@ walk_query(Walk *walk, Query *query)
         if (output->ressortgroupref != 0)
             join(walk, place, felt);
     }
+    if (has_unsorted_window(query) ||
+        ((query->limitCount || query->limitOffset || query->hasDistinctOn) && !query->sortClause))
+        join(walk, row_order, felt);
     if (target)
         assign(walk, target->relid, query->targetList);
     if (target && query->onConflict)
@@ -410,15 +442,7 @@ place_of(Walk *walk, Node *node)
             place_of(walk, (Node *) ((NullTest *) node)->arg);
             return felt;
         case T_Aggref:
-        {
-            Aggref *call = (Aggref *) node;
-
-            /* count(x) asks only whether x is null. */
-            if (call->aggfnoid != F_COUNT_ANY || call->aggfilter || list_length(call->args) != 1)
-                return place_of_other(walk, node);
-            place_of(walk, (Node *) linitial_node(TargetEntry, call->args)->expr);
-            return felt;
-        }
+            return place_of_aggregate(walk, (Aggref *) node);
         default:
             return place_of_other(walk, node);
     }
