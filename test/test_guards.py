@@ -4,10 +4,13 @@ Each schedule is code as an application or an ORM sends it. The extension alone 
 does under `isolate record`: once kept whole, and once through the sieve. A model labelled them.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg2
 import pytest
+
+from test_faults import wait_for
 
 SETUP = """
 CREATE TABLE w (id int PRIMARY KEY, n int, name text, version int);
@@ -58,6 +61,20 @@ EXCEPTION WHEN check_violation THEN INSERT INTO log VALUES ('waits');
 END $$;
 CREATE FUNCTION locked_n() RETURNS int LANGUAGE plpgsql AS $$
 BEGIN RETURN (SELECT n FROM w WHERE id = 1 FOR UPDATE); END $$;
+CREATE FUNCTION performs() RETURNS bool LANGUAGE plpgsql AS $$
+BEGIN PERFORM * FROM w WHERE id = 1 FOR UPDATE; RETURN FOUND; END $$;
+CREATE FUNCTION drops_n() RETURNS bool LANGUAGE plpgsql AS $$
+BEGIN PERFORM locked_n(); RETURN true; END $$;
+CREATE FUNCTION keeps_n() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE v int; BEGIN SELECT n INTO v FROM w WHERE id = 1 FOR UPDATE; END $$;
+CREATE FUNCTION adds(reload bool) RETURNS void LANGUAGE plpgsql STRICT AS $$
+DECLARE v int;
+BEGIN
+    SELECT n INTO v FROM w WHERE id = 1;
+    IF reload THEN SELECT n INTO v FROM w WHERE id = 1 FOR UPDATE;
+    ELSE PERFORM n FROM w WHERE id = 1 FOR UPDATE; END IF;
+    UPDATE w SET n = v + 5 WHERE id = 1;
+END $$;
 """
 
 # A loads row 1, and B changes it.
@@ -70,12 +87,19 @@ REFUSED = "A: UPDATE w SET n = 1, version = 1 WHERE id = 1 AND version = 0"
 RETRIED = "A: UPDATE w SET n = 2, version = 2 WHERE id = 1 AND version = 1"
 IGNORED = "A: INSERT INTO w VALUES (3, 0, 'cy', 0) ON CONFLICT DO NOTHING"
 DUPLICATE = "A: INSERT INTO w VALUES (3, 0, 'cy', 0) -- 23505"
+UPSERT = "A: INSERT INTO w VALUES (3, 10, 'cy', 0) ON CONFLICT (id) DO UPDATE SET "
 LOGS = "A: INSERT INTO log VALUES ('a')"
 BOOKS = "A: UPDATE event SET booked = booked + 1 WHERE id = 1 -- 23514"
 
 
 def locked(*statements, read="SELECT * FROM w WHERE id = 1 FOR UPDATE"):
     return [f"A: {sql}" for sql in ("BEGIN", read, *statements, "COMMIT")]
+
+
+def relocked(read):
+    """A has loaded only n, and writes it after this second read."""
+    return ["A: SELECT n FROM w WHERE id = 1", STALE[1],
+            *locked("UPDATE w SET n = 5 WHERE id = 1", read=read)]
 
 
 def prepared(update):
@@ -180,6 +204,42 @@ CASES = {
     "reloads through a function": ("note", "under a row lock", [
         "A: SELECT n FROM w WHERE id = 1", STALE[1],
         *locked("UPDATE w SET n = 2 WHERE id = 1", read="SELECT locked_n()")]),
+    "locks by PERFORM": ("anomaly", "lost update", relocked("SELECT performs()")),
+    "reloads through a function, by PERFORM": ("anomaly", "lost update", relocked(
+        "SELECT drops_n()")),
+    "reloads in a function that returns nothing": ("anomaly", "lost update", relocked(
+        "SELECT keeps_n()")),
+    "only sorts by the stale column": ("anomaly", "lost update", relocked(
+        "SELECT id FROM w ORDER BY n FOR UPDATE")),
+    "only sorts by it in a subquery": ("anomaly", "lost update", relocked(
+        "SELECT id FROM (SELECT * FROM w ORDER BY n LIMIT 2 FOR UPDATE) s")),
+    "only joins by the stale column": ("anomaly", "lost update", relocked(
+        "SELECT w.id FROM w JOIN (VALUES (0), (1)) v (n) ON w.n = v.n FOR UPDATE OF w")),
+    "sorts by the stale column, and returns it": ("note", "under a row lock", relocked(
+        "SELECT id, n FROM w ORDER BY n FOR UPDATE")),
+    "returns it through a lateral function": ("note", "under a row lock", relocked(
+        "SELECT g FROM w, generate_series(0, n) g FOR UPDATE OF w")),
+    "sorts by it both times": ("note", "turned away", [
+        "A: SELECT id FROM w ORDER BY n, id LIMIT 1", STALE[1], REFUSED,
+        "A: SELECT id FROM w ORDER BY n, id LIMIT 1", LOGS]),
+    "get or create by an upsert": ("note", "again, under a row lock", [
+        *ABSENT, UPSERT + "id = excluded.id RETURNING *", LOGS]),
+    "get or create by an upsert, and a deposit": ("note", "writes to the row)\n", [
+        *ABSENT, "A: BEGIN", UPSERT + "id = w.id RETURNING *",
+        "A: UPDATE w SET n = 30 WHERE id = 3", "A: COMMIT"]),
+    "get or create by an upsert into a partition": ("note", "again, under a row lock", [
+        "A: SELECT n FROM parted WHERE id = 3", "B: INSERT INTO parted VALUES (3, 1)",
+        "A: INSERT INTO parted VALUES (3, 0) ON CONFLICT (id) DO UPDATE SET id = 3 RETURNING n",
+        LOGS]),
+    "an upsert that returns nothing, and gives up": ("note", "turned away", [
+        *ABSENT, UPSERT + "id = excluded.id"]),
+    "an upsert that returns only the key, and a deposit": ("anomaly", "", [
+        *ABSENT, UPSERT + "id = excluded.id, n = w.n RETURNING id",
+        "A: UPDATE w SET n = 20 WHERE id = 3"]),
+    "an upsert that repeats the other's deposit": ("anomaly", "", [
+        *ABSENT, UPSERT + "n = excluded.n RETURNING *"]),
+    "an upsert that returns the row, and the other's deposit again": ("anomaly", "repeats or", [
+        *ABSENT, UPSERT + "id = excluded.id RETURNING *", "A: UPDATE w SET n = 10 WHERE id = 3"]),
     "reloads, and writes another column": ("note", "under a row lock", [
         *STALE, *locked("UPDATE w SET name = 'di' WHERE id = 1")]),
     "reloads, and saves every column": ("note", "under a row lock", [
@@ -323,6 +383,23 @@ def test_each_schedule_gets_its_verdict_and_its_words(database, unit):
             if found != verdict or words not in explanation:
                 wrong.append(f"{name} (whole: {observer is whole}): {found}\n{explanation}")
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("reload, verdict", [(True, "note"), (False, "anomaly")])
+def test_a_function_guards_its_own_read_by_select_into(database, reload, verdict):
+    database.execute(f"CREATE EXTENSION isolate; {SETUP}")
+    database.execute(f"ALTER DATABASE {database.name} SET session_preload_libraries = isolate")
+    observer = database.session(options="-c isolate.record=off")
+    first, second = database.session(), database.session()
+    observer.execute("SELECT isolate.start()")
+    first.execute("BEGIN; UPDATE w SET n = 1 WHERE id = 1")
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(second.execute, "SELECT adds(%s)", [reload])
+        wait_for(lambda: observer.value("SELECT pg_blocking_pids(%s)", [second.pid]))
+        first.execute("COMMIT")
+        call.result()
+    observer.execute("SELECT isolate.stop()")
+    assert judgement(observer)[0] == verdict
 
 
 def test_notes_by_session_cost_about_as_much_as_the_edges(database):

@@ -9,7 +9,7 @@
 #include "capture/columns.h"
 #include "capture/demand.h"
 #include "hot.h"
-#include "log/event.h"
+#include "log/delivery.h"
 
 /* Most of these sets are empty. */
 static inline bool
@@ -33,6 +33,24 @@ translate_keys(Picker *picker, const Plan *plan, int varno)
     }
 }
 
+/* Of the columns that are used below, those that go into no entry which is sent. */
+static OCCASIONAL Bitmapset *
+unsent_below(const Demand *demand, const Plan *plan, int varno, const Bitmapset *used)
+{
+    Bitmapset *sent = NULL;
+    ListCell *cell;
+
+    foreach(cell, plan->targetlist)
+    {
+        TargetEntry *entry = lfirst(cell);
+
+        if (demand->all_used ? !entry->resjunk
+                             : column_is_sent(demand->used, demand->unsent, entry->resno))
+            sent = columns_add(sent, entry->expr, varno);
+    }
+    return bms_is_subset(used, sent) ? NULL : bms_difference(used, sent);
+}
+
 USUAL Demand
 demand_through_projection(const Demand *demand, const Plan *plan, int varno)
 {
@@ -42,7 +60,7 @@ demand_through_projection(const Demand *demand, const Plan *plan, int varno)
     ListCell *cell;
 
     below.all_used = false;
-    below.used = below.steering = NULL;
+    below.used = below.steering = below.unsent = NULL;
     foreach(cell, plan->targetlist)
     {
         TargetEntry *entry = lfirst(cell);
@@ -58,34 +76,36 @@ demand_through_projection(const Demand *demand, const Plan *plan, int varno)
     }
     if (unlikely(below.steering))
         below.steering = bms_int_members(below.steering, below.used);
+    if (unlikely(below.steering || demand->unsent))
+        below.unsent = unsent_below(demand, plan, varno, below.used);
     if (unlikely(below.picker.nkeys > 0))
         translate_keys(&below.picker, plan, varno);
     return below;
 }
 
 static OCCASIONAL void
+steer_by_column(Demand *demand, int column)
+{
+    if (!has(demand->used, column))
+        demand->unsent = bms_add_member(demand->unsent, column);
+    demand->used = bms_add_member(demand->used, column);
+    demand->steering = bms_add_member(demand->steering, column);
+}
+
+static OCCASIONAL void
 steer_by(Demand *demand, void *expression, int varno)
 {
-    demand->used = columns_add(demand->used, expression, varno);
-    demand->steering = columns_add(demand->steering, expression, varno);
+    const Bitmapset *columns = columns_add(NULL, expression, varno);
+
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+        steer_by_column(demand, column);
 }
 
 static void
 steer_by_columns(Demand *demand, const AttrNumber *columns, int count)
 {
     for (int i = 0; i < count; i++)
-    {
-        demand->used = bms_add_member(demand->used, columns[i]);
-        demand->steering = bms_add_member(demand->steering, columns[i]);
-    }
-}
-
-static OCCASIONAL void
-steer_by_all(Demand *demand)
-{
-    AttrNumber any = ANY_COLUMN;
-
-    steer_by_columns(demand, &any, 1);
+        steer_by_column(demand, columns[i]);
 }
 
 static void
@@ -118,7 +138,14 @@ through_join(Demand *demand, const Join *join, int varno)
         steer_by(demand, ((const MergeJoin *) join)->mergeclauses, varno);
     else
         foreach(cell, ((const NestLoop *) join)->nestParams)
-            steer_by(demand, ((NestLoopParam *) lfirst(cell))->paramval, varno);
+        {
+            Var *parameter = ((NestLoopParam *) lfirst(cell))->paramval;
+
+            /* A lateral function makes its rows of its arguments. */
+            if (IsA(innerPlan(join), FunctionScan))
+                demand->used = columns_add(demand->used, parameter, varno);
+            steer_by(demand, parameter, varno);
+        }
 }
 
 static OCCASIONAL void
@@ -203,7 +230,7 @@ through_aggregate(Demand *demand, AggState *node)
     demand->order_matters =
         feels_order(node) || (plan->aggstrategy != AGG_PLAIN && demand->order_matters);
     if (plan->groupingSets)
-        steer_by_all(demand);
+        steer_by_column(demand, ANY_COLUMN);
     steer_by_columns(demand, plan->grpColIdx, plan->numCols);
     if (plan->aggstrategy != AGG_PLAIN || demand->picker.sort || demand->picker.extreme)
         regroup(demand);
@@ -296,7 +323,7 @@ demand_on_child(const Demand *demand, PlanState *node, const PlanState *child)
             through_aggregate(&below, (AggState *) node);
             break;
         default:
-            steer_by_all(&below);
+            steer_by_column(&below, ANY_COLUMN);
             may_discard(&below);
             break;
     }

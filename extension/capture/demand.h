@@ -29,6 +29,7 @@ typedef struct Demand
     bool all_used;
     Bitmapset *used;     /* positions in the output */
     Bitmapset *steering; /* join and sort keys: a recheck does not go back over them */
+    Bitmapset *unsent;   /* used, but not to make the result's values */
     bool discardable;    /* a row may be dropped without a trace in the result */
     bool buffered;       /* rows are read ahead of the result that needs them */
     bool order_matters;  /* to more than the order of the result */

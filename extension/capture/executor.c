@@ -144,6 +144,7 @@ on_emit_log(ErrorData *error)
 void
 executor_init(void)
 {
+    plan_init();
     previous_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
     ExecutorStart_hook = on_start;
     previous_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;

@@ -18,6 +18,8 @@ typedef struct WatchedPlan
     struct WatchedScan *scans, *last_scan;
     List *joins;                 /* of WatchedJoin */
     Bitmapset *visited_subplans; /* by plan_id */
+    bool returns_nothing;        /* a PERFORM, or a call of a function that returns void */
+    int32 reach;                 /* see log/delivery.h */
     bool stopped_early;          /* its caller took only the first rows */
 
     int nnodes;
@@ -33,6 +35,9 @@ typedef struct WatchedNode
     ExecProcNodeMtd original;
     struct WatchedNode *beneath; /* a join's hook, if the node has one of its own too */
 } WatchedNode;
+
+/* Call once, when the library is loaded. */
+extern void plan_init(void);
 
 /* Log the statement.  Call in the executor's memory context. */
 extern WatchedPlan *plan_begin(QueryDesc *query);

@@ -27,6 +27,7 @@
 #include "capture/table.h"
 #include "capture/transaction.h"
 #include "hot.h"
+#include "log/delivery.h"
 #include "log/recording.h"
 #include "log/writer.h"
 
@@ -86,6 +87,7 @@ bind_predicate(WatchedScan *scan, StringInfo tail, bool blanket)
     bool complete = predicate_put(tail, scan->state, &scan->calls, blanket);
 
     scan->read.predicate_size = tail->len - start;
+    tail_put_delivery(tail, (Delivery){scan->node.plan->reach, scan->demand.unsent});
     MemoryContextSwitchTo(caller);
     return complete;
 }
@@ -386,6 +388,8 @@ scan_watch(WatchedPlan *plan, PlanState *node, const Demand *demand, const Claim
     calls_watch(&scan->calls, scan->state);
     if (unlikely(claim->used))
         scan->demand.used = bms_add_members(scan->demand.used, claim->used);
+    if (unlikely(plan->returns_nothing))
+        scan->demand.unsent = scan->demand.used;
     if (likely(claim->locker < 0))
         scan->demand.steering = NULL;
     else if (unlikely(demand->in_join))

@@ -176,6 +176,19 @@ update_add_upsert_columns(Bitmapset *columns, const ModifyTableState *node, Rela
     return columns_add(columns, plan->returningLists, varno);
 }
 
+Bitmapset *
+update_returned_columns(const ModifyTableState *node, Relation table)
+{
+    const ModifyTable *plan = (const ModifyTable *) node->ps.plan;
+    Relation named = node->resultRelInfo->ri_RelationDesc;
+    Bitmapset *columns =
+        columns_add(NULL, plan->returningLists, linitial_int(plan->resultRelations));
+
+    return named == table || bms_is_member(ANY_COLUMN, columns)
+               ? columns
+               : in_partition(columns, RelationGetDescr(named), RelationGetDescr(table));
+}
+
 static bool
 has_generated_column(TupleDesc table, const Bitmapset *among)
 {

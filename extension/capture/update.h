@@ -22,6 +22,9 @@ extern const Bitmapset *update_given_columns(RunningStatement *statement, Relati
 extern Bitmapset *update_add_upsert_columns(Bitmapset *columns, const ModifyTableState *node,
                                             Relation table);
 
+/* The columns that an upsert's RETURNING mentions, in a new set. */
+extern Bitmapset *update_returned_columns(const ModifyTableState *node, Relation table);
+
 /* If the error that is being caught refused a row's new version, log a read of the old one. */
 extern void update_log_broken_rule(RunningStatement *statement);
 

@@ -15,12 +15,14 @@
 #include "capture/image.h"
 #include "capture/lock.h"
 #include "capture/statement.h"
+#include "capture/plan.h"
 #include "capture/table.h"
 #include "capture/transaction.h"
 #include "capture/update.h"
 #include "capture/write.h"
 #include "compat.h"
 #include "hot.h"
+#include "log/delivery.h"
 #include "log/recording.h"
 #include "log/writer.h"
 
@@ -169,13 +171,14 @@ new_sighting(RunningStatement *statement, Relation table, SightingKind kind, Ver
 }
 
 static UNUSUAL void
-log_sighting(SightingEvent *event, Relation table, const Bitmapset *columns)
+log_sighting(SightingEvent *event, Relation table, const Bitmapset *columns, Delivery delivery)
 {
     table_describe(table);
 
     StringInfo tail = log_scratch_tail();
 
     tail_put_columns(tail, columns);
+    tail_put_delivery(tail, delivery);
     log_write(EVENT_SIGHTING, event, tail);
 }
 
@@ -194,7 +197,7 @@ finish_write(RunningStatement *statement, Relation table, TM_Result result,
         SightingEvent gone =
             new_sighting(statement, table, SIGHTING_RECHECKED, statement->last_row);
 
-        log_sighting(&gone, table, NULL);
+        log_sighting(&gone, table, NULL, (Delivery){0});
     }
 }
 
@@ -338,7 +341,7 @@ on_lock(Relation table, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot
         lock_log_row(statement, table, event.seen, mode, true);
     }
     if (skipped || failure->traversed || (result == TM_Deleted && !IsolationUsesXactSnapshot()))
-        log_sighting(&event, table, NULL);
+        log_sighting(&event, table, NULL, (Delivery){0});
     return result;
 }
 
@@ -350,13 +353,22 @@ log_met_row(RunningStatement *statement, Relation table, VersionId row)
         node ? ((const ModifyTable *) node->ps.plan)->onConflictAction : ONCONFLICT_NONE;
     SightingEvent event = new_sighting(statement, table, SIGHTING_MET, row);
     Bitmapset *columns = bms_copy(table_describe(table));
+    Delivery delivery = {0};
 
     if (action == ONCONFLICT_UPDATE)
+    {
+        Bitmapset *returned = update_returned_columns(node, table);
+
         columns = update_add_upsert_columns(columns, node, table);
+        delivery =
+            (Delivery){((const WatchedPlan *) statement)->reach, bms_difference(columns, returned)};
+        bms_free(returned);
+    }
     event.seen = row;
     event.does_nothing = action == ONCONFLICT_NOTHING;
     note_row(statement, table, row);
-    log_sighting(&event, table, columns);
+    log_sighting(&event, table, columns, delivery);
+    bms_free(delivery.unsent);
     bms_free(columns);
 }
 

@@ -11,6 +11,7 @@
  *   but two results give it away: the other's value once more, or the stale one.
  *
  * Attempts that failed or were rolled back keep no write, and count like any other.
+ * Nor does a *touch*: the upsert that sets a key to itself, so as to get the row back.
  *
  * A batch job has as many later reads as stale ones, so they are not gone through
  * one by one.  A read that concerns the row stands on a probe that one of its
@@ -24,6 +25,7 @@
 #include "history/chains.h"
 #include "history/locking.h"
 #include "history/shape.h"
+#include "log/delivery.h"
 
 typedef struct GuardSearch
 {
@@ -37,6 +39,57 @@ typedef struct GuardSearch
     const Read *ignored;       /* one that it does */
 } GuardSearch;
 
+static bool
+changes(const Image *before, const Image *after, int column)
+{
+    return !image_exists(before) || !image_exists(after) ||
+           images_differ_at(before, after, (AttrNumber) column);
+}
+
+/* Any other column that it gave the value which it had may be the other's write, repeated. */
+static bool
+is_touch(const Version *version)
+{
+    if (version->event->operation != OPERATION_UPDATE || version->statement->sightings.count == 0)
+        return false;
+
+    const Sighting *sighting =
+        map_get(&history->sightings, KEY_OF(version->statement), KEY_OF(version->row));
+
+    while (sighting && !sighting->met)
+        sighting = sighting->next;
+    for (int column = 1; sighting && column <= version->after.shape->columns->natts; column++)
+    {
+        bool in_key = false;
+
+        vector_foreach(const Key, key, version->after.shape->keys)
+            in_key |= bms_is_member(column, key->columns);
+        if (changes(&version->before, &version->after, column) ||
+            (version_is_given(version, column) && !in_key))
+            return false;
+    }
+    return sighting != NULL;
+}
+
+static bool
+is_kept(const Version *version)
+{
+    return !version->undone && !is_touch(version);
+}
+
+static bool
+touches(const Read *read, const Row *row)
+{
+    const Write *write =
+        read->kind == READ_MET ? chains_own_write(read->statement->transaction, row) : NULL;
+
+    for (const Version *version = write ? write->latest : NULL; version;
+         version = version->earlier_own)
+        if (version->statement == read->statement)
+            return read->statement->sqlstate == 0 && is_touch(version);
+    return false;
+}
+
 void
 guard_note_ended(Transaction *transaction)
 {
@@ -44,7 +97,7 @@ guard_note_ended(Transaction *transaction)
 
     Assert(transaction->end != 0);
     vector_foreach(const Version, version, transaction->versions)
-        lost_writes |= version->undone != 0;
+        lost_writes |= !is_kept(version);
     vector_foreach(const Statement, statement, transaction->statements)
     {
         if (statement->wrote && !lost_writes)
@@ -65,16 +118,34 @@ image_at(const Row *row, int position)
 }
 
 static bool
-changes(const Image *before, const Image *after, int column)
-{
-    return !image_exists(before) || !image_exists(after) ||
-           images_differ_at(before, after, (AttrNumber) column);
-}
-
-static bool
 uses(const Read *read, int column)
 {
     return bms_is_member(column, read->probe->used) || bms_is_member(ANY_COLUMN, read->probe->used);
+}
+
+static Delivery
+delivery_of(const Read *read)
+{
+    if (read->kind != READ_SCAN && read->kind != READ_MET)
+        return (Delivery){0};
+
+    const char *cursor = read->met ? EVENT_TAIL(read->met) : EVENT_TAIL(read->event);
+
+    tail_skip_columns(&cursor);
+    if (read->met)
+        return tail_take_delivery(cursor, &read->met->event);
+    tail_skip_columns(&cursor);
+    return tail_take_delivery(cursor + read->event->predicate_size, &read->event->event);
+}
+
+static bool
+sends(const Read *read, int column)
+{
+    Bitmapset *unsent = delivery_of(read).unsent;
+    bool sent = column_is_sent(read->probe->used, unsent, column);
+
+    bms_free(unsent);
+    return sent;
 }
 
 static bool
@@ -134,14 +205,21 @@ is_within(const Statement *statement, const Statement *outer)
 }
 
 /*
- * Do the statement's rows reach the code that made the stale read?  Not from within
- * a write, as a trigger's do not, unless the stale read was within that write too.
+ * Do the read's rows reach the code that made the stale read?  Not from within a write,
+ * as a trigger's do not, nor from within a statement that returns nothing, unless the
+ * stale read was within that one too.
  */
 static bool
-answers_reader(const Statement *statement, const Statement *stale)
+answers_reader(const Read *read, const Statement *stale)
 {
-    for (; statement && !is_within(stale, statement); statement = statement->parent)
-        if (statement->event->modifies || statement->sqlstate != 0)
+    Delivery delivery = delivery_of(read);
+    int level = 0;
+
+    bms_free(delivery.unsent);
+    for (const Statement *statement = read->statement; statement && !is_within(stale, statement);
+         statement = statement->parent, level++)
+        if (statement->sqlstate != 0 || (level > 0 && level == delivery.reach) ||
+            (statement->event->modifies && (level > 0 || !read->met)))
             return false;
     return true;
 }
@@ -155,33 +233,34 @@ returns_row(const Read *scan, const Row *row, const Sight *sight)
            (sight->sighting || scan_listed(scan, version) || (scan->rows && scan->rows->unlisted));
 }
 
-/* A SELECT reads a row again if it returns the stale columns, or finds the stale row gone. */
+/* To read a row again is to return the stale columns, or to find the stale row gone. */
 static bool
 reads_again(const GuardSearch *search, const Read *scan, const Image *newer, bool returned)
 {
     const Read *stale = search->edge->read;
     const Predicate *predicate = &scan->probe->predicate;
+    const Shape *shape = scan->met ? newer->shape : scan->shape;
 
-    if (scan->kind != READ_SCAN || scan->event->is_target ||
-        !answers_reader(scan->statement, stale->statement))
+    if ((scan->kind == READ_SCAN ? scan->event->is_target : !returned) ||
+        !answers_reader(scan, stale->statement))
         return false;
     if (!returned && (predicate_matches(predicate, search->stale) == TRUTH_NO ||
                       predicate_matches(predicate, newer) == TRUTH_YES))
         return false;
     if (!returned && shape_is_unique_on(scan->shape, predicate->columns))
         return true;
-    for (int column = 1; column <= scan->shape->columns->natts; column++)
+    for (int column = 1; column <= shape->columns->natts; column++)
     {
         if (!image_has_column(image_exists(newer) ? newer : search->stale, (AttrNumber) column,
                               InvalidOid) ||
-            !is_stale_in(search, newer, column) || uses(scan, column))
+            !is_stale_in(search, newer, column) || sends(scan, column))
             continue;
 
-        /* Testing a column tells no value, which is enough if the reader was given none. */
+        /* A test or a sort tells no value, which is enough if the reader was given none. */
         bool had_value =
-            uses(stale, column) && (image_exists(search->stale) || !filters_by(stale, column));
+            sends(stale, column) && (image_exists(search->stale) || !filters_by(stale, column));
 
-        if (!filters_by(scan, column) || (returned && had_value))
+        if (!(filters_by(scan, column) || uses(scan, column)) || (returned && had_value))
             return false;
     }
     return true;
@@ -258,7 +337,7 @@ any_update(const GuardSearch *search, UpdateTest test, const Image *newer)
 
     for (const Version *version = write ? write->latest : NULL; version;
          version = version->earlier_own)
-        if (!version->undone && version->event->operation == OPERATION_UPDATE &&
+        if (is_kept(version) && version->event->operation == OPERATION_UPDATE &&
             test(search, version, newer))
             return true;
     return false;
@@ -275,9 +354,10 @@ try_read(GuardSearch *search, const Read *read)
         return;
 
     const Image *newer = image_at(write->row, sight.position);
-    bool returned = read->kind == READ_SCAN && returns_row(read, write->row, &sight);
+    bool touched = image_exists(newer) && touches(read, write->row);
+    bool returned = touched || (read->kind == READ_SCAN && returns_row(read, write->row, &sight));
 
-    if (is_turned_away(search, read, newer))
+    if (touched ? !reads_again(search, read, newer, true) : is_turned_away(search, read, newer))
     {
         if (!search->turned_away || read->moment < search->turned_away->moment)
             search->turned_away = read;
@@ -285,7 +365,7 @@ try_read(GuardSearch *search, const Read *read)
     else if (reads_again(search, read, newer, returned))
     {
         /* A row that is not returned cannot be locked, but the lock has waited for its writer. */
-        bool locked = locking_holds_row(read->statement, write->row) ||
+        bool locked = touched || locking_holds_row(read->statement, write->row) ||
                       (!returned && read->event->locking != LOCKING_NONE);
 
         /* SELECT ... AND version = 3 found nothing, and the code wrote the row all the same. */
@@ -357,8 +437,11 @@ first_kept_after(const Transaction *transaction, Moment moment)
 
     for (int i = versions_up_to(versions, moment); is_committed(transaction) && i < versions->count;
          i++)
-        if (!((const Version *) versions->items[i])->undone)
+    {
+        CHECK_FOR_INTERRUPTS();
+        if (is_kept(versions->items[i]))
             return versions->items[i];
+    }
     return NULL;
 }
 

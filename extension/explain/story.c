@@ -15,6 +15,7 @@
 #include "edges/probe.h"
 #include "edges/sight.h"
 #include "explain/story.h"
+#include "log/delivery.h"
 
 #define SQL_WIDTH 120
 
@@ -365,6 +366,26 @@ looks_at(const Read *scan, const Write *write, const Bitmapset *columns)
                TRUTH_NO;
 }
 
+static bool
+upsert_returns(const Statement *statement, const Row *row, const Bitmapset *columns)
+{
+    const Sighting *sighting = map_get(&history->sightings, KEY_OF(statement), KEY_OF(row));
+
+    while (sighting && !sighting->met)
+        sighting = sighting->next;
+    if (!sighting || sighting->met->does_nothing || statement->sqlstate != 0)
+        return false;
+
+    const char *cursor = EVENT_TAIL(sighting->met);
+    const Bitmapset *used = tail_take_columns(&cursor);
+    Delivery delivery = tail_take_delivery(cursor, &sighting->met->event);
+
+    for (int column = 0; (column = bms_next_member(columns, column)) > 0;)
+        if (column_is_sent(used, delivery.unsent, column))
+            return true;
+    return false;
+}
+
 /* May any statement, from the stale read up to this version, have seen what that read missed? */
 static bool
 may_have_seen(const Edge *stale, const Bitmapset *columns, const Version *version)
@@ -374,9 +395,14 @@ may_have_seen(const Edge *stale, const Bitmapset *columns, const Version *versio
     for (int i = 0; i < sequel.count; i++)
     {
         vector_foreach(const Statement, statement, sequel.members[i]->statements)
+        {
+            if (statement_moment(statement) < version_moment(version) &&
+                upsert_returns(statement, stale->write->row, columns))
+                return true;
             vector_foreach(const Read, scan, statement->reads)
                 if (scan->moment < version_moment(version) && looks_at(scan, stale->write, columns))
                     return true;
+        }
         if (sequel.members[i] == version->write->transaction)
             break;
     }
