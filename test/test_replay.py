@@ -309,6 +309,42 @@ def test_a_guarded_cycle_is_an_anomaly_if_its_stale_value_is_written(isolate, wr
         assert grade(isolate, violation["scenario"]) == "anomaly"
 
 
+@pytest.mark.parametrize("test, when, verdict", [
+    ("SELECT WHERE :cached = 10", ":row_count = 1", "anomaly"),
+    ("SELECT WHERE :cached > 0", ":row_count = 1", "note"),
+    ("SELECT WHERE :n = 10", ":row_count = 1", "note"),
+    ("SELECT 1 / (:cached - 10)", ":sqlstate = '22012'", "anomaly")])
+def test_a_stale_value_is_followed_through_how_a_step_ended(isolate, test, when, verdict):
+    text = scenario(*(["BEGIN", LOAD, RELOAD, "SAVEPOINT s",
+                       {"sql": test, "expect": "may error 22012"},
+                       {"sql": f"ROLLBACK TO s; UPDATE t SET n = n + {add} WHERE id = 1",
+                        "when": when},
+                       "COMMIT"] for add in (1, 5)))
+    assert grade(isolate, text) in ({"note", "nothing"} if verdict == "note" else {verdict})
+    explore(isolate, text, int(verdict == "anomaly"))
+
+
+@pytest.mark.parametrize("load, attempt, failed", [
+    ("SELECT n FROM t WHERE id = 1", {"sql": "UPDATE t SET n = :a + 1 WHERE id = 1 AND n = :a"},
+     ":row_count = 0"),
+    ("SELECT n FROM t WHERE id = 9",
+     {"sql": "INSERT INTO t VALUES (9, 0)", "when": ":a IS NULL", "expect": "may error 23505"},
+     ":sqlstate = '23505'")])
+def test_how_a_program_learns_that_its_read_was_stale_is_not_stale(isolate, load, attempt, failed):
+    request = [{"sql": load, "into": "a"}, attempt, {"sql": load, "into": "b", "when": failed},
+               {"sql": "UPDATE t SET n = n + 1 WHERE id = 2", "when": ":b IS NOT NULL"}]
+    assert grade(isolate, scenario(request, request)) == "note"
+    explore(isolate, scenario(request, request), 0)
+
+
+def test_a_statement_prepared_in_a_unit_that_rolled_back_is_there_in_a_replay(isolate):
+    text = scenario(*(["BEGIN", "PREPARE q (int) AS SELECT n > 0 FROM t WHERE id = $1",
+                       "SELECT clock_timestamp()::text || random()", "ROLLBACK", "BEGIN",
+                       f"EXECUTE q ({3 - own})", f"UPDATE t SET n = n + 1 WHERE id = {own}",
+                       "COMMIT"] for own in (1, 2)))
+    assert grade(isolate, text) == "note"
+
+
 @pytest.mark.parametrize("load, value, verdict", [
     ("SELECT id, n FROM t WHERE id = 1", ":n", "note"),
     ("SELECT id, n FROM t WHERE id = 1", ":cached + random() * 1000", "anomaly"),

@@ -73,9 +73,31 @@ set_stale(GPtrArray *stale, const char *name, gboolean is_stale)
         g_ptr_array_remove(stale, (Value *) known);
 }
 
+/* Did the step meet a newer version of a row that the other step read too early? */
+static gboolean
+meets_stale_row(const Recording *recording, int step, int stale_step)
+{
+    ptr_array_foreach(const Edge, stale, recording->edges)
+    {
+        if (!stale->guarded || stale->from_step != stale_step)
+            continue;
+        ptr_array_foreach(const Edge, edge, recording->edges)
+            if (edge->to_step == step && edge->row == stale->row)
+                return TRUE;
+    }
+    return FALSE;
+}
+
+static void
+set_ending_stale(GPtrArray *stale, gboolean is_stale)
+{
+    set_stale(stale, VARIABLE_ROW_COUNT, is_stale);
+    set_stale(stale, VARIABLE_SQLSTATE, is_stale);
+}
+
 /*
- * A later step's row count and SQLSTATE are never stale: they are how a program learns
- * that its read was.
+ * A step that rests on a stale value passes it on in its row count and SQLSTATE too, unless
+ * it met the row anew: that is how a program learns that its read was stale.
  */
 void
 stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
@@ -96,7 +118,7 @@ stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
         set_stale(stale, read->step->into[i],
                   result == NULL || i >= result->columns->len ||
                       !is_unchanged(trace->recording, stale_step, result, i));
-    set_stale(stale, VARIABLE_ROW_COUNT, TRUE);
+    set_ending_stale(stale, TRUE);
     while (++position < attempts->len)
     {
         TraceStep *step = attempts->pdata[position];
@@ -109,7 +131,8 @@ stale_find_writes(const Trace *trace, int stale_step, GHashTable *writes)
 
         if (rests && kept_write(trace->recording, step))
             g_hash_table_add(writes, step);
-        set_stale(stale, VARIABLE_ROW_COUNT, FALSE);
+        set_ending_stale(stale,
+                         rests && !meets_stale_row(trace->recording, step->number, stale_step));
         for (char **name = step->step->into; name != NULL && *name != NULL; name++)
             set_stale(stale, *name, rests);
     }

@@ -200,6 +200,25 @@ has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index,
     return FALSE;
 }
 
+/* A rollback does not undo these, and a later unit may need them. */
+static gboolean
+changes_prepared_statements(const ReplayUnit *unit)
+{
+    for (guint i = 0; i < unit->steps->len; i++)
+    {
+        const TraceStep *last = unit_step(unit, i)->last;
+
+        for (guint j = 0; last != NULL && j < last->reply->results->len; j++)
+        {
+            const char *tag = ((const Result *) last->reply->results->pdata[j])->tag;
+
+            if (g_str_equal(tag, "PREPARE") || g_str_has_prefix(tag, "DEALLOCATE"))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 GPtrArray *
 units_of_history(const Trace *trace)
 {
@@ -233,10 +252,12 @@ units_of_history(const Trace *trace)
     for (guint i = units->len; i-- > 0;)
     {
         const ReplayUnit *unit = units->pdata[i];
+        gboolean is_void = unit->names->len == 0 && g_hash_table_contains(aborted, unit) &&
+                           !has_real_edge(unit, recording->edges, index, FALSE);
 
-        if (unit->steps->len == 0 ||
-            (unit->names->len == 0 && g_hash_table_contains(aborted, unit) &&
-             !has_real_edge(unit, recording->edges, index, FALSE)))
+        for (guint j = 0; is_void && j < unit->steps->len; j++)
+            unit_step(unit, j)->lost = TRUE;
+        if (unit->steps->len == 0 || (is_void && !changes_prepared_statements(unit)))
             g_ptr_array_remove_index(units, i);
     }
     follow_edges(units, recording->edges, index);

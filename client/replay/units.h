@@ -15,7 +15,7 @@ typedef struct UnitStep
     const TraceStep *last; /* its last attempt; NULL if that did not end */
     gboolean reached;      /* it was skipped, or has ended at least once */
     gboolean begins;       /* its session was outside a transaction */
-    gboolean lost;         /* with a transaction that 40001 or 40P01 ended */
+    gboolean lost;         /* its results do not count, as when 40001 ended its transaction */
 } UnitStep;
 
 typedef struct ReplayUnit
