@@ -88,6 +88,34 @@ def test_worker_that_writes_an_unlogged_table_is_a_gap(replicating):
         "an unlogged table may have been written without the library" + HINT]
 
 
+def test_worker_that_writes_an_unlogged_table_elsewhere_is_no_gap(replicating):
+    server, replication = replicating
+    session, other = (recorded_session(server, FEED.replace("TABLE", "UNLOGGED TABLE"))
+                      for _ in range(2))
+    session.execute("SELECT isolate.start()")
+    replication.subscribe(other)
+    replication.send("UPDATE feed SET n = 1", other)
+    assert session.value(GAPS) == []
+
+
+def test_the_default_workers_and_an_unlogged_table_are_no_gap(make_server, pg_major):
+    """The WAL shows commits that it cannot account for, so it must not be asked."""
+    server = make_server(autovacuum_naptime="1s", max_logical_replication_workers=4)
+    session, other = (recorded_session(server, FEED.replace("TABLE", "UNLOGGED TABLE"))
+                      for _ in range(2))
+    wait_for(lambda: session.execute(
+        "SELECT pid FROM pg_stat_activity WHERE backend_type = 'logical replication launcher'"))
+    session.execute("SELECT isolate.start()")
+    for each in session, other:
+        each.execute("INSERT INTO feed SELECT n, 0 FROM generate_series(1, 500) n")
+        each.execute("SELECT txid_current(), pg_stat_force_next_flush()")
+    other.execute(f"SET {'debug_parallel_query' if pg_major >= 16 else 'force_parallel_mode'} = on")
+    assert ("  Workers Launched: 1",) in other.execute("EXPLAIN ANALYZE TABLE feed")
+    wait_for(lambda: session.value("SELECT pg_stat_get_autoanalyze_count('feed'::regclass)"))
+    session.execute("SELECT isolate.stop()")
+    assert session.value(GAPS) == []
+
+
 def lose_the_wal(session):
     for _ in range(2):
         session.execute("UPDATE counter SET n = n + 1; SELECT pg_switch_wal()")

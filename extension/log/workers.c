@@ -153,6 +153,9 @@ note_commit(HTAB *writers, XLogReaderState *wal)
             *top = (Writer){top->xid, .matters = true, .table = part->table};
     }
     top->committed = true;
+
+    /* The record names its database under logical decoding, or if a catalog was changed. */
+    top->blind &= !OidIsValid(commit.dbId) || commit.dbId == MyDatabaseId;
 }
 
 static void
