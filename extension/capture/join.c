@@ -17,6 +17,7 @@
  * - Each node between the join and the scan hands the column up as it is, and a
  *   row with one key has no effect on rows with another.  A LIMIT or a window
  *   fails this test, and so does a volatile function, which may have any effect.
+ *   join_match.c sees to this one.
  *
  * Joins can be stacked.  If one above narrows a scan beneath A, then A may give
  * other keys in a serial order, but only in rows that the one above drops.
@@ -36,8 +37,8 @@
 #include "utils/lsyscache.h"
 
 #include "capture/columns.h"
-#include "capture/demand.h"
 #include "capture/join.h"
+#include "capture/join_side.h"
 #include "capture/predicate.h"
 #include "capture/table.h"
 #include "capture/value.h"
@@ -49,60 +50,7 @@
 #define MAX_KEYS 1000
 #define MAX_KEY_BYTES 60000
 
-#define KEY_SLOTS 2048
 #define MAX_PAGES_TO_FINISH 8
-
-/* The distinct values in one column of a side, other than null. */
-typedef struct Keys
-{
-    struct Side *side;
-    AttrNumber column;
-    TermEntry term; /* for the other side, but for its column */
-    int16 length;
-    bool byval;
-    int count;
-    StringInfoData values;   /* as in a tail */
-    uint16 slots[KEY_SLOTS]; /* by hash: 1 more than where in "values" one begins, or 0 */
-} Keys;
-
-/* A flag, such as "deleted_at IS NULL", picks out nobody's rows in particular. */
-typedef enum Filter
-{
-    FILTER_NONE,
-    FILTER_BY_FLAG,
-    FILTER_BY_VALUE
-} Filter;
-
-typedef struct Side
-{
-    WatchedNode node;
-    WatchedJoin *join;
-    PlanState *state;
-    List *keys;  /* NIL if it may not narrow the other side */
-    bool wanted; /* a scan can be narrowed by them */
-    Filter filter;
-    bool ended;
-    int rows;
-} Side;
-
-struct WatchedJoin
-{
-    Side sides[2]; /* outer and inner */
-    int subquery;  /* the plan_id of an IN (SELECT), which is the first side and the only one */
-    ExprContext *context;
-    bool in_correlated_subplan;
-    bool started;
-    bool rescanned;
-    bool has_run; /* since the last choice */
-    bool has_chosen;
-    const Side *chosen; /* the one that narrows the other, or NULL */
-};
-
-typedef struct Match
-{
-    Keys *keys;
-    AttrNumber column;
-} Match;
 
 /* Returns false if the limits are exceeded. */
 static bool
@@ -348,113 +296,9 @@ join_watch(WatchedPlan *plan, PlanState *node, bool in_correlated_subplan)
     return join;
 }
 
-static List *
-add_match(List *matches, Keys *keys, AttrNumber column)
-{
-    Match *match = palloc(sizeof(Match));
-
-    *match = (Match){keys, column};
-    return lappend(matches, match);
-}
-
-/* A group's rows must all be equal by the join's own operator. */
-static bool
-is_grouped_by(const Keys *keys, AttrNumber column, int count, const AttrNumber *columns,
-              const Oid *operators, const Oid *collations)
-{
-    for (int i = 0; i < count; i++)
-        if (columns[i] == column && collations[i] == keys->term.collation &&
-            equality_ops_are_compatible(operators[i], keys->term.opno))
-            return true;
-    return false;
-}
-
-/* Do rows that differ in this column of its input have no effect on each other? */
-static bool
-keeps_keys_apart(const Plan *plan, const Keys *keys, AttrNumber column)
-{
-    const Agg *aggregate = (const Agg *) plan;
-    const Unique *unique = (const Unique *) plan;
-
-    switch (nodeTag(plan))
-    {
-        case T_Agg:
-            return !aggregate->groupingSets &&
-                   is_grouped_by(keys, column, aggregate->numCols, aggregate->grpColIdx,
-                                 aggregate->grpOperators, aggregate->grpCollations);
-        case T_Unique:
-            return is_grouped_by(keys, column, unique->numCols, unique->uniqColIdx,
-                                 unique->uniqOperators, unique->uniqCollations);
-        case T_HashJoin:
-        case T_MergeJoin:
-        case T_NestLoop:
-            return !contain_volatile_functions((Node *) ((const Join *) plan)->joinqual);
-        case T_Append:
-        case T_BitmapHeapScan:
-        case T_Gather:
-        case T_GatherMerge:
-        case T_Hash:
-        case T_IncrementalSort:
-        case T_IndexOnlyScan:
-        case T_IndexScan:
-        case T_Material:
-        case T_MergeAppend:
-        case T_Result:
-        case T_SeqScan:
-        case T_Sort:
-        case T_SubqueryScan:
-            return true;
-        default:
-            return false;
-    }
-}
-
-/* The column of "varno" that stands at this position in a target list, or 0. */
-static AttrNumber
-column_at(List *targets, AttrNumber position, int varno)
-{
-    const Var *var = bare_var(list_nth_node(TargetEntry, targets, position - 1)->expr);
-
-    return var && var->varno == varno && var->varattno > 0 ? var->varattno : InvalidAttrNumber;
-}
-
-static List *
-matches_on_input(List *matches, const Plan *plan, int varno)
-{
-    List *below = NIL;
-    ListCell *cell;
-
-    foreach(cell, matches)
-    {
-        const Match *match = lfirst(cell);
-        AttrNumber column = column_at(plan->targetlist, match->column, varno);
-
-        if (column && keeps_keys_apart(plan, match->keys, column))
-            below = add_match(below, match->keys, column);
-    }
-    return below && !contain_volatile_functions((Node *) list_make2(plan->targetlist, plan->qual))
-               ? below
-               : NIL;
-}
-
-OCCASIONAL List *
-join_matches_on_child(List *matches, const WatchedJoin *join, const PlanState *node,
-                      const PlanState *child)
-{
-    ListCell *cell;
-
-    matches = matches_on_input(matches, node->plan, varno_of_child(node, child));
-    foreach(cell, join ? join->sides[child == outerPlanState(node)].keys : NIL)
-        matches = add_match(matches, lfirst(cell), ((Keys *) lfirst(cell))->term.column);
-    return matches;
-}
-
-/*
- * The planner makes a join of "column IN (SELECT ...)", but not in a policy.
- * Returns NULL unless the conjunct is of that form.
- */
-static Keys *
-watch_subquery(WatchedPlan *plan, Node *conjunct)
+/* The planner makes a join of "column IN (SELECT ...)", but not in a policy. */
+Keys *
+join_watch_subquery(WatchedPlan *plan, Node *conjunct)
 {
     const SubPlan *subplan = (SubPlan *) conjunct;
 
@@ -492,40 +336,6 @@ watch_subquery(WatchedPlan *plan, Node *conjunct)
     watch_side(plan, join, &join->sides[0], state);
     plan->joins = lappend(plan->joins, join);
     return add_keys(&join->sides[0], equality, 1, key->paramtype, column);
-}
-
-OCCASIONAL List *
-join_matches_on_table(List *matches, WatchedPlan *plan, const PlanState *scan)
-{
-    const Plan *planned = scan->plan;
-    int varno = (int) ((const Scan *) planned)->scanrelid;
-    ListCell *cell;
-
-    matches = matches_on_input(matches, planned, IsA(planned, IndexOnlyScan) ? INDEX_VAR : varno);
-    foreach(cell, planned->qual)
-    {
-        Keys *keys = watch_subquery(plan, lfirst(cell));
-
-        if (keys)
-        {
-            const OpExpr *equality = (OpExpr *) ((SubPlan *) lfirst(cell))->testexpr;
-
-            matches = add_match(matches, keys, bare_var(linitial(equality->args))->varattno);
-        }
-    }
-    foreach(cell, matches)
-    {
-        Match *match = lfirst(cell);
-
-        if (IsA(planned, IndexOnlyScan))
-            match->column =
-                column_at(((const IndexOnlyScan *) planned)->indextlist, match->column, varno);
-        if (match->column)
-            match->keys->side->wanted = true;
-        else
-            matches = foreach_delete_current(matches, cell);
-    }
-    return matches;
 }
 
 /* Is it a scan of a small table, whose rows can be asked for at any time and to no effect? */
@@ -621,25 +431,4 @@ join_choose_sides(WatchedPlan *plan, bool failed)
         join->has_run = false;
     }
     return changed;
-}
-
-OCCASIONAL void
-join_put_keys(StringInfo tail, List *matches)
-{
-    ListCell *cell;
-
-    foreach(cell, matches)
-    {
-        const Match *match = lfirst(cell);
-        const Keys *keys = match->keys;
-        TermEntry term = keys->term;
-
-        if (keys->side != keys->side->join->chosen)
-            continue;
-        Assert(has_all_keys(keys->side) && keys->count <= MAX_KEYS);
-        term.column = match->column;
-        tail_put(tail, &term, sizeof(term));
-        tail_put(tail, &keys->count, sizeof(keys->count));
-        tail_put(tail, keys->values.data, keys->values.len);
-    }
 }
