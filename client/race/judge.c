@@ -18,6 +18,7 @@
 
 #define LONGEST_PLAIN_WORD 15
 #define SHORTEST_SECRET 8
+#define SHORTEST_SIGNATURE 32
 #define TIME_PRECISION 3
 
 struct Judge
@@ -174,7 +175,7 @@ hide_new_value(const NewValue *value, gpointer data)
     return value->kind == NEW_NUMBER ? NULL : MASK;
 }
 
-/* Such as "true" and "expired"; or a number that is all of a reply, or its HTTP status. */
+/* Such as "true" and "expired"; or a short number that is nearly all of a reply, or ends it. */
 static gboolean
 is_plain(const Cell *cell, const char *word, guint position, guint count)
 {
@@ -183,7 +184,7 @@ is_plain(const Cell *cell, const char *word, guint position, guint count)
 
     if (is_number)
         return cell->is_reply && length <= strlen("200") &&
-               (count == 1 || (position + 1 == count && length == strlen("200")));
+               (count <= 2 || (position + 1 == count && length == strlen("200")));
     return length <= LONGEST_PLAIN_WORD &&
            (strspn(word + 1, "abcdefghijklmnopqrstuvwxyz_.!") == length - 1 ||
             strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == length) &&
@@ -406,8 +407,12 @@ hides_change(const Judge *judge, const WrittenRow *before, const WrittenRow *aft
     {
         g_auto(Cell) cell = row_cell(after, i);
 
-        if (g_strcmp0(before->values->pdata[i], cell.text) != 0)
+        if (cell.text == NULL || g_strcmp0(before->values->pdata[i], cell.text) == 0)
+            continue;
+        if (judge != NULL)
             g_free(apply_masks(judge, &cell, &secret));
+        else
+            secret |= strcspn(cell.text, PUNCTUATION) >= SHORTEST_SIGNATURE;
     }
     return secret;
 }

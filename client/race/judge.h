@@ -39,7 +39,10 @@ extern gboolean judge_is_same(const Judge *judge, const Play *play, const Baseli
 /* Both got one reply, which holds a new secret: the loser was given the winner's. */
 extern gboolean judge_shares_reply(const Judge *judge, const Play *play);
 
-/* Did the run change an old row of the table to a masked value, other than a time or a number? */
+/*
+ * Did the run change an old row of the table to a masked value, other than a time or a number?
+ * With no judge: to a value that may be signed, and so may yet be masked.
+ */
 extern gboolean judge_hides_change(const Judge *judge, const Play *play, const char *table);
 
 #endif

@@ -3,9 +3,9 @@
  * parallel or works after it has answered.  Each serial order is then run twice, to learn
  * which values differ anyway, and the tree of search/tree.h hands out the other orders.
  *
- * An outcome that no serial order has is only a suspect.  The serial orders are run again,
- * over a second after their first runs, so that a clock in whole seconds shows, and so does
- * a code that has expired.  And the order must give such an outcome a second time.
+ * An outcome that no serial order has is only a suspect.  The order must give such an outcome
+ * a second time, and then the serial orders are run again.  The suspect thus lies between two
+ * runs of each: if a clock in whole seconds has moved on, or a code has expired, they differ.
  */
 #include "race/pair.h"
 
@@ -294,10 +294,14 @@ judge_play(Pair *pair, const Play *play, GError **error)
         return TRUE;
 
     g_autoptr(Play) again = run_route(pair, &(Route){.choices = play->order}, error);
-    GTimeSpan wait = pair->serial[1].rehearsal->ended + OVER_A_SECOND - g_get_monotonic_time();
+    const char *table = describe_lost_update(play);
 
-    if (again == NULL || !owners_listen(pair->owners, kind == RACE_OUTCOME ? wait : 0, error) ||
-        !renew_baselines(pair, error))
+    /* Whether a signed value is masked, and so the kind of race, must not be left to chance. */
+    GTimeSpan wait = table != NULL && judge_hides_change(NULL, play, table)
+                         ? pair->serial[1].rehearsal->ended + OVER_A_SECOND - g_get_monotonic_time()
+                         : 0;
+
+    if (again == NULL || !owners_listen(pair->owners, wait, error) || !renew_baselines(pair, error))
         return FALSE;
     if (pair->over || !is_race(pair, play, &kind))
         return TRUE;

@@ -1,0 +1,192 @@
+"""A small HTTP server with the habits that make requests hard to race.
+
+Usage: wallet.py CONNINFO [single-threaded|pool-of-one|poller|writing-poller]. It prints its port.
+"""
+
+import contextlib
+import json
+import queue
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
+from typing import Any
+
+import psycopg2
+
+CONNINFO, HABITS = sys.argv[1], sys.argv[2:]
+READ = "SELECT balance FROM wallet WHERE id = 1"
+WRITE = "UPDATE wallet SET balance = %s WHERE id = 1"
+ADD = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
+
+pool: "queue.Queue[Any]" = queue.Queue()
+remembered: list[object] = []
+
+
+@contextlib.contextmanager
+def connected() -> Iterator[Callable[..., Any]]:
+    connection = pool.get()
+
+    def run(text: str, *values: object) -> Any:
+        with connection.cursor() as cursor:
+            cursor.execute(text, values or None)
+            return (cursor.fetchone() or [None])[0] if cursor.description else cursor.rowcount
+
+    try:
+        yield run
+    finally:
+        if connection.get_transaction_status():
+            run("ROLLBACK")
+        pool.put(connection)
+
+
+def sql(text: str, *values: object) -> Any:
+    with connected() as run:
+        return run(text, *values)
+
+
+def later(seconds: float, work: Callable[[], object]) -> threading.Timer:
+    timer = threading.Timer(seconds, work)
+    timer.start()
+    return timer
+
+
+def lose() -> object:
+    return sql(WRITE, sql(READ) + 1)
+
+
+def add() -> object:
+    return sql(ADD)
+
+
+def locked() -> object:
+    with connected() as run:
+        run("BEGIN")
+        balance = run(READ + " FOR UPDATE") + 1
+        run(WRITE, balance)
+        run("COMMIT")
+    return balance
+
+
+def volatile() -> object:
+    token = secrets.token_urlsafe() + "0"
+    entry = sql("INSERT INTO entry (note) VALUES (%s) RETURNING id", token)
+    return {"id": entry, "token": token, "at": int(time.time()), "balance": locked()}
+
+
+def handled() -> object:
+    if not sql("SELECT count(*) FROM name"):
+        with contextlib.suppress(psycopg2.IntegrityError):
+            sql("INSERT INTO name VALUES ('one')")
+    return sql("SELECT name FROM name")
+
+
+def unhandled() -> object:
+    return sql("SELECT count(*) FROM name") or sql("INSERT INTO name VALUES ('one')")
+
+
+def transfer(first: int, second: int) -> object:
+    with connected() as run:
+        run("BEGIN")
+        for wallet in first, second:
+            run("UPDATE wallet SET balance = balance + 1 WHERE id = %s", wallet)
+        return run("COMMIT")
+
+
+def parallel(work: Callable[[], object]) -> object:
+    other = later(0.005, lambda: sql("SELECT count(*) FROM name"))
+    sql("SELECT count(*) FROM entry")
+    other.join()
+    return work()
+
+
+def retry() -> object:
+    while True:
+        balance = sql(READ)
+        if sql(WRITE + " AND balance = %s", balance + 1, balance):
+            return balance
+        time.sleep(0.05)
+
+
+def spin() -> object:
+    while not sql("INSERT INTO name VALUES ('lock') ON CONFLICT DO NOTHING"):
+        pass
+    lose()
+    return sql("DELETE FROM name")
+
+
+def cached() -> object:
+    if not remembered:
+        remembered.append(lose())
+    return remembered[0]
+
+
+def counter() -> object:
+    remembered.append(lose())
+    return len(remembered)
+
+
+def expiring() -> object:
+    """The code is good for as many requests as the first serial runs send."""
+    remembered.append(None)
+    return {"verified": sql(READ) is not None and len(remembered) <= 10 and bool(add())}
+
+
+def signed() -> object:
+    """The whole document is written back, and no two signatures are alike."""
+    document = sql("SELECT body FROM document").split(":")[0]
+    return sql("UPDATE document SET body = %s", f"{document}x:{secrets.token_hex()}")
+
+
+def noted() -> object:
+    sql("INSERT INTO entry (note) VALUES ('deposit')")
+    return lose()
+
+
+ROUTES: dict[str, Callable[[], object]] = {
+    **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
+                                           spin, cached, counter, expiring, signed, noted)},
+    "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
+    "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
+    "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
+    "refused": lambda: sql(READ),
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        try:
+            status, answer = 200, ROUTES[self.path[1:]]()
+        except psycopg2.Error as error:
+            status, answer = 500, error.pgcode
+        body = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def poll(text: str) -> None:
+    while True:
+        sql(text)
+        time.sleep(0.01)
+
+
+if __name__ == "__main__":
+    for _ in range(1 if "pool-of-one" in HABITS else 5):
+        opened = psycopg2.connect(CONNINFO)
+        opened.autocommit = True
+        pool.put(opened)
+    for habit, statement in (("poller", "SELECT max(balance) FROM wallet"),
+                             ("writing-poller", "INSERT INTO beat DEFAULT VALUES")):
+        if habit in HABITS:
+            threading.Thread(target=poll, args=[statement], daemon=True).start()
+    server = (HTTPServer if "single-threaded" in HABITS else ThreadingHTTPServer)(
+        ("127.0.0.1", 0), Handler)
+    print(server.server_port, flush=True)
+    server.serve_forever()
