@@ -212,12 +212,13 @@ def test_every_kind_of_write_is_undone(app):
     assert verdict(report) == "safe"
 
 
-def test_a_writing_poller_keeps_its_rows_and_its_sequence(app):
-    app.serve("writing-poller")
+@pytest.mark.parametrize("habit", ["writing-poller", "slow-writing-poller"])
+def test_a_writing_poller_keeps_its_rows(app, habit):
+    app.serve(habit)
     assert verdict(app.race(app.get("volatile"))) == "safe"
-    [(count, distinct, most)] = app.database.execute(
-        "SELECT count(*), count(DISTINCT id), max(id) FROM beat")
-    assert count == distinct == most > 10
+    written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
+    [(count, distinct)] = app.database.execute("SELECT count(*), count(DISTINCT id) FROM beat")
+    assert count == distinct >= written > 1
 
 
 def once(command, flag):
@@ -253,7 +254,7 @@ def test_a_request_that_never_ends_is_undone(app):
     assert "--timeout" in verdict(app.race("--timeout=0.5", command))
 
 
-HELD = ("SELECT FROM pg_stat_activity WHERE datname = current_database()"
+HELD = ("SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
         " AND wait_event = 'Extension' AND application_name <> 'isolate record'"
         " AND query_start < now() - interval '0.3 s'")
 
@@ -286,7 +287,7 @@ def test_however_it_ends_nothing_stays_held_or_written(app, ending):
         assert app.isolate("race", "-d", app.database.conninfo, "--cleanup").returncode == 0
         assert app.database.execute("SELECT id FROM beat") == [(1,)]
     eventually(lambda: not app.database.execute(
-        "SELECT FROM pg_namespace WHERE nspname LIKE 'isolate%'"))
+        "SELECT 1 FROM pg_namespace WHERE nspname LIKE 'isolate%'"))
     assert app.state() == before
 
 

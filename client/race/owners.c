@@ -205,8 +205,8 @@ owners_compare(Owners *owners, const Play *play, const Play *other, RaceResult *
     return TRUE;
 }
 
-static gboolean
-has_unproved_write(const Owners *owners, const Play *play)
+gboolean
+owners_doubt(const Owners *owners, const Play *play)
 {
     ptr_array_foreach(const Entry, entry, play->entries)
         if (entry_is_raced_step(entry) && writes(entry) &&
@@ -223,7 +223,7 @@ owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **er
     gboolean foreign = FALSE;
 
     ++*count;
-    for (guint repeats = 0; play != NULL && !play->cut_short && has_unproved_write(owners, play);
+    for (guint repeats = 0; play != NULL && !play->cut_short && owners_doubt(owners, play);
          repeats++)
     {
         g_autoptr(Play) earlier = g_steal_pointer(&play);
@@ -234,7 +234,7 @@ owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **er
         ++*count;
         if (play == NULL || !owners_compare(owners, earlier, play, result, &foreign, error))
             return NULL;
-        if (repeats + 1 < MAX_REPEATS || !has_unproved_write(owners, play))
+        if (repeats + 1 < MAX_REPEATS || !owners_doubt(owners, play))
             continue;
         race_result_add(result->gaps, "one order ran other writes each time that it was repeated");
         if (!owners_compare(owners, play, earlier, result, &foreign, error))

@@ -27,6 +27,9 @@ extern Play *owners_play(Owners *owners, const RunPlan *plan, RaceResult *result
 extern gboolean owners_compare(Owners *owners, const Play *play, const Play *other,
                                RaceResult *result, gboolean *foreign, GError **error);
 
+/* Has the run a write that is not yet known to be a request's? */
+extern gboolean owners_doubt(const Owners *owners, const Play *play);
+
 /* Runs the plan once, for the caller to compare with its next run. */
 extern Play *owners_play_once(Owners *owners, const RunPlan *plan, RaceResult *result,
                               GError **error);

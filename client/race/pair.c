@@ -18,6 +18,7 @@
 
 #define MS G_TIME_SPAN_MILLISECOND
 #define OVER_A_SECOND (1050 * MS)
+#define LONG_LISTENING (2200 * MS)
 #define WARM_UP_SETTLE (8 * MS)
 #define FIRST_SETTLE (15 * MS)
 #define LONGEST_SETTLE (60 * MS)
@@ -137,6 +138,11 @@ warm_up(Pair *pair, GTimeSpan patience, GError **error)
     pair->result->serial_runs++;
     if (cold == NULL || pair->over)
         return cold != NULL;
+
+    /* What seems late work may be another session's, on a timer.  Then it also comes unasked. */
+    if (cold->lateness > 0 && owners_doubt(pair->owners, cold) &&
+        !owners_listen(pair->owners, LONG_LISTENING, error))
+        return FALSE;
     plan = pair->plan;
     plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
 
@@ -454,9 +460,9 @@ pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
                  .deadline =
                      options->max_seconds > 0 ? seconds_from_now(options->max_seconds) : G_MAXINT64,
                  .earlier_runs = result->runs};
-    gboolean ok = conductor_sequences(conductor, "mark", error) && race(&pair, patience, error) &&
-                  conductor_sequences(conductor, "forget", error);
+    gboolean ok = conductor_sequences(conductor, "mark", error) && race(&pair, patience, error);
 
+    ok = conductor_sequences(conductor, "forget", ok ? error : NULL) && ok;
     result->pairs++;
     for (guint first = 0; first < RACE_SIDES; first++)
     {

@@ -408,7 +408,6 @@ read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **er
            (play->entries = conductor_take_entries(conductor, error)) != NULL;
 }
 
-/* After a failure, closing the conductor undoes the run. */
 Play *
 play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
 {
@@ -434,7 +433,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     for (guint side = 0; side < RACE_SIDES; side++)
         play->responses[side] = player.runners[side].response;
     ok = ok && read_outcome(conductor, plan, play, error);
-    if (!ok || !conductor_undo_run(conductor, run, error))
+    if (!conductor_undo_run(conductor, run, ok ? error : NULL) || !ok)
         return NULL;
     if (plan->takes_turns && play->trouble == NULL)
         describe_execution(play);

@@ -1,6 +1,6 @@
 """A small HTTP server with the habits that make requests hard to race.
 
-Usage: wallet.py CONNINFO [single-threaded|pool-of-one|poller|writing-poller]. It prints its port.
+Usage: wallet.py CONNINFO [single-threaded|pool-of-one|one of POLLERS]. It prints its port.
 """
 
 import contextlib
@@ -20,9 +20,13 @@ CONNINFO, HABITS = sys.argv[1], sys.argv[2:]
 READ = "SELECT balance FROM wallet WHERE id = 1"
 WRITE = "UPDATE wallet SET balance = %s WHERE id = 1"
 ADD = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
+BEAT = "INSERT INTO beat DEFAULT VALUES"
+POLLERS = {"poller": ("SELECT max(balance) FROM wallet", 0.01),
+           "writing-poller": (BEAT, 0.01), "slow-writing-poller": (BEAT, 0.7)}
 
 pool: "queue.Queue[Any]" = queue.Queue()
 remembered: list[object] = []
+polls: list[None] = []
 
 
 @contextlib.contextmanager
@@ -151,7 +155,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
-    "refused": lambda: sql(READ),
+    "refused": lambda: sql(READ), "polls": lambda: len(polls),
 }
 
 
@@ -171,10 +175,13 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def poll(text: str) -> None:
+def poll(text: str, seconds: float) -> None:
+    connection = psycopg2.connect(CONNINFO)
+    connection.autocommit = True
     while True:
-        sql(text)
-        time.sleep(0.01)
+        connection.cursor().execute(text)
+        polls.append(None)
+        time.sleep(seconds)
 
 
 if __name__ == "__main__":
@@ -182,10 +189,9 @@ if __name__ == "__main__":
         opened = psycopg2.connect(CONNINFO)
         opened.autocommit = True
         pool.put(opened)
-    for habit, statement in (("poller", "SELECT max(balance) FROM wallet"),
-                             ("writing-poller", "INSERT INTO beat DEFAULT VALUES")):
+    for habit, work in POLLERS.items():
         if habit in HABITS:
-            threading.Thread(target=poll, args=[statement], daemon=True).start()
+            threading.Thread(target=poll, args=work, daemon=True).start()
     server = (HTTPServer if "single-threaded" in HABITS else ThreadingHTTPServer)(
         ("127.0.0.1", 0), Handler)
     print(server.server_port, flush=True)
