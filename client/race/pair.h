@@ -5,8 +5,8 @@
 #ifndef ISOLATE_RACE_PAIR_H
 #define ISOLATE_RACE_PAIR_H
 
+#include "race/options.h"
 #include "race/owners.h"
-#include "race/race.h"
 
 /* As racer_race().  It waits "patience" after the first responses, to learn of later work. */
 extern gboolean pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
