@@ -368,12 +368,14 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
 
     conduct();
     analysis_update();
-    initStringInfo(&out);
-    if (analysis_known_gaps() == NIL)
-        appendStringInfoString(&out, conflicts_find(Max(1, PG_GETARG_INT32(0)))->kinds);
 
     const Finding *cycle = best_cycle();
 
+    /* The outcome is the verdict, so orders need not be told apart by the cycles that they show. */
+    history->findings.count = 0;
+    initStringInfo(&out);
+    if (analysis_known_gaps() == NIL)
+        appendStringInfoString(&out, conflicts_find(Max(1, PG_GETARG_INT32(0)))->kinds);
     if (cycle)
         appendStringInfo(&out, "\n%d", cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);
     for (int i = 0; cycle && i < cycle->nedges; i++)
