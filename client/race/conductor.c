@@ -41,6 +41,7 @@ static const char installation[] =
             " read text, written text)")
     DECLARE("analyse", "(int) RETURNS text")
     DECLARE("sequences", "(text) RETURNS void")
+    DECLARE("share", "(oid) RETURNS void")
     DECLARE("draws", "() RETURNS text")
     DECLARE("cells", "(oid, int, bytea) RETURNS TABLE (tab text, col text, key boolean, value text)")
     DECLARE("change", "(oid, int, bytea, tid, bigint) RETURNS void");
@@ -125,14 +126,14 @@ static gboolean
 undo(Connection *conductor, guint run, gboolean *given_up, GError **error)
 {
     if (call(conductor, undo_run, batch_of(run), error))
-        return conductor_sequences(conductor, "rewind", error);
+        return TRUE;
     *given_up = met_another_write(conductor);
+    conductor_sequences(conductor, "forget", NULL);
     if (*given_up)
     {
         g_prefix_error(error, "the last run's writes stay in the database, since undoing them "
                               "would touch another session's: ");
-        connection_execute(conductor, NULL,
-                           "SELECT isolate_race.sequences('forget'); DELETE FROM isolate_race.log");
+        connection_execute(conductor, NULL, "DELETE FROM isolate_race.log");
     }
     return FALSE;
 }
@@ -149,10 +150,11 @@ gboolean
 conductor_put_back(Connection *conductor, guint run, int entry, GError **error)
 {
     return connection_execute(conductor, error,
-                              "SELECT isolate_race.sequences('keep');"
+                              "SELECT isolate_race.share(relation) FROM isolate_race.kept"
+                              " WHERE batch = %s AND entry = %d;"
                               "WITH records AS (DELETE FROM isolate_race.kept"
                               " WHERE batch = %s AND entry = %d RETURNING *)" APPLY(""),
-                              batch_of(run), entry);
+                              batch_of(run), entry, batch_of(run), entry);
 }
 
 gboolean
@@ -198,7 +200,8 @@ finish(Connection *connection, GError **error)
     if ((undo(connection, 0, &given_up, &failure) || given_up) &&
         (!conductor_redo_real(connection, error) ||
          !connection_execute(connection, error,
-                             "SET LOCAL synchronous_commit = local; SELECT isolate_race.end();"
+                             "SET LOCAL synchronous_commit = local;"
+                             "SELECT isolate_race.sequences('rewind'); SELECT isolate_race.end();"
                              "DROP SCHEMA isolate_race CASCADE")))
         return FALSE;
     if (failure == NULL)
@@ -234,6 +237,21 @@ conductor_clean_up(const char *dbname, gboolean *found, GError **error)
     *found = count != NULL && *count != '0';
     return count != NULL && (!*found || (stand_aside(rescuer, error) && finish(rescuer, error))) &&
            connection_await_exit(rescuer, error);
+}
+
+gboolean
+conductor_close_anew(Connection *observer, const char *dbname)
+{
+    gboolean found;
+
+    if (connection_is_lost(observer))
+        return conductor_clean_up(dbname, &found, NULL) && found;
+
+    g_autoptr(Connection) other =
+        connection_open_uninterruptible(connection_conninfo(observer), NULL);
+
+    return other != NULL && stand_aside(other, NULL) &&
+           conductor_close(g_steal_pointer(&other), NULL);
 }
 
 gboolean

@@ -54,7 +54,8 @@ extern Connection *conductor_open(const Connection *observer, GError **error);
 /* Undoes the last run, redoes real requests, and drops all that was made.  Frees the connection. */
 extern gboolean conductor_close(Connection *conductor, GError **error);
 
-/* Likewise, for one that died. */
+/* Likewise on a new connection, after that has failed; and for a client that died. */
+extern gboolean conductor_close_anew(Connection *observer, const char *dbname);
 extern gboolean conductor_clean_up(const char *dbname, gboolean *found, GError **error);
 
 /* Lets that side go on.  The mode is of TurnMode bits; without TURN_HOLDS, all go on. */
@@ -78,7 +79,7 @@ extern GArray *conductor_read_draws(Connection *conductor, GError **error);
 extern gboolean conductor_record(Connection *conductor, GError **error);
 extern GStrv conductor_analyse(Connection *conductor, guint turns, GError **error);
 
-/* "mark", "move away" or "forget"; see extension/race/sequence.h. */
+/* "mark", "move away", "rewind" or "forget"; see extension/race/sequence.h. */
 extern gboolean conductor_sequences(Connection *conductor, const char *action, GError **error);
 
 /* Runs are counted from 0.  Of the last two, an entry's writes can be put back for good. */

@@ -215,6 +215,12 @@ owners_doubt(const Owners *owners, const Play *play)
     return FALSE;
 }
 
+gboolean
+owners_rewind(Owners *owners, GError **error)
+{
+    return conductor_sequences(owners->conductor, "rewind", error);
+}
+
 Play *
 owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **error)
 {
@@ -241,7 +247,7 @@ owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **er
             return NULL;
         break;
     }
-    return g_steal_pointer(&play);
+    return play != NULL && owners_rewind(owners, error) ? g_steal_pointer(&play) : NULL;
 }
 
 void

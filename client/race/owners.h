@@ -34,6 +34,9 @@ extern gboolean owners_doubt(const Owners *owners, const Play *play);
 extern Play *owners_play_once(Owners *owners, const RunPlan *plan, RaceResult *result,
                               GError **error);
 
+/* Puts the sequences back.  That waits for the comparison: a row that is kept keeps its id. */
+extern gboolean owners_rewind(Owners *owners, GError **error);
+
 /* Notes what was let through.  It is a gap if that wrote a table which the run used. */
 extern void owners_report(const Owners *owners, const Play *play, RaceResult *result);
 

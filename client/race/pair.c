@@ -152,7 +152,8 @@ warm_up(Pair *pair, GTimeSpan patience, GError **error)
 
     pair->result->serial_runs++;
     if (warm == NULL || !owners_compare(pair->owners, cold, warm, pair->result, &foreign, error) ||
-        !owners_compare(pair->owners, warm, cold, pair->result, &unsure, error))
+        !owners_compare(pair->owners, warm, cold, pair->result, &unsure, error) ||
+        !owners_rewind(pair->owners, error))
         return FALSE;
     if (!foreign && !unsure)
         learn(pair, cold, warm);
@@ -462,7 +463,8 @@ pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
                  .earlier_runs = result->runs};
     gboolean ok = conductor_sequences(conductor, "mark", error) && race(&pair, patience, error);
 
-    ok = conductor_sequences(conductor, "forget", ok ? error : NULL) && ok;
+    ok = owners_rewind(owners, ok ? error : NULL) &&
+         conductor_sequences(conductor, "forget", ok ? error : NULL) && ok;
     result->pairs++;
     for (guint first = 0; first < RACE_SIDES; first++)
     {

@@ -112,21 +112,19 @@ gboolean
 racer_close(Racer *racer, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    gboolean closed = racer->conductor == NULL || conductor_close(racer->conductor, &failure);
-    gboolean ok = racer->recorder == NULL || recorder_close(racer->recorder, error);
-    gboolean found = FALSE;
 
-    /* The connection may have been lost.  If it was not, there is nothing more to be done. */
-    if (ok && !closed && !(racer_clean_up(racer->dbname, &found, NULL) && found))
-    {
+    /* Its connection may have been lost. */
+    gboolean closed = racer->conductor == NULL || conductor_close(racer->conductor, &failure) ||
+                      conductor_close_anew(recorder_observer(racer->recorder), racer->dbname);
+    gboolean ok = racer->recorder == NULL || recorder_close(racer->recorder, closed ? error : NULL);
+
+    if (!closed)
         g_propagate_error(error, g_steal_pointer(&failure));
-        ok = FALSE;
-    }
     g_clear_pointer(&racer->owners, owners_free);
     g_ptr_array_unref(racer->real);
     g_free(racer->dbname);
     g_free(racer);
-    return ok;
+    return closed && ok;
 }
 
 Connection *

@@ -42,6 +42,7 @@ SQL_FUNCTION(isolate_race_pass);
 SQL_FUNCTION(isolate_race_entries);
 SQL_FUNCTION(isolate_race_analyse);
 SQL_FUNCTION(isolate_race_sequences);
+SQL_FUNCTION(isolate_race_share);
 SQL_FUNCTION(isolate_race_draws);
 SQL_FUNCTION(isolate_race_cells);
 SQL_FUNCTION(isolate_race_change);
@@ -405,10 +406,17 @@ isolate_race_sequences(PG_FUNCTION_ARGS)
         sequences_move_away();
     else if (strcmp(action, "rewind") == 0)
         sequences_rewind();
-    else if (strcmp(action, "keep") == 0)
-        sequences_keep();
     else
         board->nmarks = 0;
+    PG_RETURN_VOID();
+}
+
+/* (table oid) has a row of another session's, so its sequences are to be left alone. */
+Datum
+isolate_race_share(PG_FUNCTION_ARGS)
+{
+    conduct();
+    board_note_foreign_insert(PG_GETARG_OID(0));
     PG_RETURN_VOID();
 }
 

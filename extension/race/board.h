@@ -71,8 +71,7 @@ typedef struct Mark
     bool drawn;
     int64 last;
     int64 most;
-    int64 first;   /* that the present run could draw */
-    int64 highest; /* that any run has drawn */
+    int64 first; /* that the present run could draw */
 } Mark;
 
 typedef struct Board

@@ -88,7 +88,6 @@ sequences_mark(void)
             mark.last == PG_INT64_MAX)
             continue;
         mark.first = mark.last + mark.is_called;
-        mark.highest = mark.last;
         board->marks[board->nmarks++] = mark;
     }
     systable_endscan(scan);
@@ -134,26 +133,7 @@ sequences_rewind(void)
             (last == mark->last && is_called == mark->is_called) || is_shared(mark->sequence))
             continue;
         mark->drawn = true;
-        mark->highest = Max(mark->highest, last);
         mark->first = mark->last + mark->is_called;
         set_sequence(mark->sequence, mark->last, mark->is_called);
-    }
-}
-
-void
-sequences_keep(void)
-{
-    for (Mark *mark = board->marks; mark < board->marks + board->nmarks; mark++)
-    {
-        int64 last;
-        bool is_called;
-
-        if (!mark->drawn || !read_sequence(mark->sequence, &last, &is_called) ||
-            last > mark->highest)
-            continue;
-        mark->last = mark->highest;
-        mark->is_called = true;
-        mark->first = mark->last + 1;
-        set_sequence(mark->sequence, mark->last, true);
     }
 }

@@ -18,7 +18,4 @@ extern int64 sequence_end(const Mark *mark);
 
 extern void sequences_rewind(void);
 
-/* Marks them anew, beyond every value that was drawn, since some of those are to stay. */
-extern void sequences_keep(void);
-
 #endif
