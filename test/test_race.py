@@ -139,6 +139,9 @@ def test_a_spin_lock_is_no_race_and_spends_the_budget(app):
     ("SELECT set_config('a.b', balance::text, false) IS NULL FROM wallet WHERE id = 1;"
      " UPDATE wallet SET balance = current_setting('a.b')::int + 1 WHERE id = 1", "outcome"),
     ("UPDATE wallet SET balance = balance + 1", "safe"),
+    ("CREATE FUNCTION pg_temp.f() RETURNS void LANGUAGE sql AS 'INSERT INTO name VALUES (NULL)';"
+     " SELECT pg_temp.f(); DROP FUNCTION pg_temp.f; CREATE TEMP TABLE t (); DROP TABLE t", "safe"),
+    ("DROP TABLE wallet", "could not be undone"),
     ("TRUNCATE wallet", "could not be undone"),
     ("ALTER TABLE wallet DROP balance", "could not be undone"),
     ("SELECT 1", "touched no table"),

@@ -34,6 +34,7 @@
 #include "hot.h"
 #include "race/board.h"
 #include "race/hold.h"
+#include "race/lasting.h"
 #include "race/undo.h"
 #include "race/wire.h"
 #include "search/effect.h"
@@ -441,9 +442,6 @@ note_utility(Node *command)
 {
     const TransactionStmt *control = (const TransactionStmt *) command;
 
-    if (IsA(command, CreateStmt) &&
-        ((const CreateStmt *) command)->relation->relpersistence == RELPERSISTENCE_TEMP)
-        return;
     if (IsA(command, LockStmt))
         transaction_has_lock = true;
     if (IsA(command, LockStmt) || IsA(command, CopyStmt))
@@ -453,8 +451,7 @@ note_utility(Node *command)
     if (IsA(command, TransactionStmt) && control->kind == TRANS_STMT_ROLLBACK_TO &&
         (transaction_has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny())))
         entry.flags |= ENTRY_STEP;
-    if (IsA(command, TruncateStmt) || (IsA(command, TransactionStmt) && control->gid) ||
-        GetCommandLogLevel(command) == LOGSTMT_DDL)
+    if (utility_is_lasting(command))
         note_lasting(GetCommandTagName(CreateCommandTag(command)));
 }
 
