@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from harness.agent import Agent
 from test_explore import TABLE, explore, found, scenario
 
 DEADLOCK = ("deadlock", "40P01")
@@ -174,6 +175,22 @@ def test_statements_on_one_row_cost_no_more_runs(isolate, block):
     search, whole = (explore(isolate, text, "--all", "--jobs", 1, *options)
                      for options in ([], ["--whole-statements"]))
     assert (search["points"], search["runs"]) == (0, whole["runs"])
+
+
+def test_cascade_that_others_only_read_pauses_only_before_its_commit(isolate):
+    setup = """CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p SELECT generate_series(1, 1100);
+               CREATE TABLE c (p int PRIMARY KEY REFERENCES p ON DELETE CASCADE);
+               INSERT INTO c TABLE p"""
+    text = scenario(["DELETE FROM p"], ["SELECT count(*) FROM c"], setup=setup)
+    search = explore(isolate, text, status=0)
+    assert search["points"] <= 1 and search["warnings"] == []
+
+
+def test_agent_can_ask_for_whole_statements(isolate, tmp_path):
+    agent = Agent(isolate.command("mcp", "--store", tmp_path / "store"))
+    assert agent.use("explore", text=take_seat())["violations"]
+    assert not agent.use("explore", text=take_seat(), whole_statements=True)["violations"]
+    assert agent.stop() == 0
 
 
 def test_switch_that_cannot_be_made_is_named(isolate):

@@ -12,7 +12,7 @@
  *   its commit.  That fails if one of them can tell a wait from coming second, by a recheck,
  *   a 40001, NOWAIT or SKIP LOCKED.
  * - The insert of an upsert, if the table has one key.  On a conflict it looks again.
- * - Rows that no other session touched, if no key changes.
+ * - Rows that no other session touched, unless a key changes in a table that one wrote to.
  * - Of many stretches that run the same SQL on rows that the same other steps touched, all
  *   but the first two and the last.  This alone can lose an order, so it is reported.
  *
@@ -48,7 +48,7 @@ typedef struct Stretch
     bool passed_over;
 } Stretch;
 
-/* Who touched a row. */
+/* Who touched a row, or wrote to a table. */
 typedef struct Users
 {
     const Session *first;
@@ -129,7 +129,8 @@ survey_statement(Survey *survey, const Statement *statement)
         return;
     looks &= !is_for_foreign_key(statement);
     survey->feels_waits |= locks && looks;
-    stretch->works = stretch->matters = true;
+    stretch->works = true;
+    stretch->matters |= !is_for_foreign_key(statement); /* whose rows speak for it */
     stretch->looks |= looks;
     stretch->after_commit |= stretch->commit != 0 && stretch->commit < statement_moment(statement);
     stretch->likeness +=
@@ -146,15 +147,23 @@ changes_keys(const Version *version)
     return changes;
 }
 
+static Users *
+add_user(void **slot, const Statement *statement)
+{
+    Users *users = *slot ? *slot : (*slot = keep(Users));
+
+    users->first = users->first ? users->first : statement->transaction->session;
+    users->several |= users->first != statement->transaction->session;
+    return users;
+}
+
 /* The first pass over the rows finds their users, and the second tells the stretches. */
 static void
 survey_row(Survey *survey, void **slot, const Statement *statement, Moment moment, bool is_first)
 {
-    Users *users = *slot ? *slot : (*slot = keep(Users));
+    Users *users = add_user(slot, statement);
     Stretch *stretch = stretch_at(survey, statement->step, moment);
 
-    users->first = users->first ? users->first : statement->transaction->session;
-    users->several |= users->first != statement->transaction->session;
     users->steps |= UINT64CONST(1) << parts_step(survey->parts, statement->step) % 64;
     if (is_first)
         return;
@@ -172,8 +181,11 @@ survey_rows(Survey *survey, const Transaction *transaction, bool is_first)
                    version_moment(version), is_first);
 
         Stretch *stretch = stretch_at(survey, version->statement->step, version_moment(version));
+        const Users *writers =
+            add_user(map_slot(&survey->users, KEY_OF(version->row->table), 0), version->statement);
 
-        stretch->matters = stretch->matters || (!is_first && changes_keys(version));
+        stretch->matters =
+            stretch->matters || (!is_first && writers->several && changes_keys(version));
     }
     vector_foreach(const RowLock, lock, transaction->row_locks)
     {
