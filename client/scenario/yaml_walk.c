@@ -7,6 +7,8 @@
 #include "scenario/suggest.h"
 #include "status.h"
 
+#define LONGEST_SESSION_NAME 40
+
 #define LONGEST_NAME 63
 
 static const char *const kind_names[] = {
@@ -225,4 +227,39 @@ walk_variable_name(Walk *walk, const char *name)
         if (g_ascii_strcasecmp(name, taken[i]) == 0)
             return walk_fail(walk, ":%s is set by isolate; choose another name", taken[i]);
     return TRUE;
+}
+
+gboolean
+walk_keep(char **field, const char *text)
+{
+    if (*text != '\0')
+    {
+        g_free(*field);
+        *field = g_strdup(text);
+    }
+    return TRUE;
+}
+
+gboolean
+walk_session(Walk *walk, const char *name, guint *index)
+{
+    const GPtrArray *sessions = walk->scenario->sessions;
+    gboolean valid = *name != '\0' && strlen(name) <= LONGEST_SESSION_NAME;
+
+    for (*index = 0; *index < sessions->len; ++*index)
+        if (g_ascii_strcasecmp(name, sessions->pdata[*index]) == 0)
+            return TRUE;
+    if (walk->sessions_listed)
+    {
+        g_autofree char *suggestion = suggest(name, sessions);
+
+        return walk_fail(walk, "\"%.60s\" is not among the sessions; %s", name, suggestion);
+    }
+    for (const char *c = name; *c != '\0'; c = g_utf8_next_char(c))
+        valid &= g_unichar_isalnum(g_utf8_get_char(c)) || strchr("_- ", *c) != NULL;
+    if (!valid)
+        return walk_fail(walk,
+                         "\"%.60s\" cannot name a session; use up to %d letters, digits, _ and -",
+                         name, LONGEST_SESSION_NAME);
+    return scenario_add_session(walk->scenario, name, index, walk->error);
 }

@@ -59,4 +59,10 @@ extern gboolean walk_value(Walk *walk, const char *name, const Node *node, GPtrA
 /* Fails unless the name can be given to a variable. */
 extern gboolean walk_variable_name(Walk *walk, const char *name);
 
+/* Stores a copy of the text in the field, unless it is empty.  Never fails. */
+extern gboolean walk_keep(char **field, const char *text);
+
+/* Finds a session by its name in any letter case, or adds it if the file lists none. */
+extern gboolean walk_session(Walk *walk, const char *name, guint *index);
+
 #endif
