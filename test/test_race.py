@@ -31,7 +31,7 @@ STATE = """
     FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
         AND relname <> 'beat'
     UNION ALL SELECT concat(sequencename, last_value) FROM pg_sequences WHERE sequencename !~ 'beat'
-    UNION ALL SELECT nspname FROM pg_namespace
+    UNION ALL SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_'
     UNION ALL SELECT setconfig::text FROM pg_db_role_setting
         WHERE setdatabase = (SELECT oid FROM pg_database WHERE datname = current_database())
     ORDER BY 1
@@ -125,6 +125,13 @@ def eventually(condition):
 def test_verdict(app, routes, habit, expected):
     app.serve(habit)
     assert expected in verdict(app.race(*map(app.get, routes.split())))
+
+
+def test_orders_that_cannot_differ_are_skipped(app):
+    report = app.race(*(app.psql("SELECT FROM name", "SELECT FROM document",
+                                 f"UPDATE wallet SET balance = 0 WHERE id = {key}")
+                        for key in (1, 2)))
+    assert verdict(report) == "safe" and report["runs"] == 1
 
 
 def test_a_spin_lock_is_no_race_and_spends_the_budget(app):

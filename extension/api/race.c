@@ -335,6 +335,16 @@ isolate_race_entries(PG_FUNCTION_ARGS)
     return result_end(&result);
 }
 
+/* A recording that missed the requests would show no conflict, and so call any pair safe. */
+static bool
+has_turns(void)
+{
+    vector_foreach(const Statement, statement, history->statements)
+        if (statement->step > 0)
+            return true;
+    return false;
+}
+
 /* A lost update if there is one, since that alone can stand for an outcome. */
 static const Finding *
 best_cycle(void)
@@ -375,7 +385,7 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
     /* The outcome is the verdict, so orders need not be told apart by the cycles that they show. */
     history->findings.count = 0;
     initStringInfo(&out);
-    if (analysis_known_gaps() == NIL)
+    if (analysis_known_gaps() == NIL && has_turns())
         appendStringInfoString(&out, conflicts_find(Max(1, PG_GETARG_INT32(0)))->kinds);
     if (cycle)
         appendStringInfo(&out, "\n%d", cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);

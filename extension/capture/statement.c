@@ -109,8 +109,13 @@ follow_message(void)
     message.length =
         cut_tag(text, (int) strlen(text), &message.step, &message.unit, message_pauses);
     message.epoch = 0;
-    if (unlikely(imposed_step))
-        message.step = imposed_step;
+}
+
+/* A raced message gets its step only as it starts to execute, after it may have been followed. */
+static inline int32
+step_of_message(void)
+{
+    return unlikely(imposed_step) ? imposed_step : message.step;
 }
 
 /* While an error is being cleaned up, the message's text is gone already. */
@@ -119,7 +124,7 @@ statement_current_step(void)
 {
     if (debug_query_string)
         follow_message();
-    return message.step;
+    return step_of_message();
 }
 
 static Span
@@ -195,7 +200,7 @@ static StatementEvent
 new_event(int32 parent)
 {
     return (StatementEvent){
-        .parent = parent, .step = message.step, .isolation = (uint8) XactIsoLevel};
+        .parent = parent, .step = step_of_message(), .isolation = (uint8) XactIsoLevel};
 }
 
 UNUSUAL int32
