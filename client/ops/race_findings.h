@@ -19,9 +19,10 @@ typedef struct Findings
 } Findings;
 
 /*
- * The race has its fingerprint, and the database is as it was before either request.
- * If the accepted list cannot be written, the race stays unaccepted and a note says why.
+ * The data is a Findings.  The race has its fingerprint, and the database is as it was before
+ * either request. If the accepted list cannot be written, the race stays unaccepted and a note says
+ * why.
  */
-extern void findings_settle(Race *race, gpointer findings);
+extern void findings_settle(Race *race, gpointer data);
 
 #endif
