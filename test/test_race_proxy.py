@@ -113,6 +113,12 @@ def test_ddl_is_passed_on_and_counted(shop, database):
     assert any(note.startswith("POST /migrate/ was not raced") for note in report["notes"])
 
 
+def test_a_temporary_function_is_no_obstacle(shop, database):
+    report = shop.report(["POST /wrapped/"])
+    assert (report["exit"], report["pairs"]) == (0, 1), report["verdict"]
+    assert database.execute("SELECT * FROM note") == [(1, "wrapped")]
+
+
 @pytest.mark.parametrize("requests, cause", [
     ([], "no request came"), (["POST /echo/"], "no request made a write"),
     (["POST /credit/1", "POST /crash/"], "did not answer POST /crash/")])

@@ -20,8 +20,8 @@ typedef struct Findings
 
 /*
  * The data is a Findings.  The race has its fingerprint, and the database is as it was before
- * either request. If the accepted list cannot be written, the race stays unaccepted and a note says
- * why.
+ * either request.  If the accepted list cannot be written, the race stays unaccepted and a note
+ * says why.
  */
 extern void findings_settle(Race *race, gpointer data);
 

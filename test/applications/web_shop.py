@@ -98,6 +98,13 @@ class Shop(BaseHTTPRequestHandler):
             query("UPDATE note SET body = %s WHERE id = %s", self.body.decode(), note)
             self.reply("saved")
 
+    def on_wrapped(self, _: str) -> None:
+        """As Sequelize's findOrCreate does."""
+        query("""CREATE OR REPLACE FUNCTION pg_temp.add() RETURNS void LANGUAGE sql
+                 AS $$INSERT INTO note (body) VALUES ('wrapped')$$;
+                 SELECT pg_temp.add(); DROP FUNCTION IF EXISTS pg_temp.add()""")
+        self.reply("added")
+
     def on_migrate(self, _: str) -> None:
         query("CREATE TABLE extra AS SELECT 1 AS one")
         self.reply("migrated")
