@@ -20,7 +20,6 @@
 #include "common/protocol.h"
 #include "containers.h"
 #include "replay/outcome.h"
-#include "replay/replays.h"
 #include "replay/trace_values.h"
 #include "scenario/copy.h"
 

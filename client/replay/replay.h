@@ -6,27 +6,7 @@
 #ifndef ISOLATE_REPLAY_REPLAY_H
 #define ISOLATE_REPLAY_REPLAY_H
 
-#include "replay/units.h"
-#include "run/run.h"
-
-/* The replays so far.  It serves one thread, and scenarios that differ only in their steps. */
-extern Replays *replays_new(void);
-extern void replays_free(Replays *replays);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replays, replays_free)
-
-/* What a serial order has to repeat. */
-typedef struct Question
-{
-    Scratch *scratch;
-    const Trace *trace;
-    const RunOptions *options; /* with their replays, which must be set */
-    GPtrArray *units;          /* ReplayUnit, the most promising first */
-    GHashTable *sequences;     /* as the trace left them; NULL if that is not known */
-
-    /* With neither of these, the results of all steps, and the tables. */
-    GHashTable *writes;     /* only the results of this set of TraceStep, and the tables */
-    const TraceStep *error; /* only this step's error */
-} Question;
+#include "replay/replays.h"
 
 typedef enum Answer
 {

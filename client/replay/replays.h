@@ -1,11 +1,31 @@
 /*
  * replays.h
- *    Runs one serial order, and keeps what it gave.  Only replay.c uses this.
+ *    Runs one serial order, and keeps what it gave, for replay.h to choose among.
  */
 #ifndef ISOLATE_REPLAY_REPLAYS_H
 #define ISOLATE_REPLAY_REPLAYS_H
 
-#include "replay/replay.h"
+#include "replay/units.h"
+#include "run/run.h"
+
+/* The replays so far.  It serves one thread, and scenarios that differ only in their steps. */
+extern Replays *replays_new(void);
+extern void replays_free(Replays *replays);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replays, replays_free)
+
+/* What a serial order has to repeat. */
+typedef struct Question
+{
+    Scratch *scratch;
+    const Trace *trace;
+    const RunOptions *options; /* with their replays, which must be set */
+    GPtrArray *units;          /* ReplayUnit, the most promising first */
+    GHashTable *sequences;     /* as the trace left them; NULL if that is not known */
+
+    /* With neither of these, the results of all steps, and the tables. */
+    GHashTable *writes;     /* only the results of this set of TraceStep, and the tables */
+    const TraceStep *error; /* only this step's error */
+} Question;
 
 /* A set of these says how a replay differs from the first of its order. */
 typedef enum Variant
