@@ -149,6 +149,7 @@ def test_a_spin_lock_is_no_race_and_spends_the_budget(app):
     ("CREATE FUNCTION pg_temp.f() RETURNS void LANGUAGE sql AS 'INSERT INTO name VALUES (NULL)';"
      " SELECT pg_temp.f(); DROP FUNCTION pg_temp.f; CREATE TEMP TABLE t (); DROP TABLE t", "safe"),
     ("DROP TABLE wallet", "could not be undone"),
+    ("SELECT lo_create(0) FROM wallet", "could not be undone"),
     ("TRUNCATE wallet", "could not be undone"),
     ("ALTER TABLE wallet DROP balance", "could not be undone"),
     ("SELECT 1", "touched no table"),

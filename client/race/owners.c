@@ -115,6 +115,11 @@ learn_pollers(Owners *owners, const GPtrArray *entries, RaceResult *result, GErr
 gboolean
 owners_listen(Owners *owners, GTimeSpan span, GError **error)
 {
+    /* What ran earlier may be a test's own query, which a request could send too. */
+    g_autoptr(GPtrArray) earlier = conductor_take_entries(owners->conductor, error);
+
+    if (earlier == NULL)
+        return FALSE;
     for (gint64 end = g_get_monotonic_time() + span; span > 0; span = end - g_get_monotonic_time())
     {
         if (!interrupt_check(error))

@@ -66,6 +66,9 @@ static struct
 
 static Entry entry;
 
+static void begin_message(const char *sql);
+static void note_lasting(const char *what);
+
 static bool transaction_is_foreign;
 static bool transaction_has_lock; /* that takes no transaction id */
 
@@ -216,6 +219,14 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void 
 {
     if (previous_object_access)
         previous_object_access(access, class, object, part, argument);
+    if (access == OAT_FUNCTION_EXECUTE && board && session_is_recorded &&
+        function_is_lasting(object))
+    {
+        /* A driver may call it with no statement. */
+        if (!is_open())
+            begin_message("");
+        note_lasting("a write to a large object");
+    }
     if (access == OAT_FUNCTION_EXECUTE && is_open() &&
         (effects_of_function(object) & EFFECT_ADVISORY))
     {

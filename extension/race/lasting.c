@@ -3,6 +3,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "tcop/utility.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "race/lasting.h"
@@ -55,4 +56,18 @@ utility_is_lasting(Node *command)
         return ((const TransactionStmt *) command)->gid != NULL;
     return IsA(command, TruncateStmt) ||
            (GetCommandLogLevel(command) == LOGSTMT_DDL && !is_temporary(command));
+}
+
+/* Large objects are kept in the catalogs. */
+bool
+function_is_lasting(Oid function)
+{
+    static const Oid writers[] = {
+        F_LO_CREAT, F_LO_CREATE,   F_LO_FROM_BYTEA, F_LO_IMPORT_TEXT, F_LO_IMPORT_TEXT_OID,
+        F_LO_PUT,   F_LO_TRUNCATE, F_LO_TRUNCATE64, F_LO_UNLINK,      F_LOWRITE};
+
+    for (Size i = 0; i < lengthof(writers); i++)
+        if (writers[i] == function)
+            return true;
+    return false;
 }
