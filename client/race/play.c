@@ -96,7 +96,7 @@ receive(Player *player, int milliseconds, gboolean *answered, GError **error)
     {
         Runner *runner = &player->runners[side];
 
-        if (waits[side].revents == 0)
+        if (runner->call == NULL || waits[side].revents == 0)
             continue;
         if (!runner->request->ops->receive(runner->call, &runner->response, error))
         {

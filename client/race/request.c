@@ -118,8 +118,8 @@ receive_output(gpointer call, Response **response, GError **error)
         continue;
     child->pid = 0;
     *response = trailer != NULL
-                    ? response_new(atoi(trailer + sizeof(TRAILER) - 1), FALSE, text->str,
-                                   trailer - text->str)
+                    ? response_new((int) g_ascii_strtoll(trailer + sizeof(TRAILER) - 1, NULL, 10),
+                                   FALSE, text->str, trailer - text->str)
                     : response_new(SIGNAL_STATUS + WTERMSIG(status), FALSE, text->str, text->len);
     return TRUE;
 }
