@@ -94,6 +94,39 @@ def outbox(before):
         {"always": "SELECT coalesce(max(id), 0) = count(*) FROM outbox", "name": "one"}])
 
 
+def twice(sql, setup=TABLE, **more):
+    return scenario([sql], [sql], setup=setup, **more)
+
+
+def merge(key):
+    return twice(f"MERGE INTO t USING (SELECT {key} AS id) s ON t.id = s.id WHEN MATCHED THEN"
+                 " UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0)")
+
+
+def update_or_insert(key, rival=None):
+    sql = (f"WITH u AS (UPDATE t SET n = n + 1 WHERE id = {key} RETURNING 1)"
+           f" INSERT INTO t SELECT {key}, 0 WHERE NOT EXISTS (SELECT FROM u)")
+    return scenario([sql], [rival or sql])
+
+
+def stamp(value, sql="UPDATE v SET old = new, new = {} WHERE id = 1", first="'epoch'::timestamptz"):
+    setup = (f"CREATE SEQUENCE s; CREATE TABLE v AS SELECT 1 AS id, {first} AS old, {first} AS new;"
+             " ALTER TABLE v ADD PRIMARY KEY (id)")
+    return twice(sql.format(value), setup,
+                 invariants=[{"eventually": "SELECT old <= new FROM v", "name": "one"}])
+
+
+ADD = "INSERT INTO t VALUES (3, 0) ON CONFLICT DO NOTHING"
+LOCKED_STAMP = "SELECT pg_advisory_xact_lock(1); UPDATE v SET old = new, new = {} WHERE id = 1"
+NUMBER = ("INSERT INTO v VALUES (1, 0, nextval('s'))"
+          " ON CONFLICT (id) DO UPDATE SET old = v.new, new = {}")
+
+
+def try_lock(key):
+    return scenario(["SELECT pg_advisory_xact_lock(1)"],
+                    [f"SELECT 1 / pg_try_advisory_xact_lock({key})::int"])
+
+
 # Each is the faulty scenario, its violation, and the scenario put right.
 RACES = {
     "function checks then inserts": (take_seat(), BROKEN, take_seat(LOCK)),
@@ -114,6 +147,17 @@ RACES = {
     "keys in opposite orders": (inserts("(3), (4)", "(4), (3)"), DEADLOCK,
                                 inserts("(3), (4)", "(3), (4)")),
     "procedure commits half": (procedure("COMMIT;"), BROKEN, procedure("")),
+    "merge finds no row": (merge(3), ("error", "23505"), merge(1)),
+    "update finds no row": (update_or_insert(3), ("error", "23505"), update_or_insert(1)),
+    "update misses a new row": (update_or_insert(3, ADD), ("error", "23505"),
+                                update_or_insert(1, ADD)),
+    "time is read before the row": (stamp("CURRENT_TIMESTAMP"), BROKEN,
+                                    stamp("greatest(new, now())")),
+    "time is read before the lock": (stamp("now()", LOCKED_STAMP), BROKEN,
+                                     stamp("clock_timestamp()", LOCKED_STAMP)),
+    "number is drawn before the row": (stamp("excluded.new", NUMBER, "0"), BROKEN,
+                                       stamp("nextval('s')", NUMBER, "0")),
+    "advisory lock is held to the commit": (try_lock(1), ("error", "22012"), try_lock(2)),
 }
 
 

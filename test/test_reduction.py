@@ -156,11 +156,16 @@ DRAW = {"sql": "INSERT INTO t (v) VALUES (3) RETURNING id", "into": "id"}
              eventually="SELECT bool_and(id = v + 2) FROM t"),
     scenario(SERIAL, A, B, eventually="SELECT array_agg(v) = '{1,2}' FROM t"),
     scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t LIMIT 1"),
+    scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t ORDER BY v > 0 LIMIT 1"),
+    scenario(SERIAL, A, B, eventually="SELECT array_agg(v ORDER BY ctid) = '{1,2}' FROM t"),
+    scenario(SERIAL + """CREATE FUNCTION f(OUT x int) LANGUAGE plpgsql
+                         AS 'BEGIN SELECT v INTO x FROM t; END'""", A, B,
+             eventually="SELECT f() = 1"),
     scenario("SELECT", ["SELECT 1"], ["SELECT 2"], eventually=":committed = '{A,B}'"),
 ], ids=["equal to a column", "equal to a literal", "sorted", "whole row", "variables", "condition",
         "arithmetic", "check", "generated", "index", "set-up's row", "foreign key", "trigger",
         "inlined function", "identity in an update", "invariant's list", "invariant's limit",
-        "order of commits"])
+        "invariant's tie", "invariant's ctid", "invariant's function", "order of commits"])
 def test_order_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
 

@@ -137,10 +137,12 @@ space_renames_numbers(const SearchSpace *space)
 guint
 space_ordered_draws(const SearchSpace *space)
 {
+    guint times = space->effects & (EFFECT_START_TIME | EFFECT_CLOCK) ? DRAW_TIME : 0;
+
     if (space->effects & FELT_ROW_ORDER)
-        return DRAW_NUMBER | DRAW_TIME | DRAW_POSITION;
+        return DRAW_NUMBER | times | DRAW_POSITION;
     if (space->effects & FELT_KEY_ORDER)
-        return DRAW_NUMBER | DRAW_TIME;
+        return DRAW_NUMBER | times;
     return (space_renames_numbers(space) ? 0 : DRAW_NUMBER) |
            (space->effects & FELT_TIMES ? DRAW_TIME : 0);
 }

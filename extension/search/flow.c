@@ -156,6 +156,9 @@ place_of_var(Walk *walk, const Var *var)
     const RangeTblEntry *range =
         rt_fetch(var->varno, ((Query *) list_nth(walk->queries, level))->rtable);
 
+    /* ctid and xmin tell which row was written first. */
+    if (var->varattno < 0)
+        join(walk, row_order, felt);
     if (var->varattno == InvalidAttrNumber)
         for (int i = 1; i <= list_length(range->eref->colnames); i++)
             join(walk, place_in_range(walk, range, level, i), felt);
@@ -381,8 +384,10 @@ walk_query(Walk *walk, Query *query)
         if (output->ressortgroupref != 0)
             join(walk, place, felt);
     }
-    if (has_unsorted_window(query) ||
-        ((query->limitCount || query->limitOffset || query->hasDistinctOn) && !query->sortClause))
+
+    /* Even sorted rows may tie. */
+    if (has_unsorted_window(query) || query->limitCount || query->limitOffset ||
+        query->hasDistinctOn)
         join(walk, row_order, felt);
     if (target)
         assign(walk, target->relid, query->targetList);
@@ -494,6 +499,10 @@ flow_report_query(Query *query, const char *source)
 
     initStringInfo(&walk.out);
     walk_query(&walk, query);
+
+    /* A function may take the first of its rows, or loop over them. */
+    if (walk.is_nested && query->rtable && (!query->hasAggs || query->groupClause))
+        join(&walk, row_order, felt);
     if (walk.is_nested)
         feel_outputs(&walk, query);
     else

@@ -10,8 +10,8 @@
  *   upsert comes here after it has looked for a conflict.
  * - Before a call of an advisory lock function.
  *
- * The last two are points only if a lock has been taken since a statement last ended, or
- * in an upsert.  Otherwise the point after that statement does as well.
+ * A plain insert is a point only if a lock has been taken since a statement last ended.
+ * Otherwise no wait or recheck can tell it from one that comes before or after the pause.
  *
  * All of them lie between calls into the access methods, where no lightweight lock is held
  * and an error may be raised.  So a paused backend serves interrupts, and ends with its client.
@@ -163,7 +163,7 @@ before_row(Relation table, ItemPointer row, bool speculative)
         !ItemPointerEquals(row, &statement->counted_row))
     {
         counts.rows++;
-        if (counts.locked || speculative)
+        if (counts.locked || speculative || row)
             pass(statement,
                  (PointEvent){.kind = POINT_BEFORE_ROW,
                               .count = counts.rows,
@@ -183,9 +183,8 @@ call_advisory(PG_FUNCTION_ARGS)
     if (is_counting())
     {
         counts.advisory_calls++;
-        if (counts.locked)
-            pass(running_statement,
-                 (PointEvent){.kind = POINT_BEFORE_ADVISORY, .count = counts.advisory_calls});
+        pass(running_statement,
+             (PointEvent){.kind = POINT_BEFORE_ADVISORY, .count = counts.advisory_calls});
         counts.locked = true;
     }
     while (entry->function != fcinfo->flinfo->fn_oid)

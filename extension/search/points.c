@@ -7,11 +7,13 @@
  * What lies between two points is a stretch.  These are not cut off:
  *
  * - One in which nothing happens.
- * - A mere commit, where only rows named by key were locked or written, and nothing was drawn
- *   whose order is felt.  To the others, such a statement might as well have come later, with
- *   its commit.  That fails if one of them can tell a wait from coming second, by a recheck,
- *   a 40001, NOWAIT or SKIP LOCKED.
- * - The insert of an upsert, if the table has one key.  On a conflict it looks again.
+ * - A mere commit, where only rows named by key were sought, and all were found and locked, and
+ *   nothing was drawn whose order is felt.  To the others, such a statement might as well have
+ *   come later, with its commit.  That fails if one of them can tell a wait from coming second,
+ *   by a recheck, a 40001, NOWAIT, SKIP LOCKED or a row that is not there yet.
+ * - A statement's first lock, unless a number or a time whose order is felt was drawn just
+ *   before it.  A transaction draws now() as it begins.
+ * - Likewise the insert of an upsert, if the table has one key.  On a conflict it looks again.
  * - Rows that no other session touched, unless a key changes in a table that one wrote to.
  * - Of many stretches that run the same SQL on rows that the same other steps touched, all
  *   but the first two and the last.  This alone can lose an order, so it is reported.
@@ -38,7 +40,7 @@ typedef struct Stretch
     const Point *point; /* NULL for the first of a step */
     Moment begins;
     uint64 likeness;
-    Moment commit; /* the first end of a transaction that had locked or written rows */
+    Moment commit; /* the first end of a transaction that had locked or written anything */
     bool works;
     bool matters;      /* it does more than write rows that are its session's alone */
     bool looks;        /* at more than the rows that it locks by key */
@@ -60,6 +62,7 @@ typedef struct Survey
 {
     Parts *parts;
     Vector *stretches; /* for each step that has a point */
+    int *next_effect;  /* for each step, how far draws_before() has come */
     Map users;
     uint32 draws;     /* the effects that conflict with their like */
     bool feels_waits; /* some statement can tell a wait from coming second */
@@ -82,16 +85,43 @@ stretch_at(const Survey *survey, int part, Moment moment)
                           : &ignored;
 }
 
-static void
+/* Did the step draw what is felt since its last point?  To be asked of each point, in order. */
+static bool
+draws_before(Survey *survey, int step, const Point *point)
+{
+    const Statement *first = point->outermost->transaction->statements.items[0];
+    bool draws = (survey->draws & EFFECT_CLOCK) && survey->stretches[step].count == 0 &&
+                 parts_step(survey->parts, first->step) == step;
+
+    for (int *i = &survey->next_effect[step]; survey->draws && *i < history->effects.count; ++*i)
+    {
+        const EffectEvent *effect = history->effects.items[*i];
+
+        if (parts_step(survey->parts, effect->step) != step)
+            continue;
+        if (effect->event.moment > point->event->event.moment)
+            break;
+        draws |= (effect->effects & survey->draws) != 0;
+    }
+    return draws;
+}
+
+/* Returns whether the point begins one. */
+static bool
 add_stretch(Survey *survey, const Point *point)
 {
     const PointEvent *event = point->event;
     int step = parts_step(survey->parts, point->outermost->step);
     const Table *upserted = map_get(&history->tables, event->upserted, 0);
+
+    if (step == 0 ||
+        !(draws_before(survey, step, point) || event->kind == POINT_AFTER_STATEMENT ||
+          event->after_row || event->paused ||
+          (OidIsValid(event->upserted) && (!upserted || upserted->shape->keys.count > 1))))
+        return false;
+
     Stretch *stretch = keep(Stretch);
 
-    if (step == 0 || (upserted && upserted->shape->keys.count < 2 && !event->after_row))
-        return;
     if (survey->stretches[step].count == 0)
         vector_push(&survey->stretches[step], keep(Stretch));
 
@@ -101,12 +131,38 @@ add_stretch(Survey *survey, const Point *point)
                          .matters = event->kind != POINT_BEFORE_ROW || upserted};
     ((Stretch *) vector_last(&survey->stretches[step]))->looks |= upserted != NULL;
     vector_push(&survey->stretches[step], stretch);
+    return true;
 }
 
 static bool
 is_for_foreign_key(const Statement *statement)
 {
     return strcmp(statement->cause, CAUSE_FOREIGN_KEY) == 0;
+}
+
+static bool
+changes_keys(const Version *version)
+{
+    bool changes = !image_exists(&version->before) || !image_exists(&version->after);
+
+    vector_foreach(const Key, key, version->row->table->shape->keys)
+        changes = changes || images_differ_in(&version->before, &version->after, key->columns);
+    return changes;
+}
+
+/* Before that session's commit, the scan would have missed the row instead of waiting for it. */
+static bool
+finds_new_key(const Read *scan)
+{
+    vector_foreach(const VersionId, id, scan->listed)
+    {
+        const Version *version = chains_find(scan->table, *id);
+
+        if (version && version->statement && changes_keys(version) &&
+            version->statement->transaction->session != scan->statement->transaction->session)
+            return true;
+    }
+    return false;
 }
 
 static void
@@ -121,7 +177,8 @@ survey_statement(Survey *survey, const Statement *statement)
         locks |= scan->event->locking != LOCKING_NONE;
         stretch->claims |= scan->event->locking == LOCKING_EXCLUSIVE;
         looks |= scan->event->locking == LOCKING_NONE || scan->event->impatient ||
-                 statement->event->isolation >= XACT_REPEATABLE_READ || !scan_is_by_key(scan);
+                 statement->event->isolation >= XACT_REPEATABLE_READ || !scan_is_by_key(scan) ||
+                 scan->returned == 0 || finds_new_key(scan);
     }
     if (statement->sqlstate != 0)
         stretch_at(survey, statement->step, statement->end)->matters = true;
@@ -135,16 +192,6 @@ survey_statement(Survey *survey, const Statement *statement)
     stretch->after_commit |= stretch->commit != 0 && stretch->commit < statement_moment(statement);
     stretch->likeness +=
         hash_bytes_extended((const unsigned char *) statement->text, strlen(statement->text), 0);
-}
-
-static bool
-changes_keys(const Version *version)
-{
-    bool changes = !image_exists(&version->before) || !image_exists(&version->after);
-
-    vector_foreach(const Key, key, version->row->table->shape->keys)
-        changes = changes || images_differ_in(&version->before, &version->after, key->columns);
-    return changes;
 }
 
 static Users *
@@ -204,17 +251,22 @@ static void
 survey_run(Survey *survey)
 {
     bool has_row_points = false;
+    Bitmapset *advised = NULL; /* the steps that take advisory locks */
 
     vector_foreach(const Point, point, history->points)
-    {
-        add_stretch(survey, point);
-        has_row_points |= point->event->kind == POINT_BEFORE_ROW || point->statement->parent;
-    }
+        if (add_stretch(survey, point))
+            has_row_points |= point->event->kind == POINT_BEFORE_ROW || point->statement->parent;
+    vector_foreach(const EffectEvent, event, history->effects)
+        if (event->effects & EFFECT_ADVISORY)
+            advised = bms_add_member(advised, parts_step(survey->parts, event->step));
     vector_foreach(const Transaction, transaction, history->ended)
     {
-        Stretch *stretch = stretch_at(survey, transaction->last_statement->step, transaction->end);
+        int step = parts_step(survey->parts, transaction->last_statement->step);
+        Stretch *stretch = stretch_at(survey, step, transaction->end);
 
-        if (stretch->commit == 0 && transaction->versions.count + transaction->row_locks.count > 0)
+        if (stretch->commit == 0 &&
+            (transaction->versions.count + transaction->row_locks.count > 0 ||
+             bms_is_member(step, advised)))
             stretch->commit = transaction->end;
     }
     vector_foreach(const Statement, statement, history->statements)
@@ -354,6 +406,7 @@ void
 points_report(StringInfo out, Parts *parts, Splitting splitting, int ordered)
 {
     Survey survey = {parts, palloc0((parts->nsteps + 1) * sizeof(Vector)),
+                     palloc0((parts->nsteps + 1) * sizeof(int)),
                      .draws = (ordered & DRAW_NUMBER ? EFFECT_SEQUENCE : 0) |
                               (ordered & DRAW_TIME ? EFFECT_CLOCK : 0)};
     bool any = false;
