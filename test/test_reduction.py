@@ -157,6 +157,11 @@ DRAW = {"sql": "INSERT INTO t (v) VALUES (3) RETURNING id", "into": "id"}
     scenario(SERIAL, A, B, eventually="SELECT array_agg(v) = '{1,2}' FROM t"),
     scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t LIMIT 1"),
     scenario(SERIAL, A, B, eventually="SELECT v = 1 FROM t ORDER BY v > 0 LIMIT 1"),
+    scenario(SERIAL, A, B, eventually="SELECT array_agg(v ORDER BY v > 0) = '{1,2}' FROM t"),
+    scenario(SERIAL, A, B, eventually="SELECT ARRAY(SELECT v FROM t ORDER BY v > 0) = '{1,2}'"),
+    scenario(SERIAL, A, B, eventually="""SELECT bool_and(v = n) FROM (
+                                         SELECT v, row_number() OVER (ORDER BY v > 0) AS n
+                                         FROM t) r"""),
     scenario(SERIAL, A, B, eventually="SELECT array_agg(v ORDER BY ctid) = '{1,2}' FROM t"),
     scenario(SERIAL + """CREATE FUNCTION f(OUT x int) LANGUAGE plpgsql
                          AS 'BEGIN SELECT v INTO x FROM t; END'""", A, B,
@@ -165,9 +170,19 @@ DRAW = {"sql": "INSERT INTO t (v) VALUES (3) RETURNING id", "into": "id"}
 ], ids=["equal to a column", "equal to a literal", "sorted", "whole row", "variables", "condition",
         "arithmetic", "check", "generated", "index", "set-up's row", "foreign key", "trigger",
         "inlined function", "identity in an update", "invariant's list", "invariant's limit",
-        "invariant's tie", "invariant's ctid", "invariant's function", "order of commits"])
+        "tie under a limit", "tie in a list", "tie in an array", "tie in a window",
+        "invariant's ctid", "invariant's function", "order of commits"])
 def test_order_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
+
+
+@pytest.mark.parametrize("invariant", [
+    "SELECT array_agg(v ORDER BY v) = '{1,2}' FROM t",
+    "SELECT w IS NULL FROM t ORDER BY v LIMIT 1",
+    "SELECT array_agg(w ORDER BY v) IS NOT NULL FROM t"])
+def test_sort_that_leaves_no_tie_costs_no_run(explore, invariant):
+    setup = "CREATE TABLE t (v int PRIMARY KEY, w int)"
+    assert explore(scenario(setup, A, B, eventually=invariant))["runs"] == 1
 
 
 def after_both(setup, first, second, last, **more):

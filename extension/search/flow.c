@@ -12,14 +12,18 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 #include "utils/fmgroids.h"
@@ -292,19 +296,45 @@ place_of_comparison(Walk *walk, Node *node, Oid opno, List *operands)
     return felt;
 }
 
+/* The table decides the order of rows, unless the sort covers all their values or a primary key. */
+static void
+feel_ties(Walk *walk, const Query *query, List *targets, List *sorts)
+{
+    const RangeTblEntry *range = list_length(query->rtable) == 1 ? linitial(query->rtable) : NULL;
+    Oid constraint;
+    Bitmapset *key = sorts && range && range->rtekind == RTE_RELATION && !has_subclass(range->relid)
+                         ? get_primary_key_attnos(range->relid, false, &constraint)
+                         : NULL;
+    Bitmapset *sorted = NULL;
+    bool sorts_all = sorts != NIL;
+
+    foreach_ptr(const TargetEntry, target, targets)
+    {
+        const Var *column = (const Var *) target->expr;
+
+        if (!get_sortgroupref_clause_noerr(target->ressortgroupref, sorts))
+            sorts_all &= IsA(column, Const);
+        else if (IsA(column, Var) && column->varlevelsup == 0)
+            sorted = bms_add_member(sorted, column->varattno - FirstLowInvalidHeapAttributeNumber);
+    }
+    if (!sorts_all && !(key && bms_is_subset(key, sorted)))
+        join(walk, row_order, felt);
+}
+
 static Place
 place_of_sublink(Walk *walk, SubLink *link)
 {
     const Node *outer = walk->sublink;
+    const Query *query = (const Query *) link->subselect;
 
     place_of(walk, link->subselect);
     walk->sublink = link->subselect;
     feel(link->testexpr, walk);
     walk->sublink = outer;
-    if (link->subLinkType == ARRAY_SUBLINK && !((Query *) link->subselect)->sortClause)
-        join(walk, row_order, felt);
+    if (link->subLinkType == ARRAY_SUBLINK)
+        feel_ties(walk, query, query->targetList, query->sortClause);
     if (link->subLinkType == ARRAY_SUBLINK || link->subLinkType == MULTIEXPR_SUBLINK)
-        feel_outputs(walk, (Query *) link->subselect);
+        feel_outputs(walk, query);
     return link->subLinkType == EXPR_SUBLINK ? output_place(walk, link->subselect, 1) : felt;
 }
 
@@ -312,9 +342,8 @@ static Place
 place_of_aggregate(Walk *walk, Aggref *call)
 {
     /* What gives text, an array or JSON mostly lists its rows. */
-    if (!call->aggorder && !call->aggdistinct && call->aggtype != NUMERICOID &&
-        get_typlen(call->aggtype) < 0)
-        join(walk, row_order, felt);
+    if (!call->aggdistinct && call->aggtype != NUMERICOID && get_typlen(call->aggtype) < 0)
+        feel_ties(walk, linitial(walk->queries), call->args, call->aggorder);
 
     /* count(x) asks only whether x is null. */
     if (call->aggfnoid != F_COUNT_ANY || call->aggfilter || call->aggdistinct || call->aggorder)
@@ -355,17 +384,6 @@ walk_ranges(Walk *walk, const Query *query)
     return rest;
 }
 
-static bool
-has_unsorted_window(const Query *query)
-{
-    ListCell *cell;
-
-    foreach(cell, query->windowClause)
-        if (lfirst_node(WindowClause, cell)->orderClause == NIL)
-            return true;
-    return false;
-}
-
 static void
 walk_query(Walk *walk, Query *query)
 {
@@ -385,10 +403,11 @@ walk_query(Walk *walk, Query *query)
             join(walk, place, felt);
     }
 
-    /* Even sorted rows may tie. */
-    if (has_unsorted_window(query) || query->limitCount || query->limitOffset ||
-        query->hasDistinctOn)
-        join(walk, row_order, felt);
+    foreach_ptr(const WindowClause, window, query->windowClause)
+        feel_ties(walk, query, query->targetList,
+                  list_concat_copy(window->partitionClause, window->orderClause));
+    if (query->limitCount || query->limitOffset || query->hasDistinctOn)
+        feel_ties(walk, query, query->targetList, query->sortClause);
     if (target)
         assign(walk, target->relid, query->targetList);
     if (target && query->onConflict)
