@@ -254,6 +254,78 @@ def test_it_stops_rather_than_undo_another_sessions_write(app, tmp_path):
     assert app.database.execute("SELECT min(balance) FROM wallet") == [(5000,)]
 
 
+def test_a_write_on_top_of_a_requests_is_kept(app, tmp_path):
+    app.serve()
+    other = once(app.psql("UPDATE wallet SET balance = balance + 5000"), tmp_path / "done")
+    report = app.race(f"{app.get('add')}; {other}", restores=False)
+    assert "writes stay in the database" in verdict(report)
+    assert app.database.execute("SELECT balance FROM wallet ORDER BY id") == [(5102,), (5100,)]
+
+
+def test_a_row_that_another_session_refers_to_is_not_removed(app, tmp_path):
+    app.database.execute("CREATE TABLE mail (entry int REFERENCES entry ON DELETE CASCADE)")
+    other = once(app.psql("SET isolate.record = off", "INSERT INTO mail SELECT id FROM entry"),
+                 tmp_path / "done")
+    report = app.race(f"{app.psql('INSERT INTO entry DEFAULT VALUES')}; {other}", restores=False)
+    assert app.database.execute("SELECT id FROM mail LEFT JOIN entry ON id = entry") == [(1,)]
+    assert "writes stay in the database" in verdict(report)
+
+
+def test_a_statement_that_a_poller_also_sends_proves_nothing(app):
+    app.serve("same-poller")
+    assert "was never held" in verdict(app.race(app.get("lose")))
+
+
+def test_a_literal_that_was_cut_short_is_redacted(app):
+    report = app.race("--redact", app.psql(
+        "INSERT INTO entry (note) SELECT left(E'" + "secret" * 2000 + "', 1)"
+        " WHERE NOT EXISTS (SELECT FROM entry)"))
+    assert verdict(report) == "outcome" and "secret" not in json.dumps(report)
+
+
+def test_a_sequence_that_a_kept_row_drew_from_is_not_rewound(app, tmp_path):
+    app.serve()
+    app.database.execute("CREATE TABLE archive (LIKE entry INCLUDING ALL)")
+    other = once(app.psql("INSERT INTO archive DEFAULT VALUES"), tmp_path / "done")
+    assert verdict(app.race(f"{other}; {app.get('add')}", restores=False)) == "safe"
+    assert app.database.execute("SELECT id, nextval('entry_id_seq') FROM archive") == [(1, 2)]
+
+
+@pytest.mark.parametrize("role, statement", [
+    ("pg_monitor", "LOCK isolate_race.kept"),
+    ("pg_write_all_data", "INSERT INTO isolate_race.kept DEFAULT VALUES"),
+])
+def test_no_other_role_can_use_the_log(app, role, statement):
+    app.database.execute("ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO pg_monitor;"
+                         " ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO pg_monitor")
+    attempt = app.psql("\\set VERBOSITY sqlstate", f"SET ROLE {role}; {statement}")
+    report = app.race("--check", f"{attempt} 2>&1", app.psql("UPDATE wallet SET balance = 0"))
+    assert "42501" in verdict(report)
+
+
+@pytest.mark.parametrize("write", ["\\lo_unlink 5000", "SELECT lo_put(5000, 0, 'lost')",
+                                   "DELETE FROM picture"])
+def test_a_large_object_is_not_changed(app, write):
+    if "picture" in write:
+        if not app.database.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'lo'"):
+            pytest.skip("the server lacks the extension lo")
+        app.database.execute("CREATE EXTENSION lo; CREATE TABLE picture AS SELECT 5000::oid image;"
+                             " CREATE TRIGGER manage BEFORE DELETE ON picture"
+                             " FOR EACH ROW EXECUTE FUNCTION lo_manage(image)")
+    app.database.execute("SELECT lo_from_bytea(5000, 'kept')")
+    assert "could not be undone" in verdict(app.race(app.psql("DELETE FROM wallet", write)))
+    assert app.database.execute("SELECT encode(lo_get(5000), 'escape')") == [("kept",)]
+
+
+def test_what_the_test_sends_to_the_database_itself_is_no_poller(app):
+    app.serve()
+    own = app.psql("SET application_name = ''", "SELECT balance FROM wallet WHERE id = 2")
+    report = app.race("--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
+                      f"{own}; curl -s --noproxy '*' $ISOLATE_URL/lose", restores=False)
+    assert verdict(report) == "outcome"
+    assert app.database.execute("SELECT balance FROM wallet WHERE id = 1") == [(101,)]
+
+
 def test_sessions_without_the_library_are_named_and_nothing_is_sent(app):
     app.serve(preloaded=False)
     assert 'role "postgres"' in (why := verdict(app.race(app.get("lose")))) and "--reconnect" in why

@@ -14,21 +14,30 @@
 
 #define SQLSTATE_DUPLICATE_KEY "23505"
 #define SQLSTATE_EXCLUSION "23P01"
+#define SQLSTATE_FOREIGN_KEY "23503"
 
 /* clang-format off */
 #define DECLARE(name, signature) \
     "CREATE FUNCTION isolate_race." name signature " LANGUAGE c AS 'isolate', 'isolate_race_" name "';"
 
+/*
+ * Whoever could write to the log could have a superuser write any row.  So default privileges
+ * are taken back, and row security keeps out pg_read_all_data and pg_write_all_data.
+ */
 static const char installation[] =
     "CREATE SCHEMA isolate_race;"
     "REVOKE ALL ON SCHEMA isolate_race FROM PUBLIC;"
+    "DO $$DECLARE other regrole; BEGIN"
+    " FOR other IN SELECT grantee FROM pg_namespace, aclexplode(nspacl)"
+    "  WHERE nspname = 'isolate_race' AND grantee <> nspowner"
+    " LOOP EXECUTE format('REVOKE ALL ON SCHEMA isolate_race FROM %s', other); END LOOP; END$$;"
     "CREATE TABLE isolate_race.log"
     " (entry int, relation oid, layout int, sign int, location tid, image bytea);"
     "CREATE TABLE isolate_race.kept (batch int, undone boolean, LIKE isolate_race.log);"
     "CREATE INDEX ON isolate_race.kept (batch);"
     "CREATE INDEX ON isolate_race.kept (batch) WHERE undone;"
-    "ALTER TABLE isolate_race.log REPLICA IDENTITY FULL;"
-    "ALTER TABLE isolate_race.kept REPLICA IDENTITY FULL;"
+    "ALTER TABLE isolate_race.log REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
+    "ALTER TABLE isolate_race.kept REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
     DECLARE("begin", "(regclass) RETURNS void")
     DECLARE("end", "() RETURNS void")
     DECLARE("record", "() RETURNS void")
@@ -46,13 +55,17 @@ static const char installation[] =
     DECLARE("cells", "(oid, int, bytea) RETURNS TABLE (tab text, col text, key boolean, value text)")
     DECLARE("change", "(oid, int, bytea, tid, bigint) RETURNS void");
 
-/* Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys. */
+/*
+ * Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys.
+ * Each comes again at the end with a count of 0, which checks that nothing refers to the row.
+ */
 #define APPLY(direction) \
-    " SELECT isolate_race.change(relation, layout, image, location, n) FROM" \
-    " (SELECT relation, layout, image, " direction "sum(sign) n," \
-    "         max(location) FILTER (WHERE " direction "sign < 0) location FROM records" \
-    "  GROUP BY 1, 2, 3 HAVING sum(sign) <> 0" \
-    "  ORDER BY " direction "sum(sign) > 0, min(records.location)) net"
+    " SELECT isolate_race.change(relation, layout, image, location, n * applies) FROM" \
+    " (SELECT relation, layout, image, applies, " direction "sum(sign) n," \
+    "         max(location) FILTER (WHERE " direction "sign < 0) location" \
+    "  FROM records, (VALUES (1), (0)) pass (applies)" \
+    "  GROUP BY 1, 2, 3, 4 HAVING applies * sum(sign) <> 0 OR " direction "sum(sign) < 0" \
+    "  ORDER BY applies DESC, " direction "sum(sign) > 0, min(records.location)) net"
 
 static const char undo_run[] =
     "WITH records AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
@@ -111,7 +124,8 @@ static gboolean
 met_another_write(const Connection *conductor)
 {
     return conductor->reply != NULL && conductor->reply->sqlstate != NULL &&
-           g_strv_contains(NAMES(SQLSTATE_ROW_CHANGED, SQLSTATE_DUPLICATE_KEY, SQLSTATE_EXCLUSION),
+           g_strv_contains(NAMES(SQLSTATE_ROW_CHANGED, SQLSTATE_DUPLICATE_KEY, SQLSTATE_EXCLUSION,
+                                 SQLSTATE_FOREIGN_KEY),
                            conductor->reply->sqlstate);
 }
 
@@ -149,12 +163,27 @@ conductor_undo_run(Connection *conductor, guint run, GError **error)
 gboolean
 conductor_put_back(Connection *conductor, guint run, int entry, GError **error)
 {
-    return connection_execute(conductor, error,
-                              "SELECT isolate_race.share(relation) FROM isolate_race.kept"
-                              " WHERE batch = %s AND entry = %d;"
-                              "WITH records AS (DELETE FROM isolate_race.kept"
-                              " WHERE batch = %s AND entry = %d RETURNING *)" APPLY(""),
-                              batch_of(run), entry, batch_of(run), entry);
+    if (connection_execute(conductor, error,
+                           "SELECT isolate_race.share(relation) FROM isolate_race.kept"
+                           " WHERE batch = %s AND entry = %d;"
+                           "WITH records AS (DELETE FROM isolate_race.kept"
+                           " WHERE batch = %s AND entry = %d RETURNING *)" APPLY(""),
+                           batch_of(run), entry, batch_of(run), entry))
+        return TRUE;
+
+    /* It was made on top of a request's write, so it can only come back with the whole run. */
+    gboolean is_back = met_another_write(conductor) &&
+                       conductor_sequences(conductor, "forget", NULL) &&
+                       connection_execute(conductor, NULL,
+                                          "WITH records AS (DELETE FROM isolate_race.kept"
+                                          " WHERE batch = %s RETURNING *)" APPLY(""),
+                                          batch_of(run));
+
+    g_prefix_error(
+        error, "%s: ",
+        is_back ? "a run's writes stay in the database, since another session's rests on them"
+                : "another session's write was undone, and could not be put back");
+    return FALSE;
 }
 
 gboolean

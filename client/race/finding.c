@@ -5,11 +5,13 @@
 
 #define FINGERPRINT_LENGTH 16
 
+/* A long statement is cut short, so a string may lack its closing quote. */
 static gboolean
 is_value(Token token)
 {
-    return g_ascii_isdigit(*token.start) || *token.start == '$' || token.end[-1] == '\'' ||
-           *token.start == '\'' || token_is(token, "true") || token_is(token, "false");
+    return g_ascii_isdigit(*token.start) || *token.start == '$' || *token.start == '\'' ||
+           (g_ascii_tolower(*token.start) == 'e' && token.start[1] == '\'') ||
+           token_is(token, "true") || token_is(token, "false");
 }
 
 char *

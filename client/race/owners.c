@@ -18,6 +18,7 @@ typedef struct Poller
 {
     char *sql;
     GStrv written;
+    int pid; /* of the connection on which it was first seen */
 } Poller;
 
 struct Owners
@@ -26,6 +27,7 @@ struct Owners
     GHashTable *own;      /* a set of shapes */
     GHashTable *suspects; /* those that have once been another session's */
     GHashTable *pollers;  /* Poller, by shape */
+    GHashTable *pids;     /* a set, of the connections that have served the requests */
     guint runs;
 };
 
@@ -44,7 +46,8 @@ owners_new(Connection *conductor)
 {
     return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL),
                                g_hash_table_new(NULL, NULL),
-                               .pollers = g_hash_table_new_full(NULL, NULL, NULL, poller_free)},
+                               .pollers = g_hash_table_new_full(NULL, NULL, NULL, poller_free),
+                               .pids = g_hash_table_new(NULL, NULL)},
                      sizeof(Owners));
 }
 
@@ -54,6 +57,7 @@ owners_free(Owners *owners)
     g_hash_table_unref(owners->own);
     g_hash_table_unref(owners->suspects);
     g_hash_table_unref(owners->pollers);
+    g_hash_table_unref(owners->pids);
     g_free(owners);
 }
 
@@ -80,6 +84,7 @@ let_through(Owners *owners, const Entry *entry, GError **error)
     {
         g_hash_table_insert(owners->pollers, KEY(entry), poller = g_new0(Poller, 1));
         poller->sql = g_strdup(entry->sql);
+        poller->pid = entry->pid;
     }
     if (is_new || writes(entry))
     {
@@ -95,6 +100,8 @@ learn_pollers(Owners *owners, const GPtrArray *entries, RaceResult *result, GErr
 {
     ptr_array_foreach(const Entry, entry, entries)
     {
+        if (entry->side != NO_SIDE && g_hash_table_contains(owners->own, KEY(entry)))
+            g_hash_table_add(owners->pids, GINT_TO_POINTER(entry->pid));
         if (entry->side != NO_SIDE || !names_table(entry))
             continue;
         if (!g_hash_table_contains(owners->own, KEY(entry)))
@@ -255,12 +262,35 @@ owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **er
     return play != NULL && owners_rewind(owners, error) ? g_steal_pointer(&play) : NULL;
 }
 
+/* Did a request's connection send what another process polls with, where that could matter? */
+static gboolean
+passed_for_poller(const Owners *owners, const Entry *entry, const Play *play)
+{
+    const Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry));
+
+    if (entry->side != NO_SIDE || poller == NULL ||
+        g_hash_table_contains(owners->pids, GINT_TO_POINTER(poller->pid)) ||
+        !g_hash_table_contains(owners->pids, GINT_TO_POINTER(entry->pid)))
+        return FALSE;
+    ptr_array_foreach(const Entry, other, play->entries)
+        if (tables_meet(other->written, entry->read) ||
+            (other->side == NO_SIDE && other->pid == entry->pid && writes(other)))
+            return TRUE;
+    return FALSE;
+}
+
 void
 owners_report(const Owners *owners, const Play *play, RaceResult *result)
 {
     GHashTableIter iterator;
     const Poller *poller;
 
+    ptr_array_foreach(const Entry, entry, play->entries)
+        if (passed_for_poller(owners, entry, play))
+            race_result_add(result->gaps,
+                            "a request's statement was never held or undone, since another "
+                            "session keeps sending the same one: %s",
+                            entry->sql);
     g_hash_table_iter_init(&iterator, owners->pollers);
     while (g_hash_table_iter_next(&iterator, NULL, (gpointer *) &poller))
     {

@@ -15,6 +15,7 @@
 
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_largeobject_d.h"
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -219,8 +220,11 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void 
 {
     if (previous_object_access)
         previous_object_access(access, class, object, part, argument);
-    if (access == OAT_FUNCTION_EXECUTE && board && session_is_recorded &&
-        function_is_lasting(object))
+
+    /* The trigger lo_manage drops one with no call that the executor sees. */
+    if (board && session_is_recorded &&
+        (access == OAT_FUNCTION_EXECUTE ? function_is_lasting(object)
+                                        : access == OAT_DROP && class == LargeObjectRelationId))
     {
         /* A driver may call it with no statement. */
         if (!is_open())

@@ -6,9 +6,12 @@
 #include "access/table.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_sequence.h"
 #include "commands/sequence.h"
 #include "storage/bufmgr.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -48,6 +51,33 @@ set_sequence(Oid sequence, int64 last, bool is_called)
                         BoolGetDatum(is_called));
 }
 
+/* A child table, or one made with LIKE, draws from a sequence that it does not own. */
+static List *
+tables_with_default_from(Oid sequence)
+{
+    Relation catalog = table_open(DependRelationId, AccessShareLock);
+    ScanKeyData keys[2];
+    List *tables = NIL;
+
+    ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(RelationRelationId));
+    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(sequence));
+
+    SysScanDesc scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 2, keys);
+
+    for (HeapTuple tuple; (tuple = systable_getnext(scan));)
+    {
+        Form_pg_depend user = (Form_pg_depend) GETSTRUCT(tuple);
+
+        if (user->classid == AttrDefaultRelationId)
+            tables = lappend_oid(tables, GetAttrDefaultColumnAddress(user->objid).objectId);
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return tables;
+}
+
 /* One that belongs to no table may serve any. */
 static bool
 is_shared(Oid sequence)
@@ -62,9 +92,12 @@ is_shared(Oid sequence)
         (!sequenceIsOwned(sequence, DEPENDENCY_AUTO, &owner, &column) &&
          !sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &owner, &column)))
         return true;
+
+    List *tables = lappend_oid(tables_with_default_from(sequence), owner);
+
     pg_read_barrier();
     for (int i = 0; i < count; i++)
-        if (board->foreign[i] == owner ||
+        if (list_member_oid(tables, board->foreign[i]) ||
             list_member_oid(get_partition_ancestors(board->foreign[i]), owner))
             return true;
     return false;

@@ -8,10 +8,13 @@
 #include "access/detoast.h"
 #include "access/heapam.h"
 #include "access/xact.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -270,6 +273,27 @@ insert_row(Relation table, TupleTableSlot *row)
     FreeExecutorState(state);
 }
 
+/* Every foreign key is checked as if it said NO ACTION, which lets another row have the key. */
+static void
+check_references(Relation table, TupleTableSlot *row)
+{
+    for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)
+    {
+        Trigger trigger = table->trigdesc->triggers[i];
+        TriggerData event = {.type = T_TriggerData,
+                             .tg_event = TRIGGER_EVENT_DELETE | TRIGGER_EVENT_ROW,
+                             .tg_relation = table,
+                             .tg_trigger = &trigger,
+                             .tg_trigslot = row};
+        FunctionCallInfoBaseData call = {.context = (Node *) &event};
+
+        if (RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK &&
+            TRIGGER_FOR_DELETE(trigger.tgtype) &&
+            RI_FKey_pk_upd_check_required(&trigger, table, row, NULL))
+            RI_FKey_noaction_del(&call);
+    }
+}
+
 /* An index may call its owner's functions, which must not get the caller's rights. */
 void
 undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count)
@@ -280,6 +304,8 @@ undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 cou
 
     GetUserIdAndSecContext(&user, &context);
     SetUserIdAndSecContext(table->rd_rel->relowner, context | SECURITY_RESTRICTED_OPERATION);
+    if (count == 0)
+        check_references(table, row);
     for (int64 done = 0; done < Max(count, -count); done++)
     {
         PushActiveSnapshot(GetLatestSnapshot());

@@ -24,6 +24,7 @@ extern TupleTableSlot *undo_read_image(Relation table, int32 layout, const bytea
 /*
  * Inserts the row that many times, or deletes it if the count is negative, and fires no
  * trigger.  The location, which may be NULL, is where to look first.  Fails if a row is missing.
+ * A count of 0 changes nothing, and fails if the row's key is gone while a row refers to it.
  */
 extern void undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count);
 

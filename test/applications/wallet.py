@@ -21,7 +21,7 @@ READ = "SELECT balance FROM wallet WHERE id = 1"
 WRITE = "UPDATE wallet SET balance = %s WHERE id = 1"
 ADD = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
 BEAT = "INSERT INTO beat DEFAULT VALUES"
-POLLERS = {"poller": ("SELECT max(balance) FROM wallet", 0.01),
+POLLERS = {"poller": ("SELECT max(balance) FROM wallet", 0.01), "same-poller": (READ, 0.01),
            "writing-poller": (BEAT, 0.01), "slow-writing-poller": (BEAT, 0.7)}
 
 pool: "queue.Queue[Any]" = queue.Queue()
