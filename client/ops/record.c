@@ -98,6 +98,7 @@ ops_record(const OpsOptions *options, const RecordOptions *record, GError **erro
 
     gboolean observed = observe(recorder, record, result, error);
 
+    filter_finish(result);
     accepted_mark(accepted, result);
     if (observed && (record->export_directory != NULL || (options->run.inspect && !record->redact)))
     {

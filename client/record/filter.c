@@ -59,8 +59,8 @@ resolve(GStrv globs, RecordResult *result, const Subject *subject, const Result 
                 matched |=
                     add_if_matching(set, glob, json_string_value(name), json_string_value(name));
         if (needed && !matched)
-            g_ptr_array_add(result->gaps, g_strdup_printf("the filter \"%s\" matches no %s", glob,
-                                                          subject->noun));
+            g_ptr_array_add(result->unmatched, g_strdup_printf("the filter \"%s\" matches no %s",
+                                                               glob, subject->noun));
     }
     return set;
 }
@@ -116,4 +116,11 @@ filter_apply(RecordResult *result, const Filter *tables, const Filter *roles, Co
 {
     return apply(result, tables, &(Subject){"table", "tables", table_names}, observer, error) &&
            apply(result, roles, &(Subject){"role", "roles", role_names}, observer, error);
+}
+
+void
+filter_finish(RecordResult *result)
+{
+    while (result->unmatched->len > 0)
+        g_ptr_array_add(result->gaps, g_ptr_array_steal_index(result->unmatched, 0));
 }

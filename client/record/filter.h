@@ -15,8 +15,10 @@ typedef struct Filter
     GStrv excluded; /* and goes if all of them are among these */
 } Filter;
 
-/* An included name that nothing in the database bears is a gap, so that a typo never passes. */
 extern gboolean filter_apply(RecordResult *result, const Filter *tables, const Filter *roles,
                              Connection *observer, GError **error);
+
+/* An included name that nothing bears, in any database, is a gap, so that a typo never passes. */
+extern void filter_finish(RecordResult *result);
 
 #endif

@@ -28,6 +28,9 @@ record_result_new(void)
     RecordResult *result = g_new0(RecordResult, 1);
 
     result->gaps = g_ptr_array_new_with_free_func(g_free);
+    result->doubts = g_ptr_array_new_with_free_func(g_free);
+    result->databases = g_ptr_array_new_with_free_func(g_free);
+    result->unmatched = g_ptr_array_new_with_free_func(g_free);
     result->strangers = g_ptr_array_new_with_free_func(g_free);
     result->patterns = g_ptr_array_new_with_free_func(pattern_free);
     return result;
@@ -37,6 +40,9 @@ void
 record_result_free(RecordResult *result)
 {
     g_ptr_array_unref(result->gaps);
+    g_ptr_array_unref(result->doubts);
+    g_ptr_array_unref(result->databases);
+    g_ptr_array_unref(result->unmatched);
     g_ptr_array_unref(result->strangers);
     g_ptr_array_unref(result->patterns);
     g_free(result->command_failure);
@@ -128,6 +134,12 @@ record_result_read(RecordResult *result, Connection *observer, GError **error)
 }
 
 gboolean
+record_result_is_complete(const RecordResult *result)
+{
+    return result->gaps->len == 0 && result->doubts->len == 0;
+}
+
+gboolean
 pattern_fails(const Pattern *pattern)
 {
     return pattern->grave && !pattern->accepted;
@@ -153,5 +165,5 @@ record_result_status(const RecordResult *result)
     for (guint i = 0; i < result->patterns->len; i++)
         if (pattern_fails(result->patterns->pdata[i]))
             return STATUS_FAILED;
-    return result->gaps->len > 0 ? STATUS_NO_VERDICT : STATUS_PASSED;
+    return record_result_is_complete(result) ? STATUS_PASSED : STATUS_NO_VERDICT;
 }

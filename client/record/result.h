@@ -48,6 +48,9 @@ typedef struct RecordResult
     guint64 committed;
     guint64 aborted;
     GPtrArray *gaps;       /* why the recording is incomplete, a sentence each */
+    GPtrArray *doubts;     /* why finding nothing would prove nothing, each with the next step */
+    GPtrArray *databases;  /* the names of those that were merged into it */
+    GPtrArray *unmatched;  /* the filters that match nothing, as gaps for filter_finish() */
     GPtrArray *strangers;  /* the sessions that lacked the library, by role and application */
     GPtrArray *patterns;   /* Pattern: by kind, then the most frequent first */
     guint filtered;        /* patterns that filters left out */
@@ -60,6 +63,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordResult, record_result_free)
 
 /* Has the server analyse its recording, however long that takes. */
 extern gboolean record_result_read(RecordResult *result, Connection *observer, GError **error);
+
+/* Adds the result of one database to the total, and takes its patterns. */
+extern void record_result_merge(RecordResult *total, RecordResult *part, const char *database);
+
+/* Puts the patterns back in their order. */
+extern void record_result_sort(RecordResult *result);
+
+/* Whether it has neither a gap nor a doubt. */
+extern gboolean record_result_is_complete(const RecordResult *result);
 
 /* A grave one that has not been accepted. */
 extern gboolean pattern_fails(const Pattern *pattern);

@@ -55,12 +55,14 @@ record_json(const RecordResult *result)
     json_t *members =
         json_pack("{s:b, s:i, s:b, s:o, s:o, s:s?, s:i, s:I, s:I, s:b, s:i}", "ok",
                   status == STATUS_PASSED, "status", (int) status, "complete",
-                  result->gaps->len == 0, "gaps", json_report_texts(result->gaps),
+                  record_result_is_complete(result), "gaps", json_report_texts(result->gaps),
                   "unrecorded_sessions", json_report_texts(result->strangers), "command_failure",
                   result->command_failure, "postgresql", result->server_major, "committed",
                   (json_int_t) result->committed, "aborted", (json_int_t) result->aborted,
                   "redacted", result->redacted, "filtered", (int) result->filtered);
 
+    json_object_set_new(members, "doubts", json_report_texts(result->doubts));
+    json_object_set_new(members, "databases", json_report_texts(result->databases));
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
         json_object_set_new(members, lists[kind], json_array());
     json_object_set_new(members, "accepted", json_array());

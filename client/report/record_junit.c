@@ -26,10 +26,13 @@ record_junit(Report *report, const RecordResult *result)
     g_autoptr(GPtrArray) cases = cases_new();
     g_autoptr(GString) story = g_string_new(NULL);
     g_autofree char *gaps = names_join(result->gaps, "\n");
+    g_autofree char *doubts = names_join(result->doubts, "\n");
 
     cases_add(cases, "the command succeeds",
               result->command_failure != NULL ? CASE_FAILED : CASE_PASSED, result->command_failure);
     cases_add(cases, "the recording is complete", *gaps != '\0' ? CASE_ERROR : CASE_PASSED, gaps);
+    if (*doubts != '\0')
+        cases_add(cases, "the recording could show a race", CASE_ERROR, doubts);
     for (guint i = 0; i < result->patterns->len; i++)
         add_pattern(cases, result->patterns->pdata[i], report->verbose);
     record_text(&(Page){.text = story, .width = JUNIT_WIDTH}, result, report->verbose);

@@ -120,6 +120,7 @@ write_totals(Page *page, const RecordResult *result)
 {
     guint64 counts[PATTERN_KINDS] = {0};
     guint64 needless = 0;
+    g_autofree char *databases = names_join(result->databases, ", ");
 
     ptr_array_foreach(const Pattern, pattern, result->patterns)
     {
@@ -130,6 +131,8 @@ write_totals(Page *page, const RecordResult *result)
              "On PostgreSQL %d, %" G_GUINT64_FORMAT
              " transaction%s committed and %" G_GUINT64_FORMAT " aborted.",
              result->server_major, result->committed, plural(result->committed), result->aborted);
+    if (result->databases->len > 1)
+        page_say(page, 0, 2, INK_PLAIN, "The databases were %s.", databases);
     if (counts[PATTERN_DEADLOCK] > 0)
         page_say(page, 0, 2, INK_PLAIN, "%" G_GUINT64_FORMAT " deadlock%s.",
                  counts[PATTERN_DEADLOCK], plural(counts[PATTERN_DEADLOCK]));
@@ -171,6 +174,7 @@ record_text_summary(Page *page, const RecordResult *result)
     for (guint i = 0; i < result->gaps->len; i++)
         page_verdict(page, failed ? LABEL_PARTIAL : LABEL_UNKNOWN,
                      "the recording is incomplete: %s", (char *) result->gaps->pdata[i]);
+    page_verdict_each(page, failed ? LABEL_WARNING : LABEL_UNKNOWN, result->doubts);
     if (result->command_failure != NULL)
         page_verdict(page, LABEL_FAILED, "the command %s", result->command_failure);
     if (record_result_status(result) == STATUS_PASSED)
