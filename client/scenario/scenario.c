@@ -206,6 +206,7 @@ scenario_new(const char *source)
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
         scenario->profiles[i] = profile_new();
     scenario->tags = g_ptr_array_new_with_free_func(g_free);
+    scenario->serial_outcomes = g_ptr_array_new_with_free_func(g_free);
     scenario->links = g_ptr_array_new_with_free_func(g_free);
     return scenario;
 }
@@ -227,6 +228,7 @@ scenario_free(Scenario *scenario)
     g_free(scenario->description);
     g_ptr_array_unref(scenario->tags);
     g_ptr_array_unref(scenario->links);
+    g_ptr_array_unref(scenario->serial_outcomes);
     g_free(scenario);
 }
 

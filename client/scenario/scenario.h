@@ -180,6 +180,9 @@ typedef struct Scenario
     char *description; /* Markdown; may be NULL */
     GPtrArray *tags;
     GPtrArray *links; /* http or https addresses */
+
+    /* For each serial order of the real application, a SQL condition on the tables that it left. */
+    GPtrArray *serial_outcomes;
 } Scenario;
 
 /* An empty scenario, named after its source. */

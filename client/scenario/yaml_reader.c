@@ -233,6 +233,23 @@ read_links(Walk *walk, const Node *node)
 }
 
 static gboolean
+read_serial_outcome(Walk *walk, const Node *node)
+{
+    Sql sql;
+
+    if (!walk_sql(walk, node, &sql))
+        return FALSE;
+    g_ptr_array_add(walk->scenario->serial_outcomes, sql.text);
+    return TRUE;
+}
+
+static gboolean
+read_serial_outcomes(Walk *walk, const Node *node)
+{
+    return walk_items(walk, node, read_serial_outcome);
+}
+
+static gboolean
 read_unit(Walk *walk, const char *text)
 {
     return unit_parse(text, &walk->scenario->unit, walk->error);
@@ -332,6 +349,7 @@ static const Key scenario_keys[] = {
     {"sessions", read_sessions, NULL},
     {"steps", yaml_steps_read, NULL},
     {"invariants", read_invariants, NULL},
+    {"serial_outcomes", read_serial_outcomes, NULL},
     {"anomalies", read_anomalies, NULL},
     {"probes", NULL, read_probes},
     {"$schema", NULL, read_nothing},

@@ -455,6 +455,8 @@ put_scenario(Out *out, const Scenario *scenario)
             put_invariant(out, scenario->invariants->pdata[i]);
         end_list(out);
     }
+    put_texts(out, "serial_outcomes", scenario->serial_outcomes->pdata,
+              scenario->serial_outcomes->len, FALSE);
     end_mapping(out);
 }
 
