@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -85,6 +86,11 @@ def test_a_request_races_an_earlier_one_that_touched_its_rows(shop, database):
     assert routes(report) == [["POST /cap/:id", "POST /credit/:id"]]
     assert database.execute("SELECT id FROM note") == [(1,)]
     assert database.execute("SELECT balance FROM account WHERE id = 2") == [(110,)]
+
+
+def test_a_request_races_one_that_touched_its_rows_long_before(shop):
+    report = shop.report(["POST /cap/2", *["GET /count/"] * 35, "POST /credit/2"])
+    assert routes(report) == [["POST /cap/:id", "POST /credit/:id"]]
 
 
 def test_a_pair_of_routes_is_raced_once(shop):
@@ -212,24 +218,49 @@ def test_the_environments_proxy_is_ignored(shop):
     assert (report["exit"], report["replies"]) == (0, ['200 "credited"'])
 
 
-# The database does not exist and the command sends nothing, so no address here is ever used.
+# Each host leads to the test's own socket, though not every one plainly so.
 @pytest.mark.parametrize("arguments, cause", [
-    (["--proxy", "http://shop.invalid"], "not a loopback address"),
-    (["--proxy", "http://127.0.0.1.invalid"], "not a loopback address"),
-    (["--proxy", "http://192.0.2.1:8000"], "not a loopback address"),
-    (["--proxy", "http://[2001:db8::1]"], "not a loopback address"),
-    (["--proxy", "http://localhost@shop.invalid"], "http://HOST:PORT"),
-    (["--proxy", "https://localhost"], "http://HOST:PORT"),
-    (["--proxy", "localhost:8000"], "http://HOST:PORT"),
-    (["--proxy", "http://localhost/api"], "http://HOST:PORT"),
-    (["--proxy", "http://localhost", "--port", "70000"], "--port"),
-    (["--proxy", "http://localhost", "--order", "AB"], "--order"),
+    (["--proxy", "http://127.1:PORT"], "not a loopback address"),
+    (["--proxy", "http://127.0.0.1.localhost:PORT"], "not a loopback address"),
+    (["--proxy", "http://[::ffff:127.0.0.1]:PORT"], "not a loopback address"),
+    (["--proxy", "http://localhost@127.1:PORT"], "http://HOST:PORT"),
+    (["--proxy", "https://localhost:PORT"], "http://HOST:PORT"),
+    (["--proxy", "localhost:PORT"], "http://HOST:PORT"),
+    (["--proxy", "http://localhost:PORT/api"], "http://HOST:PORT"),
+    (["--proxy", "http://localhost:PORT", "--port", "70000"], "--port"),
+    (["--proxy", "http://localhost:PORT", "--order", "AB"], "--order"),
     (["--port", "8000"], "--proxy"),
     (["--accept-all"], "--accepted"),
     (["--redact", "--export", "x"], "--redact")])
 def test_bad_usage_is_refused_before_anything_is_sent(isolate, tmp_path, arguments, cause):
-    done = isolate("race", "-d", f"host={tmp_path}", *arguments, "--", "true", cwd=tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        arguments = [each.replace("PORT", str(own.getsockname()[1])) for each in arguments]
+        done = isolate("race", "-d", f"host={tmp_path}", *arguments, "--", "true", cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_host_that_is_not_plainly_loopback_can_be_allowed(shop):
+    shop.start[-1] = f"http://127.1:{shop.port}"
+    report = shop.report(["POST /credit/1"], "--allow-remote")
+    assert (report["exit"], report["replies"]) == (0, ['200 "credited"'])
+
+
+def test_the_command_in_a_finding_repeats_its_order_alone(shop, database):
+    text = shop.race(["POST /deposit/1", "POST /cap/2", "POST /credit/2"]).stdout
+    command = text.split("This runs that order again:\n")[1].split("\n")[0]
+    order = command.split("--order ")[1].split()[0]
+    assert f"--proxy 'http://127.0.0.1:{shop.port}' --order {order} -- '" in command
+    report = shop.report(["POST /deposit/2", "POST /cap/3", "POST /credit/3"], "--order", order)
+    assert [race["order"] for race in report["races"]] == [order] and report["pairs"] == 1
+    assert "did not send the pair" in shop.report(["POST /credit/1"], "--order", order)["gaps"][0]
+
+
+def test_a_name_in_a_path_is_no_part_of_its_route_and_is_redacted(shop):
+    requests = ["POST /accounts/ann/smith", "POST /accounts/bob/smith"]
+    assert routes(shop.report(requests)) == [["POST /accounts/:id/smith"] * 2]
+    report = shop.report(requests, "--redact")
+    assert routes(report) == [["POST /accounts/:id/*"] * 2]
+    assert not re.search(r"\b(ann|bob|smith)\b", json.dumps(report | {"replies": None}))
 
 
 def test_an_accepted_race_fails_nothing_whatever_its_values(shop, tmp_path):
@@ -252,7 +283,7 @@ def test_a_redacted_report_holds_no_values(shop, database, tmp_path, form):
         texts.append((tmp_path / "r").read_text())
     assert "41414" in texts[0] and "7071" in texts[0]
     assert not [value for value in ("41414", "7071", "7072", "7073", "Secret") if value in texts[1]]
-    assert "POST /deposit/:id" in texts[1] and "balance" in texts[1]
+    assert "POST /*/:id" in texts[1] and "balance" in texts[1]
 
 
 def test_junit_has_a_case_for_each_finding(shop):

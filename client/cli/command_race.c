@@ -83,19 +83,28 @@ add_argument(GString *line, const char *option, const char *value)
 }
 
 /* A connection string may hold a password, which has no place in a report. */
-static char *
-spell_command(const Invocation *invocation)
+static void
+spell_command(const Invocation *invocation, RaceResult *result)
 {
     const char *dbname = invocation->options.server.dbname;
     GString *line = g_string_new("isolate race");
+    GString *test = g_string_new(NULL);
 
     add_argument(line, "-d ",
                  strstr(dbname, "password") || strchr(dbname, '@') ? "DBNAME" : dbname);
     add_argument(line, "--setup ", invocation->setup);
     add_argument(line, "--check ", invocation->race.check);
+    add_argument(line, "--proxy ", invocation->proxy);
+    if (invocation->allow_remote)
+        g_string_append(line, " --allow-remote");
+    if (invocation->serve.port != 0)
+        g_string_append_printf(line, " --port %d", invocation->serve.port);
+    if (invocation->proxy != NULL && invocation->arguments[0] != NULL)
+        g_string_append(test, " --");
     for (char **command = invocation->arguments; *command != NULL; command++)
-        add_argument(line, "", *command);
-    return g_string_free(line, FALSE);
+        add_argument(invocation->proxy != NULL ? test : line, "", *command);
+    result->command = g_string_free(line, FALSE);
+    result->test_command = g_string_free(test, FALSE);
 }
 
 static gboolean
@@ -178,6 +187,7 @@ static gboolean
 check_usage(const Invocation *invocation, GError **error)
 {
     guint count = g_strv_length(invocation->arguments);
+    const char *order = invocation->race.order;
 
     if (invocation->options.server.dbname == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "name the application's database with -d");
@@ -185,12 +195,14 @@ check_usage(const Invocation *invocation, GError **error)
         return status_fail(error, STATUS_BAD_INPUT, "--port and --allow-remote need --proxy");
     if (invocation->serve.port < 0 || invocation->serve.port > G_MAXUINT16)
         return status_fail(error, STATUS_BAD_INPUT, "--port takes a number from 0 to 65535");
-    if (invocation->proxy != NULL && invocation->race.order != NULL)
-        return status_fail(error, STATUS_BAD_INPUT, "--order is for commands, and not for --proxy");
+    if (invocation->proxy != NULL && order != NULL && strchr(order, PAIR_SEPARATOR) == NULL)
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "with --proxy, --order takes a token such as 1c9e04b7-A2B3A, not \"%s\"",
+                           order);
     if (count == 0 && !invocation->clean_up && invocation->proxy == NULL)
         return status_fail(error, STATUS_BAD_INPUT,
                            "name a command that sends a request, in quotes; or two");
-    if (count > RACE_SIDES && invocation->race.order != NULL)
+    if (count > RACE_SIDES && order != NULL && invocation->proxy == NULL)
         return status_fail(error, STATUS_BAD_INPUT, "--order is for one command or two");
     return TRUE;
 }
@@ -201,6 +213,7 @@ command_race(Invocation *invocation, GError **error)
     RaceOptions *options = &invocation->race;
     RecordOptions *record = &invocation->record;
     g_autofree char *upstream = NULL;
+    g_autofree char *only_pair = NULL;
     Janitor janitor = {0};
 
     if (!check_usage(invocation, error))
@@ -212,6 +225,13 @@ command_race(Invocation *invocation, GError **error)
         record->command = (const char *const *) invocation->arguments;
         if ((upstream = http_upstream(invocation->proxy, invocation->allow_remote, error)) == NULL)
             return FALSE;
+        if ((only_pair = options->order) != NULL)
+        {
+            char *separator = strchr(only_pair, PAIR_SEPARATOR);
+
+            options->order = g_strdup(separator + 1);
+            *separator = '\0';
+        }
     }
 
     g_autoptr(GHashTable) accepted = record_options_prepare(record, error);
@@ -234,13 +254,14 @@ command_race(Invocation *invocation, GError **error)
     g_autoptr(GError) closing = NULL;
     Racer *racer = racer_open(invocation->options.server.dbname, options, &failure);
 
-    result->command = upstream == NULL && !record->redact ? spell_command(invocation) : NULL;
+    if (!record->redact)
+        spell_command(invocation, result);
     if (racer != NULL)
     {
         Findings findings = {&invocation->options, record, accepted, racer, result};
 
-        race(&(Finder){racer, result, record->redact, findings_settle, &findings}, invocation,
-             upstream, &failure);
+        race(&(Finder){racer, result, record->redact, findings_settle, &findings, only_pair},
+             invocation, upstream, &failure);
         racer_close(racer, &closing);
     }
     janitor_dismiss(&janitor);

@@ -4,6 +4,7 @@
 #include "sql/token.h"
 
 #define FINGERPRINT_LENGTH 16
+#define PAIR_NAME_LENGTH 8
 
 /* A long statement is cut short, so a string may lack its closing quote. */
 static gboolean
@@ -112,6 +113,15 @@ fingerprint(const Race *race)
     return digest(texts, race->run->statements, has_marks);
 }
 
+char *
+pair_name(const char *const *routes, gboolean is_copy)
+{
+    g_autofree char *text = g_strjoin("\n", routes[0], is_copy ? NULL : routes[1], NULL);
+    g_autofree char *checksum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+    return g_strndup(checksum, PAIR_NAME_LENGTH);
+}
+
 static int
 compare_races(gconstpointer left, gconstpointer right)
 {
@@ -174,21 +184,29 @@ redact_run(RaceRun *run)
     hide(&run->check_failure);
 }
 
-/* A command may hold any value.  A request through the proxy is named by its route already. */
+/* A command may hold any value.  A request through the proxy has a redacted name already. */
 static void
 redact_names(Race *race)
 {
     gboolean twins = g_str_equal(race->requests[0], race->requests[1]);
 
-    for (guint side = 0; side < RACE_SIDES && race->routes[side] == NULL; side++)
-        replace(&race->requests[side], g_strdup(twins       ? "a command"
-                                                : side == 0 ? "one command"
-                                                            : "another"));
+    for (guint side = 0; side < RACE_SIDES; side++)
+        if (race->routes[side] != NULL)
+            replace(&race->routes[side], g_strdup(race->requests[side]));
+        else
+            replace(&race->requests[side], g_strdup(twins       ? "a command"
+                                                    : side == 0 ? "one command"
+                                                                : "another"));
 }
 
 static void
-take_race(const Finder *finder, Race *race, const char *const *routes)
+take_race(const Finder *finder, Race *race, const char *const *routes, gboolean is_copy)
 {
+    g_autofree char *name = routes != NULL ? pair_name(routes, is_copy) : NULL;
+
+    if (name != NULL)
+        replace(&race->run->order,
+                g_strdup_printf("%s%c%s", name, PAIR_SEPARATOR, race->run->order));
     for (guint side = 0; routes != NULL && side < RACE_SIDES; side++)
         race->routes[side] = g_strdup(routes[side]);
     race->fingerprint = fingerprint(race);
@@ -238,8 +256,9 @@ finder_race(const Finder *finder, Request *a, Request *b, const char *const *rou
     g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) masked = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *subject = routes != NULL ? g_strdup_printf("%s against %s: ", routes[0],
-                                                                a == b ? "itself" : routes[1])
+    const char *const *titles = finder->redacts ? NAMES(a->name, b->name) : routes;
+    g_autofree char *subject = routes != NULL ? g_strdup_printf("%s against %s: ", titles[0],
+                                                                a == b ? "itself" : titles[1])
                                               : g_strdup("");
     RaceResult pair = *result;
 
@@ -257,6 +276,6 @@ finder_race(const Finder *finder, Request *a, Request *b, const char *const *rou
     take_sentences(finder, result->gaps, gaps, subject);
     take_sentences(finder, result->notes, notes, "");
     if (result->races->len > races)
-        take_race(finder, g_ptr_array_steal_index(result->races, races), routes);
+        take_race(finder, g_ptr_array_steal_index(result->races, races), routes, a == b);
     return ok;
 }

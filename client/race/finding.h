@@ -29,7 +29,15 @@ typedef struct Finder
     /* Is lent each new finding, while the database is as it was before either request. */
     void (*found)(Race *race, gpointer data);
     gpointer data;
+
+    const char *only_pair; /* if not NULL, the proxy races no pair that has another name */
 } Finder;
+
+/* The proxy's orders begin with the name of their pair of routes, and then this. */
+#define PAIR_SEPARATOR '-'
+
+/* A new name for a pair of routes, which stays the same when the application changes. */
+extern char *pair_name(const char *const *routes, gboolean is_copy);
 
 /*
  * As racer_race(), and gives a race its fingerprint.  The routes are NULL for commands.  With

@@ -93,6 +93,7 @@ race_result_free(RaceResult *result)
     g_ptr_array_unref(result->notes);
     g_free(result->command_failure);
     g_free(result->command);
+    g_free(result->test_command);
     g_free(result);
 }
 

@@ -71,11 +71,12 @@ typedef struct Race
 /* Of any number of pairs. */
 typedef struct RaceResult
 {
-    GPtrArray *races;  /* Race: at most one for each pair */
-    GPtrArray *gaps;   /* text: each cause for which a search proved nothing */
-    GPtrArray *masked; /* text: each place whose value differs in every run */
-    GPtrArray *notes;  /* text */
-    char *command;     /* that would race the same requests again; may be NULL */
+    GPtrArray *races;   /* Race: at most one for each pair */
+    GPtrArray *gaps;    /* text: each cause for which a search proved nothing */
+    GPtrArray *masked;  /* text: each place whose value differs in every run */
+    GPtrArray *notes;   /* text */
+    char *command;      /* that would race the same requests again; may be NULL */
+    char *test_command; /* the end of that, which must follow any more options */
     guint pairs;
     guint runs; /* serial ones aside */
     guint serial_runs;

@@ -12,8 +12,14 @@
 #include "engine/interrupt.h"
 #include "race/values.h"
 
-/* How many of the latest requests that used the database a new one may be raced against. */
-#define WINDOW 30
+/*
+ * A request is raced against an earlier one that used one of its rows.  The keys show that only
+ * for a row that both name, and not for one found by a join or a range.  So among the nearest
+ * requests, it is enough to share a table.
+ */
+#define NEAR 30
+#define MAX_REMEMBERED 1000
+#define MAX_REMEMBERED_BYTES (256 << 20)
 
 /* A real request that used the database. */
 typedef struct Entry
@@ -21,6 +27,7 @@ typedef struct Entry
     HttpRequest *request;
     const Performance *performance;
     char *route;
+    char *title;        /* the route, as a report may show it */
     char *digest;       /* of its statements */
     GHashTable *keys;   /* by which its statements chose rows */
     GHashTable *issued; /* the values that its reply gave out; NULL if it cannot be raced */
@@ -33,6 +40,7 @@ struct Traffic
     GError *failure;
     guint requests;
     GQueue window;     /* Entry, the latest first */
+    gsize bytes;       /* of their bodies */
     GHashTable *known; /* tokens */
     GHashTable *raced; /* a key for each pair */
     json_t *passed;    /* how often each thing was not raced, by the sentence that says so */
@@ -62,6 +70,7 @@ entry_free(gpointer data)
     g_clear_pointer(&entry->issued, g_hash_table_unref);
     g_clear_pointer(&entry->keys, g_hash_table_unref);
     g_free(entry->route);
+    g_free(entry->title);
     g_free(entry->digest);
     g_free(entry);
 }
@@ -70,8 +79,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_free)
 static void
 keep_latest(Traffic *traffic, guint count)
 {
-    while (traffic->window.length > count)
-        entry_free(g_queue_pop_tail(&traffic->window));
+    while (traffic->window.length > count || traffic->bytes > MAX_REMEMBERED_BYTES)
+    {
+        g_autoptr(Entry) oldest = g_queue_pop_tail(&traffic->window);
+
+        traffic->bytes -= oldest->request->body->len;
+    }
 }
 
 /* "Other" is the earlier request of a pair, or NULL. */
@@ -80,8 +93,8 @@ pass(Traffic *traffic, const Entry *entry, const Entry *other, const char *cause
 {
     g_autofree char *sentence =
         other != NULL
-            ? g_strdup_printf("%s was not raced against %s: %s", entry->route, other->route, cause)
-            : g_strdup_printf("%s was not raced: %s", entry->route, cause);
+            ? g_strdup_printf("%s was not raced against %s: %s", entry->title, other->title, cause)
+            : g_strdup_printf("%s was not raced: %s", entry->title, cause);
 
     json_object_set_new_nocheck(traffic->passed, sentence,
                                 json_integer(member_number(traffic->passed, sentence) + 1));
@@ -110,11 +123,18 @@ pair_key(const Entry *a, const Entry *b)
 }
 
 static gboolean
-was_raced(const Traffic *traffic, const Entry *a, const Entry *b)
+is_due(const Traffic *traffic, const Entry *earlier, const Entry *entry, guint depth)
 {
-    g_autofree char *key = pair_key(a, b);
+    if (earlier == entry ? !entry->performance->wrote
+                         : (depth > NEAR && !values_keys_meet(earlier->keys, entry->keys)) ||
+                               !performances_conflict(earlier->performance, entry->performance))
+        return FALSE;
 
-    return g_hash_table_contains(traffic->raced, key);
+    g_autofree char *key = pair_key(earlier, entry);
+    g_autofree char *name = pair_name(NAMES(earlier->route, entry->route), earlier == entry);
+
+    return !g_hash_table_contains(traffic->raced, key) &&
+           (traffic->finder->only_pair == NULL || g_str_equal(traffic->finder->only_pair, name));
 }
 
 /* Clears *reached if the database cannot be taken back that far. */
@@ -147,7 +167,6 @@ static gboolean
 race_latest(Traffic *traffic, const Entry *entry, GError **error)
 {
     g_autoptr(GHashTable) carried = values_carried(entry->request);
-    gboolean needs_write = FALSE; /* of a request that has been passed on the way back */
     gboolean reached = TRUE;
     guint depth = 0;
 
@@ -158,18 +177,19 @@ race_latest(Traffic *traffic, const Entry *entry, GError **error)
         if (earlier->issued == NULL)
             continue;
 
-        gboolean depends = needs_write || g_hash_table_find(earlier->issued, is_in, carried);
+        gboolean depends = g_hash_table_find(carried, is_in, earlier->issued) != NULL;
 
         /* What a mere read gave out, such as a form's CSRF token, is good in older states too. */
-        needs_write |= depends && earlier->performance->wrote;
-        if (!performances_conflict(earlier->performance, entry->performance) &&
-            !(earlier == entry && entry->performance->wrote))
+        if (depends && earlier->performance->wrote)
+        {
+            pass(traffic, entry, earlier,
+                 "it needs an id or a token that this one made, so earlier "
+                 "requests were left out too");
+            break;
+        }
+        if (depends || !is_due(traffic, earlier, entry, depth))
             continue;
-        if (was_raced(traffic, earlier, entry))
-            continue;
-        if (depends)
-            pass(traffic, entry, earlier, "it carries an id or a token that it could not have had");
-        else if (!race_pair(traffic, earlier, entry, &reached, error))
+        if (!race_pair(traffic, earlier, entry, &reached, error))
             return FALSE;
         if (!reached)
         {
@@ -189,22 +209,36 @@ may_write(const Entry *entry)
     return entry->performance->wrote || !g_strv_contains(safe_methods, entry->request->method);
 }
 
-static gboolean
-serve(Traffic *traffic, HttpRequest *request, GError **error)
+static void
+name_entry(Entry *entry, const GPtrArray *statements, gboolean redacts)
 {
-    g_autoptr(Entry) entry =
-        g_memdup2(&(Entry){.request = request, .route = values_route(request)}, sizeof(Entry));
+    HttpRequest *request = entry->request;
     g_autofree char *name = g_strdup_printf("%s %.*s", request->method,
                                             (int) strcspn(request->target, "?"), request->target);
-    Exchange *reply = request->real;
 
-    request->base.name = g_utf8_make_valid(traffic->finder->redacts ? entry->route : name, -1);
-    entry->performance = racer_perform(traffic->finder->racer, &request->base, error);
+    entry->keys = values_keys(statements);
+    entry->route = values_route(request, entry->keys);
+    entry->title = redacts ? values_redact_route(entry->route, statements) : g_strdup(entry->route);
+    request->base.name = g_utf8_make_valid(redacts ? entry->title : name, -1);
+}
+
+/* Sets *title, even if it fails. */
+static gboolean
+serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
+{
+    Exchange *reply = request->real;
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(Entry) entry =
+        g_memdup2(&(Entry){request, .performance = racer_perform(traffic->finder->racer,
+                                                                 &request->base, error)},
+                  sizeof(Entry));
+    const GPtrArray *statements =
+        entry->performance != NULL ? entry->performance->statements : none;
+
+    name_entry(entry, statements, traffic->finder->redacts);
+    *title = g_strdup(entry->title);
     if (entry->performance == NULL)
         return FALSE;
-
-    const GPtrArray *statements = entry->performance->statements;
-
     if (entry->performance->obstacle != NULL)
     {
         pass(traffic, entry, NULL, entry->performance->obstacle);
@@ -215,17 +249,17 @@ serve(Traffic *traffic, HttpRequest *request, GError **error)
         pass(traffic, entry, NULL, "its reply is a stream, or was slow to come");
     else if (exchange_failure(reply) != NULL)
         race_result_add(traffic->finder->result->gaps, "the application did not answer %s: %s",
-                        entry->route, exchange_failure(reply));
+                        entry->title, exchange_failure(reply));
     else if (statements->len > 0)
         entry->issued = values_issued(request, reply, statements, traffic->known);
     if (statements->len == 0)
         return TRUE;
     entry->digest = statements_digest(statements);
-    entry->keys = values_keys(statements);
 
     const Entry *latest = g_steal_pointer(&entry);
 
-    keep_latest(traffic, WINDOW);
+    keep_latest(traffic, MAX_REMEMBERED);
+    traffic->bytes += request->body->len;
     g_queue_push_head(&traffic->window, (gpointer) latest);
     return latest->issued == NULL || !may_write(latest) || race_latest(traffic, latest, error);
 }
@@ -234,14 +268,14 @@ gboolean
 traffic_serve(Traffic *traffic, HttpRequest *request, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&traffic->turn);
-    g_autofree char *route = values_route(request);
+    g_autofree char *title = NULL;
 
     traffic->requests++;
     interrupt_follow(&traffic->interrupted);
     if (traffic->failure != NULL)
         http_request_free(request);
-    else if (!serve(traffic, request, &traffic->failure))
-        race_result_add(traffic->finder->result->gaps, "racing stopped at %s: %s", route,
+    else if (!serve(traffic, request, &title, &traffic->failure))
+        race_result_add(traffic->finder->result->gaps, "racing stopped at %s: %s", title,
                         traffic->failure->message);
     if (traffic->failure != NULL)
         g_propagate_error(error, g_error_copy(traffic->failure));
@@ -281,6 +315,8 @@ traffic_end(Traffic *traffic, gboolean interrupts)
         race_result_add(result->gaps, "nothing was raced: %s",
                         traffic->requests == 0
                             ? "no request came; the tests must use the address in ISOLATE_URL"
+                        : traffic->finder->only_pair != NULL
+                            ? "the tests did not send the pair of routes that --order names"
                             : "no request made a write to this database that could be undone");
     if (traffic->failure == NULL)
         status_fail(&traffic->failure, STATUS_NO_VERDICT, "the proxy is stopping");

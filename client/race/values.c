@@ -59,8 +59,19 @@ add_words(GHashTable *set, const char *text, gsize length, gboolean with_numbers
     }
 }
 
+static gboolean
+is_key(const char *value, GHashTable *keys)
+{
+    g_autoptr(GList) list = g_hash_table_get_keys(keys);
+
+    for (const GList *key = list; key != NULL && *value != '\0'; key = key->next)
+        if (g_ascii_strcasecmp(strchr(key->data, '=') + 1, value) == 0)
+            return TRUE;
+    return FALSE;
+}
+
 char *
-values_route(const HttpRequest *request)
+values_route(const HttpRequest *request, GHashTable *keys)
 {
     g_autofree char *path = g_strndup(request->target, strcspn(request->target, "?"));
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
@@ -71,9 +82,10 @@ values_route(const HttpRequest *request)
         g_autofree char *stem = g_strndup(parts[i], strcspn(parts[i], "."));
 
         g_string_append_c(route, i == 0 ? ' ' : '/');
-        if (is_token(parts[i]) || strchr(parts[i], '@') != NULL || strchr(parts[i], '%') != NULL)
+        if (is_token(parts[i]) || strchr(parts[i], '@') != NULL || strchr(parts[i], '%') != NULL ||
+            is_key(parts[i], keys))
             g_string_append(route, ":id");
-        else if (is_number(stem))
+        else if (is_number(stem) || is_key(stem, keys))
             g_string_append_printf(route, ":id%s", parts[i] + strlen(stem));
         else
             g_string_append(route, parts[i]);
@@ -82,6 +94,44 @@ values_route(const HttpRequest *request)
     g_autofree char *bytes = g_string_free(route, FALSE);
 
     return g_utf8_make_valid(bytes, -1);
+}
+
+/* "Issues" is given away by "issue_id". */
+static gboolean
+is_given_away(const char *part, GHashTable *words)
+{
+    g_autofree char *word = g_ascii_strdown(part, -1);
+    g_autofree char *plural = g_strconcat(word, "s", NULL);
+    g_autofree char *singular = g_strndup(word, strlen(word) - g_str_has_suffix(word, "s"));
+
+    return g_hash_table_contains(words, word) || g_hash_table_contains(words, plural) ||
+           g_hash_table_contains(words, singular);
+}
+
+char *
+values_redact_route(const char *route, const GPtrArray *statements)
+{
+    g_autoptr(GHashTable) words = set_new();
+    g_auto(GStrv) parts = g_strsplit(route, "/", -1);
+    GString *text = g_string_new_len(route, (gssize) strcspn(route, " ") + 1);
+
+    ptr_array_foreach(const RaceStatement, statement, statements)
+    {
+        g_autofree char *sql = sql_without_values(statement->sql);
+        g_auto(GStrv) found = g_strsplit_set(sql, " \"(),._", -1);
+
+        for (char **word = found; *word != NULL; word++)
+            g_hash_table_add(words, g_ascii_strdown(*word, -1));
+    }
+    for (char **part = parts + 1; *part != NULL; part++)
+    {
+        g_autofree char *stem = g_strndup(*part, strcspn(*part, "."));
+
+        g_string_append_printf(
+            text, "/%s",
+            *stem == '\0' || g_str_equal(stem, ":id") || is_given_away(stem, words) ? stem : "*");
+    }
+    return g_string_free(text, FALSE);
 }
 
 GHashTable *

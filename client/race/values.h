@@ -8,8 +8,17 @@
 
 #include "race/http.h"
 
-/* A new string: the method and the path, with ":id" for each part that is a number or a token. */
-extern char *values_route(const HttpRequest *request);
+/*
+ * A new string: the method and the path, with ":id" for each part that is a number, a token, or
+ * the value of one of the keys, which are those of values_keys().
+ */
+extern char *values_route(const HttpRequest *request, GHashTable *keys);
+
+/*
+ * A new copy of the route, with "*" for each part that may be a user's data.  Nothing marks such
+ * a part, so one is kept only if the statements, without their values, give its word away too.
+ */
+extern char *values_redact_route(const char *route, const GPtrArray *statements);
 
 /* A new set of the values that the request carries. */
 extern GHashTable *values_carried(const HttpRequest *request);

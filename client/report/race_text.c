@@ -150,13 +150,16 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
     if (result->command != NULL)
     {
         /* On one line, so that it can be pasted. */
-        g_autofree char *line = g_strdup_printf("%s --order %s", result->command, race->run->order);
+        g_autofree char *line = g_strdup_printf("%s --order %s%s", result->command,
+                                                race->run->order, result->test_command);
         g_autofree char *harmless = page_harmless(line);
 
         page_say(page, 2, 2, INK_PLAIN, "This runs that order again:");
         page_put(page, 4, INK_PLAIN, harmless);
         page_end_line(page);
     }
+    else
+        page_say(page, 2, 2, INK_PLAIN, "--order %s runs that order again.", race->run->order);
     page_end_line(page);
 }
 

@@ -16,7 +16,7 @@ import psycopg2
 TABLES = """
     CREATE TABLE account (id int PRIMARY KEY, owner text, balance int);
     CREATE TABLE note (id serial PRIMARY KEY, body text);
-    INSERT INTO account VALUES (1, 'Secret Name', 70707), (2, 'Other Name', 100);
+    INSERT INTO account VALUES (1, 'Secret Name', 70707), (2, 'ann', 100), (3, 'bob', 100);
 """
 
 
@@ -80,6 +80,16 @@ class Shop(BaseHTTPRequestHandler):
         balance = query("SELECT balance FROM account WHERE id = %s", account) + 10
         query("UPDATE account SET balance = %s WHERE id = %s", balance, account)
         self.reply({"balance": balance})
+
+    def on_accounts(self, names: str) -> None:
+        """Only the first name reaches the database."""
+        owner = names.split("/")[0]
+        balance = query("SELECT balance FROM account WHERE owner = %s", owner) + 10
+        query("UPDATE account SET balance = %s WHERE owner = %s", balance, owner)
+        self.reply("paid")
+
+    def on_count(self, _: str) -> None:
+        self.reply(query("SELECT count(*) FROM note"))
 
     def on_credit(self, account: str) -> None:
         query("UPDATE account SET balance = balance + 10 WHERE id = %s", account)
