@@ -70,7 +70,7 @@ def test_only_the_engine_and_record_name_the_extensions_views_and_functions():
 # What each of these matches is not SQL.
 REGEX_USERS = {
     "scenario/tag.c", "scenario/directive.c",                                  # comment tags
-    "scenario/load.c", "ops/compare.c",                                        # a file's format
+    "scenario/load.c", "scenario/transcript.c", "ops/compare.c",               # a file's format
     "scenario/arrange.c", "scenario/vocabulary.c", "shrink/goal.c", "run/guess.c",
     "ops/api_scenarios.c", "ops/stepper.c", "web/access.c",                    # names and options
     "record/accepted.c", "record/result.c", "record/dump.c",                   # lists and tags

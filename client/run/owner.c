@@ -1,5 +1,7 @@
 #include "run/owner.h"
 
+#include <string.h>
+
 void
 owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *reply)
 {
@@ -15,6 +17,8 @@ owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *re
                     reply->error_kind & ERROR_NO_PRIVILEGE
                         ? "\nScenarios run without privileges. If you trust this one, "
                           "--superuser gives it all of them."
+                    : (reply->error_kind & ERROR_BAD_SQL) && strstr(sql->text, "\u00a0") != NULL
+                        ? "\nThe SQL has a no-break space, which the server takes for a letter."
                         : "");
     trace_fail(trace, sql_line_at(sql, reply->position), error);
 }

@@ -1,7 +1,10 @@
 #include "scenario/assemble.h"
 
+#include <string.h>
+
 #include "containers.h"
-#include "scenario/scenario.h"
+#include "scenario/load.h"
+#include "scenario/transcript.h"
 #include "sql/split.h"
 #include "sql/token.h"
 #include "status.h"
@@ -10,8 +13,10 @@
 static GPtrArray *
 statements_of(const char *script, const char *what, GError **error)
 {
+    g_autofree char *typed = transcript_extract(script);
+
     /* On a line of its own, the semicolon cannot fall into a comment. */
-    g_autofree char *text = g_strconcat(script, "\n;", NULL);
+    g_autofree char *text = g_strconcat(typed, "\n;", NULL);
     int line;
     g_autoptr(GArray) pieces = split_sql(text, &line, error);
 
@@ -55,9 +60,36 @@ add_turns(GString *text, const GPtrArray *sessions)
     }
 }
 
+/* The set-up and then the one script that is not blank, if that says itself whose steps it has. */
+static char *
+take_whole(const char *setup, const char *const *scripts)
+{
+    const char *only = "";
+
+    for (; *scripts != NULL; scripts++)
+    {
+        if (*split_skip_space(*scripts) == '\0')
+            continue;
+        if (*only != '\0')
+            return NULL;
+        only = *scripts;
+    }
+
+    g_autofree char *both = g_strconcat(setup, *setup != '\0' ? "\n" : "", only, NULL);
+    g_autofree char *text = transcript_extract(both);
+    g_autoptr(Scenario) scenario = load_bytes("pasted.sql", text, strlen(text), NULL);
+
+    return scenario != NULL && scenario->sessions->len > 1 ? g_steal_pointer(&text) : NULL;
+}
+
 char *
 assemble_sql(const char *setup, const char *const *scripts, GError **error)
 {
+    char *whole = take_whole(setup, scripts);
+
+    if (whole != NULL)
+        return whole;
+
     g_autoptr(GPtrArray) first = statements_of(setup, "the set-up", error);
     g_autoptr(GPtrArray) sessions =
         g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);

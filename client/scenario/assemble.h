@@ -7,7 +7,10 @@
 
 #include <glib.h>
 
-/* A new .sql text in which the scripts' sessions, T1 and so on, take turns, a statement each. */
+/*
+ * A new .sql text in which the scripts' sessions, T1 and so on, take turns, a statement each.
+ * A lone script that names its sessions keeps them, and its order.
+ */
 extern char *assemble_sql(const char *setup, const char *const *scripts, GError **error);
 
 #endif

@@ -123,6 +123,16 @@ load_bytes(const char *source, const char *bytes, gsize length, GError **error)
     else if (format->read(scenario, text + mark, &line, error) &&
              usage_check_invariants(scenario, &line, error))
         return g_steal_pointer(&scenario);
+    else if (scenario->steps->len == 0 &&
+             has_line("process \\d+ waits for .* blocked by process", text))
+    {
+        g_clear_error(error);
+        status_fail(error, STATUS_BAD_INPUT,
+                    "this is a server's report of a deadlock, which has only the last statement of "
+                    "each session; write all the statements of each transaction, under \"-- "
+                    "Session 1\" and "
+                    "\"-- Session 2\", and explore that");
+    }
     name_no_break_space(text, line, error);
     g_prefix_error(error, "%s:%d: ", scenario->source, line);
     return NULL;

@@ -4,13 +4,24 @@
 
 #include "containers.h"
 #include "scenario/directive.h"
-#include "sql/split.h"
 #include "scenario/tag.h"
+#include "scenario/transcript.h"
+#include "sql/split.h"
+#include "sql/statement.h"
 #include "status.h"
+
+/* How a file says whose each statement is.  It has one way, so the others' comments are prose. */
+typedef enum Style
+{
+    STYLE_TAGS,       /* "begin; -- T1" */
+    STYLE_LOOSE_TAGS, /* "begin; -- A" */
+    STYLE_HEADINGS    /* "-- Session 1", and its statements below */
+} Style;
 
 typedef struct Reader
 {
     Scenario *scenario;
+    Style style;
     GPtrArray *untagged; /* Piece: the statements since the last tag */
 } Reader;
 
@@ -18,6 +29,73 @@ static const Piece *
 untagged(const Reader *reader, guint index)
 {
     return reader->untagged->pdata[index];
+}
+
+static char *
+text_of(const Piece *piece)
+{
+    return g_strstrip(g_strndup(piece->start, piece->end - piece->start));
+}
+
+static gboolean
+is_statement(const Piece *piece)
+{
+    return piece->kind == PIECE_STATEMENT || piece->kind == PIECE_UNFINISHED;
+}
+
+/* The comment, if any, that follows the piece on its last line. */
+static const Piece *
+comment_after(const GArray *pieces, const Piece *piece)
+{
+    const Piece *next = piece + 1;
+
+    return next < (const Piece *) pieces->data + pieces->len && next->kind == PIECE_COMMENT &&
+                   next->line == piece->end_line
+               ? next
+               : NULL;
+}
+
+static gboolean
+is_heading(const GArray *pieces, const Piece *piece, Tag *tag)
+{
+    if (is_statement(piece) ||
+        (piece != (const Piece *) pieces->data && comment_after(pieces, piece - 1) == piece))
+        return FALSE;
+
+    g_autofree char *text = text_of(piece);
+
+    return tag_parse_loosely(text, tag);
+}
+
+/* Under headings, a comment may well name a session; with tags, so may one between steps. */
+static Style
+find_style(const GArray *pieces)
+{
+    guint headings = 0;
+    guint loose_tags = 0;
+    guint tags = 0;
+    gboolean last_is_tagged = FALSE;
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        headings += is_heading(pieces, piece, &tag);
+        if (!is_statement(piece))
+            continue;
+
+        const Piece *comment = comment_after(pieces, piece);
+        g_autofree char *text = comment != NULL ? text_of(comment) : g_strdup("");
+        gboolean tagged = tag_parse(text, &tag, NULL) && tag.session[0] != '\0';
+
+        tags += tag.session[0] != '\0';
+        last_is_tagged = tagged || tag_parse_loosely(text, &tag);
+        loose_tags += last_is_tagged;
+    }
+    if (tags > 0 && (last_is_tagged || headings < 2 || tags >= headings))
+        return STYLE_TAGS;
+    if (headings > 0 && !(last_is_tagged && loose_tags > headings))
+        return STYLE_HEADINGS;
+    return loose_tags > 0 ? STYLE_LOOSE_TAGS : STYLE_TAGS;
 }
 
 /*
@@ -34,7 +112,7 @@ take_setup(Reader *reader)
     for (guint i = 0; i < count; i++)
     {
         const Piece *piece = untagged(reader, i);
-        g_autofree char *sql = g_strndup(piece->start, piece->end - piece->start);
+        g_autofree char *sql = text_of(piece);
 
         scenario_add_setup(reader->scenario, sql, piece->line);
     }
@@ -64,7 +142,7 @@ take_step(Reader *reader, const Tag *tag, GError **error)
 static gboolean
 read_comment(Reader *reader, const Piece *piece, GError **error)
 {
-    g_autofree char *text = g_strstrip(g_strndup(piece->start, piece->end - piece->start));
+    g_autofree char *text = text_of(piece);
     guint waiting = reader->untagged->len;
     Tag tag;
 
@@ -72,11 +150,19 @@ read_comment(Reader *reader, const Piece *piece, GError **error)
         return directive_apply(reader->scenario, text, piece->line, error);
     if (piece->kind == PIECE_COMMENT && waiting > 0 &&
         untagged(reader, waiting - 1)->end_line == piece->line)
-        return tag_parse(text, &tag, error) &&
-               (tag.session[0] == '\0' || take_step(reader, &tag, error));
+    {
+        if (reader->style == STYLE_LOOSE_TAGS)
+            tag_parse_loosely(text, &tag);
+        else if (!tag_parse(text, &tag, error))
+            return FALSE;
+        return tag.session[0] == '\0' || take_step(reader, &tag, error);
+    }
 
     /* Anywhere else it is prose, which may well start with "T1" or "either". */
-    tag_parse(text, &tag, NULL);
+    if (reader->style == STYLE_LOOSE_TAGS && piece->kind == PIECE_INNER_COMMENT)
+        tag_parse_loosely(text, &tag);
+    else
+        tag_parse(text, &tag, NULL);
     if (tag.session[0] == '\0')
         return TRUE;
     if (piece->kind == PIECE_INNER_COMMENT &&
@@ -90,31 +176,106 @@ read_comment(Reader *reader, const Piece *piece, GError **error)
     return TRUE;
 }
 
-gboolean
-sql_reader_read(Scenario *scenario, const char *text, int *error_line, GError **error)
+static gboolean
+read_tagged(Scenario *scenario, const GArray *pieces, Style style, int *error_line, GError **error)
 {
-    g_autoptr(GArray) pieces = split_sql(text, error_line, error);
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    Reader reader = {scenario, statements};
+    Reader reader = {scenario, style, statements};
 
-    if (pieces == NULL)
-        return FALSE;
     array_foreach(Piece, piece, pieces)
     {
         *error_line = piece->line;
-        if (piece->kind == PIECE_STATEMENT || piece->kind == PIECE_UNFINISHED)
+        if (is_statement(piece))
             g_ptr_array_add(statements, piece);
         else if (!read_comment(&reader, piece, error))
             return FALSE;
     }
-
     *error_line = statements->len > 0 ? untagged(&reader, 0)->line : 1;
-    if (scenario->steps->len == 0)
-        return status_fail(error, STATUS_BAD_INPUT,
-                           "there are no steps; end a line with a tag, as in \"begin; -- T1\"");
-    if (statements->len > 0)
-        return status_fail(error, STATUS_BAD_INPUT,
-                           "no tag follows this statement, so no session would run it");
-    scenario_sort_sessions(scenario);
+    return statements->len == 0 || scenario->steps->len == 0 ||
+           status_fail(error, STATUS_BAD_INPUT,
+                       "no tag follows this statement, so no session would run it");
+}
+
+/* Where the first session makes the tables itself, the set-up goes on until the first BEGIN. */
+static const Piece *
+find_first_begin(const GArray *pieces)
+{
+    gboolean headed = FALSE;
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        g_autofree char *sql = is_statement(piece) ? text_of(piece) : NULL;
+
+        headed |= is_heading(pieces, piece, &tag);
+        if (sql != NULL && !headed)
+            return NULL;
+        if (sql != NULL && statement_kind(sql) == STATEMENT_BEGIN)
+            return piece;
+    }
+    return NULL;
+}
+
+/* Each statement is a step.  Its comment speaks of the order that the author ran, so is a note. */
+static gboolean
+read_headed(Scenario *scenario, const GArray *pieces, int *error_line, GError **error)
+{
+    const Piece *first_begin = find_first_begin(pieces);
+    Tag heading = {0};
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        g_autofree char *text = text_of(piece);
+
+        *error_line = piece->line;
+        if (is_heading(pieces, piece, &tag))
+        {
+            if (piece->kind == PIECE_INNER_COMMENT)
+                return status_fail(error, STATUS_BAD_INPUT,
+                                   "a semicolon is missing before the heading of %s", tag.session);
+            heading = tag;
+        }
+        else if (!is_statement(piece))
+        {
+            if (piece->kind == PIECE_COMMENT && text[0] == '@' &&
+                !directive_apply(scenario, text, piece->line, error))
+                return FALSE;
+        }
+        else if (heading.session[0] == '\0' ||
+                 (first_begin != NULL && piece < first_begin &&
+                  !(statement_kind(text) & (STATEMENT_SET | STATEMENT_SET_TRANSACTION))))
+            scenario_add_setup(scenario, text, piece->line);
+        else
+        {
+            Step *step = scenario_add_step(scenario, heading.session, text, piece->line, error);
+            const Piece *comment = comment_after(pieces, piece);
+
+            if (step == NULL)
+                return FALSE;
+            step->note = comment != NULL ? text_of(comment) : NULL;
+        }
+    }
     return TRUE;
+}
+
+gboolean
+sql_reader_read(Scenario *scenario, const char *text, int *error_line, GError **error)
+{
+    g_autofree char *sql = transcript_extract(text);
+    g_autoptr(GArray) pieces = split_sql(sql, error_line, error);
+
+    if (pieces == NULL)
+        return FALSE;
+
+    Style style = find_style(pieces);
+
+    if (style == STYLE_HEADINGS ? !read_headed(scenario, pieces, error_line, error)
+                                : !read_tagged(scenario, pieces, style, error_line, error))
+        return FALSE;
+    scenario_sort_sessions(scenario);
+    return scenario->steps->len > 0 ||
+           status_fail(error, STATUS_BAD_INPUT,
+                       "there are no steps; end a line with a tag, as in \"begin; -- T1\", or put "
+                       "\"-- Session 1\" above a session's statements");
 }

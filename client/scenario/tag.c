@@ -7,10 +7,17 @@
 #define SEPARATORS "[\\s,.:;()\\[\\]!\\p{Pd}]*"
 #define NEARLY_SQLSTATE "(?:23|25|40|55|57)[0-9p]{3}"
 #define SQLSTATE "(?=[a-z]{0,4}[0-9])[0-9a-z]{5}"
+#define CALLED "(?:session|sess|transaction|txn?|trx|terminal|term|connection|conn|window|psql)"
+#define ALSO_CALLED "(?:client|user|process|thread|worker)"
+#define NUMBERED(word) word "(?|[\\s_#-]*([0-9]{1,9})|[\\s_#-]+([a-z]))\\b"
+#define THEN_NO_PROSE "(?=\\s*(?:$|[:,;()\\]*=\\p{Pd}]|\\.(?!\\w)|blocks\\b|error\\b))"
+#define OPENING "[-=#*/\\[(\\s]*+(?:(?:back\\s+)?(?:in|on|to)\\s+)?"
 
 typedef enum Pattern
 {
     SESSION,
+    LOOSE_SESSION,
+    HEADING,
     NEARLY_SESSION,
     BLOCKS,
     ERROR,
@@ -22,6 +29,9 @@ typedef enum Pattern
 /* Each is tried at the start of what is left of the comment. */
 static const char *const patterns[PATTERNS] = {
     [SESSION] = "-*\\s*(t[0-9]{1,9}|" TAG_EITHER ")\\b",
+    [LOOSE_SESSION] = OPENING "(?|" NUMBERED(CALLED) "|" NUMBERED(ALSO_CALLED) THEN_NO_PROSE
+    "|[tsc]([0-9]{1,9})\\b|([a-z])" THEN_NO_PROSE ")",
+    [HEADING] = "(?!\\s)" OPENING NUMBERED(CALLED) "(?!.*;)",
     [NEARLY_SESSION] = "((?:[a-z]{1,2}|txn|session)[_-]?[0-9]+[a-z]*|(?:t|tx|txn|session)\\s+[0-9]+"
                        "|[0-9]+t|t[^\\so]?|e[ithe]{2,4}r)"
                        "(?=" SEPARATORS "(?:$|blocks\\b|error\\b))",
@@ -95,6 +105,17 @@ parse_claims(const char *text, Tag *tag, GError **error)
     return TRUE;
 }
 
+/* A number is that of a T, so that all the ways of writing it are one session. */
+static void
+name_session(Tag *tag, char *number_or_letter)
+{
+    if (g_ascii_isdigit(*number_or_letter))
+        g_snprintf(tag->session, sizeof(tag->session), "T%u",
+                   (guint) g_ascii_strtoull(number_or_letter, NULL, 10));
+    else
+        g_strlcpy(tag->session, capitalize(number_or_letter), sizeof(tag->session));
+}
+
 gboolean
 tag_parse(const char *comment, Tag *tag, GError **error)
 {
@@ -112,9 +133,29 @@ tag_parse(const char *comment, Tag *tag, GError **error)
         return TRUE;
     }
     if (g_ascii_isdigit(session[1]))
-        g_snprintf(tag->session, sizeof(tag->session), "T%u",
-                   (guint) g_ascii_strtoull(session + 1, NULL, 10));
+        name_session(tag, session + 1);
     else
         g_strlcpy(tag->session, TAG_EITHER, sizeof(tag->session));
     return parse_claims(comment, tag, error);
+}
+
+gboolean
+tag_parse_loosely(const char *comment, Tag *tag)
+{
+    g_autofree char *session = take(&comment, LOOSE_SESSION);
+
+    *tag = (Tag){.note = comment};
+    if (session == NULL)
+        return FALSE;
+    name_session(tag, session);
+    parse_claims(comment, tag, NULL);
+    return TRUE;
+}
+
+gboolean
+tag_is_heading(const char *line)
+{
+    g_autofree char *session = take(&line, HEADING);
+
+    return session != NULL;
 }

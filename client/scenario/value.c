@@ -74,20 +74,27 @@ values_are_positional(const GPtrArray *values)
     return values != NULL && values->len > 0 && ((const Value *) values->pdata[0])->name[0] == '$';
 }
 
+/* More digits than these are no number to the server, and more likely part of a hash. */
+static gboolean
+is_exponent(const char *text)
+{
+    return g_ascii_tolower(*text) == 'e' &&
+           g_ascii_string_to_signed(text + 1, 10, -999, 999, NULL, NULL);
+}
+
 /* A leading zero, as in a postcode or a SQLSTATE, marks text. */
 ValueType
 value_literal_type(const char *text)
 {
-    const char *digits = text + (*text == '-');
-    const char *rest = digits + strspn(digits, DIGITS);
+    const char *digits = text + (*text == '-' || *text == '+');
+    gsize whole = strspn(digits, DIGITS);
+    gsize fraction = digits[whole] == '.' ? strspn(digits + whole + 1, DIGITS) : 0;
+    const char *rest = digits + whole + (digits[whole] == '.') + fraction;
 
     if (g_ascii_strcasecmp(text, "true") == 0 || g_ascii_strcasecmp(text, "false") == 0)
         return TYPE_BOOLEAN;
-    if (rest == digits || (*digits == '0' && rest > digits + 1))
-        return TYPE_UNKNOWN;
-    if (*rest == '.' && rest[1] != '\0' && rest[1 + strspn(rest + 1, DIGITS)] == '\0')
-        return TYPE_NUMERIC;
-    if (*rest != '\0')
+    if (whole + fraction == 0 || (*digits == '0' && whole > 1) ||
+        (*rest != '\0' && !is_exponent(rest)))
         return TYPE_UNKNOWN;
     if (g_ascii_string_to_signed(text, 10, G_MININT32, G_MAXINT32, NULL, NULL))
         return TYPE_INTEGER;

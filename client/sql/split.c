@@ -188,14 +188,14 @@ split(Splitter *splitter, const char *text, int *error_line, GError **error)
     return TRUE;
 }
 
-static GArray *
-split_all(const char *text, GArray *variables, int *error_line, GError **error)
+static gboolean
+split_all(const char *text, GArray *pieces, GArray *variables, int *error_line, GError **error)
 {
     static const PsqlScanCallbacks callbacks = {note_variable};
     Splitter splitter = {
         .lexer = psql_scan_create(&callbacks),
         .echo = createPQExpBuffer(),
-        .pieces = g_array_new(FALSE, FALSE, sizeof(Piece)),
+        .pieces = pieces,
         .variables = variables,
         .first = split_skip_space(text),
         .counted = text,
@@ -203,26 +203,39 @@ split_all(const char *text, GArray *variables, int *error_line, GError **error)
     };
 
     psql_scan_set_passthrough(splitter.lexer, &splitter);
-    if (!split(&splitter, text, error_line, error))
-        g_clear_pointer(&splitter.pieces, g_array_unref);
+
+    gboolean whole = split(&splitter, text, error_line, error);
+
     psql_scan_destroy(splitter.lexer);
     destroyPQExpBuffer(splitter.echo);
-    return splitter.pieces;
+    return whole;
 }
 
 GArray *
 split_sql(const char *text, int *error_line, GError **error)
 {
-    return split_all(text, NULL, error_line, error);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+
+    return split_all(text, pieces, NULL, error_line, error) ? g_steal_pointer(&pieces) : NULL;
+}
+
+GArray *
+split_until_fault(const char *text)
+{
+    GArray *pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+    int line;
+
+    split_all(text, pieces, NULL, &line, NULL);
+    return pieces;
 }
 
 GArray *
 split_variables(const char *text)
 {
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
     GArray *variables = g_array_new(FALSE, FALSE, sizeof(Piece));
     int line;
-    GArray *pieces = split_all(text, variables, &line, NULL);
 
-    g_clear_pointer(&pieces, g_array_unref);
+    split_all(text, pieces, variables, &line, NULL);
     return variables;
 }

@@ -33,6 +33,9 @@ typedef struct Piece
  */
 extern GArray *split_sql(const char *text, int *error_line, GError **error);
 
+/* The same, with the pieces that come before any such fault. */
+extern GArray *split_until_fault(const char *text);
+
 /* A new array of Piece: what psql would take for variables, up to any fault in the text. */
 extern GArray *split_variables(const char *text);
 

@@ -1,0 +1,126 @@
+"""Two-session SQL as blogs and bug reports write it, and values as people type them."""
+
+import pytest
+
+from harness.scenario import TABLE, trace_of
+
+READ, WRITE = "select n from t where id = 1;", "update t set n = 5;"
+
+TRANSCRIPT = """\
+$ psql shop
+psql (15.4)
+Type "help" for help.
+
+Session 1:
+shop=# CREATE TABLE t (id int primary key,
+shop(# note text);
+CREATE TABLE
+shop=# INSERT INTO t VALUES (1, 'it''s
+shop'# here;');
+INSERT 0 1
+shop=# \\d t
+  Column | Type
+ --------+------
+shop=# SET lock_timeout = '9s';
+SET
+shop=# BEGIN;
+SELECT note
+  FROM t;
+BEGIN
+ note
+-------
+ it's +
+ here;
+(1 row)
+
+Session 2:
+shop=#
+shop=# SELECT 1 / 0; -- oops
+ERROR:  division by zero
+LINE 1: SELECT 1 / 0;
+
+-- back in session 1
+shop=*# COMMIT;
+COMMIT
+"""
+
+
+def steps_of(isolate, text):
+    return [(step["session"], step["sql"]) for step in trace_of(isolate, text)["steps"]]
+
+
+@pytest.mark.parametrize("first, second, names", [
+    ("A", "b: a note", ["A", "B"]),
+    ("S1", "s2", ["T1", "T2"]),
+    ("session 1", "Session #2 is blocked", ["T1", "T2"]),
+    ("(tx1)", "Transaction B", ["T1", "B"]),
+])
+def test_other_tags(isolate, first, second, names):
+    text = (f"-- Session 1 reads\n{TABLE[:-1]} -- a row or two\n"
+            f"{READ} -- {first}\n{WRITE} -- {second}\n")
+    assert steps_of(isolate, text) == list(zip(names, [READ, WRITE]))
+
+
+@pytest.mark.parametrize("first, second", [("Session 1: reads", "Session 2"), ("T1", "T2"),
+                                           ("=== Terminal 1 ===", "in connection 2")])
+def test_headings(isolate, first, second):
+    text = (f"{TABLE}-- {first}\n{READ} -- BLOCKS\n{READ}\n"
+            f"-- {second}\n{WRITE} -- session 1 goes on\n")
+    assert steps_of(isolate, text) == [("T1", READ), ("T1", READ), ("T2", WRITE)]
+
+
+def test_headings_and_other_tags_are_prose_in_a_file_with_tags(isolate):
+    text = f"{TABLE}-- Session 2\n{READ} -- T1\n-- Session 1\n-- A\n{READ} -- B\n{WRITE} -- T2\n"
+    assert steps_of(isolate, text) == [("T1", READ), ("T2", f"{READ} -- B\n{WRITE}")]
+
+
+def test_transcript(isolate):
+    trace = trace_of(isolate, TRANSCRIPT)
+    assert [(step["session"], step["line"], step["sql"]) for step in trace["steps"]] == [
+        ("T1", 15, "SET lock_timeout = '9s';"), ("T1", 17, "BEGIN;"),
+        ("T1", 18, "SELECT note\n  FROM t;"), ("T2", 29, "SELECT 1 / 0;"), ("T1", 34, "COMMIT;")]
+    assert trace["tables"] == {"t": [["1", "it's\nhere;"]]}
+
+
+def test_named_argument_is_no_prompt(isolate):
+    sql = "select make_interval(\ndays=> 1);"
+    assert steps_of(isolate, f"{sql} -- T1") == [("T1", sql)]
+
+
+@pytest.mark.parametrize("text, complaint", [
+    (f"-- Session 1\nbegin\n-- Session 2\n{READ}", "stdin:3: a semicolon is missing"),
+    ("begin -- A\ncommit; -- A\n", "stdin:1: a semicolon is missing"),
+    ("-- Session 1\ndb=# \\set AUTOCOMMIT off\ndb=# select 1;\n", "stdin:2: a scenario holds only"),
+    ("ERROR:  deadlock detected\nDETAIL:  Process 7 waits for ShareLock on transaction 9; blocked "
+     "by process 8.\n\tProcess 7: UPDATE t SET n = 'x\n", "a server's report of a deadlock"),
+    ("select\u00a01; -- T1", "no-break space"),
+    ("create\u00a0table t ();\nselect 1; -- T1", "no-break space"),
+])
+def test_what_cannot_run_is_named(isolate, text, complaint):
+    done = isolate("run", "-", input=text)
+    assert done.returncode == 2 and complaint in done.stdout + done.stderr
+
+
+def test_numbers_as_people_type_them(isolate):
+    trace = trace_of(isolate, """
+variables: {a: 1e3, b: .5, c: +5, d: 5., e: -1.5E-1, code: 010, hash: 1e9999, dot: .}
+steps: [{session: A, sql: "select :a * 2, :b * 2, :c * 2, :d * 2, :e * 2, :code, :hash, :dot"}]
+""")
+    assert trace["steps"][0]["rows"] == [["2000", "1.0", "10", "10", "-0.30", "010", "1e9999", "."]]
+
+
+def test_variable_keeps_its_value_in_any_style(isolate):
+    trace = trace_of(isolate, """
+sessions: {A: {settings: {DateStyle: "SQL, DMY", IntervalStyle: sql_standard, TimeZone: Asia/Kolkata}}}
+steps:
+  - session: A
+    sql: SELECT date '2024-02-03', timestamptz '2024-02-03 00:00+00', -interval '1 day 2 hours',
+      ARRAY[date '2024-02-03'], ROW(1, 2)
+    into: [day, moment, span, days, pair]
+  - {session: A, sql: "SET DateStyle = 'SQL, MDY'"}
+  - {session: A, when: ":day = '2024-02-03'", sql: "SELECT extract(month FROM :day)"}
+invariants:
+  - eventually: SELECT :A.moment = '2024-02-03 00:00+00' AND :A.span = '-26 hours'
+      AND :A.days = '{2024-02-03}'
+""")
+    assert trace["steps"][2]["rows"] == [["2"]]
