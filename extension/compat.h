@@ -92,6 +92,9 @@ typedef bool TU_UpdateIndexes;
 #define populate_compact_attribute(desc, index) (TupleDescAttr(desc, index)->attcacheoff = -1)
 #endif
 
+/* From 18 a generated column may be virtual, and then a row holds only a null in its place. */
+#define column_is_stored(column) (!(column)->attisdropped && (column)->attgenerated != 'v')
+
 /* BackgroundWorkerArray, which bgworker.c keeps to itself.  It is the same in all four. */
 typedef struct WorkerTable
 {

@@ -141,9 +141,59 @@ def test_final_tables_are_read_whole_and_never_by_a_superuser(isolate):
 
 def test_environment_does_not_lead_the_private_cluster_astray(isolate):
     astray = {"PGHOST": "/nonexistent", "PGPORT": "1", "PGUSER": "x", "PGDATABASE": "x",
-              "PGDATA": "/nonexistent", "PGSSLMODE": "require", "PGCLIENTENCODING": "LATIN1"}
+              "PGDATA": "/nonexistent", "PGSSLMODE": "require", "PGCLIENTENCODING": "LATIN1",
+              "PGSERVICE": "nowhere", "PGOPTIONS": "-c role=nobody", "PGREQUIREAUTH": "md5",
+              "PGSSLROOTCERT": "system", "PGSSLNEGOTIATION": "direct", "PGREQUIRESSL": "1",
+              "PGTARGETSESSIONATTRS": "standby"}
     done = isolate("run", "-", input="select 'Zoë' as name; -- T1", env={**os.environ, **astray})
     assert "name=Zoë" in done.stdout
+
+
+@pytest.mark.parametrize("named, variable", [("postgres", "mine"), ("service=mine", "nowhere")])
+def test_environment_leads_only_the_users_server_when_two_are_compared(isolate, server, tmp_path,
+                                                                       named, variable):
+    services = tmp_path / "services"
+    services.write_text(f"[mine]\nhost={server.host}\nport={server.port}\nuser={server.user}\n"
+                        "options=-c work_mem=77kB\n")
+    environment = {"PGSERVICEFILE": str(services), "PGSERVICE": variable, "PGPORT": "1"}
+    done = isolate("matrix", "-", "-d", named, "--isolation", "read committed", "--format", "json",
+                   input="show work_mem; -- T1", env={**os.environ, **environment})
+    assert done.returncode == 0, done.stderr
+    assert "77kB" in done.stdout and "4MB" in done.stdout
+
+
+def test_silent_host_is_given_up_for_the_next(isolate, server, tmp_path):
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(tmp_path / f".s.PGSQL.{server.port}"))
+        silent.listen()
+        both = server.conninfo(host=f"{tmp_path},{server.host}", connect_timeout=2)
+        assert isolate("run", "lost-update", "-d", both).returncode == 0
+
+
+def test_servers_timeouts_and_default_level_do_not_reach_a_scenario(isolate, make_server, pg_major):
+    hostile = {"default_transaction_isolation": "serializable", "default_transaction_read_only": "on",
+               "idle_in_transaction_session_timeout": "300ms", "idle_session_timeout": "300ms",
+               "lock_timeout": "300ms", "statement_timeout": "300ms"}
+    if pg_major >= 17:
+        hostile["transaction_timeout"] = "400ms"
+    server = make_server(**hostile)
+    text = LOST_UPDATE.replace("commit; -- T1", "select pg_sleep(0.5); commit; -- T1")
+    trace = trace_of(isolate, text, "-d", server.conninfo(), status=1)
+    assert codes(trace["anomalies"]) == ["P4"]
+    assert [step["sqlstate"] for step in trace["steps"]] == [None] * 8
+
+
+@pytest.mark.parametrize("clauses, expected", [
+    ("ENCODING LATIN1", ["LATIN1", "f"]),
+    ("LOCALE_PROVIDER icu ICU_LOCALE 'en'", ["UTF8", "t"]),
+])
+def test_scratch_database_has_the_named_ones_encoding_and_collation(isolate, server, clauses, expected):
+    admin = Database(server, "postgres")
+    admin.execute(f"CREATE DATABASE local TEMPLATE template0 {clauses}")
+    trace = trace_of(isolate, "select getdatabaseencoding(), 'a' < 'B'; -- T1", "-d",
+                     server.conninfo("local"))
+    admin.execute("DROP DATABASE local")
+    assert trace["steps"][0]["rows"] == [expected]
 
 
 def test_concurrent_first_runs_share_one_cache_entry(isolate, open_directory, tmp_path):
@@ -284,3 +334,28 @@ def test_server_that_will_not_do_is_named(isolate, make_server):
     assert "must connect as a superuser" in complaint(user="ada")
     server.stop()
     assert "could not connect" in complaint()
+
+
+def test_extensions_are_loaded_for_each_scenario_and_spec(isolate, where, tmp_path):
+    sql = "select count(*) > 0 from pg_get_keywords(), normal_rand(1, 0, 1), dblink_get_connections()"
+    write_all(tmp_path, *[f"{sql}; -- T1"] * 2)
+    (tmp_path / "uses.spec").write_text(f"session s step one {{ {sql} }}")
+    done = isolate("run", tmp_path, *where, "--load-extension=dblink", "--load-extension", "tablefunc",
+                   "--format", "json")
+    assert [trace["steps"][0]["rows"] for trace in traces(done)] == [[["t"]]] * 3
+    done = isolate("run", "lost-update", *where, "--load-extension", 'no"ne')
+    assert done.returncode == 2 and 'extension "no"ne" is not available' in done.stderr
+
+
+def test_virtual_column_is_left_out_and_a_temporal_key_names_its_row(isolate, pg_major):
+    if pg_major < 18:
+        pytest.skip("both are new in PostgreSQL 18")
+    trace = trace_of(isolate, """
+        create extension btree_gist;
+        create table r (a int, twice int generated always as (a * 2) virtual, id int, p int4range,
+            primary key (id, p without overlaps));
+        insert into r values (10, default, 1, '[1,5)');
+        select twice from r; -- T1
+        update r set a = 1; -- T2""")
+    assert [edge["key"] for edge in trace["edges"]] == ["id=1, p='[1,5)'"]
+    assert "twice" not in str(trace["versions"]) and "10" in str(trace["versions"])

@@ -1,6 +1,7 @@
 """The .yaml format at work: claims, variables, conditions, barriers, retries and invariants."""
 
 import json
+import subprocess
 import textwrap
 
 import pytest
@@ -243,6 +244,9 @@ def test_a_skip_is_shown_and_fails_nothing_unless_nothing_runs(isolate, tmp_path
     (tmp_path / "a.yaml").write_text(scenario(step("A", "select"), requires={"server": 99}))
     (tmp_path / "b.sql").write_text("-- @requires superuser\nselect; -- T1")
     assert isolate("run", tmp_path).returncode == 3
+    proved = subprocess.run(["prove", "--exec", " ".join(isolate.command("run", "--format", "tap")),
+                             tmp_path / "a.yaml"], capture_output=True, text=True)
+    assert proved.returncode == 0 and "Result: PASS" in proved.stdout
     done = isolate("run", tmp_path, "--superuser", "--format", "json")
     assert done.returncode == 0
     assert [(t["skipped"], t["ok"]) for t in traces(done)] == [(True, False), (False, True)]

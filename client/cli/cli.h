@@ -76,7 +76,7 @@ typedef struct Command
     void (*add_options)(GArray *options, Invocation *invocation); /* its own; may be NULL */
 } Command;
 
-/* Appends the entries, which end with G_OPTION_ENTRY_NULL. */
+/* Appends the entries, which end with an empty one. */
 extern void options_add(GArray *options, const GOptionEntry *entries);
 
 /* For an option's callback: a number from 1 to the most. */

@@ -54,7 +54,7 @@ search_add_limit_options(GArray *options)
                                      "Stop a search after this many runs", "N"},
                                     {"max-time", 0, 0, G_OPTION_ARG_CALLBACK, parse_seconds,
                                      "Stop a search after this long", "SECONDS"},
-                                    G_OPTION_ENTRY_NULL};
+                                    {0}};
 
     options_add(options, entries);
 }
@@ -67,7 +67,7 @@ search_add_budget_options(GArray *options, Invocation *invocation)
          "Never switch sessions inside a step that does not wait", NULL},
         {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, parse_jobs,
          "Search on this many servers at once (one for each processor, up to 8)", "N"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     search_add_limit_options(options);
@@ -84,7 +84,7 @@ explore_add_options(GArray *options, Invocation *invocation)
         {"shard", 0, 0, G_OPTION_ARG_CALLBACK, parse_shard, "Search only part I of N", "I/N"},
         {"save", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_save_path,
          "Write the first counterexample to this .yaml file", "FILE"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     search_add_budget_options(options, invocation);

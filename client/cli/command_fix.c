@@ -17,7 +17,7 @@ fix_add_options(GArray *options, Invocation *invocation)
          "Write the narrowest remedy to this .yaml file", "FILE"},
         {"save-all", 0, 0, G_OPTION_ARG_FILENAME, &invocation->save_directory,
          "Write each remedy that holds to KIND.yaml in this directory", "DIR"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     search_add_budget_options(options, invocation);

@@ -32,7 +32,7 @@ race_add_options(GArray *options, Invocation *invocation)
          "Only undo what a killed race left in the database", NULL},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &invocation->report.verbose,
          "Show every statement and row, whole", NULL},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     findings_add_options(options, invocation);

@@ -23,7 +23,7 @@ findings_add_options(GArray *options, Invocation *invocation)
          "Write each finding there as a scenario, and replay it", "DIR"},
         {"redact", 0, 0, G_OPTION_ARG_NONE, &record->redact,
          "Leave row values and literals out of the report", NULL},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
 }
@@ -51,7 +51,7 @@ record_add_options(GArray *options, Invocation *invocation)
          "Only undo what a killed recording left in the database", NULL},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &invocation->report.verbose,
          "Show whole statements, and every step of each example", NULL},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     findings_add_options(options, invocation);
     options_add(options, entries);

@@ -12,7 +12,7 @@ extras_add_options(GArray *options, Invocation *invocation)
          "Show the locks that each step takes and releases", NULL},
         {"plans", 0, 0, G_OPTION_ARG_NONE, &invocation->report.extras.plans,
          "Show the plan that each step ran", NULL},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
 }
@@ -25,7 +25,7 @@ run_add_options(GArray *options, Invocation *invocation)
          "Show each step's protocol messages", NULL},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &invocation->report.verbose,
          "Report in full on every scenario", NULL},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     extras_add_options(options, invocation);
     options_add(options, entries);
@@ -39,8 +39,8 @@ report_trace(const Trace *trace, gpointer data, GError **error)
 
     report_add(report, trace);
 
-    /* A skip fails nothing, unless nothing else is run. */
-    if (!trace->skipped || report->skipped == report->expected)
+    /* A skip fails nothing, unless nothing else is run.  A TAP harness runs each file alone. */
+    if (!trace->skipped || (report->skipped == report->expected && report->format != FORMAT_TAP))
     {
         if (trace->error != NULL)
             output_tell(trace->error->message);

@@ -22,7 +22,7 @@ workspace_add_options(GArray *options, Invocation *invocation)
          "Keep drafts, revisions and history in this file", "FILE"},
         {"idle", 0, 0, G_OPTION_ARG_DOUBLE, &serve->idle_seconds,
          "Close a run that is idle for this long (" G_STRINGIFY(IDLE_SECONDS) ")", "SECONDS"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     *serve = (ServeOptions){WEB_DEFAULT_PORT, IDLE_SECONDS, NULL};
     options_add(options, entries);
@@ -34,7 +34,7 @@ serve_add_options(GArray *options, Invocation *invocation)
     const GOptionEntry entries[] = {
         {"port", 0, 0, G_OPTION_ARG_INT, &invocation->serve.port,
          "Listen on this port, or with 0 on any (" G_STRINGIFY(WEB_DEFAULT_PORT) ")", "N"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     workspace_add_options(options, invocation);

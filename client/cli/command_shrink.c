@@ -13,7 +13,7 @@ shrink_add_options(GArray *options, Invocation *invocation)
          "WHAT"},
         {"save", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_save_path,
          "Write what is left to this .yaml file", "FILE"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     options_add(options, entries);
     search_add_budget_options(options, invocation);

@@ -374,7 +374,7 @@ step_add_options(GArray *options, Invocation *invocation)
                                      "Ask what each step will do, and keep score", NULL},
                                     {"permutation", 0, 0, G_OPTION_ARG_CALLBACK, parse_permutation,
                                      "Step through this permutation of a spec (1)", "N"},
-                                    G_OPTION_ENTRY_NULL};
+                                    {0}};
 
     extras_add_options(options, invocation);
     options_add(options, entries);

@@ -22,19 +22,27 @@ add_server(const char *option, const char *value, gpointer invocation, GError **
 }
 
 /* A command that takes one server gets the last of each option. */
-static void
-settle_servers(Invocation *invocation)
+static gboolean
+settle_servers(Invocation *invocation, const Command *command, GError **error)
 {
     ServerOptions *lone = &invocation->options.server;
+    GArray *servers = invocation->variations.servers;
 
-    array_foreach(ServerOptions, server, invocation->variations.servers)
+    array_foreach(ServerOptions, server, servers)
     {
         server->superuser = lone->superuser;
+        server->extensions = lone->extensions;
         if (server->dbname != NULL)
             lone->dbname = server->dbname;
         else
             lone->pg_config = server->pg_config;
     }
+
+    gboolean some_private =
+        lone->dbname == NULL || (lone->pg_config != NULL && (command->traits & COMPARES));
+
+    return !some_private ||
+           servers_leave_environment((ServerOptions *) servers->data, servers->len, error);
 }
 
 static gboolean
@@ -54,7 +62,8 @@ check(Invocation *invocation, const Command *command, const Typed *typed, GError
             return FALSE;
         g_array_append_val(invocation->variations.levels, options->run.level);
     }
-    settle_servers(invocation);
+    if (!settle_servers(invocation, command, error))
+        return FALSE;
     if (typed->unit != NULL && !unit_parse(typed->unit, &options->run.unit, error))
         return FALSE;
     if (!report_format_parse(typed->format, command->formats, &invocation->report.format, error))
@@ -93,15 +102,18 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
          "LEVEL"},
         {"unit", 0, 0, G_OPTION_ARG_FILENAME, &typed->unit,
          "Judge each \"transaction\" or each whole \"session\"", "UNIT"},
-        G_OPTION_ENTRY_NULL};
+        {"load-extension", 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
+         &invocation->options.server.extensions,
+         "Create this extension before each scenario, as pg_regress does", "NAME"},
+        {0}};
     const GOptionEntry report[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &typed->format, formats, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &invocation->output_path,
          "Write the report to this file", "FILE"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
     const GOptionEntry verdict[] = {{"strict", 0, 0, G_OPTION_ARG_NONE,
                                      &invocation->options.run.strict, "Fail on notes too", NULL},
-                                    G_OPTION_ENTRY_NULL};
+                                    {0}};
     const GOptionEntry server[] = {
         {"dbname", 'd', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
          command->traits & (WATCHES_PROGRAM | SENDS_REQUESTS)
@@ -112,7 +124,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
          "Run scenarios as a superuser, which gives them a shell", NULL},
         {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &invocation->options.run.timeout,
          "Give up on a step after this long (" G_STRINGIFY(OPS_DEFAULT_TIMEOUT) ")", "SECONDS"},
-        G_OPTION_ENTRY_NULL};
+        {0}};
 
     /* An alias or a wrapper may name its PostgreSQL whatever the command. */
     const GOptionEntry always[] = {{"pg-config", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
@@ -120,7 +132,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
                                     "PATH"},
                                    {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
                                     &invocation->arguments, NULL, command->arguments},
-                                   G_OPTION_ENTRY_NULL};
+                                   {0}};
 
     if (command->traits & RUNS_SCENARIOS)
         options_add(options, scenarios);
@@ -158,7 +170,9 @@ add_letters(GStrvBuilder *builder, const GArray *options, const char *word)
 
     g_autofree char *letters = g_strndup(word, end - word);
 
-    g_strv_builder_add_many(builder, letters, *end != '\0' ? end : NULL, NULL);
+    g_strv_builder_add(builder, letters);
+    if (*end != '\0')
+        g_strv_builder_add(builder, end);
     return valued && *end == '\0';
 }
 
@@ -190,7 +204,8 @@ spell_out(char **words, const GArray *options, const Command *command)
             is_value = is_option && takes_value(options, word + 2, 0);
         }
     }
-    g_strv_builder_addv(builder, (const char **) words);
+    for (; *words != NULL; words++)
+        g_strv_builder_add(builder, *words);
     return g_strv_builder_end(builder);
 }
 

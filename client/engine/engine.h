@@ -21,6 +21,7 @@ typedef struct ServerOptions
 {
     const char *dbname;    /* the user's server, or NULL for a private cluster */
     const char *pg_config; /* the private cluster's PostgreSQL, or NULL for the default */
+    char **extensions;     /* to create before each scenario, as a superuser; may be NULL */
     gboolean superuser;    /* whether the owner is one */
     gboolean stock_waits;  /* leave the server's deadlock timer alone, and get no LockNews */
     gboolean bare;         /* nothing will be recorded, so a private cluster needs no SQL objects */
@@ -66,6 +67,12 @@ typedef gboolean (*RoleFilter)(gconstpointer data, const char *name);
 
 typedef struct DatabaseOps
 {
+    /*
+     * Takes what is meant for other servers out of the environment, so that it cannot reach a
+     * private one.  Each dbname is replaced by one that does without.  No thread may be running.
+     */
+    gboolean (*leave_environment)(ServerOptions *servers, guint count, GError **error);
+
     Scratch *(*open)(const ServerOptions *options, GError **error);
     void (*close)(Scratch *scratch);
 
@@ -83,6 +90,8 @@ typedef struct Login
     const char *session;     /* its name in the recording; NULL if it is no session */
     Level level;
     gboolean plans; /* keep its plans for read_locks() */
+    gboolean
+        inherits; /* the environment's settings, as under pg_regress, even in a private cluster */
 } Login;
 
 /* What becomes of a connection after its run. */
@@ -124,6 +133,9 @@ typedef struct OwnerOps
 
     /* Begins a READ ONLY, READ COMMITTED transaction that gives up rather than wait for a lock. */
     gboolean (*begin_check)(Connection *connection, gboolean hide_tables, GError **error);
+
+    /* Rewrites a value that the source has just returned, so that any session reads it alike. */
+    gboolean (*restyle)(Connection *spare, const Connection *source, Value *value, GError **error);
 
     /* Adds every Table, by name.  No other connection may hold a lock. */
     gboolean (*read_tables)(Connection *connection, guint row_limit, GPtrArray *tables,
@@ -265,6 +277,13 @@ struct Engine
 };
 
 extern const Engine postgres_engine;
+
+/* Comes first, in a process that may start a private server. */
+static inline gboolean
+servers_leave_environment(ServerOptions *servers, guint count, GError **error)
+{
+    return postgres_engine.database->leave_environment(servers, count, error);
+}
 
 /* Picks the engine.  The options' strings must outlive the database. */
 static inline Scratch *

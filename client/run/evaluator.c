@@ -10,8 +10,12 @@ gboolean
 evaluator_is_needed(const Scenario *scenario)
 {
     for (guint i = 0; i < scenario->steps->len; i++)
-        if (((const Step *) scenario->steps->pdata[i])->when.text != NULL)
+    {
+        const Step *step = scenario->steps->pdata[i];
+
+        if (step->when.text != NULL || step->into != NULL)
             return TRUE;
+    }
     return scenario->invariants->len > 0;
 }
 
@@ -27,7 +31,7 @@ evaluate(Evaluator *evaluator, Trace *trace, gboolean hide_tables, const Sql *sq
     GError *error = NULL;
 
     if (trace->error == NULL &&
-        evaluator->engine->owner->begin_check(connection, hide_tables, &error))
+        evaluator->sessions->scratch->engine->owner->begin_check(connection, hide_tables, &error))
         reply = owner_query(connection, &message, trace, sql->line, what, evaluator->timeout);
     if (reply != NULL)
         trace_add_flows(trace, reply, bound, NULL);
@@ -60,6 +64,17 @@ evaluator_test(Evaluator *evaluator, Trace *trace, const TraceStep *step,
         owner_blame_file(trace, when, what, reply);
     return result != NULL && result->rows->len > 0 && result->columns->len > 0 &&
            g_strcmp0(result_value(result, 0, 0), "t") == 0;
+}
+
+void
+evaluator_restyle(Evaluator *evaluator, Trace *trace, const TraceStep *step, Value *value)
+{
+    const Sessions *sessions = evaluator->sessions;
+    GError *error = NULL;
+
+    if (!sessions->scratch->engine->owner->restyle(
+            evaluator->connection, sessions->connections[step->step->session], value, &error))
+        trace_fail(trace, step->step->sql.line, error);
 }
 
 static gboolean

@@ -182,9 +182,13 @@ assign(Programs *programs, Program *program, const TraceStep *step)
         if (result == NULL)
             values_set(program->variables, names[i], NULL, TYPE_UNKNOWN);
         else if (i < result->types->len)
+        {
             values_set(program->variables, names[i],
                        result->rows->len > 0 ? result_value(result, 0, i) : NULL,
                        g_array_index(result->types, guint, i));
+            evaluator_restyle(programs->evaluator, programs->trace, step,
+                              program->variables->pdata[program->variables->len - 1]);
+        }
         else
             trace_fail(programs->trace, step->step->sql.line,
                        g_error_new(ISOLATE_ERROR, STATUS_BAD_INPUT,

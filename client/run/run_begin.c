@@ -27,7 +27,8 @@ run_connect_owner(Run *run, const char *name, GError **error)
     const char *missing = run->scratch->server_major < requires->server_major ? version : NULL;
 
     run->trace->server_major = run->scratch->server_major;
-    run->owner = ops->dial(run->scratch, &(Login){.application = name});
+    run->owner = ops->dial(run->scratch, &(Login){.application = name,
+                                                  .inherits = run->trace->scenario->spec != NULL});
     if (!ops->establish(run->scratch, &run->owner, 1, run->reuse == REUSE_NEVER, error) ||
         (missing == NULL && !ops->find_missing(run->owner, requires, &missing, error)))
         return FALSE;
@@ -96,7 +97,7 @@ run_set_up(Run *run, gint64 clock, GError **error)
     if (!evaluator_is_needed(scenario))
         return TRUE;
     run->evaluator =
-        (Evaluator){run->engine, run->engine->owner->connect_unrecorded(run->scratch, error),
+        (Evaluator){&run->sessions, run->engine->owner->connect_unrecorded(run->scratch, error),
                     run->options.timeout};
     return run->evaluator.connection != NULL &&
            owner_apply_settings(&run->sessions, run->evaluator.connection, run->trace,
@@ -113,7 +114,7 @@ dial_session(const Run *run, guint session)
     Level level = run->options.level != LEVEL_UNSET ? run->options.level
                                                     : scenario_session_level(scenario, session);
     Login login = {scenario->spec != NULL ? path : name, name, level,
-                   run->trace->inspection != NULL};
+                   run->trace->inspection != NULL, scenario->spec != NULL};
 
     return run->engine->owner->dial(run->scratch, &login);
 }

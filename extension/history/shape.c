@@ -19,6 +19,7 @@ take_columns(const char **cursor, int count)
 
         memcpy(column, tail_take(cursor, ATTRIBUTE_FIXED_PART_SIZE), ATTRIBUTE_FIXED_PART_SIZE);
         column->atthasmissing = column->attnotnull = false;
+        column->attisdropped = !column_is_stored(column);
         column->attgenerated = '\0';
         populate_compact_attribute(columns, i);
     }
@@ -77,7 +78,7 @@ shape_ingest(const TableEvent *event)
         Key *key = take_key(&cursor, index);
 
         vector_push(&shape->keys, key);
-        if (key->plain && (index->primary || !shape->identity))
+        if (index->primary || (key->plain && !shape->identity))
             shape->identity = key;
     }
     return shape;

@@ -352,11 +352,9 @@ cluster_stop(Cluster *cluster)
 GString *
 cluster_conninfo(const Cluster *cluster)
 {
-    /* Whatever is not said here, libpq would take from the environment. */
-    GString *conninfo = g_string_new(
-        "hostaddr='' port=" PORT " user=" SUPERUSER " dbname=" CLUSTER_DATABASE " password=unused"
-        " sslmode=disable gssencmode=disable channel_binding=disable requirepeer=''"
-        " target_session_attrs=any");
+    /* With a password given, libpq reads no ~/.pgpass, and so cannot warn about it. */
+    GString *conninfo = g_string_new("port=" PORT " user=" SUPERUSER " dbname=" CLUSTER_DATABASE
+                                     " password=unused options=''");
 
     conninfo_set(conninfo, "host", cluster->home->path);
     return conninfo;

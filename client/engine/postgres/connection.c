@@ -28,19 +28,27 @@ connection_fail(const Connection *connection, const char *what, GError **error)
     return status_fail(error, STATUS_NO_VERDICT, "%s: %s", what, g_strchomp(cause));
 }
 
-Connection *
-connection_dial(const char *conninfo)
+static Connection *
+adopt(PGconn *pq, const char *conninfo)
 {
     Connection *connection = g_malloc0(sizeof(PgConnection));
 
     connection->ops = &postgres_connection;
     PG(connection)->conninfo = g_strdup(conninfo);
-    PG(connection)->pq = PQconnectStart(conninfo);
+    PG(connection)->pq = pq;
     PG(connection)->exit_socket = -1;
     PG(connection)->prepared = g_ptr_array_new();
-    PG(connection)->stage = PQstatus(PG(connection)->pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED
-                                                                           : PGRES_POLLING_WRITING;
-    PQsetNoticeReceiver(PG(connection)->pq, answer_take_notice, connection);
+    PG(connection)->stage = PQstatus(pq) == CONNECTION_BAD  ? PGRES_POLLING_FAILED
+                            : PQstatus(pq) == CONNECTION_OK ? PGRES_POLLING_OK
+                                                            : PGRES_POLLING_WRITING;
+    PQsetNoticeReceiver(pq, answer_take_notice, connection);
+    return connection;
+}
+
+Connection *
+connection_dial(const char *conninfo)
+{
+    Connection *connection = adopt(PQconnectStart(conninfo), conninfo);
 
     /* The backend starts work only when it has the start-up packet. */
     if (PQstatus(PG(connection)->pq) == CONNECTION_MADE)
@@ -108,25 +116,44 @@ connections_establish(Connection *const *connections, guint count, GError **erro
     }
 }
 
-static Connection *
-open_one(const char *conninfo, gboolean uninterruptible, GError **error)
-{
-    g_autoptr(Connection) connection = connection_dial(conninfo);
-
-    PG(connection)->uninterruptible = uninterruptible;
-    return connections_establish(&connection, 1, error) ? g_steal_pointer(&connection) : NULL;
-}
-
 Connection *
 connection_open(const char *conninfo, GError **error)
 {
-    return open_one(conninfo, FALSE, error);
+    g_autoptr(Connection) connection = connection_dial(conninfo);
+
+    return connections_establish(&connection, 1, error) ? g_steal_pointer(&connection) : NULL;
+}
+
+/* Only libpq's blocking call heeds connect_timeout, and moves on from a host that is silent. */
+static Connection *
+open_observer(const char *conninfo, gboolean uninterruptible, GError **error)
+{
+    const char *patience = g_getenv("PGCONNECT_TIMEOUT");
+    const char *const keywords[] = {"connect_timeout", "dbname", NULL};
+    const char *const values[] = {patience != NULL ? patience : G_STRINGIFY(CONNECT_SECONDS),
+                                  conninfo, NULL};
+    g_autoptr(Connection) connection = adopt(PQconnectdbParams(keywords, values, TRUE), conninfo);
+
+    PG(connection)->uninterruptible = uninterruptible;
+
+    /* Before 17 there is no such setting, so the connection string cannot hold it. */
+    return connections_establish(&connection, 1, error) &&
+                   (connection_server_major(connection) < 17 ||
+                    connection_execute(connection, error, "SET transaction_timeout = 0"))
+               ? g_steal_pointer(&connection)
+               : NULL;
+}
+
+Connection *
+connection_open_observer(const char *conninfo, GError **error)
+{
+    return open_observer(conninfo, FALSE, error);
 }
 
 Connection *
 connection_open_uninterruptible(const char *conninfo, GError **error)
 {
-    return open_one(conninfo, TRUE, error);
+    return open_observer(conninfo, TRUE, error);
 }
 
 /* A backend leaves its socket open until it exits, for just this purpose. */
@@ -190,6 +217,22 @@ int
 connection_server_major(const Connection *connection)
 {
     return PQserverVersion(PG(connection)->pq) / 10000;
+}
+
+const char *
+connection_setting(const Connection *connection, const char *name)
+{
+    return PQparameterStatus(PG(connection)->pq, name);
+}
+
+char *
+connection_quote(const Connection *connection, const char *text)
+{
+    char *quoted = PQescapeLiteral(PG(connection)->pq, text, strlen(text));
+    char *copy = g_strdup(quoted != NULL ? quoted : "NULL");
+
+    PQfreemem(quoted);
+    return copy;
 }
 
 gboolean

@@ -9,7 +9,10 @@
 
 extern Connection *connection_open(const char *conninfo, GError **error);
 
-/* For clean-up: a connection that goes on working after an interrupt. */
+/* For isolate's own SQL.  It tries the hosts as psql does, and no transaction of it times out. */
+extern Connection *connection_open_observer(const char *conninfo, GError **error);
+
+/* The same, for clean-up: it goes on working after an interrupt. */
 extern Connection *connection_open_uninterruptible(const char *conninfo, GError **error);
 
 /* The two halves of connection_open(), to let several backends start at once. */
@@ -32,6 +35,12 @@ extern Reply *connection_call(Connection *connection, const char *sql, int count
 extern const char *connection_conninfo(const Connection *connection);
 extern int connection_server_major(const Connection *connection);
 extern gboolean connection_is_open(const Connection *connection);
+
+/* One of those that the server reports as they change; NULL once the connection is closed. */
+extern const char *connection_setting(const Connection *connection, const char *name);
+
+/* A new string literal. */
+extern char *connection_quote(const Connection *connection, const char *text);
 
 /* Whether the server has closed an idle connection.  Sends nothing, and does not wait. */
 extern gboolean connection_is_lost(Connection *connection);

@@ -24,6 +24,20 @@ conninfo_set(GString *conninfo, const char *keyword, const char *value)
     g_string_append_c(conninfo, '\'');
 }
 
+/* A new copy of the keyword's value, or NULL. */
+static char *
+find_value(const GString *conninfo, const char *keyword)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo->str, NULL);
+    char *value = NULL;
+
+    for (const PQconninfoOption *option = options; option && option->keyword != NULL; option++)
+        if (strcmp(option->keyword, keyword) == 0)
+            value = g_strdup(option->val);
+    PQconninfoFree(options);
+    return value;
+}
+
 GString *
 conninfo_from_dbname(const char *dbname, GError **error)
 {
@@ -53,6 +67,56 @@ conninfo_from_dbname(const char *dbname, GError **error)
     return g_steal_pointer(&conninfo);
 }
 
+/* A new string that leads to the same server with no help from the environment. */
+static char *
+spell_out(const char *dbname, GError **error)
+{
+    g_autoptr(GString) given = conninfo_from_dbname(dbname, error);
+
+    if (given == NULL)
+        return NULL;
+
+    g_autofree char *usual_service = g_strdup(g_getenv("PGSERVICE"));
+    g_autofree char *named_service = find_value(given, "service");
+    GString *whole = g_string_new(NULL);
+
+    /* libpq tells what a service holds only when the environment names it. */
+    if (named_service != NULL)
+        g_setenv("PGSERVICE", named_service, TRUE);
+
+    PQconninfoOption *options = PQconndefaults();
+
+    for (const PQconninfoOption *option = options; option && option->keyword != NULL; option++)
+        if (option->val != NULL && g_strcmp0(option->val, option->compiled) != 0)
+            conninfo_set(whole, option->keyword, option->val);
+    PQconninfoFree(options);
+    if (usual_service != NULL)
+        g_setenv("PGSERVICE", usual_service, TRUE);
+    else
+        g_unsetenv("PGSERVICE");
+    return g_string_free(g_string_append(whole, given->str), FALSE);
+}
+
+/* A connection string cannot do this: it has no way to say "no service". */
+gboolean
+conninfo_leave_environment(ServerOptions *servers, guint count, GError **error)
+{
+    for (guint i = 0; i < count; i++)
+        if (servers[i].dbname != NULL &&
+            (servers[i].dbname = spell_out(servers[i].dbname, error)) == NULL)
+            return FALSE;
+
+    PQconninfoOption *options = PQconninfoParse("", NULL);
+
+    /* PGOPTIONS stays for the sessions of a spec; cluster_conninfo() overrides it for the rest. */
+    for (const PQconninfoOption *option = options; option && option->keyword != NULL; option++)
+        if (option->envvar != NULL && strcmp(option->keyword, "options") != 0)
+            g_unsetenv(option->envvar);
+    g_unsetenv("PGREQUIRESSL");
+    PQconninfoFree(options);
+    return TRUE;
+}
+
 char *
 conninfo_take_password(GString *conninfo)
 {
@@ -74,13 +138,8 @@ conninfo_take_password(GString *conninfo)
 void
 conninfo_add_setting(GString *conninfo, const char *name, const char *value)
 {
-    PQconninfoOption *options = PQconninfoParse(conninfo->str, NULL);
-    g_autoptr(GString) settings = g_string_new(g_getenv("PGOPTIONS"));
-
-    for (const PQconninfoOption *option = options; option && option->keyword != NULL; option++)
-        if (option->val != NULL && strcmp(option->keyword, "options") == 0)
-            g_string_assign(settings, option->val);
-    PQconninfoFree(options);
+    g_autofree char *given = find_value(conninfo, "options");
+    g_autoptr(GString) settings = g_string_new(given != NULL ? given : g_getenv("PGOPTIONS"));
 
     g_string_append_printf(settings, " -c %s=", name);
     append_escaped(settings, value, " \t\n");
@@ -99,6 +158,7 @@ conninfo_set_for_observer(GString *conninfo)
         {"statement_timeout", "0"},
         {"lock_timeout", "0"},
         {"idle_session_timeout", "0"},
+        {"idle_in_transaction_session_timeout", "0"},
         {"jit", "off"},
     };
 

@@ -6,12 +6,15 @@
 #ifndef ISOLATE_ENGINE_POSTGRES_CONNINFO_H
 #define ISOLATE_ENGINE_POSTGRES_CONNINFO_H
 
-#include <glib.h>
+#include "engine/engine.h"
 
 /* A new connection string from what psql's -d takes: a name, a string or a URI. */
 extern GString *conninfo_from_dbname(const char *dbname, GError **error);
 
 extern void conninfo_set(GString *conninfo, const char *keyword, const char *value);
+
+/* See DatabaseOps.leave_environment. */
+extern gboolean conninfo_leave_environment(ServerOptions *servers, guint count, GError **error);
 
 /* Takes the password out, for a string that goes on a command line.  Returns it, new, or NULL. */
 extern char *conninfo_take_password(GString *conninfo);

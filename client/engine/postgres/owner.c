@@ -28,6 +28,16 @@
     " WHERE c.oid >= 16384 AND relkind IN ('r', 'm') AND relispopulated"                           \
     " AND relpersistence <> 't' ORDER BY 1"
 
+#define RESTYLE_SQL                                                                                \
+    ", pg_catalog.set_config('DateStyle', 'ISO', true),"                                           \
+    " pg_catalog.set_config('IntervalStyle', 'postgres', true)"
+
+/* The other styles abbreviate the zone, and the server may read that as another, as it does IST. */
+#define TIMESTAMPTZ_TYPE 1184
+#define ZONED_TIME_SQL                                                                             \
+    "SELECT CASE $1::timestamptz::text WHEN $1 THEN $1::timestamptz"                               \
+    " ELSE $1::timestamp::timestamptz END"
+
 static Connection *
 take_kept(PgScratch *scratch, const GString *conninfo)
 {
@@ -58,6 +68,8 @@ dial(Scratch *base, const Login *login)
 
     if (login->application != NULL)
         conninfo_set(conninfo, "application_name", login->application);
+    if (login->inherits && scratch->cluster != NULL && g_getenv("PGOPTIONS") != NULL)
+        conninfo_set(conninfo, "options", g_getenv("PGOPTIONS"));
     if (login->session != NULL)
         conninfo_add_setting(conninfo, "isolate.session", login->session);
     if (login->plans)
@@ -189,6 +201,46 @@ begin_check(Connection *connection, gboolean hide_tables, GError **error)
         hide_tables ? "; SET LOCAL search_path = pg_catalog" : "");
 }
 
+/*
+ * Every DateStyle reads ISO alike, and every IntervalStyle reads "postgres".  A parameter is
+ * read before its statement runs, and a result is written after, so one statement converts.
+ */
+static gboolean
+restyle(Connection *spare, const Connection *source, Value *value, GError **error)
+{
+    const char *dates = connection_setting(source, "DateStyle");
+    const char *intervals = connection_setting(source, "IntervalStyle");
+
+    if (value->text == NULL || dates == NULL ||
+        (g_str_has_prefix(dates, "ISO") && g_str_equal(intervals, "postgres")))
+        return TRUE;
+
+    g_autofree char *zone = connection_quote(spare, connection_setting(source, "TimeZone"));
+    g_autoptr(GPtrArray) values = values_new();
+    gboolean zoned = value->type == TIMESTAMPTZ_TYPE;
+    Message message = {zoned ? ZONED_TIME_SQL RESTYLE_SQL : "SELECT $1" RESTYLE_SQL, ALL_ROWS,
+                       .parameters = values};
+
+    values_add(values, "$1", value->text, zoned ? TYPE_TEXT : value->type);
+    if (!begin_check(spare, FALSE, error) ||
+        !connection_execute(spare, error,
+                            "SET LOCAL DateStyle = '%s'; SET LOCAL IntervalStyle = '%s';"
+                            "SET LOCAL TimeZone = %s",
+                            dates, intervals, zone) ||
+        !spare->ops->send(spare, &message, error))
+        return FALSE;
+
+    /* A value of a type that the spare cannot see or read, such as record, stays as it is. */
+    g_autoptr(Reply) reply = connection_collect(spare, NULL);
+
+    if (reply != NULL)
+    {
+        g_ref_string_release(value->text);
+        value->text = g_ref_string_new(result_value(reply_result(reply), 0, 0));
+    }
+    return connection_execute(spare, error, "ROLLBACK");
+}
+
 static gboolean
 read_tables(Connection *owner, guint row_limit, GPtrArray *tables, GError **error)
 {
@@ -217,6 +269,6 @@ read_tables(Connection *owner, guint row_limit, GPtrArray *tables, GError **erro
     return TRUE;
 }
 
-const OwnerOps postgres_owner = {dial,        establish,  connect_unrecorded, reset,
-                                 terminate,   release,    find_missing,       send_setting,
-                                 begin_check, read_tables};
+const OwnerOps postgres_owner = {dial,        establish, connect_unrecorded, reset,
+                                 terminate,   release,   find_missing,       send_setting,
+                                 begin_check, restyle,   read_tables};

@@ -9,6 +9,7 @@
 
 #include "engine/postgres/conninfo.h"
 #include "engine/interrupt.h"
+#include "status.h"
 
 #define PRIVATE_OWNER "scenario"
 
@@ -72,7 +73,7 @@ connect_observer(PgScratch *scratch, const GString *superuser, const char *prelo
     g_autofree char *libraries = g_strconcat(preloaded, *preloaded ? "," : "", "isolate", NULL);
 
     conninfo_add_setting(conninfo, "session_preload_libraries", libraries);
-    scratch->base.observer = connection_open(conninfo->str, error);
+    scratch->base.observer = connection_open_observer(conninfo->str, error);
     return scratch->base.observer != NULL;
 }
 
@@ -185,6 +186,25 @@ close_scratch(Scratch *base)
     g_free(scratch);
 }
 
+/* They go into the new public schema, so the next wipe takes them away again. */
+static gboolean
+create_extensions(PgScratch *scratch, GError **error)
+{
+    for (char **name = scratch->base.options.extensions; name != NULL && *name != NULL; name++)
+    {
+        g_autoptr(GString) quoted = g_string_new(*name);
+        g_autoptr(GError) cause = NULL;
+
+        g_string_replace(quoted, "\"", "\"\"", 0);
+        if (!connection_execute(scratch->base.observer, &cause,
+                                "SET LOCAL search_path = public;"
+                                "CREATE EXTENSION IF NOT EXISTS \"%s\" CASCADE",
+                                quoted->str))
+            return status_fail(error, STATUS_BAD_INPUT, "--load-extension: %s", cause->message);
+    }
+    return TRUE;
+}
+
 static Scratch *
 open_scratch(const ServerOptions *options, GError **error)
 {
@@ -194,7 +214,8 @@ open_scratch(const ServerOptions *options, GError **error)
     *base = (Scratch){&postgres_engine, .options = *options};
     scratch->kept = g_ptr_array_new_with_free_func((GDestroyNotify) connection_free);
     scratch->orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return create(scratch, error) ? g_steal_pointer(&base) : NULL;
+    return create(scratch, error) && create_extensions(scratch, error) ? g_steal_pointer(&base)
+                                                                       : NULL;
 }
 
 static Reply *
@@ -267,7 +288,7 @@ reset(Scratch *base, GError **error)
         return FALSE;
     }
     scratch->runs++;
-    return TRUE;
+    return create_extensions(scratch, error);
 }
 
 void
@@ -285,7 +306,10 @@ drop_roles_later(Scratch *scratch, RoleFilter filter, gconstpointer data)
         temp_database_add_roles(temp, filter, data);
 }
 
-const Engine postgres_engine = {
-    "PostgreSQL",     &(const DatabaseOps){open_scratch, close_scratch, reset, drop_roles_later},
-    &postgres_owner,  &postgres_observer,
-    &postgres_search, &postgres_replay};
+const Engine postgres_engine = {"PostgreSQL",
+                                &(const DatabaseOps){conninfo_leave_environment, open_scratch,
+                                                     close_scratch, reset, drop_roles_later},
+                                &postgres_owner,
+                                &postgres_observer,
+                                &postgres_search,
+                                &postgres_replay};

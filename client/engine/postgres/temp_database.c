@@ -169,6 +169,35 @@ inspect(TempDatabase *temp, gboolean *on_loopback, GError **error)
     return TRUE;
 }
 
+/*
+ * The scratch database sorts and stores text as the named one does.  The server's timeouts and
+ * defaults for transactions are put back, or a scenario would mean something else on each server.
+ */
+static gboolean
+create_database(const TempDatabase *temp, GError **error)
+{
+    /* The columns' names depend on the version, so they are read through JSON. */
+    g_autoptr(Reply) clauses = connection_query(
+        temp->admin, error,
+        "SELECT concat(format('ENCODING %%s LC_COLLATE %%L LC_CTYPE %%L', encoding, datcollate,"
+        " datctype), ' LOCALE_PROVIDER ' || CASE datlocprovider WHEN 'c' THEN 'libc'"
+        " WHEN 'i' THEN 'icu ICU_LOCALE ' WHEN 'b' THEN 'builtin BUILTIN_LOCALE ' END,"
+        " quote_literal(coalesce(j ->> 'daticulocale', j ->> 'datlocale')),"
+        " ' ICU_RULES ' || quote_literal(j ->> 'daticurules')),"
+        " (SELECT string_agg(format('ALTER DATABASE %s SET %%s = %%L', name, boot_val), ';')"
+        "  FROM pg_settings WHERE name ~ '^default_transaction_|^(idle_.*session|lock|statement"
+        "|transaction)_timeout$')"
+        " FROM pg_database d, to_jsonb(d) j WHERE datname = current_database()",
+        temp->name);
+
+    return clauses != NULL &&
+           connection_execute(temp->admin, error,
+                              "CREATE DATABASE %s OWNER %s TEMPLATE template0 %s", temp->name,
+                              temp->name, result_value(reply_result(clauses), 0, 0)) &&
+           connection_execute(temp->admin, error, "%s; REVOKE CONNECT ON DATABASE %s FROM PUBLIC",
+                              result_value(reply_result(clauses), 0, 1), temp->name);
+}
+
 static gboolean
 can_log_in(const TempDatabase *temp, GError **error)
 {
@@ -228,11 +257,7 @@ temp_database_create(const char *dbname, GError **error)
     drop_abandoned(temp);
     if (!connection_execute(temp->admin, error, "CREATE ROLE %s LOGIN PASSWORD '%s'", temp->name,
                             secret) ||
-        !connection_execute(temp->admin, error, "CREATE DATABASE %s OWNER %s TEMPLATE template0",
-                            temp->name, temp->name) ||
-        !connection_execute(temp->admin, error, "REVOKE CONNECT ON DATABASE %s FROM PUBLIC",
-                            temp->name) ||
-        !choose_login(temp, on_loopback, error))
+        !create_database(temp, error) || !choose_login(temp, on_loopback, error))
         return NULL;
     return g_steal_pointer(&temp);
 }
