@@ -16,10 +16,19 @@ SERVER_LIBPQ = -L$(libdir) -Wl,-rpath,$(libdir) -lpq
 endif
 server_archive = $(firstword $(wildcard $(pkglibdir)/lib$1.a $(libdir)/lib$1.a) -l$1)
 
+# The oldest that will do: about those of RHEL 9.  GLib's headers warn of any newer call.
+CLIENT_MINIMUMS = glib-2.0 >= 2.68, jansson >= 2.14, libmicrohttpd >= 0.9.71, libcurl >= 7.76, \
+	sqlite3 >= 3.34, yaml-0.1 >= 0.2 $(if $(SERVER_LIBPQ),,, libpq >= 14)
+
+build/libraries-checked: client/client.mk
+	@mkdir -p $(@D)
+	@pkg-config --print-errors --exists '$(CLIENT_MINIMUMS)' && touch $@
+
 CLIENT_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
 	-fstack-protector-strong $(COPT)
 # Every PostgreSQL header comes from the one server: the system's libpq may be of another version.
 CLIENT_CPPFLAGS := -Iclient -I. -D_GNU_SOURCE \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
 	$(shell pkg-config --cflags $(filter-out libpq,$(CLIENT_PACKAGES))) \
 	-isystem $(includedir_internal) -idirafter $(includedir_server) -idirafter $(includedir) \
 	-idirafter $(BUILD)/include \
@@ -30,6 +39,7 @@ CLIENT_LIBS := $(foreach name,pgfeutils pgcommon pgport,$(call server_archive,$(
 	$(shell pkg-config --libs $(CLIENT_PACKAGES)) $(SERVER_LIBPQ) -lm
 
 all: $(CLIENT)
+$(CLIENT_OBJS): | build/libraries-checked
 
 $(CLIENT): $(CLIENT_OBJS) build/server-version
 	$(CC) $(CLIENT_CFLAGS) -o $@ $(CLIENT_OBJS) $(CLIENT_LIBS)

@@ -120,3 +120,15 @@ def test_an_installed_extension_updates_to_a_fresh_one_and_keeps_its_grants(make
     tester = updated.session(user="a tester")
     tester.execute("SELECT isolate.start()")
     assert tester.execute("TABLE codes") == []
+
+
+def test_store_gets_its_version_and_a_newer_one_is_refused_untouched(isolate, tmp_path):
+    path = released_store(tmp_path)
+    assert isolate("mcp", "--store", path).returncode == 0
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        assert store.execute("PRAGMA user_version").fetchall() == [(1,)]
+        store.executescript("PRAGMA user_version = 2; PRAGMA journal_mode = DELETE; DROP TABLE bin")
+    before = path.read_bytes()
+    done = isolate("mcp", "--store", path)
+    assert done.returncode == 3 and "a newer isolate wrote it" in done.stderr
+    assert path.read_bytes() == before

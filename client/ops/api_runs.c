@@ -84,7 +84,7 @@ remember(Workspace *workspace, json_t *result, GError **error)
 
     if (rows == NULL)
         return FALSE;
-    json_object_update(result, json_array_get(rows, 0));
+    json_object_set(result, "run", json_array_get(rows, 0));
     workspace_announce(workspace, TOPIC_HISTORY);
     return TRUE;
 }

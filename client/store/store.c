@@ -11,6 +11,9 @@
 
 #include "status.h"
 
+/* Version 0 had the same tables and no number.  SCHEMA brings any older store to this one. */
+#define STORE_VERSION 1
+
 #define BUSY_MILLISECONDS 5000
 #define NOW "CAST(strftime('%s', 'now') AS integer)"
 
@@ -29,7 +32,8 @@
     "CREATE TABLE IF NOT EXISTS run (run integer PRIMARY KEY AUTOINCREMENT, time integer," \
     "  summary json_text, result json_text);" \
     "CREATE TRIGGER IF NOT EXISTS forget AFTER INSERT ON run BEGIN" \
-    "  DELETE FROM run WHERE run <= new.run - " G_STRINGIFY(STORE_MAX_RUNS) "; END"
+    "  DELETE FROM run WHERE run <= new.run - " G_STRINGIFY(STORE_MAX_RUNS) "; END;" \
+    "PRAGMA user_version = " G_STRINGIFY(STORE_VERSION)
 
 static const char *const queries[] = {
     [QUERY_SAVED] = "SELECT name, max(revision) AS revision, text FROM revision"
@@ -39,15 +43,14 @@ static const char *const queries[] = {
         " ORDER BY revision DESC",
     [QUERY_SAVE] = "INSERT INTO revision SELECT ?1, coalesce(newest, 0) + 1, " NOW ", ?2"
         " FROM (SELECT max(revision) AS newest, text FROM revision WHERE name = ?1)"
-        " WHERE text IS NOT ?2 OR ?1 IN bin RETURNING revision",
+        " WHERE text IS NOT ?2 OR ?1 IN bin",
     [QUERY_CREATE] = "INSERT INTO revision SELECT ?1, 1, " NOW ", ?2"
-        " WHERE NOT EXISTS (SELECT 1 FROM revision WHERE name = ?1) RETURNING revision",
+        " WHERE NOT EXISTS (SELECT 1 FROM revision WHERE name = ?1)",
     [QUERY_BIN] = "SELECT name, count(*) AS revisions FROM bin JOIN revision USING (name)"
         " GROUP BY name ORDER BY bin.rowid DESC",
-    [QUERY_DELETE] = "REPLACE INTO bin SELECT DISTINCT name FROM revision WHERE name = ?1"
-        " RETURNING name",
-    [QUERY_UNDELETE] = "DELETE FROM bin WHERE name = ?1 RETURNING name",
-    [QUERY_PURGE] = "DELETE FROM revision WHERE name = ?1 AND name IN bin RETURNING name",
+    [QUERY_DELETE] = "REPLACE INTO bin SELECT DISTINCT name FROM revision WHERE name = ?1",
+    [QUERY_UNDELETE] = "DELETE FROM bin WHERE name = ?1",
+    [QUERY_PURGE] = "DELETE FROM revision WHERE name = ?1 AND name IN bin",
     [QUERY_DRAFTS] = "SELECT scenario, time FROM draft"
         " WHERE scenario NOT IN (SELECT '" STORE_SAVED "' || name FROM bin) ORDER BY time DESC",
     [QUERY_DRAFT] = "SELECT text FROM draft WHERE scenario = ?1",
@@ -55,7 +58,7 @@ static const char *const queries[] = {
     [QUERY_DROP_DRAFT] = "DELETE FROM draft WHERE scenario = ?1",
     [QUERY_RUNS] = "SELECT run, time, summary FROM run ORDER BY run DESC",
     [QUERY_RUN] = "SELECT result FROM run WHERE run = ?1",
-    [QUERY_ADD_RUN] = "INSERT INTO run VALUES (NULL, " NOW ", ?1, ?2) RETURNING run",
+    [QUERY_ADD_RUN] = "INSERT INTO run VALUES (NULL, " NOW ", ?1, ?2)",
 };
 /* clang-format on */
 
@@ -85,12 +88,28 @@ create_file(const Store *store, GError **error)
     return (file >= 0 && close(file) == 0) || fail(store, g_strerror(errno), error);
 }
 
+static int
+take_number(void *number, int count G_GNUC_UNUSED, char **values, char **names G_GNUC_UNUSED)
+{
+    *(gint64 *) number = g_ascii_strtoll(values[0], NULL, 10);
+    return 0;
+}
+
 static gboolean
 connect_file(Store *store, GError **error)
 {
-    return (sqlite3_open(store->path, &store->database) == SQLITE_OK &&
-            sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS) == SQLITE_OK &&
-            sqlite3_exec(store->database, SCHEMA, NULL, NULL, NULL) == SQLITE_OK) ||
+    gint64 version = 0;
+
+    if (sqlite3_open(store->path, &store->database) != SQLITE_OK ||
+        sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS) != SQLITE_OK ||
+        sqlite3_exec(store->database, "PRAGMA user_version", take_number, &version, NULL) !=
+            SQLITE_OK)
+        return fail(store, sqlite3_errmsg(store->database), error);
+    if (version > STORE_VERSION)
+        return fail(store,
+                    "a newer isolate wrote it; use that one, or name another file with --store",
+                    error);
+    return sqlite3_exec(store->database, SCHEMA, NULL, NULL, NULL) == SQLITE_OK ||
            fail(store, sqlite3_errmsg(store->database), error);
 }
 
@@ -171,6 +190,8 @@ store_query(Store *store, Query query, json_t *parameters, GError **error)
         fail(store, sqlite3_errmsg(store->database), error);
         g_clear_pointer(&rows, json_decref);
     }
+    else if (!sqlite3_stmt_readonly(statement) && sqlite3_changes(store->database) > 0)
+        json_array_append_new(rows, json_integer(sqlite3_last_insert_rowid(store->database)));
     sqlite3_finalize(statement);
     json_decref(parameters);
     return rows;

@@ -17,25 +17,28 @@
 
 typedef struct Store Store;
 
-/* The statements.  Each comment gives the parameters, then the columns of the rows. */
+/*
+ * The statements.  Each comment gives the parameters, then the columns of the rows.  A write
+ * that changes something gives one item in place of rows: the number of the row last added.
+ */
 typedef enum Query
 {
-    QUERY_SAVED,     /* -> name, revision, text; the newest of each name that is not in the bin */
-    QUERY_NEWEST,    /* name -> text */
-    QUERY_REVISIONS, /* name -> revision, time, text; newest first */
-    QUERY_SAVE,      /* name, text -> revision; no row if that is the newest text already */
-    QUERY_CREATE,    /* name, text -> revision; no row if the name is taken */
-    QUERY_BIN,       /* -> name, revisions; the last deleted first */
-    QUERY_DELETE,    /* name -> name; to the bin, which a save takes it out of; no row if unknown */
-    QUERY_UNDELETE,  /* name -> name; no row if it is not in the bin */
-    QUERY_PURGE,  /* name -> name; with its revisions and draft; no row if it is not in the bin */
-    QUERY_DRAFTS, /* -> scenario, time */
-    QUERY_DRAFT,  /* scenario -> text */
+    QUERY_SAVED,      /* -> name, revision, text; the newest of each name that is not in the bin */
+    QUERY_NEWEST,     /* name -> text */
+    QUERY_REVISIONS,  /* name -> revision, time, text; newest first */
+    QUERY_SAVE,       /* name, text; nothing if that is the newest text already */
+    QUERY_CREATE,     /* name, text; nothing if the name is taken */
+    QUERY_BIN,        /* -> name, revisions; the last deleted first */
+    QUERY_DELETE,     /* name; to the bin, which a save takes it out of; nothing if unknown */
+    QUERY_UNDELETE,   /* name; nothing if it is not in the bin */
+    QUERY_PURGE,      /* name; with its revisions and draft; nothing if it is not in the bin */
+    QUERY_DRAFTS,     /* -> scenario, time */
+    QUERY_DRAFT,      /* scenario -> text */
     QUERY_KEEP_DRAFT, /* scenario, text */
     QUERY_DROP_DRAFT, /* scenario */
     QUERY_RUNS,       /* -> run, time, summary; newest first */
     QUERY_RUN,        /* run -> result */
-    QUERY_ADD_RUN     /* summary, result -> run; the oldest past the limit is dropped */
+    QUERY_ADD_RUN     /* summary, result; the oldest past the limit is dropped */
 } Query;
 
 /* With NULL, the file in the user's data directory. */
