@@ -47,7 +47,7 @@ deb: dist
 	mkdir build/deb
 	cp $(DIST) build/deb/isolate_$(ISOLATE_VERSION).orig.tar.gz
 	tar -xzf $(DIST) -C build/deb
-	cd build/deb/isolate-$(ISOLATE_VERSION) && pg_buildext updatecontrol && \
+	cd build/deb/isolate-$(ISOLATE_VERSION) && \
 		env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign
 
 .PHONY: install-client uninstall-client dist deb
