@@ -290,7 +290,7 @@ def test_each_revision_keeps_its_own_rules(agent):
 def test_bad_message_gets_one_error_and_the_server_goes_on(agent, message, code, number):
     agent.send(message)
     answer = agent.receive()
-    assert (answer["error"]["code"], answer.get("id")) == (code, number)
+    assert (answer["error"]["code"], answer["id"]) == (code, number)
     assert "result" in agent.ask("tools/list")
 
 
@@ -378,7 +378,9 @@ def test_route_is_behind_the_workbenchs_guards(bench):
     assert post(bench, message, Authorization="Bearer " + "0" * 32).status == 401
     assert post(bench, message, Origin="https://example.com").status == 403
     assert post(bench, message, Host="example.com").status == 403
-    assert [bench.request(method, "/mcp").status for method in ("GET", "DELETE")] == [405, 405]
+    for method, path, allowed in ("GET", "/mcp", "POST"), ("DELETE", "/mcp", "POST"), ("PUT", "/", "GET"):
+        refusal = bench.request(method, path)
+        assert (refusal.status, refusal.headers["Allow"]) == (405, allowed)
 
 
 @pytest.mark.parametrize("message, headers, status, code", [

@@ -21,7 +21,7 @@ message_result(const Request *request, json_t *result)
 json_t *
 message_error(json_t *id, ErrorCode code, json_t *text, json_t *data)
 {
-    return json_pack("{s:s, s:O*, s:{s:i, s:o, s:o*}}", "jsonrpc", "2.0", "id", id, "error", "code",
+    return json_pack("{s:s, s:O?, s:{s:i, s:o, s:o*}}", "jsonrpc", "2.0", "id", id, "error", "code",
                      code, "message", text, "data", data);
 }
 

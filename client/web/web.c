@@ -72,12 +72,15 @@ route(Web *web, struct MHD_Connection *connection, const char *method, const cha
 {
     Admission admission = access_admit(connection, web->token);
     gboolean is_call = g_str_has_prefix(path, API_PREFIX) || g_str_equal(path, MCP_ROUTE);
+    const char *allowed = is_call ? MHD_HTTP_METHOD_POST : MHD_HTTP_METHOD_GET;
 
     if (admission != ADMITTED)
         return refuse(connection, admission, path);
-    if (!g_str_equal(method, is_call ? MHD_HTTP_METHOD_POST : MHD_HTTP_METHOD_GET))
-        return respond_error(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
-                             "operations and MCP take POST, and all else GET");
+    if (!g_str_equal(method, allowed))
+        return respond_json_with(
+            connection, MHD_HTTP_METHOD_NOT_ALLOWED,
+            json_pack("{s:s}", "error", "operations and MCP take POST, and all else GET"),
+            MHD_HTTP_HEADER_ALLOW, allowed);
     if (is_call)
         return begin_call(connection, path, state);
     if (g_str_equal(path, "/"))
