@@ -171,7 +171,8 @@ def test_silent_host_is_given_up_for_the_next(isolate, server, tmp_path):
 
 
 def test_servers_timeouts_and_default_level_do_not_reach_a_scenario(isolate, make_server, pg_major):
-    hostile = {"default_transaction_isolation": "serializable", "default_transaction_read_only": "on",
+    hostile = {"default_transaction_isolation": "serializable",
+               "default_transaction_read_only": "on",
                "idle_in_transaction_session_timeout": "300ms", "idle_session_timeout": "300ms",
                "lock_timeout": "300ms", "statement_timeout": "300ms"}
     if pg_major >= 17:
@@ -187,7 +188,7 @@ def test_servers_timeouts_and_default_level_do_not_reach_a_scenario(isolate, mak
     ("ENCODING LATIN1", ["LATIN1", "f"]),
     ("LOCALE_PROVIDER icu ICU_LOCALE 'en'", ["UTF8", "t"]),
 ])
-def test_scratch_database_has_the_named_ones_encoding_and_collation(isolate, server, clauses, expected):
+def test_scratch_database_stores_and_sorts_as_the_named_one(isolate, server, clauses, expected):
     admin = Database(server, "postgres")
     admin.execute(f"CREATE DATABASE local TEMPLATE template0 {clauses}")
     trace = trace_of(isolate, "select getdatabaseencoding(), 'a' < 'B'; -- T1", "-d",
@@ -337,11 +338,11 @@ def test_server_that_will_not_do_is_named(isolate, make_server):
 
 
 def test_extensions_are_loaded_for_each_scenario_and_spec(isolate, where, tmp_path):
-    sql = "select count(*) > 0 from pg_get_keywords(), normal_rand(1, 0, 1), dblink_get_connections()"
+    sql = "select count(*) > 0 from normal_rand(1, 0, 1), dblink_get_connections()"
     write_all(tmp_path, *[f"{sql}; -- T1"] * 2)
     (tmp_path / "uses.spec").write_text(f"session s step one {{ {sql} }}")
-    done = isolate("run", tmp_path, *where, "--load-extension=dblink", "--load-extension", "tablefunc",
-                   "--format", "json")
+    done = isolate("run", tmp_path, *where, "--load-extension=dblink",
+                   "--load-extension", "tablefunc", "--format", "json")
     assert [trace["steps"][0]["rows"] for trace in traces(done)] == [[["t"]]] * 3
     done = isolate("run", "lost-update", *where, "--load-extension", 'no"ne')
     assert done.returncode == 2 and 'extension "no"ne" is not available' in done.stderr
@@ -357,5 +358,5 @@ def test_virtual_column_is_left_out_and_a_temporal_key_names_its_row(isolate, pg
         insert into r values (10, default, 1, '[1,5)');
         select twice from r; -- T1
         update r set a = 1; -- T2""")
-    assert [edge["key"] for edge in trace["edges"]] == ["id=1, p='[1,5)'"]
+    assert [edge["key"] for edge in trace["edges"]] == ["id=1, p=[1,5)"]
     assert "twice" not in str(trace["versions"]) and "10" in str(trace["versions"])

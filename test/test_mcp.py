@@ -378,7 +378,8 @@ def test_route_is_behind_the_workbenchs_guards(bench):
     assert post(bench, message, Authorization="Bearer " + "0" * 32).status == 401
     assert post(bench, message, Origin="https://example.com").status == 403
     assert post(bench, message, Host="example.com").status == 403
-    for method, path, allowed in ("GET", "/mcp", "POST"), ("DELETE", "/mcp", "POST"), ("PUT", "/", "GET"):
+    for method, path, allowed in [("GET", "/mcp", "POST"), ("DELETE", "/mcp", "POST"),
+                                  ("PUT", "/", "GET")]:
         refusal = bench.request(method, path)
         assert (refusal.status, refusal.headers["Allow"]) == (405, allowed)
 

@@ -111,7 +111,8 @@ steps: [{session: A, sql: "select :a * 2, :b * 2, :c * 2, :d * 2, :e * 2, :code,
 
 def test_variable_keeps_its_value_in_any_style(isolate):
     trace = trace_of(isolate, """
-sessions: {A: {settings: {DateStyle: "SQL, DMY", IntervalStyle: sql_standard, TimeZone: Asia/Kolkata}}}
+sessions:
+  A: {settings: {DateStyle: "SQL, DMY", IntervalStyle: sql_standard, TimeZone: Asia/Kolkata}}
 steps:
   - session: A
     sql: SELECT date '2024-02-03', timestamptz '2024-02-03 00:00+00', -interval '1 day 2 hours',
