@@ -19,13 +19,20 @@ typedef enum SessionState
  */
 typedef enum PointKind
 {
+    POINT_BEFORE_STATEMENT = 'b', /* only the first has one */
+    POINT_AFTER_SNAPSHOT = 'n',
     POINT_AFTER_STATEMENT = 's',
+    POINT_AFTER_TABLE = 't',
+    POINT_BEFORE_CALL = 'f',
+    POINT_AFTER_DRAW = 'd',
     POINT_BEFORE_ROW = 'r',
     POINT_BEFORE_ADVISORY = 'a',
 
     /* With a count of 0, these say what else lies in a step that conflicts: */
     POINTS_PASSED_OVER = 'm', /* more like points than were reported */
-    POINT_MISSING = 'c'       /* a commit, with no point between it and the next statement */
+    NO_POINT_AFTER_COMMIT = 'c',
+    NO_POINT_AFTER_TIME = 'e', /* between now() and the snapshot or the first table lock */
+    NO_POINT_AMONG_TABLES = 'l'
 } PointKind;
 
 /*
@@ -119,6 +126,7 @@ typedef enum StepEffect
     EFFECT_IMPATIENT = 1 << 4, /* it ran under a timeout */
     EFFECT_SESSION = 1 << 5,   /* it left something in the session */
     EFFECT_CATALOG = 1 << 6,   /* or in the catalogs */
+    EFFECT_TABLES = 1 << 13,   /* it may lock tables with no point between them */
     EFFECT_RANDOM = 1 << 7,
     EFFECT_START_TIME = 1 << 8, /* it read the time at which its transaction began */
     EFFECT_CLOCK = 1 << 9,      /* or a later one */

@@ -22,6 +22,7 @@
 #include "search/pause.h"
 #include "search/report.h"
 #include "search/seed.h"
+#include "search/tables.h"
 #include "sieve/survey.h"
 
 PG_MODULE_MAGIC;
@@ -41,6 +42,7 @@ _PG_init(void)
     plan_text_init();
     gate_init();
     pause_init();
+    tables_init();
     effect_init();
     survey_init();
     clock_init();

@@ -127,6 +127,46 @@ def try_lock(key):
                     [f"SELECT 1 / pg_try_advisory_xact_lock({key})::int"])
 
 
+def lock_tables(first, second, command="LOCK {}"):
+    return scenario(["BEGIN", command.format(first), "COMMIT"], ["BEGIN", second, "COMMIT"],
+                    setup=TABLE + "CREATE TABLE u (n int)")
+
+
+def early_time(sql, value="now()"):
+    return twice(sql.format(value), "CREATE TABLE e (id serial, at timestamptz)", invariants=[{
+        "eventually": "NOT EXISTS (SELECT FROM e a, e b WHERE a.id < b.id AND a.at > b.at)",
+        "name": "one"}])
+
+
+def two_numbers(before):
+    return twice(f"{before} INSERT INTO e VALUES (nextval('s'), nextval('s'))",
+                 "CREATE SEQUENCE s; CREATE TABLE e (a int, b int)",
+                 invariants=[{"eventually": "SELECT bool_and(b = a + 1) FROM e", "name": "one"}])
+
+
+def copy_value(lock):
+    return scenario([f"UPDATE t SET n = (SELECT n FROM t WHERE id = 1 {lock}) WHERE id = 2"],
+                    ["UPDATE t SET n = 7 WHERE id = 1", "UPDATE t SET n = 7 WHERE id = 2"],
+                    invariants=[{"eventually": "SELECT n = 7 FROM t WHERE id = 2", "name": "one"}])
+
+
+def two_snapshots(volatility):
+    setup = TABLE + (f"CREATE FUNCTION f() RETURNS bigint {volatility} LANGUAGE sql"
+                     " AS 'SELECT sum(n) FROM t WHERE id = 1';")
+    return scenario(["SELECT 1 / (n = f())::int FROM t WHERE id = 1"],
+                    ["UPDATE t SET n = 7 WHERE id = 1"], setup=setup)
+
+
+def number_then_look(before):
+    setup = "CREATE TABLE e (id int GENERATED ALWAYS AS IDENTITY);" + function(
+        "PERFORM 1 / (count(*) = 0)::int FROM e WHERE id > NEW.id; RETURN NEW;", "trigger")
+    return twice(f"{before} INSERT INTO e DEFAULT VALUES",
+                 setup + "CREATE TRIGGER g BEFORE INSERT ON e FOR EACH ROW EXECUTE FUNCTION f()")
+
+
+TURN = "SELECT pg_advisory_xact_lock(1);"
+LOCKED_INSERT = "BEGIN; LOCK e; INSERT INTO e (at) VALUES ({}); COMMIT"
+
 # Each is the faulty scenario, its violation, and the scenario put right.
 RACES = {
     "function checks then inserts": (take_seat(), BROKEN, take_seat(LOCK)),
@@ -157,6 +197,21 @@ RACES = {
                                      stamp("clock_timestamp()", LOCKED_STAMP)),
     "number is drawn before the row": (stamp("excluded.new", NUMBER, "0"), BROKEN,
                                        stamp("nextval('s')", NUMBER, "0")),
+    "tables in opposite orders": (lock_tables("t, u", "LOCK u, t"), DEADLOCK,
+                                  lock_tables("t, u", "LOCK t, u")),
+    "truncate meets a join": (lock_tables("t, u", "SELECT FROM u, t", "TRUNCATE {}"), DEADLOCK,
+                              lock_tables("t, u", "SELECT FROM t, u", "TRUNCATE {}")),
+    "time is read before the id": (early_time("INSERT INTO e (at) VALUES ({})"), BROKEN,
+                                   early_time(TURN + "INSERT INTO e (at) VALUES ({})",
+                                              "clock_timestamp()")),
+    "time is read before the table lock": (early_time(LOCKED_INSERT), BROKEN,
+                                           early_time(LOCKED_INSERT, "clock_timestamp()")),
+    "numbers are not consecutive": (two_numbers(""), BROKEN, two_numbers(TURN)),
+    "value is read before the row": (copy_value(""), BROKEN, copy_value("FOR SHARE")),
+    "function has its own snapshot": (two_snapshots("VOLATILE"), ("error", "22012"),
+                                      two_snapshots("STABLE")),
+    "trigger looks after the draw": (number_then_look(""), ("error", "22012"),
+                                     number_then_look(TURN)),
     "advisory lock is held to the commit": (try_lock(1), ("error", "22012"), try_lock(2)),
 }
 
@@ -237,11 +292,16 @@ def test_agent_can_ask_for_whole_statements(isolate, tmp_path):
     assert agent.stop() == 0
 
 
-def test_switch_that_cannot_be_made_is_named(isolate):
-    text = scenario(["BEGIN", "UPDATE t SET n = 1 WHERE id = 1", "COMMIT; SELECT n FROM t"],
-                    ["UPDATE t SET n = 2 WHERE id = 2"])
+@pytest.mark.parametrize("text, words", [
+    (scenario(["BEGIN", "UPDATE t SET n = 1 WHERE id = 1", "COMMIT; SELECT n FROM t"],
+              ["UPDATE t SET n = 2 WHERE id = 2"]), "commits and goes on"),
+    (scenario(["CREATE TABLE u (a int REFERENCES t)"], ["TABLE t"]), "may lock several tables"),
+    (twice("INSERT INTO e SELECT now() WHERE NOT EXISTS (SELECT FROM e WHERE at > now())",
+           "CREATE TABLE e (at timestamptz)", isolation="serializable"), "takes now() outside"),
+], ids=["commit", "tables", "time"])
+def test_switch_that_cannot_be_made_is_named(isolate, text, words):
     (warning,) = explore(isolate, text, status=0)["warnings"]
-    assert "S1's step at line 1 commits and goes on" in warning
+    assert f"S1's step at line 1 {words}" in warning
 
 
 def test_points_are_counted_alike_once_plans_are_cached(isolate):

@@ -210,6 +210,17 @@ def test_order_of_rows_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
 
 
+def test_index_order_of_ids_that_others_drew_is_tried(explore):
+    setup = """CREATE TABLE t (id serial, v int); CREATE TABLE copy (id int PRIMARY KEY, v int)"""
+    felt = after_both(setup, *A, *B, {"sql": "INSERT INTO copy SELECT * FROM t WHERE v = 1"},
+                      eventually=":C.v = 1",
+                      ) | {"settings": {"enable_seqscan": "off", "enable_bitmapscan": "off"}}
+    felt["steps"] += [{"session": "C", "sql": "INSERT INTO copy SELECT * FROM t WHERE v = 2"},
+                      {"session": "C", "into": "v",
+                       "sql": "SELECT v FROM copy WHERE id IS NOT NULL LIMIT 1"}]
+    assert explore(felt)["violations"]
+
+
 def test_advisory_locks_are_taken_in_the_order_of_rows(explore):
     felt = after_both("CREATE TABLE t (v int)", *A, *B,
                       {"sql": "SELECT pg_advisory_xact_lock(v) FROM t"})

@@ -11,7 +11,12 @@ static const struct
     PointKind kind;
     const char *words;
 } kinds[] = {
+    {POINT_BEFORE_STATEMENT, "before statement "},
+    {POINT_AFTER_SNAPSHOT, "after snapshot "},
     {POINT_AFTER_STATEMENT, "after statement "},
+    {POINT_AFTER_TABLE, "after table lock "},
+    {POINT_BEFORE_CALL, "before call "},
+    {POINT_AFTER_DRAW, "after draw "},
     {POINT_BEFORE_ROW, "before row "},
     {POINT_BEFORE_ADVISORY, "before advisory lock "},
 };
@@ -35,8 +40,10 @@ point_parse(const char *text, Point *point, GError **error)
             return TRUE;
         }
     return status_fail(error, STATUS_BAD_INPUT,
-                       "cannot pause \"%.60s\"; write \"after statement N\", \"before row N\" or "
-                       "\"before advisory lock N\", with N from 1",
+                       "cannot pause \"%.60s\"; write \"before statement 1\", or one of these with "
+                       "N from 1: \"after statement N\", \"after snapshot N\", \"before row N\", "
+                       "\"before call N\", \"after draw N\", \"before advisory lock N\", "
+                       "\"after table lock N\"",
                        text);
 }
 

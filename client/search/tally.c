@@ -205,15 +205,30 @@ check_gaps(Tally *tally, const Attempt *attempt)
                         "a table lock kept an invariant from being checked after some steps");
 }
 
+static const char *
+describe_unordered(PointKind kind)
+{
+    switch (kind)
+    {
+        case POINTS_PASSED_OVER:
+            return "repeats itself over many rows, and was paused at only a few of them";
+        case NO_POINT_AFTER_COMMIT:
+            return "commits and goes on, and no other session was let in just after that commit";
+        case NO_POINT_AFTER_TIME:
+            return "takes now() outside BEGIN, and no other session was let in between that and "
+                   "its first snapshot or table lock";
+        default:
+            return "may lock several tables, and other sessions were not let in between every two "
+                   "of those locks";
+    }
+}
+
 static void
 note_unordered(Tally *tally, const Step *step, PointKind kind)
 {
     g_autofree char *warning = g_strdup_printf(
         "%s's step at line %d %s", (char *) tally->space->scenario.sessions->pdata[step->session],
-        step->sql.line,
-        kind == POINTS_PASSED_OVER
-            ? "repeats itself over many rows, and was paused at only a few of them"
-            : "commits and goes on, and no other session was let in just after that commit");
+        step->sql.line, describe_unordered(kind));
 
     if (!g_ptr_array_find_with_equal_func(tally->unordered, warning, g_str_equal, NULL))
         g_ptr_array_add(tally->unordered, g_steal_pointer(&warning));
@@ -253,6 +268,9 @@ learn_points(Tally *tally, const Attempt *attempt)
         Split split = {space->origins[index], point_from_name(name)};
         const Step *written = space->scenario.steps->pdata[split.origin];
 
+        if (!(space->effects & EFFECT_START_TIME) &&
+            (split.point.kind == POINT_BEFORE_STATEMENT || split.point.kind == NO_POINT_AFTER_TIME))
+            continue;
         if (split.point.kind == POINTS_PASSED_OVER)
             bits_add(&tally->repeating, split.origin);
         if (split.point.count == 0)

@@ -76,7 +76,10 @@ on_call(FmgrHookEventType event, FmgrInfo *function, Datum *private)
     if (previous_hook)
         previous_hook(event, function, private);
     if (event == FHET_START)
+    {
+        AT_POINT(before_call(function->fn_oid));
         IN_SEARCH(procedural_call());
+    }
     if (event != FHET_START)
         depth = Max(depth - 1, 0);
     else if (depth++ < MAX_DEPTH)

@@ -75,6 +75,8 @@ check_partitions(const List *routed)
 static USUAL void
 work_watched(WatchedPlan *plan, bool finishing, EXECUTOR_RUN_PARAMETERS)
 {
+    if (!finishing)
+        AT_POINT(statement_runs(&plan->statement, plan->scans != NULL));
     statement_enter(&plan->statement);
     PG_TRY();
     {

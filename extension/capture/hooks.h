@@ -22,8 +22,13 @@ typedef struct SearchHooks
 
     /* search/pause.c */
     void (*statement_begins)(void);
+    void (*statement_runs)(RunningStatement *statement, bool has_scans);
+    void (*before_call)(Oid function); /* a procedural one */
     void (*statement_ends)(RunningStatement *statement, bool has_scans);
     void (*before_row)(Relation table, ItemPointer row, bool speculative); /* NULL if it is new */
+
+    /* search/tables.c */
+    void (*before_tables)(const Node *command);
 
     /* search/effect.c */
     void (*statement)(void);

@@ -221,6 +221,7 @@ before_utility(const Node *command)
     if (unlikely(IsA(command, TransactionStmt) && control->kind == TRANS_STMT_PREPARE))
         transaction_note_gid(control->gid);
     IN_SEARCH(utility(command));
+    AT_POINT(before_tables(command));
     if (unlikely(ends_prepared(command)))
         log_reserve_end();
 }

@@ -362,8 +362,9 @@ typedef struct EffectEvent
 {
     Event event;
     int32 step;
-    uint32 effects; /* StepEffect bits */
-    uint64 key;     /* with EFFECT_ADVISORY, a hash of the lock's */
+    uint32 effects;  /* StepEffect bits */
+    uint64 key;      /* with EFFECT_ADVISORY, a hash of the lock's */
+    bool is_instant; /* it happens now, and is not merely prepared for */
 } EffectEvent;
 
 #define ANY_ADVISORY_KEY 0
@@ -375,6 +376,7 @@ typedef struct PointEvent
     int32 statement;
     int32 count;
     Oid upserted;   /* the table, if ON CONFLICT has just found no row in its way */
+    uint32 draws;   /* the StepEffect of a call that draws a number or a time */
     char kind;      /* a PointKind */
     bool after_row; /* a row or advisory lock was taken since the last statement ended */
     bool paused;

@@ -161,6 +161,18 @@ sole_lock(const Statement *statement)
     return statement->sqlstate == 0 ? scan : NULL;
 }
 
+/* After a wait it looks again, and under READ COMMITTED its snapshot plays no part in that. */
+static bool
+only_yields(const Statement *statement)
+{
+    const Sighting *sighting =
+        statement->sightings.count == 1 ? statement->sightings.items[0] : NULL;
+
+    return sighting && sighting->met && sighting->met->does_nothing && !statement->wrote &&
+           statement->reads.count == 0 && statement->sqlstate == 0 &&
+           statement->event->isolation < XACT_REPEATABLE_READ;
+}
+
 static void
 find_sole_locks(Conflicts *conflicts)
 {
@@ -170,11 +182,11 @@ find_sole_locks(Conflicts *conflicts)
         if (is_step(conflicts, statement->step) && !statement->event->opens_block)
         {
             Footprint *step = &conflicts->steps[statement->step];
+            bool is_sole = statements[statement->step]++ == 0 &&
+                           (step->effects & ~(EFFECT_START_TIME | EFFECT_CLOCK)) == 0;
 
-            step->sole_lock = statements[statement->step]++ == 0 &&
-                                      (step->effects & ~(EFFECT_START_TIME | EFFECT_CLOCK)) == 0
-                                  ? sole_lock(statement)
-                                  : NULL;
+            step->sole_lock = is_sole ? sole_lock(statement) : NULL;
+            step->only_yields = is_sole && only_yields(statement);
         }
     vector_foreach(const Transaction, transaction, history->transactions)
         vector_foreach(const Version, version, transaction->versions)

@@ -19,6 +19,7 @@ typedef struct Footprint
     bool commits_write;
     bool places_row;
     const Read *sole_lock; /* the scan, if all that it did was to lock or write one row */
+    bool only_yields;      /* all that it did was to meet one row, and DO NOTHING */
 } Footprint;
 
 typedef struct Conflicts

@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "edges/probe.h"
 #include "history/shape.h"
+#include "search/borrowed.h"
 #include "search/conflicts.h"
 
 /* Past this many versions in a table, they are not set against each scan's predicate. */
@@ -105,12 +106,13 @@ is_placed_by_chance(const Read *scan, const Key *key, const Image *image)
     return !key || !predicate_for_key(&rivals, key, image) || rivals.widened;
 }
 
-/* Does the scan take rows of several sessions in the order of their values? */
+/* Does the scan take rows in the order of values that several sessions may have drawn? */
 static bool
-takes_in_key_order(const Read *scan, const Written *written)
+takes_in_key_order(const Read *scan, const Written *written, Borrowed *borrowed)
 {
     Predicate unbounded = scan->probe->predicate;
     const Version *first = NULL;
+    const Version *previous = NULL;
     bool two_rows = false;
     bool two_sessions = false;
 
@@ -124,13 +126,19 @@ takes_in_key_order(const Read *scan, const Written *written)
             continue;
         first = first ? first : version;
         two_rows |= version->row != first->row;
-        two_sessions |= version->write->transaction->session != first->write->transaction->session;
+        two_sessions |=
+            version->write->transaction->session != first->write->transaction->session ||
+            (previous && borrowed_orders(borrowed, scan, previous, version));
+        previous = image_exists(&version->after) ? version : previous;
+        if (two_rows && two_sessions)
+            return true;
     }
-    return two_rows && two_sessions;
+    return false;
 }
 
 static void
-mark_scan(Conflicts *conflicts, const Read *scan, Written *written, bool acts_on_rows)
+mark_scan(Conflicts *conflicts, const Read *scan, Written *written, Borrowed *borrowed,
+          bool acts_on_rows)
 {
     const Key *key = ordering_key(scan, acts_on_rows);
     bool is_large = list_length(written->versions) > MAX_VERSIONS_MATCHED;
@@ -141,7 +149,7 @@ mark_scan(Conflicts *conflicts, const Read *scan, Written *written, bool acts_on
     if (is_large && bms_is_member(reader, written->marked))
         return;
     written->marked = bms_add_member(written->marked, reader);
-    conflicts->felt_key_order |= takes_in_key_order(scan, written);
+    conflicts->felt_key_order |= takes_in_key_order(scan, written, borrowed);
     foreach_ptr(const Version, version, written->versions)
     {
         if (!is_large && (key || written->is_in_order) &&
@@ -161,6 +169,7 @@ conflicts_on_row_order(Conflicts *conflicts)
 {
     Map tables = {0};
     Map callers = {0};
+    Borrowed borrowed = {0};
 
     vector_foreach(Statement, statement, history->statements)
         if (statement->parent)
@@ -179,9 +188,10 @@ conflicts_on_row_order(Conflicts *conflicts)
 
                 if (!*written)
                     *written = survey_table(scan->table);
-                mark_scan(conflicts, scan, *written, acts_on_rows);
+                mark_scan(conflicts, scan, *written, &borrowed, acts_on_rows);
             }
     }
     map_free(&tables);
     map_free(&callers);
+    map_free(&borrowed.values);
 }

@@ -18,6 +18,8 @@ typedef struct Touch
     const Statement *statement;
     bool exclusive;
     bool holds; /* it surely has the row locked against all others */
+    bool writes;
+    bool yields; /* ON CONFLICT DO NOTHING, which waits only for a writer and locks nothing */
 } Touch;
 
 typedef struct Touched
@@ -41,7 +43,8 @@ is_repeat(const Touch *earlier, const Touch *touch)
     const Statement *b = touch->statement;
 
     return a->parent && b->parent && a->transaction == b->transaction && a->step == b->step &&
-           earlier->exclusive == touch->exclusive && earlier->holds == touch->holds;
+           earlier->exclusive == touch->exclusive && earlier->holds == touch->holds &&
+           earlier->writes == touch->writes && earlier->yields == touch->yields;
 }
 
 static void
@@ -94,15 +97,16 @@ survey_transaction(Survey *survey, const Transaction *transaction)
         vector_foreach(const Read, scan, statement->reads)
             survey_scan(survey, scan);
 
-        /* An upsert locks the row that it meets, whether or not it goes on to write it. */
+        /* DO UPDATE locks the row that it meets, whether or not it goes on to write it. */
         vector_foreach(const Sighting, sighting, statement->sightings)
             if (sighting->met)
                 add_touch(survey, sighting->row, 0, 0,
-                          (Touch){statement, !sighting->met->does_nothing, false});
+                          (Touch){statement, !sighting->met->does_nothing,
+                                  .yields = sighting->met->does_nothing});
     }
     vector_foreach(const Version, version, transaction->versions)
         add_touch(survey, version->row, 0, 0,
-                  (Touch){version->statement, true, !version->event->attempted});
+                  (Touch){version->statement, true, !version->event->attempted, .writes = true});
 }
 
 /* The step from which the transaction held the row without a break, or 0. */
@@ -114,7 +118,7 @@ holding_since(const Survey *survey, const Touched *touched, const Transaction *t
 
     foreach_ptr(const Touch, touch, touched->touches)
     {
-        if (touch->statement->transaction != transaction)
+        if (touch->statement->transaction != transaction || touch->yields)
             continue;
         if (!first || touch->statement->index < first->index)
         {
@@ -153,6 +157,19 @@ only_waits(const Survey *survey, const Statement *waiter, const Touched *touched
     int since = holding_since(survey, touched, holder);
 
     return since != 0 && since != step;
+}
+
+static void
+mark_yielding(Conflicts *conflicts, const Statement *writer, const Statement *other)
+{
+    const Bitmapset *releases = conflicts_footprint(conflicts, writer)->releases;
+    bool waits = conflicts_footprint(conflicts, other)->only_yields &&
+                 bms_num_members(releases) == 1 && writer->transaction->end != 0 &&
+                 writer->transaction->end < statement_moment(other);
+
+    conflicts_mark(conflicts, writer->step, other->step, CONFLICT_PLAIN);
+    conflicts_mark_all(conflicts, releases, bms_make_singleton(other->step),
+                       waits ? CONFLICT_WAIT : CONFLICT_PLAIN);
 }
 
 static void
@@ -203,8 +220,11 @@ mark_locks(Survey *survey, const Touched *touched)
         {
             const Touch *b = lfirst(j);
 
-            if ((a->exclusive || b->exclusive) &&
-                a->statement->transaction->session != b->statement->transaction->session)
+            if (a->statement->transaction->session == b->statement->transaction->session)
+                continue;
+            if (b->yields && a->writes)
+                mark_yielding(survey->conflicts, a->statement, b->statement);
+            else if (!a->yields && !b->yields && (a->exclusive || b->exclusive))
                 mark_touches(survey, touched, a, b);
         }
 

@@ -11,7 +11,8 @@
 #include "nodes/execnodes.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/proc.h"
-#include "utils/memutils.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrtab.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -21,7 +22,6 @@
 #include "capture/transaction.h"
 #include "log/recording.h"
 #include "log/writer.h"
-#include "search/builtin.h"
 #include "search/effect.h"
 
 typedef struct KnownFunction
@@ -67,76 +67,75 @@ static const KnownFunction known_functions[] = {
 static uint64 epoch; /* of the transaction that has had these: */
 static uint32 had;
 
-/* The lock functions that call_advisory() stands in for, and what each was. */
-static List *advisory_functions;
-static List *advisory_originals;
-
 static bool
 is_recorded(void)
 {
     return IsTransactionState() && transaction_is_recorded();
 }
 
-static void
-note_with_key(uint32 effects, uint64 key)
+static bool
+write_effect(EffectEvent event)
 {
-    if (effects == 0 || (!transaction_is_logged() && !is_recorded()))
-        return;
-
-    uint64 now = transaction_epoch();
-    EffectEvent event = {.step = statement_current_step(), .effects = effects, .key = key};
-
-    had = (now == epoch ? had : 0) | effects;
-    epoch = now;
+    if (event.effects == 0 || (!transaction_is_logged() && !is_recorded()))
+        return false;
+    (void) transaction_epoch();
+    event.step = statement_current_step();
     log_write(EVENT_EFFECT, &event, NULL);
+    return true;
 }
 
-static void
-note(uint32 effects)
+void
+effect_note(uint32 effects)
 {
-    note_with_key(effects, 0);
-}
-
-/* The call is noted once it has returned, since the step may have been paused before it. */
-static Datum
-call_advisory(PG_FUNCTION_ARGS)
-{
-    int index = 0;
-
-    while (list_nth_oid(advisory_functions, index) != fcinfo->flinfo->fn_oid)
-        index++;
-
-    Datum result = ((PGFunction) list_nth(advisory_originals, index))(fcinfo);
-    uint64 key = PG_NARGS() == 1 ? hash_combine64(1, PG_GETARG_INT64(0))
-                 : PG_NARGS() == 2
-                     ? hash_combine64(2, (uint64) PG_GETARG_UINT32(0) << 32 | PG_GETARG_UINT32(1))
-                     : ANY_ADVISORY_KEY;
-
-    if (recording_is_searched())
-        note_with_key(EFFECT_ADVISORY, key);
-    return result;
-}
-
-/* The executor announces a function just before it looks up its address. */
-static void
-watch_advisory(Oid function)
-{
-    if (list_member_oid(advisory_functions, function))
+    if (!write_effect((EffectEvent){.effects = effects, .is_instant = effects == EFFECT_UNDO}))
         return;
-
-    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-    advisory_functions = lappend_oid(advisory_functions, function);
-    advisory_originals = lappend(advisory_originals, builtin_replace(function, call_advisory));
-    MemoryContextSwitchTo(caller);
+    had = (epoch == transaction_epoch() ? had : 0) | effects;
+    epoch = transaction_epoch();
 }
 
-/* Procedural code prepares its expressions once a transaction, and can then repeat them unseen. */
+uint32
+effect_of_each_call(Oid function)
+{
+    if (function == F_NEXTVAL)
+        return EFFECT_SEQUENCE;
+    if (function == F_CLOCK_TIMESTAMP)
+        return EFFECT_CLOCK;
+
+    uint16 index = function <= fmgr_last_builtin_oid ? fmgr_builtin_oid_index[function]
+                                                     : InvalidOidBuiltinMapping;
+
+    return index != InvalidOidBuiltinMapping && strstr(fmgr_builtins[index].funcName, "_advisory_")
+               ? EFFECT_ADVISORY
+               : 0;
+}
+
+void
+effect_note_call(uint32 effect, FunctionCallInfo fcinfo)
+{
+    EffectEvent event = {.effects = effect, .key = ANY_ADVISORY_KEY, .is_instant = true};
+
+    if (effect == EFFECT_ADVISORY && PG_NARGS() == 1)
+        event.key = hash_combine64(1, PG_GETARG_INT64(0));
+    else if (effect == EFFECT_ADVISORY && PG_NARGS() == 2)
+        event.key = hash_combine64(2, (uint64) PG_GETARG_UINT32(0) << 32 | PG_GETARG_UINT32(1));
+    if (recording_is_searched())
+        write_effect(event);
+}
+
+/*
+ * Procedural code prepares its expressions once a transaction, and can then repeat them unseen.
+ * It keeps its plans for longer, so CURRENT_TIMESTAMP may be in any of them.
+ */
 static void
 note_procedural_call(void)
 {
-    if (is_recorded() && epoch == transaction_epoch())
-        note(had & (EFFECT_OPAQUE | EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_SLEEP));
+    if (!is_recorded())
+        return;
+
+    uint32 known = epoch == transaction_epoch() ? had : 0;
+
+    effect_note((known & (EFFECT_OPAQUE | EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_SLEEP)) |
+                (~known & EFFECT_START_TIME));
 }
 
 static void
@@ -145,9 +144,9 @@ note_settings(void)
     if (!is_recorded())
         return;
     if (XactDeferrable && XactReadOnly && IsolationIsSerializable())
-        note(EFFECT_OPAQUE);
+        effect_note(EFFECT_OPAQUE);
     if (LockTimeout > 0 || StatementTimeout > 0)
-        note(EFFECT_IMPATIENT);
+        effect_note(EFFECT_IMPATIENT);
 }
 
 static uint32
@@ -196,7 +195,7 @@ effects_of_utility(const Node *command)
         case T_UnlistenStmt:
             return EFFECT_OPAQUE | EFFECT_SESSION;
         default:
-            return EFFECT_OPAQUE | EFFECT_CATALOG;
+            return EFFECT_OPAQUE | EFFECT_CATALOG | EFFECT_TABLES;
     }
 }
 
@@ -205,8 +204,8 @@ note_utility(const Node *command)
 {
     if (!is_recorded())
         return;
-    note(effects_of_utility(command));
-    if (IsA(command, CallStmt))
+    effect_note(effects_of_utility(command));
+    if (IsA(command, CallStmt) || IsA(command, DoStmt))
         note_procedural_call();
 }
 
@@ -292,12 +291,9 @@ note_function(Oid function)
 
     uint32 effects = effects_of_function(function);
 
-    if ((effects & EFFECT_ADVISORY) && function < FirstGenbkiObjectId)
-    {
-        watch_advisory(function);
-        effects &= ~EFFECT_ADVISORY;
-    }
-    note(effects);
+    if (effects != 0)
+        effects &= ~(recording_is_searched() ? effect_of_each_call(function) : EFFECT_ADVISORY);
+    effect_note(effects);
 }
 
 /* An identity column draws from its sequence with no function call. */
@@ -316,7 +312,7 @@ note_write(const ModifyTableState *node)
     for (int i = 0; i < columns->natts; i++)
         if (TupleDescAttr(columns, i)->attidentity &&
             (sets_any || list_member_int(linitial(plan->updateColnosLists), i + 1)))
-            note(EFFECT_SEQUENCE | EFFECT_SESSION);
+            effect_note(EFFECT_SEQUENCE | EFFECT_SESSION);
 }
 
 void
@@ -327,5 +323,5 @@ effect_init(void)
     search_hooks.function = note_function;
     search_hooks.procedural_call = note_procedural_call;
     search_hooks.write = note_write;
-    search_hooks.effect = note;
+    search_hooks.effect = effect_note;
 }

@@ -10,6 +10,8 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+
 #include "history/locking.h"
 #include "search/parts.h"
 
@@ -127,8 +129,7 @@ renumber_effects(const Parts *parts)
         effect->step = parts_at(parts, before, effect->event.moment);
         foreach(cell, parts->later[parts_step(parts, before)])
         {
-            if (parts->begins[lfirst_int(cell)] <= effect->event.moment ||
-                effect->effects == EFFECT_UNDO || effect->effects == EFFECT_ADVISORY)
+            if (parts->begins[lfirst_int(cell)] <= effect->event.moment || effect->is_instant)
                 continue;
 
             EffectEvent *copy = memcpy(palloc(effect->event.size), effect, effect->event.size);
@@ -185,10 +186,21 @@ find_sources(const Parts *parts)
             note_work(parts, sources, statement, statement_moment(statement->parent));
     }
 
-    /* An upsert's look leaves no event unless it meets a row. */
     vector_foreach(const Point, point, history->points)
+    {
+        const Statement *first = point->statement->transaction->first_snapshot;
+        Moment before = point->event->event.moment - 1;
+
+        /* An upsert's look leaves no event unless it meets a row. */
         if (OidIsValid(point->event->upserted))
-            note_work(parts, sources, point->statement, point->event->event.moment - 1);
+            note_work(parts, sources, point->statement, before);
+
+        /* The snapshot under which a statement is analysed can be the transaction's. */
+        if (point->event->kind == POINT_BEFORE_STATEMENT && first &&
+            first->event->isolation >= XACT_REPEATABLE_READ &&
+            parts_step(parts, first->step) == parts_step(parts, point->statement->step))
+            note_work(parts, sources, first, before);
+    }
     return sources;
 }
 

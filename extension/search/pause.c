@@ -2,6 +2,9 @@
  * A point is named by a count within its step, which must come out the same whenever the
  * step meets the same data, in a new backend or in one that has its plans cached.
  *
+ * - Before the first statement, once it has been analysed.  The transaction has its time by
+ *   then.  This point is logged only if the step pauses there.
+ * - After a statement that scans a table has taken its snapshot.
  * - After a statement, nested or not, that has touched a table or taken a lock.  A snapshot
  *   is taken before any hook of its statement, so this is the last stop before the next
  *   one's.  What the planner runs does not count, since a cached plan skips it.  Nor does a
@@ -9,9 +12,9 @@
  * - Before a row is locked or written.  Locking a row and then writing it counts once.  An
  *   upsert comes here after it has looked for a conflict.
  * - Before a call of an advisory lock function.
- *
- * A plain insert is a point only if a lock has been taken since a statement last ended.
- * Otherwise no wait or recheck can tell it from one that comes before or after the pause.
+ * - Before a call of nextval(), clock_timestamp(), or a volatile procedural function.
+ * - After a draw, which is a call of one of those two.
+ * - After a table lock; see tables.c.
  *
  * All of them lie between calls into the access methods, where no lightweight lock is held
  * and an error may be raised.  So a paused backend serves interrupts, and ends with its client.
@@ -19,6 +22,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_proc.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "optimizer/planner.h"
@@ -34,11 +38,12 @@
 #include "hot.h"
 #include "log/writer.h"
 #include "search/builtin.h"
+#include "search/effect.h"
 #include "search/gate.h"
 #include "search/pause.h"
 
 #define SCRATCH_PREFIX "isolate_scratch"
-#define MAX_ADVISORY_FUNCTIONS 32
+#define MAX_REPLACED 32
 
 typedef struct Counts
 {
@@ -47,9 +52,7 @@ typedef struct Counts
     uint64 round;
     int32 step;
 
-    int32 statements;
-    int32 rows;
-    int32 advisory_calls;
+    int32 passed['z' - 'a' + 1]; /* by PointKind */
 
     /* Since the last point after a statement: */
     bool locked;
@@ -60,12 +63,13 @@ typedef struct Counts
 typedef struct Replaced
 {
     Oid function;
+    uint32 effect;
     PGFunction original;
 } Replaced;
 
 static Counts counts;
 static int planning; /* how many planners are at work */
-static Replaced replaced[MAX_ADVISORY_FUNCTIONS];
+static Replaced replaced[MAX_REPLACED];
 static planner_hook_type previous_planner;
 
 static bool
@@ -88,10 +92,9 @@ has_points(void)
 }
 
 static bool
-is_counting(void)
+may_pause(void)
 {
-    if (!has_points() || planning > 0 || !transaction_is_logged() || IsInParallelMode() ||
-        !INTERRUPTS_CAN_BE_PROCESSED())
+    if (!has_points() || planning > 0 || IsInParallelMode() || !INTERRUPTS_CAN_BE_PROCESSED())
         return false;
     if (counts.recording != recording->id || counts.round != recording->round ||
         counts.step != statement_current_step())
@@ -100,10 +103,28 @@ is_counting(void)
 }
 
 static bool
-is_asked_for(const PointEvent *point)
+is_counting(void)
 {
-    for (const char *name = message_pauses; (name = strchr(name, point->kind)); name++)
-        if (strtol(name + 1, NULL, 10) == point->count)
+    return transaction_is_logged() && may_pause();
+}
+
+static int32
+next_count(PointKind kind)
+{
+    return ++counts.passed[kind - 'a'];
+}
+
+int32
+pause_count(PointKind kind)
+{
+    return is_counting() ? next_count(kind) : 0;
+}
+
+bool
+pause_is_asked(PointKind kind, int32 count)
+{
+    for (const char *name = message_pauses; (name = strchr(name, kind)); name++)
+        if (strtol(name + 1, NULL, 10) == count)
             return recording->searching || database_is_scratch();
     return false;
 }
@@ -142,14 +163,33 @@ pause_at(const PointEvent *point)
 static void
 pass(RunningStatement *statement, PointEvent point)
 {
+    point.count = point.count ? point.count : next_count(point.kind);
     point.after_row = counts.locked;
-    point.paused = is_asked_for(&point);
+    point.paused = pause_is_asked(point.kind, point.count);
     if (point.paused)
         pause_at(&point);
     if (!recording->searching)
         return;
     point.statement = statement ? statement_number(statement) : statement_of_message();
     log_write(EVENT_POINT, &point, NULL);
+}
+
+void
+pause_pass(PointKind kind, int32 count)
+{
+    pass(running_statement, (PointEvent){.kind = kind, .count = count});
+}
+
+void
+pause_before_statement(void)
+{
+    if (running_statement || !IsTransactionState() || !transaction_is_recorded() || !may_pause() ||
+        next_count(POINT_BEFORE_STATEMENT) > 1 || !pause_is_asked(POINT_BEFORE_STATEMENT, 1))
+        return;
+
+    /* The part before the pause needs a statement of its own. */
+    (void) statement_of_message();
+    pause_pass(POINT_BEFORE_STATEMENT, 1);
 }
 
 static void
@@ -161,48 +201,75 @@ before_row(Relation table, ItemPointer row, bool speculative)
         return;
     if (!row || statement->counted_table != RelationGetRelid(table) ||
         !ItemPointerEquals(row, &statement->counted_row))
-    {
-        counts.rows++;
-        if (counts.locked || speculative || row)
-            pass(statement,
-                 (PointEvent){.kind = POINT_BEFORE_ROW,
-                              .count = counts.rows,
-                              .upserted = speculative ? RelationGetRelid(table) : InvalidOid});
-    }
+        pass(statement,
+             (PointEvent){.kind = POINT_BEFORE_ROW,
+                          .upserted = speculative ? RelationGetRelid(table) : InvalidOid});
     statement->counted_table = row ? RelationGetRelid(table) : InvalidOid;
     if (row)
         statement->counted_row = *row;
     counts.locked = true;
 }
 
+static void
+before_call(Oid function)
+{
+    if (is_counting() && func_volatile(function) == PROVOLATILE_VOLATILE)
+        pass(running_statement, (PointEvent){.kind = POINT_BEFORE_CALL});
+}
+
 static Datum
-call_advisory(PG_FUNCTION_ARGS)
+call_replaced(PG_FUNCTION_ARGS)
 {
     const Replaced *entry = replaced;
 
-    if (is_counting())
-    {
-        counts.advisory_calls++;
-        pass(running_statement,
-             (PointEvent){.kind = POINT_BEFORE_ADVISORY, .count = counts.advisory_calls});
-        counts.locked = true;
-    }
     while (entry->function != fcinfo->flinfo->fn_oid)
         entry++;
-    return entry->original(fcinfo);
+    if (is_counting())
+    {
+        pass(running_statement,
+             entry->effect == EFFECT_ADVISORY
+                 ? (PointEvent){.kind = POINT_BEFORE_ADVISORY}
+                 : (PointEvent){.kind = POINT_BEFORE_CALL, .draws = entry->effect});
+        counts.locked |= entry->effect == EFFECT_ADVISORY;
+    }
+    effect_note_call(entry->effect, fcinfo);
+
+    Datum result = entry->original(fcinfo);
+
+    if (entry->effect != EFFECT_ADVISORY && is_counting())
+        pass(running_statement, (PointEvent){.kind = POINT_AFTER_DRAW, .draws = entry->effect});
+    return result;
 }
 
 static void
-replace_advisory_functions(void)
+replace_functions(void)
 {
     Replaced *next = replaced;
 
     if (next->original)
         return;
     for (int i = 0; i < fmgr_nbuiltins && next < replaced + lengthof(replaced); i++)
-        if (strstr(fmgr_builtins[i].funcName, "_advisory_"))
-            *next++ = (Replaced){fmgr_builtins[i].foid,
-                                 builtin_replace(fmgr_builtins[i].foid, call_advisory)};
+    {
+        Oid function = fmgr_builtins[i].foid;
+        uint32 effect = effect_of_each_call(function);
+
+        if (effect != 0)
+            *next++ = (Replaced){function, effect, builtin_replace(function, call_replaced)};
+    }
+}
+
+static bool
+has_own_snapshot(const RunningStatement *statement)
+{
+    return !running_statement || running_statement->snapshot != statement->snapshot;
+}
+
+static void
+after_snapshot(RunningStatement *statement, bool has_scans)
+{
+    if (has_scans && !statement->counted && !InNoForceRLSOperation() &&
+        has_own_snapshot(statement) && is_counting())
+        pass(statement, (PointEvent){.kind = POINT_AFTER_SNAPSHOT});
 }
 
 static bool
@@ -235,12 +302,10 @@ after_statement(RunningStatement *statement, bool has_scans)
         return;
     statement->counted = true;
     counts.looked |= has_scans;
-    if (statement->utility
-            ? !is_counted_utility(statement)
-            : !(counts.looked || counts.locked) ||
-                  (running_statement && running_statement->snapshot == statement->snapshot))
+    if (statement->utility ? !is_counted_utility(statement)
+                           : !(counts.looked || counts.locked) || !has_own_snapshot(statement))
         return;
-    pass(statement, (PointEvent){.kind = POINT_AFTER_STATEMENT, .count = ++counts.statements});
+    pass(statement, (PointEvent){.kind = POINT_AFTER_STATEMENT});
     counts.locked = counts.looked = counts.controlled = false;
 }
 
@@ -251,7 +316,7 @@ on_plan(Query *query, const char *text, int options, ParamListInfo parameters)
 
     if (likely(!recording_refresh() || !has_points()))
         return previous_planner(query, text, options, parameters);
-    replace_advisory_functions();
+    replace_functions();
     planning++;
     PG_TRY();
     {
@@ -270,7 +335,9 @@ pause_init(void)
 {
     previous_planner = planner_hook ? planner_hook : standard_planner;
     planner_hook = on_plan;
-    search_hooks.statement_begins = replace_advisory_functions;
+    search_hooks.statement_begins = replace_functions;
+    search_hooks.statement_runs = after_snapshot;
+    search_hooks.before_call = before_call;
     search_hooks.statement_ends = after_statement;
     search_hooks.before_row = before_row;
 }

@@ -11,8 +11,11 @@
  *   nothing was drawn whose order is felt.  To the others, such a statement might as well have
  *   come later, with its commit.  That fails if one of them can tell a wait from coming second,
  *   by a recheck, a 40001, NOWAIT, SKIP LOCKED or a row that is not there yet.
- * - A statement's first lock, unless a number or a time whose order is felt was drawn just
- *   before it.  A transaction draws now() as it begins.
+ * - What follows a snapshot, unless another session's commit matters to it, and the statement
+ *   goes on to do more than read.
+ * - What follows a draw of a number or a time whose order is not felt.
+ * - A statement's first lock, or a call, unless a felt value was drawn before it with no point
+ *   of its own, as by an identity column.  A felt draw is cut off from an earlier lock, though.
  * - Likewise the insert of an upsert, if the table has one key.  On a conflict it looks again.
  * - Rows that no other session touched, unless a key changes in a table that one wrote to.
  * - Of many stretches that run the same SQL on rows that the same other steps touched, all
@@ -26,10 +29,12 @@
 #include "access/xact.h"
 #include "common/hashfn.h"
 
+#include "edges/probe.h"
 #include "history/chains.h"
 #include "history/locking.h"
 #include "history/shape.h"
 #include "search/points.h"
+#include "search/whole.h"
 
 #define FEW_STRETCHES 4
 #define MAX_STRETCHES_FOR_EVERYTHING 16
@@ -63,6 +68,7 @@ typedef struct Survey
     Parts *parts;
     Vector *stretches; /* for each step that has a point */
     int *next_effect;  /* for each step, how far draws_before() has come */
+    bool *drew;        /* and what it has found since the last stretch began */
     Map users;
     uint32 draws;     /* the effects that conflict with their like */
     bool feels_waits; /* some statement can tell a wait from coming second */
@@ -85,14 +91,10 @@ stretch_at(const Survey *survey, int part, Moment moment)
                           : &ignored;
 }
 
-/* Did the step draw what is felt since its last point?  To be asked of each point, in order. */
+/* Did the step draw what is felt in its latest stretch?  To be asked of each point, in order. */
 static bool
 draws_before(Survey *survey, int step, const Point *point)
 {
-    const Statement *first = point->outermost->transaction->statements.items[0];
-    bool draws = (survey->draws & EFFECT_CLOCK) && survey->stretches[step].count == 0 &&
-                 parts_step(survey->parts, first->step) == step;
-
     for (int *i = &survey->next_effect[step]; survey->draws && *i < history->effects.count; ++*i)
     {
         const EffectEvent *effect = history->effects.items[*i];
@@ -101,9 +103,61 @@ draws_before(Survey *survey, int step, const Point *point)
             continue;
         if (effect->event.moment > point->event->event.moment)
             break;
-        draws |= (effect->effects & survey->draws) != 0;
+        survey->drew[step] |= (effect->effects & survey->draws) != 0;
     }
-    return draws;
+    return survey->drew[step];
+}
+
+/* A scan that locks its rows follows them to their latest versions, so only a new match counts. */
+static bool
+can_go_stale(const Read *scan)
+{
+    bool follows = scan->event->locking != LOCKING_NONE;
+
+    if (follows && scan_is_by_key(scan))
+        return false;
+    vector_foreach(const Watch, watch, scan->probe->watches)
+        vector_foreach(const Effect, effect, watch->committed)
+            if (effect->write->transaction->session != scan->statement->transaction->session &&
+                !(follows && effect->before == TRUTH_YES))
+                return true;
+    return false;
+}
+
+static bool
+snapshot_can_go_stale(const Statement *statement)
+{
+    if (statement->event->isolation >= XACT_REPEATABLE_READ &&
+        statement != statement->transaction->first_snapshot)
+        return false;
+    vector_foreach(const Read, scan, statement->reads)
+        if (can_go_stale(scan))
+            return true;
+    return false;
+}
+
+static bool
+begins_stretch(Survey *survey, int step, const Point *point, const Table *upserted)
+{
+    const PointEvent *event = point->event;
+    bool drew = draws_before(survey, step, point);
+
+    switch (event->kind)
+    {
+        case POINT_AFTER_SNAPSHOT:
+            return snapshot_can_go_stale(point->statement);
+        case POINT_AFTER_DRAW:
+            return (event->draws & survey->draws) != 0;
+        case POINT_BEFORE_CALL:
+            return event->draws ? (event->draws & survey->draws) && (drew || event->after_row)
+                                : drew;
+        case POINT_BEFORE_ROW:
+        case POINT_BEFORE_ADVISORY:
+            return drew || event->after_row ||
+                   (OidIsValid(event->upserted) && (!upserted || upserted->shape->keys.count > 1));
+        default:
+            return true;
+    }
 }
 
 /* Returns whether the point begins one. */
@@ -114,21 +168,22 @@ add_stretch(Survey *survey, const Point *point)
     int step = parts_step(survey->parts, point->outermost->step);
     const Table *upserted = map_get(&history->tables, event->upserted, 0);
 
-    if (step == 0 ||
-        !(draws_before(survey, step, point) || event->kind == POINT_AFTER_STATEMENT ||
-          event->after_row || event->paused ||
-          (OidIsValid(event->upserted) && (!upserted || upserted->shape->keys.count > 1))))
+    if (step == 0 || !(begins_stretch(survey, step, point, upserted) || event->paused))
         return false;
 
     Stretch *stretch = keep(Stretch);
+    bool locks = event->kind == POINT_BEFORE_ADVISORY || event->kind == POINT_AFTER_TABLE;
 
     if (survey->stretches[step].count == 0)
         vector_push(&survey->stretches[step], keep(Stretch));
 
+    /* An identity column's draw is noted before its statement runs. */
+    survey->drew[step] &= event->kind == POINT_AFTER_SNAPSHOT;
+
     /* A step that fails or waits at a row leaves no write to show for it. */
     *stretch = (Stretch){point, event->event.moment, event->kind,
-                         .works = event->kind != POINT_AFTER_STATEMENT,
-                         .matters = event->kind != POINT_BEFORE_ROW || upserted};
+                         .works = locks || event->kind == POINT_BEFORE_ROW,
+                         .matters = locks || event->kind == POINT_AFTER_STATEMENT || upserted};
     ((Stretch *) vector_last(&survey->stretches[step]))->looks |= upserted != NULL;
     vector_push(&survey->stretches[step], stretch);
     return true;
@@ -255,7 +310,8 @@ survey_run(Survey *survey)
 
     vector_foreach(const Point, point, history->points)
         if (add_stretch(survey, point))
-            has_row_points |= point->event->kind == POINT_BEFORE_ROW || point->statement->parent;
+            has_row_points |=
+                point->event->kind != POINT_AFTER_STATEMENT || point->statement->parent;
     vector_foreach(const EffectEvent, event, history->effects)
         if (event->effects & EFFECT_ADVISORY)
             advised = bms_add_member(advised, parts_step(survey->parts, event->step));
@@ -269,17 +325,18 @@ survey_run(Survey *survey)
              bms_is_member(step, advised)))
             stretch->commit = transaction->end;
     }
-    vector_foreach(const Statement, statement, history->statements)
-        survey_statement(survey, statement);
     vector_foreach(const EffectEvent, event, history->effects)
     {
         Stretch *stretch = stretch_at(survey, event->step, event->event.moment);
         bool is_felt = event->effects & (EFFECT_OPAQUE | EFFECT_ADVISORY | survey->draws);
 
         stretch->works |= is_felt || (event->effects & EFFECT_UNDO);
+        stretch->matters |= is_felt && event->is_instant;
         stretch->looks |= is_felt;
         survey->feels_waits |= (event->effects & EFFECT_IMPATIENT) != 0;
     }
+    vector_foreach(const Statement, statement, history->statements)
+        survey_statement(survey, statement);
     for (int pass = 0; has_row_points && pass < 2; pass++)
         vector_foreach(const Transaction, transaction, history->transactions)
             survey_rows(survey, transaction, pass == 0);
@@ -297,10 +354,10 @@ choose_stretches(const Survey *survey, const Vector *stretches, Splitting splitt
         bool is_last = stretch_index == stretches->count - 1;
 
         if (stretch->point)
-            stretch->is_cut =
-                stretch->works || !is_last
-                    ? stretch->matters || stretch->commit != 0 || splitting == SPLIT_EVERYTHING
-                    : stretch->commit != 0 && (looked || survey->feels_waits);
+            stretch->is_cut = stretch->works || !is_last
+                                  ? stretch->matters || stretch->commit != 0 ||
+                                        (stretch->works && splitting == SPLIT_EVERYTHING)
+                                  : stretch->commit != 0 && (looked || survey->feels_waits);
         if (stretch->point && stretch->point->event->kind == POINT_AFTER_STATEMENT)
             looked = false;
         looked |= stretch->looks;
@@ -349,19 +406,6 @@ cut_step(Survey *survey, const Vector *stretches, Splitting splitting)
     return any;
 }
 
-static bool
-is_wanted(const Survey *survey, const Conflicts *conflicts, int part, Splitting splitting)
-{
-    const char *kinds = &conflicts->kinds[(part - 1) * conflicts->nsteps];
-
-    for (int other = 1; other <= conflicts->nsteps; other++)
-        if (kinds[other - 1] != CONFLICT_NONE &&
-            conflicts->steps[other].session != conflicts->steps[part].session)
-            return true;
-    return (conflicts->steps[part].effects & survey->draws) ||
-           (splitting == SPLIT_COMMITS && conflicts->steps[part].commits_write);
-}
-
 /* An INSERT is not paused before its foreign key locks a row, since it might as well come later. */
 static void
 report_step(StringInfo out, const Survey *survey, int step, const Conflicts *conflicts,
@@ -377,9 +421,8 @@ report_step(StringInfo out, const Survey *survey, int step, const Conflicts *con
         const PointEvent *point = stretch->point ? stretch->point->event : NULL;
 
         if (!point || stretch->is_cut || point->paused)
-            wanted = splitting == SPLIT_EVERYTHING ||
-                     is_wanted(survey, conflicts, parts_at(survey->parts, step, stretch->begins),
-                               splitting);
+            wanted = part_is_wanted(conflicts, parts_at(survey->parts, step, stretch->begins),
+                                    splitting, survey->draws);
         if (point && stretch->is_cut && wanted &&
             (claimed || !is_for_foreign_key(stretch->point->statement) ||
              splitting == SPLIT_EVERYTHING))
@@ -391,7 +434,7 @@ report_step(StringInfo out, const Survey *survey, int step, const Conflicts *con
     if (passed_over)
         appendStringInfo(out, "%d%c0 ", step, POINTS_PASSED_OVER);
     if (after_commit)
-        appendStringInfo(out, "%d%c0 ", step, POINT_MISSING);
+        appendStringInfo(out, "%d%c0 ", step, NO_POINT_AFTER_COMMIT);
 }
 
 static Splitting
@@ -406,7 +449,7 @@ void
 points_report(StringInfo out, Parts *parts, Splitting splitting, int ordered)
 {
     Survey survey = {parts, palloc0((parts->nsteps + 1) * sizeof(Vector)),
-                     palloc0((parts->nsteps + 1) * sizeof(int)),
+                     palloc0((parts->nsteps + 1) * sizeof(int)), palloc0(parts->nsteps + 1),
                      .draws = (ordered & DRAW_NUMBER ? EFFECT_SEQUENCE : 0) |
                               (ordered & DRAW_TIME ? EFFECT_CLOCK : 0)};
     bool any = false;
@@ -414,13 +457,18 @@ points_report(StringInfo out, Parts *parts, Splitting splitting, int ordered)
     if (splitting == SPLIT_NOTHING)
         return;
     survey_run(&survey);
+
+    Bitmapset *timed = ordered & DRAW_TIME ? whole_find_timed(parts) : NULL;
+
     for (int step = 1; step <= parts->nsteps; step++)
         any |= cut_step(&survey, &survey.stretches[step],
                         splitting_of(&survey.stretches[step], splitting));
 
-    const Conflicts *conflicts = any ? parts_find_conflicts(parts) : NULL;
+    const Conflicts *conflicts = any || timed ? parts_find_conflicts(parts) : NULL;
 
     for (int step = 1; any && step <= parts->nsteps; step++)
         report_step(out, &survey, step, conflicts,
                     splitting_of(&survey.stretches[step], splitting));
+    whole_report_starts(out, parts, timed, conflicts, splitting, survey.draws);
+    whole_report_tables(out, parts);
 }

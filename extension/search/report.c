@@ -29,6 +29,7 @@
 #include "search/clock.h"
 #include "search/effect.h"
 #include "search/flow.h"
+#include "search/pause.h"
 #include "search/report.h"
 #include "search/seed.h"
 
@@ -103,7 +104,11 @@ on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
         return;
     if (reads_start_time((Node *) root->parse, NULL) ||
         reads_start_time((Node *) root->append_rel_list, NULL))
+    {
         report(EFFECT_START_TIME);
+        if (reports_flows())
+            effect_note(EFFECT_START_TIME);
+    }
     if ((LockTimeout > 0 || StatementTimeout > 0) && transaction_is_recorded())
         report(EFFECT_IMPATIENT);
 }
@@ -173,6 +178,7 @@ on_analyze(ParseState *state, Query *query, JumbleState *jumble)
 {
     if (previous_analyze)
         previous_analyze(state, query, jumble);
+    pause_before_statement();
     if (query->utilityStmt)
         report_utility(query->utilityStmt);
     if (query->utilityStmt && reports_flows())
