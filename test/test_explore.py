@@ -189,7 +189,7 @@ def test_invariant_sees_every_state_on_the_way(isolate):
 def test_ddl_is_explored_on_fresh_schemas(isolate):
     text = scenario(["ALTER TABLE t ADD extra int DEFAULT 7"], ["SELECT * FROM t WHERE id = 1"])
     search = explore(isolate, text, status=0)
-    assert (search["runs"], search["outcomes"]) == (2, 2)
+    assert (search["runs"], search["outcomes"]) == (5, 2)
 
 
 def test_session_state_does_not_reach_the_next_run(isolate):
