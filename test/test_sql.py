@@ -99,7 +99,7 @@ def test_search_starts_over_if_only_a_later_order_reads_the_clock(isolate):
                                          ("current_setting('application' || '_name')", 2)])
 def test_sessions_are_identical_unless_they_ask_who_they_are(isolate, value, runs):
     update = [f"UPDATE t SET s = {value}"]
-    assert explore(isolate, scenario(update, update))["runs"] == runs
+    assert explore(isolate, scenario(update, update), "--whole-statements")["runs"] == runs
 
 
 @pytest.mark.parametrize("sql, is_kept", [
