@@ -140,9 +140,9 @@ isolate_findings(PG_FUNCTION_ARGS)
     List *findings = list_concat(analysis_findings(true), analysis_findings(false));
     List *standing_in = examples();
 
+    findings = list_concat(findings, first_of_each_pattern(sessions_notes()));
     result_begin(&result, fcinfo);
-    foreach_ptr(const Finding, finding,
-                list_concat(findings, first_of_each_pattern(sessions_notes())))
+    foreach_ptr(const Finding, finding, findings)
         put_finding(&result, finding_summary(finding));
     foreach_ptr(const Example, example, standing_in)
         if (example->finding)
