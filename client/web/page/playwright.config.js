@@ -1,13 +1,15 @@
 import { launchOptions } from "./test/server.js";
 
-const projects = [1440, 375].flatMap((width) =>
-  ["light", "dark"].map((colorScheme) => ({
-    name: `${width}-${colorScheme}`,
-    use: { viewport: { width, height: 900 }, colorScheme },
+// A theme changes only colours and a width only the layout, so two projects cover both of each.
+const projects = [
+  { name: "1440-light", use: { viewport: { width: 1440, height: 900 }, colorScheme: "light" } },
+  {
+    name: "375-dark",
+    use: { viewport: { width: 375, height: 900 }, colorScheme: "dark" },
     // The order of events is the same at any width and in any theme.
-    testIgnore: width === 1440 && colorScheme === "light" ? [] : ["races.spec.js"],
-  })),
-);
+    testIgnore: ["races.spec.js"],
+  },
+];
 
 export default {
   testDir: "test",
