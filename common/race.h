@@ -22,7 +22,8 @@ typedef enum EntryFlag
     ENTRY_WAITED = 1 << 1,
     ENTRY_OVERLAPPED = 1 << 2, /* it began while another of its side was running or held */
     ENTRY_LASTING = 1 << 3,    /* it cannot be undone; unless the turn is real, it was refused */
-    ENTRY_MANY_ROWS = 1 << 4   /* one plan wrote several */
+    ENTRY_MANY_ROWS = 1 << 4,  /* one plan wrote several */
+    ENTRY_STRANGER = 1 << 5    /* see extension/race/client.h */
 } EntryFlag;
 
 /* The SQLSTATE of an undo that finds another session's write in its way. */

@@ -55,13 +55,14 @@ show_progress(const RaceResult *result, gpointer invocation)
 }
 
 static gboolean
-clean_up(const Invocation *invocation, GError **error)
+clean_up(Invocation *invocation, GError **error)
 {
     gboolean found;
 
     if (invocation->arguments[0] != NULL)
         return status_fail(error, STATUS_BAD_INPUT, "--cleanup takes no command");
-    if (!racer_clean_up(invocation->options.server.dbname, &found, error))
+    if (!racer_clean_up(invocation->options.server.dbname,
+                        &(RaceOptions){.tell = tell, .data = invocation}, &found, error))
         return FALSE;
     output_tell(found ? "cleaned up after a race that was killed" : "nothing to clean up");
     return TRUE;
@@ -70,7 +71,7 @@ clean_up(const Invocation *invocation, GError **error)
 static gboolean
 clean_up_quietly(const OpsOptions *options, gboolean *found, GError **error)
 {
-    return racer_clean_up(options->server.dbname, found, error);
+    return racer_clean_up(options->server.dbname, &(RaceOptions){0}, found, error);
 }
 
 static void

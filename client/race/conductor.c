@@ -1,20 +1,10 @@
-/*
- * All that an undo needs is in the schema isolate_race, and changes in the same transaction
- * as the rows do.  So whenever this process dies, the database says what is left to do.
- *
- * "log" has the rows of the run in hand, under the numbers of their entries, which are
- * negative for a real request.  "kept" has those of real requests, and of the last two runs.
- */
 #include "race/conductor.h"
 
 #include "containers.h"
 #include "engine/postgres/connection.h"
+#include "race/ledger.h"
 #include "record/recorder.h"
 #include "replay/outcome.h"
-
-#define SQLSTATE_DUPLICATE_KEY "23505"
-#define SQLSTATE_EXCLUSION "23P01"
-#define SQLSTATE_FOREIGN_KEY "23503"
 
 /* clang-format off */
 #define DECLARE(name, signature) \
@@ -22,7 +12,7 @@
 
 /*
  * Whoever could write to the log could have a superuser write any row.  So default privileges
- * are taken back, and row security keeps out pg_read_all_data and pg_write_all_data.
+ * are taken back.
  */
 static const char installation[] =
     "CREATE SCHEMA isolate_race;"
@@ -31,13 +21,6 @@ static const char installation[] =
     " FOR other IN SELECT grantee FROM pg_namespace, aclexplode(nspacl)"
     "  WHERE nspname = 'isolate_race' AND grantee <> nspowner"
     " LOOP EXECUTE format('REVOKE ALL ON SCHEMA isolate_race FROM %s', other); END LOOP; END$$;"
-    "CREATE TABLE isolate_race.log"
-    " (entry int, relation oid, layout int, sign int, location tid, image bytea);"
-    "CREATE TABLE isolate_race.kept (batch int, undone boolean, LIKE isolate_race.log);"
-    "CREATE INDEX ON isolate_race.kept (batch);"
-    "CREATE INDEX ON isolate_race.kept (batch) WHERE undone;"
-    "ALTER TABLE isolate_race.log REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
-    "ALTER TABLE isolate_race.kept REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
     DECLARE("begin", "(regclass) RETURNS void")
     DECLARE("end", "() RETURNS void")
     DECLARE("record", "() RETURNS void")
@@ -45,32 +28,17 @@ static const char installation[] =
     DECLARE("observe", "(int) RETURNS text")
     DECLARE("stop", "() RETURNS void")
     DECLARE("pass", "(bigint) RETURNS void")
+    DECLARE("probe", "(bigint, int) RETURNS void")
+    DECLARE("command", "(int) RETURNS void")
     DECLARE("entries", "() RETURNS TABLE (number bigint, side bigint, pid bigint, first bigint,"
-            " last bigint, flags bigint, shape bigint, sql text, parameters text, state text,"
-            " read text, written text)")
+            " last bigint, flags bigint, shape bigint, client bigint, sql text, parameters text,"
+            " state text, read text, written text)")
     DECLARE("analyse", "(int) RETURNS text")
     DECLARE("sequences", "(text) RETURNS void")
     DECLARE("share", "(oid) RETURNS void")
     DECLARE("draws", "() RETURNS text")
     DECLARE("cells", "(oid, int, bytea) RETURNS TABLE (tab text, col text, key boolean, value text)")
-    DECLARE("change", "(oid, int, bytea, tid, bigint) RETURNS void");
-
-/*
- * Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys.
- * Each comes again at the end with a count of 0, which checks that nothing refers to the row.
- */
-#define APPLY(direction) \
-    " SELECT isolate_race.change(relation, layout, image, location, n * applies) FROM" \
-    " (SELECT relation, layout, image, applies, " direction "sum(sign) n," \
-    "         max(location) FILTER (WHERE " direction "sign < 0) location" \
-    "  FROM records, (VALUES (1), (0)) pass (applies)" \
-    "  GROUP BY 1, 2, 3, 4 HAVING applies * sum(sign) <> 0 OR " direction "sum(sign) < 0" \
-    "  ORDER BY applies DESC, " direction "sum(sign) > 0, min(records.location)) net"
-
-static const char undo_run[] =
-    "WITH records AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
-    " older AS (DELETE FROM isolate_race.kept WHERE batch = $1),"
-    " saved AS (INSERT INTO isolate_race.kept SELECT $1, false, * FROM records)" APPLY("-");
+    DECLARE("change", "(oid, int, bytea, tid, bigint) RETURNS tid");
 
 static const char read_rows[] =
     "SELECT n, place, tab, col, key, value FROM"
@@ -112,137 +80,19 @@ conductor_open(const Connection *observer, GError **error)
         connection_open_uninterruptible(connection_conninfo(observer), error);
 
     if (conductor == NULL || !stand_aside(conductor, error) ||
-        !connection_execute(conductor, error, "%s", installation) ||
-        !connection_execute(
-            conductor, error,
-            "SET synchronous_commit = off; SELECT isolate_race.begin('isolate_race.log')"))
+        !connection_execute(conductor, error, "BEGIN; %s", installation) ||
+        !ledger_create(conductor, error) ||
+        !connection_execute(conductor, error,
+                            "COMMIT; SET synchronous_commit = off;"
+                            "SELECT isolate_race.begin('isolate_race.log')"))
         return NULL;
     return g_steal_pointer(&conductor);
 }
 
-static gboolean
-met_another_write(const Connection *conductor)
-{
-    return conductor->reply != NULL && conductor->reply->sqlstate != NULL &&
-           g_strv_contains(NAMES(SQLSTATE_ROW_CHANGED, SQLSTATE_DUPLICATE_KEY, SQLSTATE_EXCLUSION,
-                                 SQLSTATE_FOREIGN_KEY),
-                           conductor->reply->sqlstate);
-}
-
-static const char *
-batch_of(guint run)
-{
-    return run % 2 == 0 ? "-1" : "-2";
-}
-
-/* Sets *given_up if the rows are to stay as they are; after any other failure, one can retry. */
-static gboolean
-undo(Connection *conductor, guint run, gboolean *given_up, GError **error)
-{
-    if (call(conductor, undo_run, batch_of(run), error))
-        return TRUE;
-    *given_up = met_another_write(conductor);
-    conductor_sequences(conductor, "forget", NULL);
-    if (*given_up)
-    {
-        g_prefix_error(error, "the last run's writes stay in the database, since undoing them "
-                              "would touch another session's: ");
-        connection_execute(conductor, NULL, "DELETE FROM isolate_race.log");
-    }
-    return FALSE;
-}
-
 gboolean
-conductor_undo_run(Connection *conductor, guint run, GError **error)
+conductor_close(Connection *conductor, GPtrArray *notes, GError **error)
 {
-    gboolean given_up;
-
-    return undo(conductor, run, &given_up, error);
-}
-
-gboolean
-conductor_put_back(Connection *conductor, guint run, int entry, GError **error)
-{
-    if (connection_execute(conductor, error,
-                           "SELECT isolate_race.share(relation) FROM isolate_race.kept"
-                           " WHERE batch = %s AND entry = %d;"
-                           "WITH records AS (DELETE FROM isolate_race.kept"
-                           " WHERE batch = %s AND entry = %d RETURNING *)" APPLY(""),
-                           batch_of(run), entry, batch_of(run), entry))
-        return TRUE;
-
-    /* It was made on top of a request's write, so it can only come back with the whole run. */
-    gboolean is_back = met_another_write(conductor) &&
-                       conductor_sequences(conductor, "forget", NULL) &&
-                       connection_execute(conductor, NULL,
-                                          "WITH records AS (DELETE FROM isolate_race.kept"
-                                          " WHERE batch = %s RETURNING *)" APPLY(""),
-                                          batch_of(run));
-
-    g_prefix_error(
-        error, "%s: ",
-        is_back ? "a run's writes stay in the database, since another session's rests on them"
-                : "another session's write was undone, and could not be put back");
-    return FALSE;
-}
-
-gboolean
-conductor_keep_real(Connection *conductor, guint request, GError **error)
-{
-    return connection_execute(conductor, error,
-                              "WITH records AS (DELETE FROM isolate_race.log RETURNING *)"
-                              " INSERT INTO isolate_race.kept SELECT %u, false, * FROM records",
-                              request);
-}
-
-gboolean
-conductor_undo_real(Connection *conductor, guint request, GError **error)
-{
-    return connection_execute(conductor, error,
-                              "WITH records AS (UPDATE isolate_race.kept SET undone = true"
-                              " WHERE batch >= %u AND NOT undone RETURNING *)" APPLY("-"),
-                              request);
-}
-
-gboolean
-conductor_redo_real(Connection *conductor, GError **error)
-{
-    if (connection_execute(conductor, error,
-                           "WITH records AS (UPDATE isolate_race.kept SET undone = false"
-                           " WHERE undone RETURNING *)" APPLY("")))
-        return TRUE;
-    g_prefix_error(error, "the rows of a real request could not be put back, and wait in the "
-                          "schema isolate_race until it is dropped: ");
-    return FALSE;
-}
-
-/* The lock waits for an undo that a dead client had sent. */
-static gboolean
-finish(Connection *connection, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    gboolean given_up = FALSE;
-
-    if (!conductor_stop(connection, error) ||
-        !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT"))
-        return FALSE;
-    if ((undo(connection, 0, &given_up, &failure) || given_up) &&
-        (!conductor_redo_real(connection, error) ||
-         !connection_execute(connection, error,
-                             "SET LOCAL synchronous_commit = local;"
-                             "SELECT isolate_race.sequences('rewind'); SELECT isolate_race.end();"
-                             "DROP SCHEMA isolate_race CASCADE")))
-        return FALSE;
-    if (failure == NULL)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return FALSE;
-}
-
-gboolean
-conductor_close(Connection *conductor, GError **error)
-{
-    gboolean ok = finish(conductor, error);
+    gboolean ok = ledger_finish(conductor, notes, error);
 
     if (ok)
         connection_await_exit(conductor, NULL);
@@ -252,7 +102,7 @@ conductor_close(Connection *conductor, GError **error)
 
 /* A schema that anyone else owns is not ours, and its functions must not be called. */
 gboolean
-conductor_clean_up(const char *dbname, gboolean *found, GError **error)
+conductor_clean_up(const char *dbname, gboolean *found, GPtrArray *notes, GError **error)
 {
     g_autoptr(Connection) rescuer = recorder_connect_rescuer(dbname, error);
     g_autofree char *count =
@@ -264,23 +114,24 @@ conductor_clean_up(const char *dbname, gboolean *found, GError **error)
             : NULL;
 
     *found = count != NULL && *count != '0';
-    return count != NULL && (!*found || (stand_aside(rescuer, error) && finish(rescuer, error))) &&
+    return count != NULL &&
+           (!*found || (stand_aside(rescuer, error) && ledger_finish(rescuer, notes, error))) &&
            connection_await_exit(rescuer, error);
 }
 
 gboolean
-conductor_close_anew(Connection *observer, const char *dbname)
+conductor_close_anew(Connection *observer, const char *dbname, GPtrArray *notes)
 {
     gboolean found;
 
     if (connection_is_lost(observer))
-        return conductor_clean_up(dbname, &found, NULL) && found;
+        return conductor_clean_up(dbname, &found, notes, NULL) && found;
 
     g_autoptr(Connection) other =
         connection_open_uninterruptible(connection_conninfo(observer), NULL);
 
     return other != NULL && stand_aside(other, NULL) &&
-           conductor_close(g_steal_pointer(&other), NULL);
+           conductor_close(g_steal_pointer(&other), notes, NULL);
 }
 
 gboolean
@@ -318,6 +169,22 @@ conductor_pass(Connection *conductor, gint64 shape, GError **error)
 {
     return connection_execute(conductor, error, "SELECT isolate_race.pass('%" G_GINT64_FORMAT "')",
                               shape);
+}
+
+gboolean
+conductor_probe(Connection *conductor, gint64 shape, GTimeSpan span, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "SELECT isolate_race.probe('%" G_GINT64_FORMAT "', %d)", shape,
+                              (int) (span / G_TIME_SPAN_MILLISECOND) + 1);
+}
+
+gboolean
+conductor_note_command(Connection *conductor, int group, GError **error)
+{
+    g_autofree char *argument = g_strdup_printf("%d", group);
+
+    return call(conductor, "SELECT isolate_race.command($1)", argument, error);
 }
 
 gboolean
@@ -375,7 +242,7 @@ conductor_take_entries(Connection *conductor, GError **error)
     ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
     {
         char **cells = (char **) row->pdata;
-        gint64 numbers[7];
+        gint64 numbers[8];
 
         for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
             numbers[i] = g_ascii_strtoll(*cells++, NULL, 10);
@@ -387,6 +254,7 @@ conductor_take_entries(Connection *conductor, GError **error)
                        numbers[4],
                        numbers[5],
                        numbers[6],
+                       numbers[7],
                        g_strdup(cells[0]),
                        unless_empty(cells[1]),
                        unless_empty(cells[2]),

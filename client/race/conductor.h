@@ -1,7 +1,7 @@
 /*
  * conductor.h
- *    The connection through which the extension is told whose turn it is, and to undo what
- *    was written.  An interrupt does not end its calls, so a run can always be undone.
+ *    The connection through which the extension is told whose turn it is, and says what was
+ *    done.  An interrupt does not end its calls, so a run can always be undone.
  */
 #ifndef ISOLATE_RACE_CONDUCTOR_H
 #define ISOLATE_RACE_CONDUCTOR_H
@@ -18,8 +18,9 @@ typedef struct Entry
     int pid;
     int first_turn; /* from 1; 0 in a run without turns */
     int last_turn;
-    guint flags;  /* EntryFlag */
-    gint64 shape; /* the same for the same SQL with other values */
+    guint flags;   /* EntryFlag */
+    gint64 shape;  /* the same for the same SQL with other values */
+    gint64 client; /* see extension/race/client.h */
     char *sql;
     char *parameters; /* these two may be NULL */
     char *sqlstate;
@@ -51,12 +52,13 @@ typedef struct Census
 /* The observer holds record's lock, and has loaded the library. */
 extern Connection *conductor_open(const Connection *observer, GError **error);
 
-/* Undoes the last run, redoes real requests, and drops all that was made.  Frees the connection. */
-extern gboolean conductor_close(Connection *conductor, GError **error);
+/* Calls ledger_finish(), and frees the connection. */
+extern gboolean conductor_close(Connection *conductor, GPtrArray *notes, GError **error);
 
 /* Likewise on a new connection, after that has failed; and for a client that died. */
-extern gboolean conductor_close_anew(Connection *observer, const char *dbname);
-extern gboolean conductor_clean_up(const char *dbname, gboolean *found, GError **error);
+extern gboolean conductor_close_anew(Connection *observer, const char *dbname, GPtrArray *notes);
+extern gboolean conductor_clean_up(const char *dbname, gboolean *found, GPtrArray *notes,
+                                   GError **error);
 
 /* Lets that side go on.  The mode is of TurnMode bits; without TURN_HOLDS, all go on. */
 extern gboolean conductor_steer(Connection *conductor, int side, guint turn, guint mode,
@@ -70,6 +72,13 @@ extern gboolean conductor_stop(Connection *conductor, GError **error);
 /* From now on, statements of this shape are no request's. */
 extern gboolean conductor_pass(Connection *conductor, gint64 shape, GError **error);
 
+/* For so long, such a statement's transaction is held at its end while a request has the turn. */
+extern gboolean conductor_probe(Connection *conductor, gint64 shape, GTimeSpan span,
+                                GError **error);
+
+/* The processes of this group are a command's. */
+extern gboolean conductor_note_command(Connection *conductor, int group, GError **error);
+
 /* New arrays: of Entry since the last call; of the run's WrittenRow; of its Draw. */
 extern GPtrArray *conductor_take_entries(Connection *conductor, GError **error);
 extern GPtrArray *conductor_read_rows(Connection *conductor, GError **error);
@@ -79,17 +88,8 @@ extern GArray *conductor_read_draws(Connection *conductor, GError **error);
 extern gboolean conductor_record(Connection *conductor, GError **error);
 extern GStrv conductor_analyse(Connection *conductor, guint turns, GError **error);
 
-/* "mark", "move away", "rewind" or "forget"; see extension/race/sequence.h. */
+/* "mark", "move away", "rewind" or "restore"; see extension/race/sequence.h. */
 extern gboolean conductor_sequences(Connection *conductor, const char *action, GError **error);
-
-/* Runs are counted from 0.  Of the last two, an entry's writes can be put back for good. */
-extern gboolean conductor_undo_run(Connection *conductor, guint run, GError **error);
-extern gboolean conductor_put_back(Connection *conductor, guint run, int entry, GError **error);
-
-/* Real requests are counted from 1.  Undoing takes in all from that one on. */
-extern gboolean conductor_keep_real(Connection *conductor, guint request, GError **error);
-extern gboolean conductor_undo_real(Connection *conductor, guint request, GError **error);
-extern gboolean conductor_redo_real(Connection *conductor, GError **error);
 
 /* Is a table in both lists? */
 extern gboolean tables_meet(GStrv a, GStrv b);

@@ -1,43 +1,74 @@
 /*
- * A statement that begins during a request's turn is taken for the request's.  That is wrong
- * in two ways.  A poller's statements also come while nothing is sent, so their shapes are
- * learnt then and let through.  Anyone else's write comes by chance, so it does not come
- * again when the order is repeated: a shape that writes counts as a request's only once it has.
- * A write that does not recur is put back, unless the application itself behaved differently.
+ * A statement that begins during a request's turn is taken for the request's, and undone.  One
+ * rule decides whether it stays so: a request's writes come again, statement for statement, when
+ * its order is repeated, and never while nothing is sent.  So a run is vouched for only once two
+ * runs of one order have made just its writes, and any later run of that order can refute them.
+ *
+ * A write that is not repeated is put back if the requests did all else as before, or if it came
+ * from a client that did nothing else for them.  Otherwise it may well be a request's that a cache
+ * has since spared.  Then it stays undone, the ledger saves it, and the pair has no verdict.
+ *
+ * A statement that comes while nothing is sent is a poller's, and is let through from then on.
+ * Whether a request sends it too is learnt by holding it, and seeing whether the request waits.
  */
 #include "race/owners.h"
 
 #include "containers.h"
 #include "engine/interrupt.h"
+#include "race/ledger.h"
+#include "race/runs.h"
 
 #define MAX_REPEATS 3
 #define NAP (20 * G_TIME_SPAN_MILLISECOND)
+#define LONG_LISTENING (2200 * G_TIME_SPAN_MILLISECOND)
 #define QUOTED_SQL 100
 
+typedef enum Habit
+{
+    HABIT_SEEN,  /* it wrote unasked once, which a request's late work could have */
+    HABIT_ONCE,  /* it has been put back */
+    HABIT_POLLS, /* it is let through */
+    HABIT_SHARED /* the requests send it too, so it is not */
+} Habit;
+
+/* A statement of another session's. */
 typedef struct Poller
 {
+    Habit habit;
+    gint64 shape;
+    gint64 client; /* 0 if it is not known */
     char *sql;
+    GStrv read;
     GStrv written;
-    int pid; /* of the connection on which it was first seen */
 } Poller;
 
 struct Owners
 {
     Connection *conductor;
-    GHashTable *own;      /* a set of shapes */
-    GHashTable *suspects; /* those that have once been another session's */
-    GHashTable *pollers;  /* Poller, by shape */
-    GHashTable *pids;     /* a set, of the connections that have served the requests */
-    guint runs;
+    GHashTable *own;     /* a set of shapes */
+    GHashTable *pollers; /* Poller, by shape */
+    GTimeSpan listened;  /* at the longest */
+    guint next_run;
+
+    /* Of the pair in hand: */
+    RaceResult *result;
+    GPtrArray *runs;        /* Run */
+    GHashTable *proved;     /* a set of what run_writes() gives */
+    gboolean is_stale;      /* a statement has become a poller's since the runs were swept */
+    gboolean is_suspicious; /* so that one write which comes unasked makes a poller */
+    const char *stop;       /* why the database is no longer as the pair began; or NULL */
 };
 
-#define KEY(entry) GSIZE_TO_POINTER((entry)->shape)
+#define KEY(number) GSIZE_TO_POINTER(number)
 
 static void
-poller_free(gpointer poller)
+poller_free(gpointer data)
 {
-    g_free(((Poller *) poller)->sql);
-    g_strfreev(((Poller *) poller)->written);
+    Poller *poller = data;
+
+    g_free(poller->sql);
+    g_strfreev(poller->read);
+    g_strfreev(poller->written);
     g_free(poller);
 }
 
@@ -45,9 +76,9 @@ Owners *
 owners_new(Connection *conductor)
 {
     return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL),
-                               g_hash_table_new(NULL, NULL),
-                               .pollers = g_hash_table_new_full(NULL, NULL, NULL, poller_free),
-                               .pids = g_hash_table_new(NULL, NULL)},
+                               g_hash_table_new_full(NULL, NULL, NULL, poller_free),
+                               .runs = g_ptr_array_new_with_free_func((GDestroyNotify) run_free),
+                               .proved = g_hash_table_new(NULL, NULL)},
                      sizeof(Owners));
 }
 
@@ -55,66 +86,65 @@ void
 owners_free(Owners *owners)
 {
     g_hash_table_unref(owners->own);
-    g_hash_table_unref(owners->suspects);
     g_hash_table_unref(owners->pollers);
-    g_hash_table_unref(owners->pids);
+    g_ptr_array_unref(owners->runs);
+    g_hash_table_unref(owners->proved);
     g_free(owners);
 }
 
 static gboolean
-writes(const Entry *entry)
+add_poller(Owners *owners, const Entry *entry, Habit habit, gint64 client, GError **error)
 {
-    return entry->written[0] != NULL;
-}
+    Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry->shape));
 
-/* A COMMIT has one shape for everybody, and follows its transaction. */
-static gboolean
-names_table(const Entry *entry)
-{
-    return entry->read[0] != NULL || writes(entry);
-}
-
-static gboolean
-let_through(Owners *owners, const Entry *entry, GError **error)
-{
-    Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry));
-    gboolean is_new = poller == NULL;
-
-    if (is_new)
+    if (poller == NULL)
     {
-        g_hash_table_insert(owners->pollers, KEY(entry), poller = g_new0(Poller, 1));
-        poller->sql = g_strdup(entry->sql);
-        poller->pid = entry->pid;
+        poller =
+            g_memdup2(&(Poller){HABIT_SEEN, entry->shape, client,
+                                g_utf8_substring(entry->sql, 0,
+                                                 MIN(QUOTED_SQL, g_utf8_strlen(entry->sql, -1))),
+                                g_strdupv(entry->read), g_strdupv(entry->written)},
+                      sizeof(Poller));
+        g_hash_table_insert(owners->pollers, KEY(entry->shape), poller);
     }
-    if (is_new || writes(entry))
+    if (poller->written[0] == NULL && entry->written[0] != NULL)
     {
         g_strfreev(poller->written);
         poller->written = g_strdupv(entry->written);
     }
-    return !is_new || conductor_pass(owners->conductor, entry->shape, error);
+    if (poller->habit >= HABIT_POLLS)
+        return TRUE;
+    poller->habit = habit;
+    poller->client = client;
+    owners->is_stale = TRUE;
+    return habit != HABIT_POLLS || conductor_pass(owners->conductor, entry->shape, error);
 }
 
-/* With a result, a request's own statement is not expected among them. */
+/* A COMMIT names no table: it has one shape for everybody, and follows its transaction. */
 static gboolean
-learn_pollers(Owners *owners, const GPtrArray *entries, RaceResult *result, GError **error)
+learn_pollers(Owners *owners, const GPtrArray *entries, GError **error)
 {
     ptr_array_foreach(const Entry, entry, entries)
     {
-        if (entry->side != NO_SIDE && g_hash_table_contains(owners->own, KEY(entry)))
-            g_hash_table_add(owners->pids, GINT_TO_POINTER(entry->pid));
-        if (entry->side != NO_SIDE || !names_table(entry))
+        gboolean is_own = g_hash_table_contains(owners->own, KEY(entry->shape));
+        gboolean writes = entry->written[0] != NULL;
+
+        if (entry->side != NO_SIDE ||
+            !(is_own ? writes && owners->result != NULL : writes || entry->read[0] != NULL))
             continue;
-        if (!g_hash_table_contains(owners->own, KEY(entry)))
-        {
-            if (!let_through(owners, entry, error))
-                return FALSE;
-        }
-        else if (result != NULL && writes(entry))
-            race_result_add(
-                result->gaps,
-                "a statement like one of the requests' wrote to %s while no request was "
-                "under way, and was not undone; it may be late work, or another user's",
-                entry->written[0]);
+
+        gboolean is_news = writes && !owners->is_suspicious &&
+                           !g_hash_table_contains(owners->pollers, KEY(entry->shape));
+        Habit habit = is_news ? HABIT_SEEN : HABIT_POLLS;
+
+        if (!add_poller(owners, entry, is_own ? HABIT_SHARED : habit, entry->client, error))
+            return FALSE;
+        if (is_own)
+            race_result_add(owners->result->gaps,
+                            "a statement like one of the requests' wrote to %s while no request "
+                            "was under way, and was not undone; it may be late work, or another "
+                            "user's",
+                            entry->written[0]);
     }
     return TRUE;
 }
@@ -127,6 +157,7 @@ owners_listen(Owners *owners, GTimeSpan span, GError **error)
 
     if (earlier == NULL)
         return FALSE;
+    owners->listened = MAX(owners->listened, span);
     for (gint64 end = g_get_monotonic_time() + span; span > 0; span = end - g_get_monotonic_time())
     {
         if (!interrupt_check(error))
@@ -136,174 +167,372 @@ owners_listen(Owners *owners, GTimeSpan span, GError **error)
 
     g_autoptr(GPtrArray) entries = conductor_take_entries(owners->conductor, error);
 
-    return entries != NULL && learn_pollers(owners, entries, NULL, error);
+    return entries != NULL && learn_pollers(owners, entries, error);
 }
 
-Play *
-owners_play_once(Owners *owners, const RunPlan *plan, RaceResult *result, GError **error)
+static gboolean
+doubt(Owners *owners, Run *run, const Entry *entry, GError **error)
 {
-    g_autoptr(Play) play = play_run(owners->conductor, plan, owners->runs++, error);
+    race_result_add(owners->result->gaps,
+                    "a write to %s could not be proved to be a request's: it did not come each "
+                    "time that its order was repeated, or also came unasked",
+                    entry->written[0]);
+    run->is_closed = TRUE;
+    return ledger_doubt(owners->conductor, run->play.run, error);
+}
 
-    return play != NULL && learn_pollers(owners, play->entries, result, error)
+/* With NULL, all of the run's; else those entries, which then count as no request's. */
+static gboolean
+put_back(Owners *owners, Run *run, GPtrArray *entries, GError **error)
+{
+    g_autoptr(GString) numbers = g_string_new(NULL);
+
+    if (entries != NULL && entries->len == 0)
+        return TRUE;
+    g_hash_table_remove(owners->proved, KEY(run_writes(run)));
+    run->is_mixed = TRUE;
+    for (guint i = 0; entries != NULL && i < entries->len; i++)
+    {
+        Entry *entry = entries->pdata[i];
+
+        g_string_append_printf(numbers, "%s%d", i > 0 ? "," : "", entry->number);
+        entry->side = NO_SIDE;
+    }
+
+    PutBack done =
+        ledger_put_back(owners->conductor, run->play.run, entries ? numbers->str : NULL, error);
+
+    for (guint i = 0; done == PUT_BACK_ENTRIES && i < entries->len; i++)
+        race_result_add(owners->result->notes,
+                        "a write to %s came from another session, and was kept",
+                        ((const Entry *) entries->pdata[i])->written[0]);
+    if (done == PUT_BACK_RUN)
+        owners->stop = "a run's writes stay in the database, since another session's is among "
+                       "them, or rests on them";
+    if (done == PUT_BACK_NOTHING)
+        owners->stop = "another session's write was undone, and its rows have changed since";
+    run->is_closed |= done != PUT_BACK_ENTRIES;
+    return done != PUT_BACK_FAILED;
+}
+
+/* Deals with the run's writes that are now known to be those of a poller. */
+static gboolean
+sweep(Owners *owners, Run *run, GError **error)
+{
+    g_autoptr(GPtrArray) foreign = g_ptr_array_new();
+    const Entry *unsure = NULL;
+
+    ptr_array_foreach(Entry, entry, run->play.entries)
+    {
+        const Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry->shape));
+
+        if (poller == NULL || poller->habit == HABIT_SEEN || !entry_is_write(entry))
+            continue;
+        if (poller->habit != HABIT_SHARED ||
+            (entry->client == poller->client && run_has_it_from_another(run, entry)))
+            g_ptr_array_add(foreign, entry);
+        else if (entry->client == poller->client || poller->client == 0)
+            unsure = entry;
+    }
+    ptr_array_foreach(const Entry, entry, foreign)
+        if (!add_poller(owners, entry, HABIT_POLLS, entry->client, error))
+            return FALSE;
+    return put_back(owners, run, foreign, error) &&
+           (unsure == NULL || run->is_closed || doubt(owners, run, unsure, error));
+}
+
+static gboolean
+sweep_all(Owners *owners, GError **error)
+{
+    if (!owners->is_stale)
+        return TRUE;
+    owners->is_stale = FALSE;
+    ptr_array_foreach(Run, run, owners->runs)
+        if (!sweep(owners, run, error))
+            return FALSE;
+    return TRUE;
+}
+
+/* A writer on a timer may be in every run, or seem a request's.  Then it also comes unasked. */
+static gboolean
+listen_at_least(Owners *owners, GTimeSpan span, GError **error)
+{
+    owners->is_suspicious = TRUE;
+
+    gboolean ok = span <= owners->listened || owners_listen(owners, span, error);
+
+    owners->is_suspicious = FALSE;
+    return ok && sweep_all(owners, error);
+}
+
+/* Deals with the writes of a run that the other did not make. */
+static gboolean
+account(Owners *owners, Run *run, const Run *other, GError **error)
+{
+    g_auto(Surplus) first = run_surplus(run, other);
+
+    if (run->is_closed || first.foreign->len + first.unsure->len == 0)
+        return TRUE;
+    if (first.is_alike && (first.suspect || first.unsure->len > 0) &&
+        !listen_at_least(owners, LONG_LISTENING, error))
+        return FALSE;
+
+    g_auto(Surplus) surplus = run_surplus(run, other);
+
+    g_hash_table_remove(owners->proved, KEY(run_writes(run)));
+    if (surplus.suspect != NULL)
+        race_result_add(owners->result->gaps,
+                        "a write to %s came once on a request's own connection, and was kept; the "
+                        "application may remember a request outside the database",
+                        surplus.suspect->written[0]);
+    ptr_array_foreach(const Entry, entry, surplus.foreign)
+    {
+        gboolean is_shared = run_has(other, entry);
+
+        if (!is_shared)
+            g_hash_table_remove(owners->own, KEY(entry->shape));
+        if (!add_poller(owners, entry, is_shared ? HABIT_SHARED : HABIT_ONCE, entry->client, error))
+            return FALSE;
+    }
+    if (!put_back(owners, run, surplus.foreign, error))
+        return FALSE;
+
+    /* Other runs may have such a write too, and then theirs are no surer. */
+    ptr_array_foreach(const Entry, entry, surplus.unsure)
+        if (!add_poller(owners, entry, HABIT_SHARED, 0, error))
+            return FALSE;
+    return surplus.unsure->len == 0 || run->is_closed ||
+           (surplus.is_alike && !run->is_vouched
+                ? put_back(owners, run, NULL, error)
+                : doubt(owners, run, surplus.unsure->pdata[0], error));
+}
+
+static gboolean
+is_comparable(const Run *run, const Run *other)
+{
+    return run != other && run->order == other->order && !run->play.cut_short &&
+           !other->play.cut_short;
+}
+
+static gboolean
+is_proved(const Owners *owners, const Run *run)
+{
+    return run_writes(run) == 0 || g_hash_table_contains(owners->proved, KEY(run_writes(run)));
+}
+
+/* Holds the run against the earlier ones of its order. */
+static gboolean
+compare(Owners *owners, Run *run, GError **error)
+{
+    ptr_array_foreach(Run, earlier, owners->runs)
+    {
+        if (!is_comparable(run, earlier) || earlier->is_closed)
+            continue;
+        if (run_writes(run) != run_writes(earlier) &&
+            (!account(owners, earlier, run, error) || !account(owners, run, earlier, error)))
+            return FALSE;
+        if (run_writes(run) != run_writes(earlier) || run->is_closed || earlier->is_closed)
+            continue;
+        if (!is_proved(owners, run) &&
+            !listen_at_least(owners, run->play.ended - run->play.began, error))
+            return FALSE;
+        g_hash_table_add(owners->proved, KEY(run_writes(run)));
+        run_add_common_shapes(run, earlier, owners->own);
+    }
+    return TRUE;
+}
+
+static gboolean
+vouch(Owners *owners, const Run *latest, GError **error)
+{
+    ptr_array_foreach(Run, run, owners->runs)
+        if (run->order == latest->order && !run->is_vouched && !run->is_closed &&
+            !run->play.cut_short && is_proved(owners, run))
+        {
+            run->is_vouched = TRUE;
+            if (run_writes(run) != 0 && !ledger_vouch(owners->conductor, run->play.run, error))
+                return FALSE;
+        }
+    return TRUE;
+}
+
+/* Runs that have one number as their order should make the same writes. */
+static Play *
+play_once(Owners *owners, const RunPlan *plan, int order, GError **error)
+{
+    g_autoptr(Play) play = play_run(owners->conductor, plan, owners->next_run++, error);
+
+    if (play == NULL)
+        return NULL;
+
+    Run *run = run_new(play, order, plan->takes_turns);
+
+    g_ptr_array_add(owners->runs, run);
+    return learn_pollers(owners, play->entries, error) && sweep(owners, run, error) &&
+                   sweep_all(owners, error) && compare(owners, run, error) &&
+                   sweep_all(owners, error) && vouch(owners, run, error)
                ? g_steal_pointer(&play)
                : NULL;
 }
 
-static gboolean
-recurs(const Entry *entry, const Play *other)
+Play *
+owners_play_first(Owners *owners, const RunPlan *plan, GError **error)
 {
-    ptr_array_foreach(const Entry, again, other->entries)
-        if (again->shape == entry->shape && again->side == entry->side)
-            return TRUE;
-    return FALSE;
+    owners->result->serial_runs++;
+
+    g_autoptr(Play) play = play_once(owners, plan, 0, error);
+
+    /* What seems late work may be on a timer, and waiting for it would draw it into every run. */
+    return play != NULL && (play->lateness == 0 || play->cut_short ||
+                            listen_at_least(owners, LONG_LISTENING, error))
+               ? g_steal_pointer(&play)
+               : NULL;
 }
 
-/* The requests did as before, and this came on a connection that did nothing else for them. */
-static gboolean
-is_foreign(const Entry *entry, const Play *play, const Play *other)
+Play *
+owners_play(Owners *owners, const RunPlan *plan, GError **error)
 {
-    gboolean any_recurs = FALSE;
+    int order =
+        plan->takes_turns ? RACE_SIDES + (int) owners->next_run : plan->route->choices->data[0];
+    g_autoptr(Play) play = NULL;
 
-    if (play->trouble != NULL || other->trouble != NULL)
-        return FALSE;
-    for (guint side = 0; side < RACE_SIDES; side++)
-        if (play->responses[side]->status != other->responses[side]->status)
-            return FALSE;
-    ptr_array_foreach(const Entry, sibling, play->entries)
-        if (entry_is_raced_step(sibling) && names_table(sibling) && recurs(sibling, other))
+    for (guint repeats = 0;; repeats++)
+    {
+        g_autoptr(Play) earlier = g_steal_pointer(&play);
+        RunPlan again = *plan;
+        Route route = {.choices = earlier != NULL ? earlier->order : NULL};
+
+        again.route = earlier != NULL ? &route : plan->route;
+        ++*(plan->takes_turns ? &owners->result->runs : &owners->result->serial_runs);
+        if ((play = play_once(owners, &again, order, error)) == NULL)
+            return NULL;
+
+        const Run *run = owners->runs->pdata[owners->runs->len - 1];
+
+        if (owners->stop == NULL && !play->cut_short && !run->is_closed &&
+            (run->is_mixed || !run->is_vouched) && repeats == MAX_REPEATS)
+            owners->stop = "one order ran other writes each time that it was repeated";
+        if (owners->stop != NULL)
         {
-            if (sibling->pid == entry->pid)
-                return FALSE;
-            any_recurs |= writes(sibling);
+            play->cut_short = TRUE;
+            play->trouble = owners->stop;
         }
-    return any_recurs;
+        if (play->cut_short)
+            return g_steal_pointer(&play);
+
+        /* Sequences are put back only now, since a row that is kept keeps its id. */
+        if (run->is_closed || (run->is_vouched && !run->is_mixed))
+            return conductor_sequences(owners->conductor, "rewind", error) ? g_steal_pointer(&play)
+                                                                           : NULL;
+    }
 }
 
 gboolean
-owners_compare(Owners *owners, const Play *play, const Play *other, RaceResult *result,
-               gboolean *foreign, GError **error)
+owners_mixed(const Owners *owners, const Play *play)
 {
-    g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
+    ptr_array_foreach(const Run, run, owners->runs)
+        if (run->play.run == play->run)
+            return run->is_mixed;
+    return FALSE;
+}
 
-    ptr_array_foreach(const Entry, entry, play->entries)
+/* Holds the poller's statement in one run of each path that the requests took. */
+static gboolean
+probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 1, count = owners->runs->len; i < count; i++)
     {
-        if (!entry_is_raced_step(entry) || !names_table(entry) ||
-            g_hash_table_contains(owners->own, KEY(entry)))
-            continue;
+        const Run *run = owners->runs->pdata[i];
+        RunPlan plan = *model;
 
-        gboolean is_known = g_hash_table_contains(owners->suspects, KEY(entry)) ||
-                            g_hash_table_contains(owners->pollers, KEY(entry));
+        if (run->is_mixed || !g_hash_table_add(paths, KEY(run_path(run))))
+            continue;
+        plan.route = &(Route){.choices = run->play.order};
+        plan.takes_turns = run->takes_turns;
 
-        if (!is_known && (recurs(entry, other) || !is_foreign(entry, play, other)))
-        {
-            if (recurs(entry, other))
-                g_hash_table_add(owners->own, KEY(entry));
-            continue;
-        }
-        if (is_known && !let_through(owners, entry, error))
+        GTimeSpan span = plan.stall + run->play.ended - run->play.began;
+        gint64 end = g_get_monotonic_time() + span;
+        g_autoptr(Play) play = conductor_probe(owners->conductor, poller->shape, span, error)
+                                   ? owners_play(owners, &plan, error)
+                                   : NULL;
+
+        if (play == NULL || !conductor_probe(owners->conductor, 0, 0, error))
             return FALSE;
-        g_hash_table_add(suspects, KEY(entry));
-        if (!writes(entry))
+        if (play->trouble == NULL && play->ended < end)
             continue;
-        if (!conductor_put_back(owners->conductor, play->run, entry->number, error))
-            return FALSE;
-        *foreign = TRUE;
-        race_result_add(result->notes, "a write to %s came from another session, and was kept",
-                        entry->written[0]);
+        race_result_add(owners->result->gaps,
+                        "a request waits for a statement that was never held or undone, since it "
+                        "also runs by itself: %s",
+                        poller->sql);
+        break;
     }
-    ptr_array_foreach(const Entry, entry, play->entries)
-        if (g_hash_table_contains(suspects, KEY(entry)))
-            g_hash_table_add(owners->suspects, KEY(entry));
     return TRUE;
 }
 
 gboolean
-owners_doubt(const Owners *owners, const Play *play)
+owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error)
 {
-    ptr_array_foreach(const Entry, entry, play->entries)
-        if (entry_is_raced_step(entry) && writes(entry) &&
-            !g_hash_table_contains(owners->own, KEY(entry)))
-            return TRUE;
-    return FALSE;
+    g_autoptr(GPtrArray) pollers = g_ptr_array_new();
+    GHashTableIter iterator;
+    Poller *next;
+
+    g_hash_table_iter_init(&iterator, owners->pollers);
+    while (g_hash_table_iter_next(&iterator, NULL, (gpointer *) &next))
+        if (next->habit == HABIT_POLLS)
+            g_ptr_array_add(pollers, next);
+    ptr_array_foreach(const Poller, poller, pollers)
+    {
+        gboolean is_felt = FALSE;
+        gboolean matters = poller->written[0] != NULL;
+
+        ptr_array_foreach(const Run, run, owners->runs)
+            ptr_array_foreach(const Entry, entry, run->play.entries)
+                if (entry_is_raced_step(entry) && entry->shape != poller->shape)
+                {
+                    is_felt |= tables_meet(poller->written, entry->read) ||
+                               tables_meet(poller->written, entry->written);
+                    matters |= tables_meet(entry->written, poller->read);
+                }
+        race_result_add(owners->result->notes,
+                        "this runs by itself, so it was never held or undone: %s", poller->sql);
+        if (is_felt)
+            race_result_add(owners->result->gaps,
+                            "another session keeps writing to %s, which the requests use",
+                            poller->written[0]);
+        else if (matters && plan != NULL && !probe(owners, poller, plan, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 gboolean
-owners_rewind(Owners *owners, GError **error)
+owners_begin_pair(Owners *owners, RaceResult *result, GError **error)
 {
-    return conductor_sequences(owners->conductor, "rewind", error);
+    owners->result = result;
+    return conductor_sequences(owners->conductor, "mark", error);
 }
 
-Play *
-owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **error)
-{
-    guint *count = plan->takes_turns ? &result->runs : &result->serial_runs;
-    g_autoptr(Play) play = owners_play_once(owners, plan, result, error);
-    gboolean foreign = FALSE;
-
-    ++*count;
-    for (guint repeats = 0; play != NULL && !play->cut_short && owners_doubt(owners, play);
-         repeats++)
-    {
-        g_autoptr(Play) earlier = g_steal_pointer(&play);
-        RunPlan again = *plan;
-
-        again.route = &(Route){.choices = earlier->order};
-        play = owners_play_once(owners, &again, result, error);
-        ++*count;
-        if (play == NULL || !owners_compare(owners, earlier, play, result, &foreign, error))
-            return NULL;
-        if (repeats + 1 < MAX_REPEATS || !owners_doubt(owners, play))
-            continue;
-        race_result_add(result->gaps, "one order ran other writes each time that it was repeated");
-        if (!owners_compare(owners, play, earlier, result, &foreign, error))
-            return NULL;
-        break;
-    }
-    return play != NULL && owners_rewind(owners, error) ? g_steal_pointer(&play) : NULL;
-}
-
-/* Did a request's connection send what another process polls with, where that could matter? */
 static gboolean
-passed_for_poller(const Owners *owners, const Entry *entry, const Play *play)
+lasts_a_pair(gpointer shape G_GNUC_UNUSED, gpointer poller, gpointer unused G_GNUC_UNUSED)
 {
-    const Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry));
-
-    if (entry->side != NO_SIDE || poller == NULL ||
-        g_hash_table_contains(owners->pids, GINT_TO_POINTER(poller->pid)) ||
-        !g_hash_table_contains(owners->pids, GINT_TO_POINTER(entry->pid)))
-        return FALSE;
-    ptr_array_foreach(const Entry, other, play->entries)
-        if (tables_meet(other->written, entry->read) ||
-            (other->side == NO_SIDE && other->pid == entry->pid && writes(other)))
-            return TRUE;
-    return FALSE;
+    return ((const Poller *) poller)->habit != HABIT_POLLS;
 }
 
-void
-owners_report(const Owners *owners, const Play *play, RaceResult *result)
+gboolean
+owners_end_pair(Owners *owners, GError **error)
 {
-    GHashTableIter iterator;
-    const Poller *poller;
+    gboolean ok = sweep_all(owners, error) &&
+                  ledger_settle(owners->conductor, owners->result->notes, error) &&
+                  conductor_sequences(owners->conductor, "restore", error);
 
-    ptr_array_foreach(const Entry, entry, play->entries)
-        if (passed_for_poller(owners, entry, play))
-            race_result_add(result->gaps,
-                            "a request's statement was never held or undone, since another "
-                            "session keeps sending the same one: %s",
-                            entry->sql);
-    g_hash_table_iter_init(&iterator, owners->pollers);
-    while (g_hash_table_iter_next(&iterator, NULL, (gpointer *) &poller))
-    {
-        g_autofree char *sql =
-            g_utf8_substring(poller->sql, 0, MIN(QUOTED_SQL, g_utf8_strlen(poller->sql, -1)));
-
-        race_result_add(result->notes, "this runs by itself, so it was never held or undone: %s",
-                        sql);
-        ptr_array_foreach(const Entry, entry, play->entries)
-            if (entry_is_raced_step(entry) && (tables_meet(poller->written, entry->read) ||
-                                               tables_meet(poller->written, entry->written)))
-                race_result_add(result->gaps,
-                                "another session keeps writing to %s, which the requests use",
-                                poller->written[0]);
-    }
+    if (owners->stop != NULL)
+        race_result_add(owners->result->gaps, "%s", owners->stop);
+    g_hash_table_foreach_remove(owners->pollers, lasts_a_pair, NULL);
+    g_hash_table_remove_all(owners->proved);
+    g_ptr_array_set_size(owners->runs, 0);
+    owners->result = NULL;
+    owners->stop = NULL;
+    return ok;
 }

@@ -14,30 +14,26 @@ typedef struct Owners Owners;
 extern Owners *owners_new(Connection *conductor);
 extern void owners_free(Owners *owners);
 
+/* A pair's runs lie between these.  They are counted in the result, which takes any remark. */
+extern gboolean owners_begin_pair(Owners *owners, RaceResult *result, GError **error);
+extern gboolean owners_end_pair(Owners *owners, GError **error);
+
 /* Sends nothing for that long, and lets through from then on whatever has run by itself. */
 extern gboolean owners_listen(Owners *owners, GTimeSpan span, GError **error);
 
+/* The pair's first run, in which A goes before B. */
+extern Play *owners_play_first(Owners *owners, const RunPlan *plan, GError **error);
+
 /*
  * Runs the plan, and runs it again while it is unsure whose a write was.  Returns the last
- * run.  Counts the runs, and adds any remark, in the result.
+ * run, which is marked as cut short if the pair can no longer be raced.
  */
-extern Play *owners_play(Owners *owners, const RunPlan *plan, RaceResult *result, GError **error);
+extern Play *owners_play(Owners *owners, const RunPlan *plan, GError **error);
 
-/* For the last two runs, of one order.  Sets *foreign if "play" had another session's write. */
-extern gboolean owners_compare(Owners *owners, const Play *play, const Play *other,
-                               RaceResult *result, gboolean *foreign, GError **error);
+/* Has the run proved to have another session's write among its rows? */
+extern gboolean owners_mixed(const Owners *owners, const Play *play);
 
-/* Has the run a write that is not yet known to be a request's? */
-extern gboolean owners_doubt(const Owners *owners, const Play *play);
-
-/* Runs the plan once, for the caller to compare with its next run. */
-extern Play *owners_play_once(Owners *owners, const RunPlan *plan, RaceResult *result,
-                              GError **error);
-
-/* Puts the sequences back.  That waits for the comparison: a row that is kept keeps its id. */
-extern gboolean owners_rewind(Owners *owners, GError **error);
-
-/* Notes what was let through.  It is a gap if that wrote a table which the run used. */
-extern void owners_report(const Owners *owners, const Play *play, RaceResult *result);
+/* Names the pollers.  With a plan, the pair seems safe: adds a gap if one could hide a race. */
+extern gboolean owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error);
 
 #endif

@@ -18,7 +18,6 @@
 
 #define MS G_TIME_SPAN_MILLISECOND
 #define OVER_A_SECOND (1050 * MS)
-#define LONG_LISTENING (2200 * MS)
 #define WARM_UP_SETTLE (8 * MS)
 #define FIRST_SETTLE (15 * MS)
 #define LONGEST_SETTLE (60 * MS)
@@ -89,7 +88,7 @@ run_route(Pair *pair, const Route *route, GError **error)
 
     plan.route = route;
     plan.takes_turns = TRUE;
-    return take_in(pair, owners_play(pair->owners, &plan, pair->result, error));
+    return take_in(pair, owners_play(pair->owners, &plan, error));
 }
 
 static Play *
@@ -99,7 +98,7 @@ run_serial(Pair *pair, guint8 first, gboolean moves_away, GError **error)
 
     plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
     plan.moves_away = moves_away;
-    return take_in(pair, owners_play(pair->owners, &plan, pair->result, error));
+    return take_in(pair, owners_play(pair->owners, &plan, error));
 }
 
 static void
@@ -125,43 +124,36 @@ warm_up(Pair *pair, GTimeSpan patience, GError **error)
 {
     RunPlan plan = pair->plan;
     guint8 first = 0;
-    gboolean foreign = FALSE;
 
     plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
     plan.takes_turns = TRUE;
     plan.settle = WARM_UP_SETTLE;
     plan.linger = patience;
 
-    g_autoptr(Play) cold =
-        take_in(pair, owners_play_once(pair->owners, &plan, pair->result, error));
+    g_autoptr(Play) cold = take_in(pair, owners_play_first(pair->owners, &plan, error));
 
-    pair->result->serial_runs++;
     if (cold == NULL || pair->over)
         return cold != NULL;
 
-    /* What seems late work may be another session's, on a timer.  Then it also comes unasked. */
-    if (cold->lateness > 0 && owners_doubt(pair->owners, cold) &&
-        !owners_listen(pair->owners, LONG_LISTENING, error))
-        return FALSE;
-    plan = pair->plan;
-    plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
+    const Play *warm = pair->serial[0].rehearsal = run_serial(pair, 0, FALSE, error);
 
-    g_autoptr(Play) warm =
-        take_in(pair, owners_play_once(pair->owners, &plan, pair->result, error));
-    gboolean unsure = FALSE;
-
-    pair->result->serial_runs++;
-    if (warm == NULL || !owners_compare(pair->owners, cold, warm, pair->result, &foreign, error) ||
-        !owners_compare(pair->owners, warm, cold, pair->result, &unsure, error) ||
-        !owners_rewind(pair->owners, error))
+    if (warm == NULL)
         return FALSE;
-    if (!foreign && !unsure)
-        learn(pair, cold, warm);
+
+    /* Another session's rows may be among the first run's, and then only the replies are compared.
+     */
+    Play answers = *warm;
+
+    if (owners_mixed(pair->owners, cold))
+    {
+        g_ptr_array_set_size(cold->rows, 0);
+        answers.rows = cold->rows;
+    }
+    learn(pair, cold, &answers);
     if (sends_in_parallel(cold))
         pair->plan.settle = FIRST_SETTLE;
     pair->plan.stall = LEAST_STALL + STALL_FACTOR * (warm->ended - warm->began);
-    pair->serial[0].rehearsal = unsure ? run_serial(pair, 0, FALSE, error) : g_steal_pointer(&warm);
-    return pair->serial[0].rehearsal != NULL;
+    return TRUE;
 }
 
 /* Runs both serial orders again, for others to be compared with. */
@@ -441,14 +433,12 @@ race(Pair *pair, GTimeSpan patience, GError **error)
     if (g_get_monotonic_time() > pair->serial[0].play->began + OVER_A_SECOND &&
         !renew_baselines(pair, error))
         return FALSE;
-    for (guint first = 0; first < RACE_SIDES; first++)
-        owners_report(pair->owners, pair->serial[first].play, pair->result);
-    return TRUE;
+    return owners_check_pollers(pair->owners, pair->over ? NULL : &pair->plan, error);
 }
 
 gboolean
-pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
-          Request *const *requests, GTimeSpan patience, RaceResult *result, GError **error)
+pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, GTimeSpan patience,
+          RaceResult *result, GError **error)
 {
     Pair pair = {owners,
                  options,
@@ -461,10 +451,9 @@ pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
                  .deadline =
                      options->max_seconds > 0 ? seconds_from_now(options->max_seconds) : G_MAXINT64,
                  .earlier_runs = result->runs};
-    gboolean ok = conductor_sequences(conductor, "mark", error) && race(&pair, patience, error);
+    gboolean ok = owners_begin_pair(owners, result, error) && race(&pair, patience, error);
 
-    ok = owners_rewind(owners, ok ? error : NULL) &&
-         conductor_sequences(conductor, "forget", ok ? error : NULL) && ok;
+    ok = owners_end_pair(owners, ok ? error : NULL) && ok;
     result->pairs++;
     for (guint first = 0; first < RACE_SIDES; first++)
     {

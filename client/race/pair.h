@@ -9,8 +9,7 @@
 #include "race/owners.h"
 
 /* As racer_race().  It waits "patience" after the first responses, to learn of later work. */
-extern gboolean pair_race(Connection *conductor, Owners *owners, const RaceOptions *options,
-                          Request *const *requests, GTimeSpan patience, RaceResult *result,
-                          GError **error);
+extern gboolean pair_race(Owners *owners, const RaceOptions *options, Request *const *requests,
+                          GTimeSpan patience, RaceResult *result, GError **error);
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "containers.h"
 #include "engine/interrupt.h"
+#include "race/ledger.h"
 
 /* A request that sends one statement so often running is taken to spin on a lock. */
 #define MAX_REPEATS 3
@@ -63,12 +64,14 @@ has_started(const Runner *runner)
 }
 
 static gboolean
-start(Runner *runner, GError **error)
+start(Player *player, Runner *runner, GError **error)
 {
     if (runner->request == NULL || has_started(runner))
         return TRUE;
     runner->call = runner->request->ops->start(runner->request, error);
-    return runner->call != NULL;
+    return runner->call != NULL &&
+           (runner->request->group == 0 ||
+            conductor_note_command(player->conductor, runner->request->group, error));
 }
 
 static void
@@ -244,7 +247,7 @@ take_turn(Player *player, SessionSet options, GError **error)
         choice.unstarted |= has_started(&player->runners[i]) ? 0 : SESSION_BIT(i);
     g_byte_array_append(play->order, &side, 1);
     if (!steer(player, side, index + 1, TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0), error) ||
-        !start(runner, error) || !await_rest(player, side, error))
+        !start(player, runner, error) || !await_rest(player, side, error))
         return FALSE;
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
@@ -271,14 +274,15 @@ take_turns(Player *player, GError **error)
         else if (!take_turn(player, options, error))
             return FALSE;
     return play->trouble == NULL || play->cut_short ||
-           (steer(player, player->mover, 0, 0, error) && start(&player->runners[0], error) &&
-            start(&player->runners[1], error) && await_rest(player, ANY_SIDE, error));
+           (steer(player, player->mover, 0, 0, error) &&
+            start(player, &player->runners[0], error) &&
+            start(player, &player->runners[1], error) && await_rest(player, ANY_SIDE, error));
 }
 
 static gboolean
 send_alone(Player *player, guint runner, int side, guint mode, GError **error)
 {
-    return steer(player, side, 0, mode, error) && start(&player->runners[runner], error) &&
+    return steer(player, side, 0, mode, error) && start(player, &player->runners[runner], error) &&
            await_rest(player, runner, error);
 }
 
@@ -433,7 +437,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     for (guint side = 0; side < RACE_SIDES; side++)
         play->responses[side] = player.runners[side].response;
     ok = ok && read_outcome(conductor, plan, play, error);
-    if (!conductor_undo_run(conductor, run, ok ? error : NULL) || !ok)
+    if (!ledger_undo_run(conductor, run, ok ? error : NULL) || !ok)
         return NULL;
     if (plan->takes_turns && play->trouble == NULL)
         describe_execution(play);

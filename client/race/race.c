@@ -2,6 +2,7 @@
 
 #include "containers.h"
 #include "race/describe.h"
+#include "race/ledger.h"
 #include "race/pair.h"
 #include "record/recorder.h"
 
@@ -44,13 +45,31 @@ real_request_free(gpointer data)
     g_free(real);
 }
 
+static void
+tell_notes(const RaceOptions *options, const GPtrArray *notes)
+{
+    ptr_array_foreach(const char, note, notes)
+        if (options->tell != NULL)
+            options->tell(note, options->data);
+}
+
+static gboolean
+finish_killed_race(const char *dbname, const RaceOptions *options, gboolean *found, GError **error)
+{
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    gboolean ok = conductor_clean_up(dbname, found, notes, error);
+
+    tell_notes(options, notes);
+    return ok;
+}
+
 gboolean
-racer_clean_up(const char *dbname, gboolean *found, GError **error)
+racer_clean_up(const char *dbname, const RaceOptions *options, gboolean *found, GError **error)
 {
     gboolean recorded = FALSE;
 
     /* The library stays preloaded until then, so that a request's last writes are logged. */
-    gboolean ok = conductor_clean_up(dbname, found, error);
+    gboolean ok = finish_killed_race(dbname, options, found, error);
 
     if (ok || *found)
         ok &= recorder_clean_up(dbname, &recorded, ok ? error : NULL);
@@ -86,7 +105,8 @@ racer_open(const char *dbname, const RaceOptions *options, GError **error)
     g_autoptr(RecordResult) start = record_result_new();
     gboolean found;
 
-    if ((options->order != NULL && order == NULL) || !conductor_clean_up(dbname, &found, error))
+    if ((options->order != NULL && order == NULL) ||
+        !finish_killed_race(dbname, options, &found, error))
         return NULL;
     if (found && options->tell != NULL)
         options->tell("cleaned up after a race that was killed", options->data);
@@ -112,12 +132,15 @@ gboolean
 racer_close(Racer *racer, GError **error)
 {
     g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 
     /* Its connection may have been lost. */
-    gboolean closed = racer->conductor == NULL || conductor_close(racer->conductor, &failure) ||
-                      conductor_close_anew(recorder_observer(racer->recorder), racer->dbname);
+    gboolean closed =
+        racer->conductor == NULL || conductor_close(racer->conductor, notes, &failure) ||
+        conductor_close_anew(recorder_observer(racer->recorder), racer->dbname, notes);
     gboolean ok = racer->recorder == NULL || recorder_close(racer->recorder, closed ? error : NULL);
 
+    tell_notes(racer->options, notes);
     if (!closed)
         g_propagate_error(error, g_steal_pointer(&failure));
     g_clear_pointer(&racer->owners, owners_free);
@@ -150,7 +173,7 @@ racer_perform(Racer *racer, Request *request, GError **error)
 
     guint number = racer->real->len + 1;
     g_autoptr(Response) response = play_for_real(racer->conductor, request, REAL_PATIENCE, error);
-    gboolean kept = conductor_keep_real(racer->conductor, number, response != NULL ? error : NULL);
+    gboolean kept = ledger_keep_real(racer->conductor, number, response != NULL ? error : NULL);
     GPtrArray *entries =
         response != NULL && kept ? conductor_take_entries(racer->conductor, error) : NULL;
 
@@ -198,13 +221,13 @@ racer_undo(Racer *racer, const Performance *earliest, GError **error)
         if (real->number >= number && real->performance.obstacle != NULL)
             return status_fail(error, STATUS_NO_VERDICT, "a request cannot be undone: %s",
                                real->performance.obstacle);
-    return conductor_undo_real(racer->conductor, number, error);
+    return ledger_undo_real(racer->conductor, number, error);
 }
 
 gboolean
 racer_redo(Racer *racer, GError **error)
 {
-    return conductor_redo_real(racer->conductor, error);
+    return ledger_redo_real(racer->conductor, error);
 }
 
 gboolean
@@ -214,6 +237,5 @@ racer_race(Racer *racer, Request *a, Request *b, RaceResult *result, GError **er
 
     racer->has_raced = TRUE;
     return listen_for_pollers(racer, error) &&
-           pair_race(racer->conductor, racer->owners, racer->options, (Request *[]){a, b}, patience,
-                     result, error);
+           pair_race(racer->owners, racer->options, (Request *[]){a, b}, patience, result, error);
 }

@@ -32,7 +32,8 @@ extern Racer *racer_open(const char *dbname, const RaceOptions *options, GError 
 extern gboolean racer_close(Racer *racer, GError **error);
 
 /* Does that for a racer that died.  Says if there was one. */
-extern gboolean racer_clean_up(const char *dbname, gboolean *found, GError **error);
+extern gboolean racer_clean_up(const char *dbname, const RaceOptions *options, gboolean *found,
+                               GError **error);
 
 /* A superuser's connection, whose statements are no request's.  It belongs to the racer. */
 extern Connection *racer_observer(const Racer *racer);

@@ -81,6 +81,7 @@ start_command(Request *request, GError **error)
         status_fail(error, STATUS_NO_VERDICT, "could not start a shell: %s", g_strerror(failure));
         return NULL;
     }
+    request->group = pid;
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     return g_memdup2(&(Child){pid, ends[0], g_string_new(NULL)}, sizeof(Child));
 }
@@ -145,7 +146,7 @@ command_request_new(const char *command)
 {
     static const RequestOps ops = {start_command, command_descriptor, receive_output, end_command};
 
-    return g_memdup2(&(Request){&ops, g_strdup(command)}, sizeof(Request));
+    return g_memdup2(&(Request){&ops, .name = g_strdup(command)}, sizeof(Request));
 }
 
 void

@@ -38,6 +38,7 @@ struct Request
 {
     const RequestOps *ops;
     char *name; /* for reports: the command, or the method and path */
+    int group;  /* the process group of its latest call, if that is a command; else 0 */
 };
 
 /* Copies the bytes, and makes them valid text. */

@@ -7,27 +7,21 @@
 
 #include <signal.h>
 
-#include "access/sysattr.h"
-#include "access/table.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/procarray.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "api/result.h"
-#include "capture/table.h"
 #include "compat.h"
 #include "edges/analysis.h"
 #include "edges/edges.h"
 #include "log/coverage.h"
 #include "log/recording.h"
-#include "race/sequence.h"
-#include "race/undo.h"
+#include "race/board.h"
 #include "search/conflicts.h"
 
 #define STOP_POLL_MILLISECONDS 5
@@ -39,35 +33,10 @@ SQL_FUNCTION(isolate_race_steer);
 SQL_FUNCTION(isolate_race_observe);
 SQL_FUNCTION(isolate_race_stop);
 SQL_FUNCTION(isolate_race_pass);
+SQL_FUNCTION(isolate_race_probe);
+SQL_FUNCTION(isolate_race_command);
 SQL_FUNCTION(isolate_race_entries);
 SQL_FUNCTION(isolate_race_analyse);
-SQL_FUNCTION(isolate_race_sequences);
-SQL_FUNCTION(isolate_race_share);
-SQL_FUNCTION(isolate_race_draws);
-SQL_FUNCTION(isolate_race_cells);
-SQL_FUNCTION(isolate_race_change);
-
-/* Returns whether there is a board, which a restart of the server would have ended. */
-static bool
-enter(void)
-{
-    if (!superuser())
-        ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                        errmsg("only a superuser can race requests")));
-    return board_refresh() != NULL;
-}
-
-static void
-conduct(void)
-{
-    if (!enter() || board->conductor != GetNumberFromPGProc(MyProc))
-        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                        errmsg("this session is not racing requests")));
-    if (board->mover != NO_SIDE && board_lease_has_run_out())
-        ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
-                        errmsg("the client was silent for too long, so the requests were let go")));
-    board_renew_lease();
-}
 
 static void
 wait_a_little(int milliseconds)
@@ -82,7 +51,7 @@ wait_a_little(int milliseconds)
 Datum
 isolate_race_begin(PG_FUNCTION_ARGS)
 {
-    enter();
+    board_enter();
     recording_discard();
     board_create(PG_GETARG_OID(0));
     PG_RETURN_VOID();
@@ -91,7 +60,7 @@ isolate_race_begin(PG_FUNCTION_ARGS)
 Datum
 isolate_race_end(PG_FUNCTION_ARGS)
 {
-    enter();
+    board_enter();
     recording_discard();
     board_discard();
     PG_RETURN_VOID();
@@ -101,7 +70,7 @@ isolate_race_end(PG_FUNCTION_ARGS)
 Datum
 isolate_race_record(PG_FUNCTION_ARGS)
 {
-    conduct();
+    board_conduct();
     coverage_start(true);
     PG_RETURN_VOID();
 }
@@ -110,10 +79,12 @@ isolate_race_record(PG_FUNCTION_ARGS)
 Datum
 isolate_race_steer(PG_FUNCTION_ARGS)
 {
-    conduct();
+    board_conduct();
     board->turn = PG_GETARG_INT32(1);
     board->mode = PG_GETARG_INT32(2);
     board->mover = Max(NO_SIDE, Min(PG_GETARG_INT32(0), CHECK_SIDE));
+    for (int side = 0; board->mover == NO_SIDE && side < ALL_SIDES; side++)
+        board->awaits_first[side] = true;
     pg_memory_barrier();
 
     /* All are marked before any wakes, lest one that is quick be held again and released twice. */
@@ -214,7 +185,7 @@ take_census(void)
 Datum
 isolate_race_observe(PG_FUNCTION_ARGS)
 {
-    conduct();
+    board_conduct();
     if (PG_GETARG_INT32(0) > 0)
         wait_a_little(PG_GETARG_INT32(0));
 
@@ -248,7 +219,7 @@ signal_unfinished(int number)
 Datum
 isolate_race_stop(PG_FUNCTION_ARGS)
 {
-    if (!enter())
+    if (!board_enter())
         PG_RETURN_VOID();
     if (!board_lease_has_run_out())
         pg_atomic_write_u64(&board->lease, GetCurrentTimestamp());
@@ -265,11 +236,32 @@ isolate_race_stop(PG_FUNCTION_ARGS)
 Datum
 isolate_race_pass(PG_FUNCTION_ARGS)
 {
-    conduct();
+    board_conduct();
     SpinLockAcquire(&board->lock);
     if (board->npassed < MAX_PASSED)
         board->passed[board->npassed++] = PG_GETARG_INT64(0);
     SpinLockRelease(&board->lock);
+    PG_RETURN_VOID();
+}
+
+/* (shape bigint, milliseconds int) holds that poller for up to so long, while a request runs. */
+Datum
+isolate_race_probe(PG_FUNCTION_ARGS)
+{
+    board_conduct();
+    board->probed_shape = PG_GETARG_INT64(0);
+    board->probe_end = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PG_GETARG_INT32(1));
+    PG_RETURN_VOID();
+}
+
+/* (process_group int) is that of a command which has just started. */
+Datum
+isolate_race_command(PG_FUNCTION_ARGS)
+{
+    board_conduct();
+    for (int i = ALL_SIDES - 1; i > 0; i--)
+        board->command_groups[i] = board->command_groups[i - 1];
+    board->command_groups[0] = PG_GETARG_INT32(0);
     PG_RETURN_VOID();
 }
 
@@ -289,8 +281,9 @@ put_tables(ResultSet *result, const TableSet *set)
 static void
 put_entry(ResultSet *result, const Entry *entry)
 {
-    const int64 numbers[] = {entry->number,    entry->side,  entry->pid,          entry->first_turn,
-                             entry->last_turn, entry->flags, (int64) entry->shape};
+    const int64 numbers[] = {entry->number,        entry->side,          entry->pid,
+                             entry->first_turn,    entry->last_turn,     entry->flags,
+                             (int64) entry->shape, (int64) entry->client};
 
     for (Size i = 0; i < lengthof(numbers); i++)
         put_count(result, numbers[i]);
@@ -309,7 +302,7 @@ isolate_race_entries(PG_FUNCTION_ARGS)
     ResultSet result;
     bool overflowed = false;
 
-    conduct();
+    board_conduct();
     result_begin(&result, fcinfo);
     for (Size done = 0, used = 1; done != used;)
     {
@@ -377,7 +370,7 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
 {
     StringInfoData out;
 
-    conduct();
+    board_conduct();
     analysis_update();
 
     const Finding *cycle = best_cycle();
@@ -400,99 +393,4 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
     analysis_forget();
     recording_discard();
     PG_RETURN_TEXT_P(cstring_to_text(out.data));
-}
-
-/* (action text) */
-Datum
-isolate_race_sequences(PG_FUNCTION_ARGS)
-{
-    const char *action = text_to_cstring(PG_GETARG_TEXT_PP(0));
-
-    if (!enter())
-        PG_RETURN_VOID();
-    if (strcmp(action, "mark") == 0)
-        sequences_mark();
-    else if (strcmp(action, "move away") == 0)
-        sequences_move_away();
-    else if (strcmp(action, "rewind") == 0)
-        sequences_rewind();
-    else
-        board->nmarks = 0;
-    PG_RETURN_VOID();
-}
-
-/* (table oid) has a row of another session's, so its sequences are to be left alone. */
-Datum
-isolate_race_share(PG_FUNCTION_ARGS)
-{
-    conduct();
-    board_note_foreign_insert(PG_GETARG_OID(0));
-    PG_RETURN_VOID();
-}
-
-/* For each marked sequence, the first value that the run drew, and the first that it did not. */
-Datum
-isolate_race_draws(PG_FUNCTION_ARGS)
-{
-    StringInfoData out;
-
-    conduct();
-    initStringInfo(&out);
-    for (const Mark *mark = board->marks; mark < board->marks + board->nmarks; mark++)
-        appendStringInfo(&out, INT64_FORMAT " " INT64_FORMAT " ", mark->first, sequence_end(mark));
-    PG_RETURN_TEXT_P(cstring_to_text(out.data));
-}
-
-/* (table oid, layout int, image bytea) returns a logged row, a column at a time. */
-Datum
-isolate_race_cells(PG_FUNCTION_ARGS)
-{
-    ResultSet result;
-
-    enter();
-
-    Relation table = table_open(PG_GETARG_OID(0), AccessShareLock);
-    TupleTableSlot *row = undo_read_image(table, PG_GETARG_INT32(1), PG_GETARG_BYTEA_P(2));
-    Bitmapset *key = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_PRIMARY_KEY);
-
-    result_begin(&result, fcinfo);
-    for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
-    {
-        Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
-        Oid output;
-        bool is_varlena;
-
-        if (column->attisdropped)
-            continue;
-        getTypeOutputInfo(column->atttypid, &output, &is_varlena);
-        put_text(&result, table_name(table->rd_rel));
-        put_text(&result, NameStr(column->attname));
-        put_bool(&result, bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, key));
-        put_text(&result,
-                 row->tts_isnull[i] ? NULL : OidOutputFunctionCall(output, row->tts_values[i]));
-        result_end_row(&result);
-    }
-    ExecDropSingleTupleTableSlot(row);
-    table_close(table, AccessShareLock);
-    return result_end(&result);
-}
-
-/* (table oid, layout int, image bytea, location tid, count bigint); see undo_change(). */
-Datum
-isolate_race_change(PG_FUNCTION_ARGS)
-{
-    enter();
-
-    Relation table = try_table_open(PG_GETARG_OID(0), RowExclusiveLock);
-
-    if (!table)
-        PG_RETURN_VOID();
-
-    TupleTableSlot *row = undo_read_image(table, PG_GETARG_INT32(1), PG_GETARG_BYTEA_P(2));
-
-    undo_change(table, row, PG_ARGISNULL(3) ? NULL : (ItemPointer) PG_GETARG_POINTER(3),
-                PG_GETARG_INT64(4));
-    ExecDropSingleTupleTableSlot(row);
-    table_close(table, NoLock);
-    PG_RETURN_VOID();
 }

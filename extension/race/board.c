@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/partition.h"
 #include "miscadmin.h"
 #include "storage/dsm.h"
 #include "storage/ipc.h"
@@ -39,6 +40,7 @@ typedef struct Registry
 } Registry;
 
 Board *board;
+bool board_was_entered;
 pg_atomic_uint32 *board_version;
 uint32 board_version_seen;
 
@@ -87,7 +89,7 @@ leave(dsm_segment *detached, Datum unused)
     slot->side = NO_SIDE;
     slot->has_writes = slot->waited = false;
     board_set_state(slot, SLOT_IDLE);
-    if (board->conductor == GetNumberFromPGProc(MyProc))
+    if (board->conductor_pid == MyProcPid)
         pg_atomic_write_u64(&board->lease,
                             Min(GetCurrentTimestamp(), pg_atomic_read_u64(&board->lease)));
     segment = NULL;
@@ -153,6 +155,7 @@ board_create(Oid log)
     memset(new, 0, offsetof(Board, entries));
     new->log = log;
     new->conductor = GetNumberFromPGProc(MyProc);
+    new->conductor_pid = MyProcPid;
     new->mover = NO_SIDE;
     pg_atomic_init_u64(&new->lease, GetCurrentTimestamp() + LEASE);
     pg_atomic_init_u64(&new->last_activity, 0);
@@ -160,6 +163,8 @@ board_create(Oid log)
     pg_atomic_init_u32(&new->changes, 0);
     pg_atomic_init_u32(&new->numbers, 0);
     pg_atomic_init_u32(&new->steps, 0);
+    for (int side = 0; side < ALL_SIDES; side++)
+        new->awaits_first[side] = true;
     SpinLockInit(&new->lock);
     for (int i = 0; i < MaxBackends; i++)
     {
@@ -174,9 +179,25 @@ board_create(Oid log)
     adopt(created);
 }
 
-void
-board_renew_lease(void)
+bool
+board_enter(void)
 {
+    if (!superuser())
+        ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                        errmsg("only a superuser can race requests")));
+    board_was_entered = true;
+    return board_refresh() != NULL;
+}
+
+void
+board_conduct(void)
+{
+    if (!board_enter() || board->conductor_pid != MyProcPid)
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                        errmsg("this session is not racing requests")));
+    if (board->mover != NO_SIDE && board_lease_has_run_out())
+        ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
+                        errmsg("the client was silent for too long, so the requests were let go")));
     pg_atomic_write_u64(&board->lease, GetCurrentTimestamp() + LEASE);
 }
 
@@ -239,7 +260,7 @@ board_add_entry(Entry *entry, const char *sql, const char *parameters)
 }
 
 void
-board_note_foreign_insert(Oid table)
+board_note_foreign_change(Oid table)
 {
     int i = 0;
 
@@ -249,4 +270,19 @@ board_note_foreign_insert(Oid table)
     if (i == board->nforeign && board->nforeign++ < MAX_FOREIGN_TABLES)
         board->foreign[i] = table;
     SpinLockRelease(&board->lock);
+}
+
+bool
+board_has_foreign_change(Oid table)
+{
+    SpinLockAcquire(&board->lock);
+
+    int count = board->nforeign;
+
+    SpinLockRelease(&board->lock);
+    for (int i = 0; i < Min(count, MAX_FOREIGN_TABLES); i++)
+        if (board->foreign[i] == table ||
+            list_member_oid(get_partition_ancestors(board->foreign[i]), table))
+            return true;
+    return count > MAX_FOREIGN_TABLES;
 }

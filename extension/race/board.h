@@ -55,8 +55,9 @@ typedef struct Entry
     int pid;
     int first_turn;
     int last_turn;
-    uint32 flags; /* EntryFlag */
-    uint64 shape; /* of its text without values, its role and its application */
+    uint32 flags;  /* EntryFlag */
+    uint64 shape;  /* of its text without values, its role and its application */
+    uint64 client; /* see race/client.h */
     char sqlstate[6];
     TableSet read;
     TableSet written;
@@ -68,16 +69,21 @@ typedef struct Mark
 {
     Oid sequence;
     bool is_called;
+    bool is_cached;
     bool drawn;
+    volatile bool is_shared; /* with another session; any backend may set it */
     int64 last;
+    int64 increment;
     int64 most;
-    int64 first; /* that the present run could draw */
+    int64 first;    /* that the present run could draw */
+    int64 furthest; /* from which it has been put back */
 } Mark;
 
 typedef struct Board
 {
-    Oid log; /* the table of race/undo.h */
-    volatile int conductor;
+    Oid log;       /* the table of race/undo.h */
+    int conductor; /* the number of its PGPROC */
+    int conductor_pid;
     volatile int mover; /* a side, or NO_SIDE */
     volatile int turn;
     volatile uint32 mode; /* TurnMode bits */
@@ -87,16 +93,22 @@ typedef struct Board
     pg_atomic_uint32 numbers;
     pg_atomic_uint32 steps;
     pg_atomic_uint64 last_shape;
+    volatile uint64 first_clients[ALL_SIDES]; /* see race/client.h */
+    volatile bool awaits_first[ALL_SIDES];
 
-    /* Only the conductor uses these. */
-    int nmarks;
+    /* Only the conductor writes these. */
+    volatile int command_groups[ALL_SIDES]; /* of the latest commands */
+    volatile uint64 probed_shape; /* a poller's, whose transactions are held at their ends */
+    volatile TimestampTz probe_end;
+    volatile TimestampTz marked_at;
+    volatile int nmarks;
     Mark marks[MAX_SEQUENCES];
 
     slock_t lock; /* protects the rest, but for the slots */
     int npassed;
     uint64 passed[MAX_PASSED];       /* shapes that are no request's */
     int nforeign;                    /* more than fit, if it has overflowed */
-    Oid foreign[MAX_FOREIGN_TABLES]; /* into which other sessions have inserted */
+    Oid foreign[MAX_FOREIGN_TABLES]; /* in which rows may be gone that no log has */
     bool overflowed;
     Size used;
     uint64 entries[ENTRY_BYTES / sizeof(uint64)];
@@ -124,7 +136,13 @@ board_refresh(void)
 extern void board_create(Oid log);
 extern void board_discard(void);
 
-extern void board_renew_lease(void);
+/* Refuses all but a superuser.  Returns whether there is a board, which a restart would end. */
+extern bool board_enter(void);
+extern bool board_was_entered; /* so this backend is isolate's own */
+
+/* Refuses all but the conductor, and renews its lease. */
+extern void board_conduct(void);
+
 extern bool board_lease_has_run_out(void);
 
 /* Has the lease run out, and have the requests that were under way had time to end? */
@@ -133,6 +151,7 @@ extern bool board_is_abandoned(void);
 extern void board_set_state(Slot *slot, SlotState state);
 extern bool board_passes(uint64 shape);
 extern void board_add_entry(Entry *entry, const char *sql, const char *parameters);
-extern void board_note_foreign_insert(Oid table);
+extern void board_note_foreign_change(Oid table);
+extern bool board_has_foreign_change(Oid table); /* in it or in one of its partitions */
 
 #endif

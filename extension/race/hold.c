@@ -23,6 +23,7 @@
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -34,8 +35,10 @@
 #include "explain/normalise.h"
 #include "hot.h"
 #include "race/board.h"
+#include "race/client.h"
 #include "race/hold.h"
 #include "race/lasting.h"
+#include "race/sequence.h"
 #include "race/undo.h"
 #include "race/wire.h"
 #include "search/effect.h"
@@ -56,6 +59,7 @@ static struct
     const Board *board; /* on which it began; NULL if there is no message */
     int latest;         /* where its latest statement starts in "sql" */
     bool is_real;
+    bool is_probed;
     bool is_simple; /* it came as a Query, so ReadyForQuery is sure to follow */
     bool keeps_error;
     int scans; /* of users' tables, aside from those for foreign keys */
@@ -70,8 +74,15 @@ static Entry entry;
 static void begin_message(const char *sql);
 static void note_lasting(const char *what);
 
-static bool transaction_is_foreign;
-static bool transaction_has_lock; /* that takes no transaction id */
+static struct
+{
+    bool is_foreign;
+    bool is_probed;
+    bool has_lock; /* that takes no transaction id */
+    bool may_draw;
+    Drawer drawer;
+    Author author; /* of its latest write that was logged */
+} transaction;
 
 static Slot *
 own_slot(void)
@@ -97,6 +108,15 @@ may_hold(void)
     return is_raced() && (board->mode & TURN_HOLDS) && !board_lease_has_run_out();
 }
 
+/* To be asked when the message first does anything that matters. */
+static bool
+is_from_stranger(void)
+{
+    if (is_raced() && client_is_stranger(entry.client, entry.side))
+        entry.flags |= ENTRY_STRANGER;
+    return entry.flags & ENTRY_STRANGER;
+}
+
 static void
 add_table(TableSet *set, Oid table)
 {
@@ -117,6 +137,24 @@ append_clipped(char *buffer, const char *text)
 
 /* Interrupts are left pending, since this may be in the midst of sending a message. */
 static void
+sleep_a_little(void)
+{
+    (void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+                     LEASE_CHECK_MILLISECONDS, PG_WAIT_EXTENSION);
+    ResetLatch(MyLatch);
+}
+
+/* If a request then waits, it has sent what was taken for a poller's statement. */
+static void
+hold_poller(void)
+{
+    while (board->mover != NO_SIDE && GetCurrentTimestamp() < board->probe_end &&
+           !board_lease_has_run_out() && !ProcDiePending)
+        sleep_a_little();
+    SetLatch(MyLatch);
+}
+
+static void
 stop(SlotState state)
 {
     Slot *slot = own_slot();
@@ -126,11 +164,7 @@ stop(SlotState state)
     board_set_state(slot, state);
     while (pg_atomic_read_u32(&slot->state) == state && may_hold() && !ProcDiePending &&
            !(state == SLOT_PAUSED && QueryCancelPending))
-    {
-        (void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-                         LEASE_CHECK_MILLISECONDS, PG_WAIT_EXTENSION);
-        ResetLatch(MyLatch);
-    }
+        sleep_a_little();
     board_set_state(slot, state == SLOT_PAUSED ? SLOT_RUNNING : SLOT_IDLE);
 
     /* The server may have set it for a notification. */
@@ -164,6 +198,8 @@ end_message(void)
         DeadlockTimeout = message.deadlock_timeout;
     if (is_raced() && own_slot()->waited)
         entry.flags |= ENTRY_WAITED | ENTRY_STEP;
+    if (entry.flags & ENTRY_STEP)
+        (void) is_from_stranger();
     if (is_raced() || (is_open() && (entry.flags & ENTRY_STEP)))
     {
         entry.last_turn = board->turn;
@@ -178,6 +214,8 @@ end_message(void)
     }
     else if (board && pg_atomic_read_u32(&own_slot()->state) != SLOT_IDLE)
         board_set_state(own_slot(), SLOT_IDLE);
+    if (is_open() && message.is_probed && !IsTransactionOrTransactionBlock())
+        hold_poller();
     imposed_step = 0;
     imposed_session = NULL;
     message.board = NULL;
@@ -235,14 +273,24 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void 
         (effects_of_function(object) & EFFECT_ADVISORY))
     {
         entry.flags |= ENTRY_STEP;
-        transaction_has_lock = true;
+        transaction.has_lock = true;
+    }
+    if (access == OAT_FUNCTION_EXECUTE && board &&
+        (object == F_NEXTVAL || object == F_SETVAL_REGCLASS_INT8 ||
+         object == F_SETVAL_REGCLASS_INT8_BOOL))
+    {
+        transaction.may_draw = true;
+        if (!is_raced() || (entry.read.count == 0 && is_from_stranger()))
+            transaction.drawer = DRAWER_OTHER;
+        else if (entry.read.count == 0)
+            transaction.drawer = Max(transaction.drawer, DRAWER_RESERVER);
     }
 }
 
-/* Returns the number under which the write is logged, or 0 if it is no request's. */
-static int32
+static const Author *
 on_write(Oid table, bool inserts)
 {
+    transaction.may_draw = true;
     if (is_open())
     {
         add_table(&entry.written, table);
@@ -251,28 +299,37 @@ on_write(Oid table, bool inserts)
     if (is_raced())
     {
         own_slot()->has_writes = true;
-        return message.is_real ? -entry.number : entry.number;
+        transaction.author = (Author){message.is_real ? -entry.number : entry.number, entry.client,
+                                      is_from_stranger()};
+        return &transaction.author;
     }
-    transaction_is_foreign = true;
-    if (board && inserts)
-        board_note_foreign_insert(table);
-    return 0;
+    transaction.is_foreign = true;
+    transaction.drawer = DRAWER_OTHER;
+    if (!inserts && !board_was_entered)
+        board_note_foreign_change(table);
+    return NULL;
 }
 
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-    bool has_effect = transaction_has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny());
+    bool has_effect = transaction.has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny());
 
     if (is_raced() && has_effect)
         entry.flags |= ENTRY_STEP;
     if (event == XACT_EVENT_PRE_COMMIT && is_raced() && has_effect && !IsTransactionBlock() &&
         (message.scans > 1 || (entry.flags & ENTRY_MANY_ROWS) ||
-         (message.scans > 0 && transaction_has_lock)))
+         (message.scans > 0 && transaction.has_lock)))
         pause_message();
+    if (board && transaction.may_draw && !board_was_entered &&
+        (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE ||
+         event == XACT_EVENT_ABORT))
+        sequences_note_draws(
+            transaction.drawer,
+            event != XACT_EVENT_ABORT && transaction.author.entry ? &transaction.author : NULL);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
         return;
-    transaction_is_foreign = transaction_has_lock = false;
+    memset(&transaction, 0, sizeof(transaction));
     if (board)
         own_slot()->has_writes = false;
 }
@@ -302,8 +359,9 @@ side_of_message(void)
     /* The conductor has found it waiting in the parser, where there is no hook. */
     if (own_slot()->waited)
         return own_slot()->side;
-    transaction_is_foreign |= board_passes(entry.shape) && !own_slot()->has_writes;
-    return transaction_is_foreign || board_is_abandoned() ? NO_SIDE : board->mover;
+    transaction.is_probed |= entry.shape == board->probed_shape;
+    transaction.is_foreign |= board_passes(entry.shape) && !own_slot()->has_writes;
+    return transaction.is_foreign || board_is_abandoned() ? NO_SIDE : board->mover;
 }
 
 static bool
@@ -321,15 +379,16 @@ begin_message(const char *sql)
 {
     static const char *const names[ALL_SIDES] = {"A", "B", "check"};
 
-    intercept();
     entry = (Entry){
         .number = (int32) pg_atomic_add_fetch_u32(&board->numbers, 1),
         .pid = MyProcPid,
         .first_turn = board->turn,
-        .shape = sql_hash(sql_normalise(sql), sql_hash(application_name, GetSessionUserId()))};
+        .shape = sql_hash(sql_normalise(sql), sql_hash(application_name, GetSessionUserId())),
+        .client = client_identify()};
     entry.side = side_of_message();
     message.board = board;
     message.is_real = board->mode & TURN_REAL;
+    message.is_probed = transaction.is_probed && entry.side == NO_SIDE;
     message.scans = 0;
     message.sql[0] = message.parameters[0] = '\0';
     own_slot()->pid = MyProcPid;
@@ -348,7 +407,10 @@ begin_message(const char *sql)
 static UNUSUAL bool
 follow_statement(ParamListInfo parameters)
 {
-    if (MyBackendType != B_BACKEND || !session_is_recorded || !debug_query_string)
+    if (MyBackendType != B_BACKEND)
+        return false;
+    intercept();
+    if (!session_is_recorded || !debug_query_string)
         return is_open();
     if (is_open() && strncmp(message.sql + message.latest, debug_query_string, MAX_SQL / 2) == 0)
         return true;
@@ -399,6 +461,7 @@ note_plan(const PlannedStmt *plan)
         {
             add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
             entry.flags |= ENTRY_STEP;
+            (void) is_from_stranger();
             message.scans += !InNoForceRLSOperation();
         }
     foreach(cell, plan->resultRelations)
@@ -412,6 +475,8 @@ on_start(QueryDesc *query, int flags)
 {
     if (unlikely(board_refresh()) && follow_statement(query->params))
         note_plan(query->plannedstmt);
+    if (unlikely(sequences_are_cached))
+        sequences_check_cache();
     previous_start(query, flags);
 }
 
@@ -458,13 +523,13 @@ note_utility(Node *command)
     const TransactionStmt *control = (const TransactionStmt *) command;
 
     if (IsA(command, LockStmt))
-        transaction_has_lock = true;
+        transaction.has_lock = true;
     if (IsA(command, LockStmt) || IsA(command, CopyStmt))
         entry.flags |= ENTRY_STEP;
 
     /* Rolling back to a savepoint lets go of locks. */
     if (IsA(command, TransactionStmt) && control->kind == TRANS_STMT_ROLLBACK_TO &&
-        (transaction_has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny())))
+        (transaction.has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny())))
         entry.flags |= ENTRY_STEP;
     if (utility_is_lasting(command))
         note_lasting(GetCommandTagName(CreateCommandTag(command)));
@@ -478,6 +543,8 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
     if (unlikely(board_refresh()) && context != PROCESS_UTILITY_SUBCOMMAND &&
         follow_statement(parameters))
         note_utility(plan->utilityStmt);
+    if (unlikely(sequences_are_cached))
+        sequences_check_cache();
     previous_utility(plan, source, read_only, context, parameters, environment, destination,
                      completion);
 }

@@ -26,7 +26,7 @@
 #include "race/board.h"
 #include "race/undo.h"
 
-#define LOG_COLUMNS 6
+#define LOG_COLUMNS 8
 
 static TableAmRoutine heap;
 static WriteObserver observe;
@@ -69,9 +69,35 @@ image_of(Relation table, TupleTableSlot *slot)
     return image;
 }
 
+static void
+add_record(const Author *author, Oid relation, int32 layout, int32 sign, ItemPointer location,
+           const bytea *image)
+{
+    Datum values[LOG_COLUMNS] = {Int32GetDatum(author->entry),
+                                 UInt64GetDatum(author->client),
+                                 BoolGetDatum(author->is_stranger),
+                                 ObjectIdGetDatum(relation),
+                                 Int32GetDatum(layout),
+                                 Int32GetDatum(sign),
+                                 PointerGetDatum(location),
+                                 PointerGetDatum(image)};
+    bool nulls[LOG_COLUMNS] = {[LOG_COLUMNS - 2] = !location, !image};
+    Relation log = table_open(board->log, RowExclusiveLock);
+
+    simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values, nulls));
+    audit_count(board->log, 1);
+    table_close(log, NoLock);
+}
+
+void
+undo_log_draw(const Author *author, Oid sequence)
+{
+    add_record(author, sequence, 0, 0, NULL, NULL);
+}
+
 /* A version never changes, so the old one can be read after it has been replaced. */
 static void
-log_row(Relation table, int32 number, TupleTableSlot *new, ItemPointer old)
+log_row(Relation table, const Author *author, TupleTableSlot *new, ItemPointer old)
 {
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "isolate undo", ALLOCSET_DEFAULT_SIZES);
@@ -80,17 +106,8 @@ log_row(Relation table, int32 number, TupleTableSlot *new, ItemPointer old)
 
     if (!new && !heap.tuple_fetch_row_version(table, old, SnapshotAny, slot))
         elog(ERROR, "could not fetch a row that was just replaced");
-
-    Datum values[LOG_COLUMNS] = {
-        Int32GetDatum(number),           ObjectIdGetDatum(RelationGetRelid(table)),
-        Int32GetDatum(layout_of(table)), Int32GetDatum(new ? 1 : -1),
-        PointerGetDatum(&slot->tts_tid), PointerGetDatum(image_of(table, slot))};
-    bool nulls[LOG_COLUMNS] = {false};
-    Relation log = table_open(board->log, RowExclusiveLock);
-
-    simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values, nulls));
-    audit_count(board->log, 1);
-    table_close(log, NoLock);
+    add_record(author, RelationGetRelid(table), layout_of(table), new ? 1 : -1, &slot->tts_tid,
+               image_of(table, slot));
     if (!new)
         ExecDropSingleTupleTableSlot(slot);
     MemoryContextSwitchTo(caller);
@@ -100,14 +117,14 @@ log_row(Relation table, int32 number, TupleTableSlot *new, ItemPointer old)
 static void
 note_write(Relation table, ItemPointer old, TupleTableSlot *new)
 {
-    int32 number = board && table_is_recorded(table->rd_rel)
-                       ? observe(RelationGetRelid(table), old == NULL)
-                       : 0;
+    const Author *author = board && table_is_recorded(table->rd_rel)
+                               ? observe(RelationGetRelid(table), old == NULL)
+                               : NULL;
 
-    if (number != 0 && old)
-        log_row(table, number, NULL, old);
-    if (number != 0 && new)
-        log_row(table, number, new, NULL);
+    if (author && old)
+        log_row(table, author, NULL, old);
+    if (author && new)
+        log_row(table, author, new, NULL);
 }
 
 static void
@@ -273,39 +290,36 @@ insert_row(Relation table, TupleTableSlot *row)
     FreeExecutorState(state);
 }
 
-/* Every foreign key is checked as if it said NO ACTION, which lets another row have the key. */
-static void
-check_references(Relation table, TupleTableSlot *row)
+typedef struct Identity
 {
-    for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)
-    {
-        Trigger trigger = table->trigdesc->triggers[i];
-        TriggerData event = {.type = T_TriggerData,
-                             .tg_event = TRIGGER_EVENT_DELETE | TRIGGER_EVENT_ROW,
-                             .tg_relation = table,
-                             .tg_trigger = &trigger,
-                             .tg_trigslot = row};
-        FunctionCallInfoBaseData call = {.context = (Node *) &event};
-
-        if (RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK &&
-            TRIGGER_FOR_DELETE(trigger.tgtype) &&
-            RI_FKey_pk_upd_check_required(&trigger, table, row, NULL))
-            RI_FKey_noaction_del(&call);
-    }
-}
+    int level;
+    Oid user;
+    int context;
+} Identity;
 
 /* An index may call its owner's functions, which must not get the caller's rights. */
+static Identity
+become_owner(Relation table)
+{
+    Identity caller = {NewGUCNestLevel()};
+
+    GetUserIdAndSecContext(&caller.user, &caller.context);
+    SetUserIdAndSecContext(table->rd_rel->relowner, caller.context | SECURITY_RESTRICTED_OPERATION);
+    return caller;
+}
+
+static void
+become_again(Identity caller)
+{
+    AtEOXact_GUC(false, caller.level);
+    SetUserIdAndSecContext(caller.user, caller.context);
+}
+
 void
 undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count)
 {
-    int level = NewGUCNestLevel();
-    Oid user;
-    int context;
+    Identity caller = become_owner(table);
 
-    GetUserIdAndSecContext(&user, &context);
-    SetUserIdAndSecContext(table->rd_rel->relowner, context | SECURITY_RESTRICTED_OPERATION);
-    if (count == 0)
-        check_references(table, row);
     for (int64 done = 0; done < Max(count, -count); done++)
     {
         PushActiveSnapshot(GetLatestSnapshot());
@@ -316,6 +330,40 @@ undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 cou
         PopActiveSnapshot();
         CommandCounterIncrement();
     }
-    AtEOXact_GUC(false, level);
-    SetUserIdAndSecContext(user, context);
+    become_again(caller);
+}
+
+/*
+ * Every foreign key is checked as if it said NO ACTION, which lets another row have the key.
+ * A parent is sought only if another session may have removed it: fixtures are often loaded
+ * with the checks turned off, and a row that had no parent before needs none now.
+ */
+void
+undo_verify(Relation table, TupleTableSlot *row, ItemPointer location)
+{
+    Identity caller = become_owner(table);
+    TupleTableSlot *stored = table_slot_create(table, NULL);
+
+    for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)
+    {
+        Trigger trigger = table->trigdesc->triggers[i];
+        TriggerData event = {.type = T_TriggerData,
+                             .tg_event = TRIGGER_EVENT_ROW |
+                                         (location ? TRIGGER_EVENT_INSERT : TRIGGER_EVENT_DELETE),
+                             .tg_relation = table,
+                             .tg_trigger = &trigger,
+                             .tg_trigslot = location ? stored : row};
+        FunctionCallInfoBaseData call = {.context = (Node *) &event};
+        int kind = RI_FKey_trigger_type(trigger.tgfoid);
+
+        if (!location && kind == RI_TRIGGER_PK && TRIGGER_FOR_DELETE(trigger.tgtype) &&
+            RI_FKey_pk_upd_check_required(&trigger, table, row, NULL))
+            RI_FKey_noaction_del(&call);
+        if (location && kind == RI_TRIGGER_FK && TRIGGER_FOR_INSERT(trigger.tgtype) &&
+            (!board || board_has_foreign_change(trigger.tgconstrrelid)) &&
+            table_tuple_fetch_row_version(table, location, SnapshotAny, stored))
+            RI_FKey_check_ins(&call);
+    }
+    ExecDropSingleTupleTableSlot(stored);
+    become_again(caller);
 }

@@ -12,8 +12,16 @@
 #include "executor/tuptable.h"
 #include "utils/relcache.h"
 
-/* Is told of each write.  Returns the number under which to log it, or 0 not to. */
-typedef int32 (*WriteObserver)(Oid table, bool inserts);
+/* What the log keeps of the message that wrote. */
+typedef struct Author
+{
+    int32 entry; /* negative for a real request */
+    uint64 client;
+    bool is_stranger;
+} Author;
+
+/* Is told of each write.  Returns NULL if it is not to be logged. */
+typedef const Author *(*WriteObserver)(Oid table, bool inserts);
 
 /* Takes effect in this backend alone. */
 extern void undo_intercept(WriteObserver observer);
@@ -21,11 +29,19 @@ extern void undo_intercept(WriteObserver observer);
 /* A slot with the logged row, for the caller to drop.  Fails if the columns have changed. */
 extern TupleTableSlot *undo_read_image(Relation table, int32 layout, const bytea *image);
 
+/* Adds a record that changes no row, and says that the author drew from the sequence. */
+extern void undo_log_draw(const Author *author, Oid sequence);
+
 /*
  * Inserts the row that many times, or deletes it if the count is negative, and fires no
  * trigger.  The location, which may be NULL, is where to look first.  Fails if a row is missing.
- * A count of 0 changes nothing, and fails if the row's key is gone while a row refers to it.
  */
 extern void undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count);
+
+/*
+ * To be called once all changes are made.  Fails if the row that was inserted at the location
+ * lacks its parent; or, with no location, if a row refers to the one that was deleted.
+ */
+extern void undo_verify(Relation table, TupleTableSlot *row, ItemPointer location);
 
 #endif

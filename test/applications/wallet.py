@@ -1,12 +1,14 @@
 """A small HTTP server with the habits that make requests hard to race.
 
-Usage: wallet.py CONNINFO [single-threaded|pool-of-one|one of POLLERS]. It prints its port.
+Usage: wallet.py CONNINFO [single-threaded|pool-of-one|POLLER [in-pool]]. It prints its port.
 """
 
 import contextlib
 import json
 import queue
 import secrets
+import socket
+import struct
 import sys
 import threading
 import time
@@ -145,13 +147,74 @@ def signed() -> object:
 
 
 def noted() -> object:
-    sql("INSERT INTO entry (note) VALUES ('deposit')")
+    sql("INSERT INTO entry (note) VALUES ('mine')")
     return lose()
+
+
+def issued(secret: bool) -> object:
+    """Both may pass the test, but the loser's token is dropped, and it is given the winner's."""
+    if sql("SELECT count(*) FROM entry"):
+        return "spent"
+    sql("INSERT INTO entry VALUES (7, %s) ON CONFLICT DO NOTHING", secrets.token_hex() + "0")
+    return {"token": sql("SELECT note FROM entry") if secret else True}
+
+
+def lazy() -> object:
+    """The first request reads more than the others."""
+    if not remembered:
+        remembered.append(sql("SELECT count(*) FROM name, pg_class"))
+    return locked()
+
+
+def frame(kind: bytes, body: bytes) -> bytes:
+    return kind + struct.pack("!i", len(body) + 4) + body
+
+
+@contextlib.contextmanager
+def pipelined() -> Iterator[Callable[..., Any]]:
+    """Like Node's drivers, it sends several statements unanswered, and acts on an error at once."""
+    options = psycopg2.extensions.parse_dsn(CONNINFO)
+    with socket.socket(socket.AF_UNIX) as wire, wire.makefile("rb") as replies:
+        def receive() -> list[bytes]:
+            values = []
+            while True:
+                kind, length = struct.unpack("!ci", replies.read(5))
+                body = replies.read(length - 4)
+                values += [body[6:]] if kind == b"D" else []
+                if kind in b"ZE":
+                    return values
+
+        def run(*texts: str) -> list[bytes]:
+            wire.sendall(b"".join(
+                frame(b"P", b"\0%s\0\0\0" % text.encode()) + frame(b"B", bytes(8))
+                + frame(b"E", bytes(5)) + frame(b"S", b"") for text in texts))
+            return [value for _ in texts for value in receive()]
+
+        wire.connect(f"{options['host']}/.s.PGSQL.{options['port']}")
+        wire.sendall(frame(b"", f"\0\3\0\0user\0{options['user']}\0database\0"
+                                f"{options['dbname']}\0\0".encode()))
+        receive()
+        yield run
+
+
+def pipeline(lock: str) -> object:
+    with pipelined() as run:
+        (balance,) = run("BEGIN", READ + lock)
+        return run(WRITE % (int(balance) + 1), "COMMIT")
+
+
+def hasty() -> object:
+    with pipelined() as run:
+        run("INSERT INTO wallet VALUES (1, 0)")
+        return lose()
 
 
 ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
-                                           spin, cached, counter, expiring, signed, noted)},
+                                           spin, cached, counter, expiring, signed, noted,
+                                           lazy, hasty)},
+    "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
+    "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
@@ -179,7 +242,7 @@ def poll(text: str, seconds: float) -> None:
     connection = psycopg2.connect(CONNINFO)
     connection.autocommit = True
     while True:
-        connection.cursor().execute(text)
+        (sql if "in-pool" in HABITS else connection.cursor().execute)(text)
         polls.append(None)
         time.sleep(seconds)
 

@@ -1,0 +1,365 @@
+/*
+ * All that an undo needs is in the schema isolate_race, and changes in the same transaction
+ * as the rows do.  So whenever this process dies, the database says what is left to do.
+ *
+ * "log" has the records of the run in hand, under the numbers of their entries, which are
+ * negative for a real request.  A record whose sign is 0 names a sequence that was drawn from.
+ * "kept" has them in batches: a real request's under its number, and a run's under a negative
+ * one.  "fates" says which batches were vouched for, and which were doubted.
+ */
+#include "race/ledger.h"
+
+#include "containers.h"
+#include "engine/postgres/connection.h"
+#include "race/conductor.h"
+
+#define SQLSTATE_DUPLICATE_KEY "23505"
+#define SQLSTATE_EXCLUSION "23P01"
+#define SQLSTATE_FOREIGN_KEY "23503"
+
+#define BATCH(run) (-1 - (int) (run))
+
+/* clang-format off */
+/* Row security keeps out pg_read_all_data and pg_write_all_data. */
+static const char tables[] =
+    "CREATE TABLE isolate_race.log (entry int, client bigint, stranger boolean,"
+    " relation oid, layout int, sign int, location tid, image bytea);"
+    "CREATE TABLE isolate_race.kept (batch int, undone boolean, LIKE isolate_race.log);"
+    "CREATE TABLE isolate_race.fates (batch int, doubted boolean);"
+    "CREATE INDEX ON isolate_race.kept (batch);"
+    "CREATE INDEX ON isolate_race.kept (batch) WHERE undone;"
+    "ALTER TABLE isolate_race.log REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
+    "ALTER TABLE isolate_race.kept REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;"
+    "ALTER TABLE isolate_race.fates REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY";
+
+/*
+ * Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys.
+ * The last sort waits for all the changes, and then each row's foreign keys are checked.
+ */
+#define APPLY(direction) \
+    ", changed AS MATERIALIZED (SELECT relation, layout, image," \
+    "   isolate_race.change(relation, layout, image, location, n) inserted FROM" \
+    "  (SELECT relation, layout, image, " direction "sum(sign) n," \
+    "          max(location) FILTER (WHERE " direction "sign < 0) location" \
+    "   FROM records GROUP BY 1, 2, 3 HAVING sum(sign) <> 0" \
+    "   ORDER BY " direction "sum(sign) > 0, min(records.location)) net)" \
+    " SELECT count(isolate_race.change(relation, layout, image, inserted, 0))" \
+    " FROM (SELECT * FROM changed ORDER BY relation) sorted"
+
+/* One whose write has been vouched for, such as a job's worker, is no stranger any more. */
+#define IS_STRANGERS \
+    "stranger AND client NOT IN (SELECT client FROM isolate_race.kept" \
+    " WHERE batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted))"
+
+static const char undo_run[] =
+    "WITH records AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
+    " saved AS (INSERT INTO isolate_race.kept SELECT $1, false, * FROM records)" APPLY("-");
+
+static const char spare_strangers[] =
+    "WITH spared AS (DELETE FROM isolate_race.log WHERE entry > 0 AND " IS_STRANGERS " RETURNING *)"
+    " SELECT isolate_race.share(relation) FROM spared GROUP BY relation";
+
+static const char undecided[] =
+    "SELECT batch, string_agg(DISTINCT entry::text, ',') FILTER (WHERE " IS_STRANGERS ")"
+    " FROM isolate_race.kept WHERE batch < 0"
+    " AND batch NOT IN (SELECT batch FROM isolate_race.fates) GROUP BY 1 ORDER BY 1 DESC";
+
+#define IS_DOUBTED "batch IN (SELECT batch FROM isolate_race.fates WHERE doubted)"
+
+/* For each doubted batch, the statements that would make its changes again. */
+static const char scripts[] =
+    "SELECT string_agg(format(CASE WHEN n > 0"
+    "  THEN 'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE VALUES (%3$s);'"
+    "  ELSE 'DELETE FROM ONLY %1$s WHERE ctid = (SELECT ctid FROM ONLY %1$s WHERE %4$s LIMIT 1);'"
+    "  END, relation::regclass, names, literals, test), chr(10) ORDER BY n > 0, relation)"
+    " FROM (SELECT batch, relation, layout, image, sum(sign) n FROM isolate_race.kept"
+    "       WHERE " IS_DOUBTED " AND relation IN (SELECT oid FROM pg_class)"
+    "       GROUP BY 1, 2, 3, 4 HAVING sum(sign) <> 0) net, generate_series(1, abs(n)),"
+    " LATERAL (SELECT string_agg(quote_ident(col), ', ') names,"
+    "   string_agg(quote_nullable(value), ', ') literals,"
+    "   string_agg(format('%I::text IS NOT DISTINCT FROM %L::%s::text', col, value,"
+    "                     format_type(atttypid, atttypmod)), ' AND ') test"
+    "  FROM isolate_race.cells(relation, layout, image) JOIN pg_attribute"
+    "  ON attrelid = relation AND attname = col AND attgenerated = '') cells"
+    " GROUP BY batch ORDER BY abs(batch)";
+
+static const char script_head[] =
+    "-- Writes that isolate race took out of the database, and that may not be the requests' own.\n"
+    "-- Each transaction puts back those of one run.  Run the ones you want as a superuser.\n"
+    "SET client_encoding = 'UTF8';\n"
+    "SET search_path = pg_catalog;\n"
+    "SET session_replication_role = replica;\n";
+/* clang-format on */
+
+gboolean
+ledger_create(Connection *conductor, GError **error)
+{
+    return connection_execute(conductor, error, "%s", tables);
+}
+
+static gboolean
+met_another_write(const Connection *conductor)
+{
+    return conductor->reply != NULL && conductor->reply->sqlstate != NULL &&
+           g_strv_contains(NAMES(SQLSTATE_ROW_CHANGED, SQLSTATE_DUPLICATE_KEY, SQLSTATE_EXCLUSION,
+                                 SQLSTATE_FOREIGN_KEY),
+                           conductor->reply->sqlstate);
+}
+
+/* Sets *given_up if the rows are to stay as they are; after any other failure, one can retry. */
+static gboolean
+undo(Connection *conductor, int batch, gboolean *given_up, GError **error)
+{
+    g_autofree char *argument = g_strdup_printf("%d", batch);
+    g_autoptr(Reply) reply = connection_call(conductor, undo_run, 1, NAMES(argument), error);
+
+    if (reply != NULL)
+        return TRUE;
+    *given_up = met_another_write(conductor);
+    if (!*given_up)
+        return FALSE;
+    g_prefix_error(error, "the last run's writes stay in the database, since undoing them "
+                          "would touch another session's: ");
+    connection_execute(
+        conductor, NULL,
+        "SELECT isolate_race.share(relation) FROM isolate_race.log GROUP BY relation;"
+        "DELETE FROM isolate_race.log WHERE entry > 0");
+    return FALSE;
+}
+
+gboolean
+ledger_undo_run(Connection *conductor, guint run, GError **error)
+{
+    gboolean given_up;
+
+    return undo(conductor, BATCH(run), &given_up, error);
+}
+
+static gboolean
+decide(Connection *conductor, int batch, const char *doubted, GError **error)
+{
+    g_autofree char *argument = g_strdup_printf("%d", batch);
+    g_autoptr(Reply) reply =
+        connection_call(conductor, "INSERT INTO isolate_race.fates VALUES ($1, $2)", 2,
+                        NAMES(argument, doubted), error);
+
+    return reply != NULL;
+}
+
+gboolean
+ledger_vouch(Connection *conductor, guint run, GError **error)
+{
+    return decide(conductor, BATCH(run), "f", error);
+}
+
+gboolean
+ledger_doubt(Connection *conductor, guint run, GError **error)
+{
+    return decide(conductor, BATCH(run), "t", error);
+}
+
+/* A parent may be among the rest of the batch, so each of its tables is shared. */
+static gboolean
+put_back(Connection *conductor, int batch, const char *entries, GError **error)
+{
+    g_autofree char *which = g_strdup_printf("entry IN (%s)", entries ? entries : "entry");
+
+    return connection_execute(conductor, error,
+                              "SELECT isolate_race.share(relation) FROM isolate_race.kept"
+                              " WHERE batch = %d AND (sign <> 0 OR %s) GROUP BY relation;"
+                              "WITH records AS (DELETE FROM isolate_race.kept"
+                              " WHERE batch = %d AND %s RETURNING *)" APPLY(""),
+                              batch, which, batch, which);
+}
+
+static PutBack
+put_back_somehow(Connection *conductor, int batch, const char *entries, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (put_back(conductor, batch, entries, &failure))
+        return entries != NULL ? PUT_BACK_ENTRIES : PUT_BACK_RUN;
+    if (entries != NULL && met_another_write(conductor))
+    {
+        g_clear_error(&failure);
+        if (put_back(conductor, batch, NULL, &failure))
+            return PUT_BACK_RUN;
+    }
+    if (met_another_write(conductor))
+        return decide(conductor, batch, "t", error) ? PUT_BACK_NOTHING : PUT_BACK_FAILED;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return PUT_BACK_FAILED;
+}
+
+PutBack
+ledger_put_back(Connection *conductor, guint run, const char *entries, GError **error)
+{
+    return put_back_somehow(conductor, BATCH(run), entries, error);
+}
+
+static char *
+write_script(const GString *script, GError **error)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *name = g_date_time_format(now, "%F-%H%M%S.%f.sql");
+    g_autofree char *folder = g_build_filename(g_get_user_data_dir(), "isolate", "undone", NULL);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GError) failure = NULL;
+
+    g_mkdir_with_parents(folder, 0700);
+    if (g_file_set_contents_full(path, script->str, (gssize) script->len,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
+                                 &failure))
+        return g_steal_pointer(&path);
+    return status_fail_null(error, STATUS_NO_VERDICT,
+                            "undone writes wait in the schema isolate_race, since they could not "
+                            "be saved; set XDG_DATA_HOME and run --cleanup: %s",
+                            failure->message);
+}
+
+/* Moves the doubted batches to a file.  Sets *path, unless they have no rows. */
+static gboolean
+save_doubted(Connection *conductor, char **path, GError **error)
+{
+    g_autoptr(Reply) reply = connection_call(conductor, scripts, 0, NULL, error);
+    g_autoptr(GString) script = g_string_new(script_head);
+
+    if (reply == NULL)
+        return FALSE;
+    ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
+        g_string_append_printf(script, "\nBEGIN;\n%s\nCOMMIT;\n", (char *) row->pdata[0]);
+    return (reply_result(reply)->rows->len == 0 || (*path = write_script(script, error)) != NULL) &&
+           connection_execute(conductor, error, "DELETE FROM isolate_race.kept WHERE " IS_DOUBTED);
+}
+
+gboolean
+ledger_settle(Connection *conductor, GPtrArray *notes, GError **error)
+{
+    g_autoptr(Reply) reply = connection_call(conductor, undecided, 0, NULL, error);
+    g_autofree char *path = NULL;
+
+    if (reply == NULL)
+        return FALSE;
+    ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
+    {
+        int batch = (int) g_ascii_strtoll(row->pdata[0], NULL, 10);
+        const char *strangers = row->pdata[1];
+        PutBack done =
+            strangers ? put_back_somehow(conductor, batch, strangers, error) : PUT_BACK_NOTHING;
+
+        if (done == PUT_BACK_FAILED || !decide(conductor, batch, "t", error))
+            return FALSE;
+        if (done != PUT_BACK_NOTHING)
+            race_result_add(notes, done == PUT_BACK_RUN
+                                       ? "a run's writes stay, since another session's rest on them"
+                                       : "another session wrote during a run, and that was kept");
+    }
+    if (!save_doubted(conductor, &path, error))
+        return FALSE;
+    if (path != NULL)
+        race_result_add(notes,
+                        "some undone writes were not proved to be the requests'; %s puts them back",
+                        path);
+    return connection_execute(conductor, error,
+                              "DELETE FROM isolate_race.kept WHERE batch < 0;"
+                              "DELETE FROM isolate_race.fates");
+}
+
+gboolean
+ledger_keep_real(Connection *conductor, guint request, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "WITH records AS (DELETE FROM isolate_race.log RETURNING *)"
+                              " INSERT INTO isolate_race.kept SELECT %u, false, * FROM records",
+                              request);
+}
+
+gboolean
+ledger_undo_real(Connection *conductor, guint request, GError **error)
+{
+    return connection_execute(conductor, error,
+                              "WITH records AS (UPDATE isolate_race.kept SET undone = true"
+                              " WHERE batch >= %u AND NOT undone RETURNING *)" APPLY("-"),
+                              request);
+}
+
+/* Each is put back by itself, so that one which is blocked takes no other with it. */
+static gboolean
+redo_each(Connection *conductor, char **path, GError **error)
+{
+    g_autoptr(Reply) reply = connection_query(
+        conductor, error, "SELECT DISTINCT batch FROM isolate_race.kept WHERE undone ORDER BY 1");
+
+    if (reply == NULL)
+        return FALSE;
+    ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
+        if (put_back_somehow(conductor, (int) g_ascii_strtoll(row->pdata[0], NULL, 10), NULL,
+                             error) == PUT_BACK_FAILED)
+            return FALSE;
+    return save_doubted(conductor, path, error);
+}
+
+/* Sets *given_up if it failed, and yet nothing is left to redo. */
+static gboolean
+redo(Connection *conductor, gboolean *given_up, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *path = NULL;
+
+    if (connection_execute(conductor, &failure,
+                           "WITH records AS (UPDATE isolate_race.kept SET undone = false"
+                           " WHERE undone RETURNING *)" APPLY("")))
+        return TRUE;
+    if (met_another_write(conductor) && !redo_each(conductor, &path, error))
+        return FALSE;
+    *given_up = path != NULL;
+    return status_fail(
+        error, STATUS_NO_VERDICT, "the rows of a real request could not be put back%s%s: %s",
+        path != NULL ? ", and are saved in " : "", path != NULL ? path : "", failure->message);
+}
+
+gboolean
+ledger_redo_real(Connection *conductor, GError **error)
+{
+    gboolean given_up;
+
+    return redo(conductor, &given_up, error);
+}
+
+/* Keeps the first failure after which one can go on. */
+static gboolean
+carry_on(gboolean given_up, GError *failure, GError **first, GError **error)
+{
+    if (failure != NULL)
+        g_propagate_error(!given_up ? error : *first == NULL ? first : NULL, failure);
+    return failure == NULL || given_up;
+}
+
+/* The lock waits for an undo that a dead client had sent. */
+gboolean
+ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
+{
+    g_autoptr(GError) first = NULL;
+    GError *failures[2] = {NULL};
+    gboolean given_up[2] = {FALSE};
+
+    if (!conductor_stop(connection, error) ||
+        !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT") ||
+        !connection_execute(connection, error, "%s", spare_strangers))
+        return FALSE;
+    undo(connection, G_MININT + 1, &given_up[0], &failures[0]);
+    if (!carry_on(given_up[0], failures[0], &first, error) ||
+        !ledger_settle(connection, notes, error))
+        return FALSE;
+    redo(connection, &given_up[1], &failures[1]);
+    if (!carry_on(given_up[1], failures[1], &first, error) ||
+        !conductor_sequences(connection, "restore", error) ||
+        !connection_execute(connection, error,
+                            "SET LOCAL synchronous_commit = local;"
+                            "SELECT isolate_race.end(); DROP SCHEMA isolate_race CASCADE"))
+        return FALSE;
+    if (first == NULL)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&first));
+    return FALSE;
+}

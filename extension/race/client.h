@@ -1,0 +1,17 @@
+/*
+ * Who is at the other end of this backend's connection.  That proves nothing, since one server
+ * works for many users.  It decides for a write that no second run has shown to be a request's.
+ */
+#ifndef ISOLATE_RACE_CLIENT_H
+#define ISOLATE_RACE_CLIENT_H
+
+/* A hash of the role, the application's name and, on a Unix socket, the process. */
+extern uint64 client_identify(void);
+
+/*
+ * The first client to use a table in a side's turns is taken to serve the requests, until
+ * the next run has another.  So are a command's own processes.  Any other is a stranger.
+ */
+extern bool client_is_stranger(uint64 client, int side);
+
+#endif
