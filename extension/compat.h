@@ -24,6 +24,7 @@
 #define FILE_DATABASE(file) ((file)->dbOid)
 #define FILE_NUMBER(file) ((file)->relNumber)
 #define FILE_RELATION(file) RelidByRelfilenumber((file)->spcOid, (file)->relNumber)
+#define OWNS_DATABASE(oid) object_ownercheck(DatabaseRelationId, oid, GetUserId())
 #define all_settings(count) get_guc_variables(count)
 #define INSERT_INDEX_TUPLES(target, row, state)                                                    \
     ExecInsertIndexTuples(target, row, state, false, false, NULL, NIL, false)
@@ -36,6 +37,7 @@
 #define PGDLLEXPORT __attribute__((visibility("default")))
 #define DB_STATS_SESSIONS(entry) ((entry)->n_sessions)
 #define TABLE_STATS_ID(status) ((status)->t_id)
+#define OWNS_DATABASE(oid) pg_database_ownercheck(oid, GetUserId())
 #define all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define INSERT_INDEX_TUPLES(target, row, state)                                                    \
     ExecInsertIndexTuples(target, row, state, false, false, NULL, NIL)

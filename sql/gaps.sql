@@ -105,7 +105,7 @@ SELECT isolate.start();
 INSERT INTO t SELECT n, n, n FROM generate_series(10, 5000) n;
 SELECT count(*), min("values"[1]::int), max("values"[1]::int) FROM isolate.versions;
 SELECT verdict();
-SELECT count(*) FROM pg_ls_tmpdir() WHERE name LIKE '%isolate%';
+SELECT count(*) FROM pg_ls_dir(rtrim(pg_relation_filepath('pg_type'), '0123456789')) name WHERE name ~ '^t1[0-9]{6}_';
 SET isolate.max_log_size = '64kB';
 SELECT isolate.start();
 UPDATE t SET v = 0;
@@ -113,7 +113,7 @@ SELECT verdict();
 SELECT recording FROM isolate.status;
 RESET isolate.max_log_size;
 SELECT isolate.reset();
-SELECT count(*) FROM pg_ls_tmpdir() WHERE name LIKE '%isolate%';
+SELECT count(*) FROM pg_ls_dir(rtrim(pg_relation_filepath('pg_type'), '0123456789')) name WHERE name ~ '^t1[0-9]{6}_';
 
 -- Rewrites cannot be followed, but give no wrong edge.
 CALL fresh();

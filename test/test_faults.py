@@ -52,7 +52,7 @@ def list_of(count):
 
 
 def log_files(server):
-    return list(server.data.glob("base/pgsql_tmp/*isolate*"))
+    return list(server.data.glob("base/*/t1??????_*"))
 
 
 def lose_an_update(database):
@@ -150,10 +150,13 @@ def test_full_log_keeps_what_it_found_and_fails_nothing(database):
 def test_log_that_cannot_be_written_is_incomplete_and_fails_nothing(make_server):
     server = make_server()
     database = prepare(server.create_database())
-    (server.data / "base/pgsql_tmp").touch()
     session = database.session()
+    directory = (server.data / session.value("SELECT pg_relation_filepath('counter')")).parent
+    session.execute("VACUUM counter")  # which makes the table's other files
+    directory.chmod(0o500)
     session.execute("SELECT isolate.start()")
     session.execute(FILL_THE_BUFFER)
+    directory.chmod(0o700)
     [gap] = session.value("SELECT gaps FROM isolate.status")
     assert gap.startswith("the log could not be written to disk")
 

@@ -67,7 +67,7 @@ def test_it_cannot_go_around_the_functions(database, owner):
         "DROP EXTENSION isolate",
         "DROP SCHEMA isolate CASCADE",
         "CREATE FUNCTION stop() RETURNS void AS 'isolate', 'isolate_stop' LANGUAGE C",
-        "SELECT pg_read_binary_file('base/pgsql_tmp/pgsql_tmp.isolate.1.0')",
+        "SELECT pg_read_binary_file('base/1/t1000000_1')",
         "SELECT pg_stat_reset()",
     ]:
         assert_refused(session, statement)

@@ -14,6 +14,8 @@ from harness.database import Database
 from harness.recorder import Recorder, scripted
 from harness.session import TIMEOUT_SECONDS
 
+EMPTY = 3  # the status of a recording in which nothing could race
+
 STATE = """
     SELECT setdatabase, setrole, setconfig FROM pg_db_role_setting
     UNION ALL SELECT 0, oid, ARRAY[extname::text] FROM pg_extension
@@ -68,7 +70,7 @@ def test_every_kind_of_preload_list_is_extended_and_restored(isolate, make_serve
         with record.running("--", "cat") as process:
             assert {user: preloaded(database, user=user) for user in expected} == expected
             process.communicate()
-            assert process.returncode == 0
+            assert process.returncode == EMPTY
         assert database.execute(STATE) == before
 
     check({"postgres": "auto_explain, isolate", "here": "plpgsql, isolate",
@@ -84,14 +86,14 @@ def test_every_kind_of_preload_list_is_extended_and_restored(isolate, make_serve
 
 def test_a_list_that_is_changed_meanwhile_keeps_the_change(isolate, database):
     change = f"ALTER DATABASE {database.name} SET session_preload_libraries = isolate, plpgsql"
-    assert Recorder(isolate, database)("--", *scripted(f"a: {change}")).returncode == 0
+    assert Recorder(isolate, database)("--", *scripted(f"a: {change}")).returncode == EMPTY
     assert preloaded(database) == "plpgsql"
 
 
 def test_an_extension_that_was_there_stays_and_its_recording_is_not_taken(isolate, database):
     database.execute("CREATE EXTENSION isolate")
     record = Recorder(isolate, database)
-    assert record("--", "true").returncode == 0
+    assert record("--", "true").returncode == EMPTY
     session = database.session()
     session.execute("SELECT isolate.start()")
     result = record("--", "true")
@@ -106,7 +108,7 @@ def test_with_no_command_a_signal_ends_the_recording(record, database, number):
         database.execute("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
         process.send_signal(number)
         report = json.loads(process.stdout.read())
-        assert (process.wait(), report["complete"], report["committed"]) == (0, True, 1)
+        assert (process.wait(), report["gaps"], report["committed"]) == (EMPTY, [], 1)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -126,8 +128,8 @@ def test_the_command_keeps_its_streams_its_options_and_its_failure(record):
 
 
 def test_the_command_does_not_write_into_json(record):
-    result = record("--format=json", "--", "echo", "noise")
-    assert json.loads(result.stdout)["ok"] and "noise" in result.stderr
+    result = record("--format=json", "--", "sh", "-c", "echo noise; echo complaint >&2")
+    assert json.loads(result.stdout)["status"] == EMPTY and "noise\ncomplaint" in result.stderr
 
 
 def test_a_killed_recorder_is_cleaned_up_after_at_once(record, database):
@@ -145,7 +147,8 @@ def test_the_next_run_cleans_up_if_nothing_else_could(record, database, argument
     assert preloaded(database) == "isolate"
     eventually(lambda: database.execute("SELECT recording FROM isolate.status") == [(False,)])
     result = record(*arguments)
-    assert result.returncode == 0 and "cleaned up after a recording" in result.stderr
+    assert result.returncode == (0 if "--cleanup" in arguments else EMPTY)
+    assert "cleaned up after a recording" in result.stderr
     assert "nothing to clean up" in record("--cleanup").stderr
 
 
@@ -173,7 +176,7 @@ def test_a_second_recorder_leaves_the_first_alone(record, database):
         assert result.returncode == 2 and "is recording this database" in result.stderr
         assert preloaded(database) == "isolate"
         process.communicate()
-        assert process.returncode == 0
+        assert process.returncode == EMPTY
 
 
 def test_an_ordinary_role_cannot_keep_a_recorder_out_by_taking_its_lock(record, database):
@@ -188,7 +191,7 @@ def test_an_ordinary_role_cannot_keep_a_recorder_out_by_taking_its_lock(record, 
             [(family, key)] = keys
             squatter.execute(f"SELECT pg_advisory_lock({family}, {key}),"
                              f" pg_advisory_lock({family}::bigint << 32 | {key})")
-            assert record("--", "true").returncode == 0
+            assert record("--", "true").returncode == EMPTY
             assert record("--cleanup").returncode == 0
     finally:
         database.execute("DROP ROLE squatter")
@@ -197,24 +200,25 @@ def test_an_ordinary_role_cannot_keep_a_recorder_out_by_taking_its_lock(record, 
 def test_what_follows_the_commands_name_is_the_commands(isolate, record, database):
     done = subprocess.run([*isolate.command("record", f"-d{database.name}"), "echo", "-o", "-v"],
                           env=record.environment, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.startswith("-o -v\n")
+    assert done.returncode == EMPTY and done.stdout.startswith("-o -v\n")
 
 
 def test_a_session_without_the_library_is_named_and_its_work_is_a_gap(record, database):
     old = database.session(application_name="old-worker")
     idle = record("--", "true")
-    assert idle.returncode == 0 and f'"old-worker", pid {old.pid}' in idle.stderr
+    assert idle.returncode == EMPTY and f'"old-worker", pid {old.pid}' in idle.stderr
     with record.running("--", "cat") as process:
         old.execute("SELECT 1")
         report, _ = process.communicate()
-    assert process.returncode == 3 and "old-worker" in report and "UNKNOWN" in report
+    assert process.returncode == 3 and "old-worker" in report and "is incomplete" in report
+    assert "is incomplete" not in idle.stdout
 
 
 def test_losing_the_connection_is_a_gap(record):
     report = record.json("--", *scripted(
         "a: SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
         " WHERE application_name = 'isolate record' AND datname = current_database()"))
-    assert (report["status"], report["complete"]) == (3, False)
+    assert report["status"] == 3 and "ended without stopping" in report["gaps"][0]
 
 
 def test_a_full_log_is_a_gap(record):
@@ -229,8 +233,8 @@ def test_dropping_the_extension_gives_no_verdict(isolate, database):
     assert preloaded(database) == ""
 
 
-def test_an_ordinary_roles_schema_is_not_trusted(isolate, database):
-    database.execute("CREATE SCHEMA isolate AUTHORIZATION pg_monitor")
+def test_an_extension_in_an_ordinary_roles_schema_is_not_trusted(isolate, database):
+    database.execute("CREATE SCHEMA isolate AUTHORIZATION pg_monitor; CREATE EXTENSION isolate")
     result = Recorder(isolate, database)("--", "true")
     assert result.returncode == 2 and "must belong to a superuser" in result.stderr
 

@@ -96,6 +96,7 @@ command_record(Invocation *invocation, GError **error)
     record->command = (const char *const *) invocation->arguments;
     record->quiet = invocation->output == stdout && report->format != FORMAT_TEXT;
     record->recorder.tell = output_tell;
+    record->recorder.may_install_late = TRUE;
 
     g_autoptr(GError) failure = NULL;
     g_autoptr(RecordResult) result = ops_record(&invocation->options, record, &failure);

@@ -5,6 +5,7 @@
 
 #include "ops/record_export.h"
 #include "record/accepted.h"
+#include "record/follower.h"
 #include "record/watch.h"
 
 static gboolean
@@ -57,26 +58,116 @@ record_options_prepare(const RecordOptions *record, GError **error)
                                                                      : NULL;
 }
 
-static gboolean
-observe(Recorder *recorder, const RecordOptions *record, RecordResult *result, GError **error)
+/* One call of ops_record(). */
+typedef struct Job
 {
-    if (!recorder_start(recorder, result, error))
+    const OpsOptions *options;
+    const RecordOptions *record;
+    GHashTable *accepted;
+    RecordResult *result;
+    gboolean observed; /* the result is worth reporting */
+} Job;
+
+/* All that needs the recorded database. */
+static gboolean
+analyse(Connection *observer, RecordResult *part, gpointer data, GError **error)
+{
+    const Job *job = data;
+    const RecordOptions *record = job->record;
+
+    part->redacted = job->result->redacted;
+    part->strict = job->result->strict;
+    if (!record_result_read(part, observer, error) ||
+        !filter_apply(part, &record->tables, &record->roles, observer, error))
         return FALSE;
-    recorder_tell(recorder, "recording%s", has_command(record) ? "" : "; press Ctrl-C to stop");
+    accepted_mark(job->accepted, part);
+    if (record->export_directory != NULL || (job->options->run.inspect && !record->redact))
+    {
+        if (part->patterns->len > 0)
+            record->recorder.tell("exporting and replaying");
+        record_export(part, observer, job->options, record->export_directory);
+    }
+    return TRUE;
+}
+
+static void
+announce(const RecordOptions *record)
+{
+    record->recorder.tell(has_command(record) ? "recording" : "recording; press Ctrl-C to stop");
+}
+
+static gboolean
+observe_one(Job *job, Recorder *recorder, GError **error)
+{
+    const RecordOptions *record = job->record;
+    RecordResult *result = job->result;
+    g_autoptr(Bystanders) bystanders = NULL;
+    Substance substance;
+
+    if (!recorder_start(recorder, result, error) ||
+        (bystanders = bystanders_watch(recorder_observer(recorder), NULL, error)) == NULL)
+        return FALSE;
+    announce(record);
     if (!has_command(record))
         watch_until_interrupt(recorder_observer(recorder));
     else if (!watch_command(record->command, NULL, record->quiet, &result->command_failure, error))
         return FALSE;
-    if (recorder_stop(recorder, result, error) &&
-        record_result_read(result, recorder_observer(recorder), error) &&
-        filter_apply(result, &record->tables, &record->roles, recorder_observer(recorder), error))
-        return TRUE;
-    if (result->command_failure != NULL && error != NULL)
+    if (!recorder_stop(recorder, result, error) ||
+        !bystanders_finish(bystanders, recorder_observer(recorder), error) ||
+        !substance_read(&substance, recorder_observer(recorder), error) ||
+        !analyse(recorder_observer(recorder), result, job, error))
+        return FALSE;
+    substance_judge(&substance, bystanders, result);
+    return TRUE;
+}
+
+static gboolean
+serve(gpointer follower)
+{
+    return follower_serve(follower);
+}
+
+static gboolean
+observe_many(const Job *job, Follower *follower, GError **error)
+{
+    const RecordOptions *record = job->record;
+
+    if (!follower_start(follower, job->result, error))
+        return FALSE;
+    announce(record);
+    return watch_with_chore(record->command, record->quiet, serve, follower,
+                            &job->result->command_failure, error) &&
+           follower_stop(follower, job->result, error);
+}
+
+/* A database that does not exist yet is followed, since the command may be about to create it. */
+static void
+observe(Job *job, GError **error, GError **mess)
+{
+    const char *dbname = job->options->server.dbname;
+    const RecorderOptions *options = &job->record->recorder;
+
+    if (!follower_is_pattern(dbname))
     {
-        g_prefix_error(error, "the command %s, and ", result->command_failure);
-        (*error)->code = STATUS_COMMAND_FAILED;
+        Recorder *recorder = recorder_open(dbname, options, error);
+
+        if (recorder != NULL)
+        {
+            job->observed = observe_one(job, recorder, error);
+            recorder_close(recorder, mess);
+        }
+        if (recorder != NULL || !has_command(job->record) || !follower_finds_none(dbname))
+            return;
+        g_clear_error(error);
+        options->tell("there is no such database yet; waiting for the command to create it");
     }
-    return FALSE;
+
+    Follower *follower = follower_open(dbname, options, analyse, job, error);
+
+    if (follower == NULL)
+        return;
+    job->observed = observe_many(job, follower, error);
+    follower_close(follower, mess);
 }
 
 RecordResult *
@@ -84,44 +175,37 @@ ops_record(const OpsOptions *options, const RecordOptions *record, GError **erro
 {
     g_autoptr(GHashTable) accepted =
         check_database(options, error) ? record_options_prepare(record, error) : NULL;
-    Recorder *recorder =
-        accepted != NULL ? recorder_open(options->server.dbname, &record->recorder, error) : NULL;
-
-    if (recorder == NULL)
-        return NULL;
-
     g_autoptr(RecordResult) result = record_result_new();
     g_autoptr(GError) mess = NULL;
+    Job job = {options, record, accepted, result, FALSE};
 
+    if (accepted == NULL)
+        return NULL;
     result->redacted = record->redact;
     result->strict = options->run.strict;
-
-    gboolean observed = observe(recorder, record, result, error);
-
+    observe(&job, error, &mess);
     filter_finish(result);
-    accepted_mark(accepted, result);
-    if (observed && (record->export_directory != NULL || (options->run.inspect && !record->redact)))
+    if (!job.observed && result->command_failure != NULL && error != NULL)
     {
-        if (result->patterns->len > 0)
-            recorder_tell(recorder, "exporting and replaying");
-        record_export(result, recorder_observer(recorder), options, record->export_directory);
+        g_prefix_error(error, "the command %s, and ", result->command_failure);
+        (*error)->code = STATUS_COMMAND_FAILED;
     }
 
-    gboolean saved =
-        observed && (!record->accept_all || accepted_extend(record->accepted_path, result, error));
+    gboolean saved = job.observed &&
+                     (!record->accept_all || accepted_extend(record->accepted_path, result, error));
 
-    if (!recorder_close(recorder, &mess) && saved)
+    if (mess != NULL && saved)
         g_propagate_error(error, g_steal_pointer(&mess));
     else if (mess != NULL)
         g_prefix_error(error, "%s\n", mess->message);
-    return observed ? g_steal_pointer(&result) : NULL;
+    return job.observed ? g_steal_pointer(&result) : NULL;
 }
 
 gboolean
 ops_record_clean_up(const OpsOptions *options, gboolean *found, GError **error)
 {
     return check_database(options, error) &&
-           recorder_clean_up(options->server.dbname, found, error);
+           follower_clean_up(options->server.dbname, found, error);
 }
 
 gboolean

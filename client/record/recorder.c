@@ -1,25 +1,20 @@
 #include "record/recorder.h"
 
 #include "record/lock.h"
+#include "record/observer.h"
 #include "record/preload.h"
-#include "engine/postgres/conninfo.h"
-#include "engine/postgres/installation.h"
 
 #define EXIT_WAIT_MS "5000"
 
-/* The comment on an extension that was created for a recording, and goes with it. */
-#define TEMPORARY "'created by isolate record, until it ends'"
-
-#define EXTENSION "SELECT FROM pg_extension WHERE extname = 'isolate'"
-
-/* Its owner could replace the functions in it, which the observer calls as a superuser. */
-#define UNSAFE_SCHEMA                                                                              \
-    "SELECT FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"                                 \
-    " WHERE nspname = 'isolate' AND NOT rolsuper"
-
 #define STRANGERS                                                                                  \
     " FROM pg_stat_activity WHERE datname = current_database() AND state <> 'starting'"            \
-    " AND backend_type = 'client backend' AND NOT isolate.has_library(pid)"
+    " AND backend_type = 'client backend' AND NOT pg_temp.isolate_has_library(pid)"
+
+/* clang-format off */
+#define FUNCTIONS \
+    TEMPORARY_FUNCTION("start", "(text, boolean) RETURNS void") \
+    TEMPORARY_FUNCTION("has_library", "(integer) RETURNS boolean")
+/* clang-format on */
 
 struct Recorder
 {
@@ -27,111 +22,38 @@ struct Recorder
     char *dbname;
     Connection *observer; /* holds the lock; NULL if it was lost */
     gboolean started;
+    gboolean installs_late;
     GString *named; /* the pids of the strangers that have been named, after a 0 */
 };
 
-/* A rescuer preloads nothing, so it gets in even where a missing library keeps others out. */
 static Connection *
-connect_to(const char *dbname, gboolean rescuer, GError **error)
+connect_and_lock(const char *dbname, ObserverKind kind, GError **error)
 {
-    static const char *const settings[][2] = {
-        {"client_connection_check_interval", "500"}, /* hanging up cancels an analysis */
-        {"idle_in_transaction_session_timeout", "0"},
-        {"synchronous_commit", "local"},
-        {"role", "none"},
-        {"DateStyle", "ISO"},
-        {"IntervalStyle", "postgres"},
-        {"extra_float_digits", "1"},
-    };
-    g_autoptr(GString) conninfo = conninfo_from_dbname(dbname, error);
+    g_autoptr(Connection) observer = observer_connect(dbname, kind, error);
 
-    if (conninfo == NULL)
-        return NULL;
-    conninfo_set_for_observer(conninfo);
-    conninfo_set(conninfo, "application_name", "isolate record");
-    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++)
-        conninfo_add_setting(conninfo, settings[i][0], settings[i][1]);
-    if (!rescuer)
-        return connection_open(conninfo->str, error);
-    conninfo_add_setting(conninfo, "session_preload_libraries", "");
-    return connection_open_uninterruptible(conninfo->str, error);
-}
-
-/* Sets *answer to whether the query returns a row. */
-static gboolean
-ask(Connection *observer, const char *sql, gboolean *answer, GError **error)
-{
-    g_autoptr(Reply) reply = connection_query(observer, error, "%s", sql);
-
-    *answer = reply != NULL && reply_result(reply)->rows->len > 0;
-    return reply != NULL;
-}
-
-static gboolean
-take_lock(Connection *observer, GError **error)
-{
-    /* Failing is no matter here.  Loading keeps a recording that is on from having a gap. */
-    connection_execute(observer, NULL, "LOAD 'isolate'");
-    return lock_take(observer, error);
-}
-
-static Connection *
-connect_and_lock(const char *dbname, gboolean rescuer, GError **error)
-{
-    static const char *const advice[][2] = {
-        {"\"session_preload_libraries\"",
-         "-d must connect as a superuser; the application need not"},
-        {"unsupported startup parameter",
-         "-d must name the server itself; only the application may use a pooler"},
-    };
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Connection) observer = connect_to(dbname, rescuer, &cause);
-
-    if (observer != NULL)
-        return take_lock(observer, error) ? g_steal_pointer(&observer) : NULL;
-    for (gsize i = 0; i < G_N_ELEMENTS(advice); i++)
-        if (strstr(cause->message, advice[i][0]) != NULL)
-            return status_fail_null(error, STATUS_BAD_INPUT, "%s\n%s", cause->message,
-                                    advice[i][1]);
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return NULL;
+    return observer != NULL && lock_take(observer, LOCK_DATABASE, error)
+               ? g_steal_pointer(&observer)
+               : NULL;
 }
 
 /* Undoes whatever the database says that a recorder did. */
 static gboolean
 undo(Connection *observer, gboolean discard, gboolean *found, GError **error)
 {
-    gboolean installed;
-    gboolean temporary;
-
-    if (!preload_restore(observer, found, error) || !ask(observer, EXTENSION, &installed, error) ||
-        !ask(observer, EXTENSION " AND obj_description(oid, 'pg_extension') = " TEMPORARY,
-             &temporary, error))
-        return FALSE;
-    *found |= temporary;
-
-    /* This fails only if the library is gone. */
-    if (installed && (discard || *found))
-        connection_execute(observer, NULL, "SELECT isolate.reset()");
-    if (temporary && !connection_execute(observer, error, "DROP EXTENSION isolate"))
-        return FALSE;
-
-    /* It stays if someone has put anything else in it. */
-    if (temporary)
-        connection_execute(observer, NULL, "DROP SCHEMA isolate");
-    return TRUE;
+    return preload_restore(observer, PRELOAD_DATABASE, found, error) &&
+           observer_uninstall(observer, discard, found, error);
 }
 
 Connection *
 recorder_connect_rescuer(const char *dbname, GError **error)
 {
-    return connect_and_lock(dbname, TRUE, error);
+    return connect_and_lock(dbname, OBSERVER_RESCUER, error);
 }
 
 static gboolean
 rescue(const char *dbname, gboolean discard, gboolean *found, GError **error)
 {
-    g_autoptr(Connection) observer = connect_and_lock(dbname, TRUE, error);
+    g_autoptr(Connection) observer = connect_and_lock(dbname, OBSERVER_RESCUER, error);
 
     return observer != NULL && undo(observer, discard, found, error) &&
            connection_await_exit(observer, error);
@@ -143,7 +65,8 @@ recorder_clean_up(const char *dbname, gboolean *found, GError **error)
     return rescue(dbname, FALSE, found, error);
 }
 
-void
+G_GNUC_PRINTF(2, 3)
+static void
 recorder_tell(const Recorder *recorder, const char *format, ...)
 {
     va_list arguments;
@@ -155,28 +78,15 @@ recorder_tell(const Recorder *recorder, const char *format, ...)
     recorder->options->tell(line);
 }
 
-/* A database keeps the version that it was created with when the server's files are replaced. */
-static gboolean
-check_versions(Connection *observer, GError **error)
+static Connection *
+connect_observer(const char *dbname, const RecorderOptions *options, GError **error)
 {
-    g_autoptr(Reply) reply =
-        connection_query(observer, error,
-                         "SELECT default_version, coalesce(installed_version, default_version)"
-                         " FROM pg_available_extensions WHERE name = 'isolate'");
+    g_autoptr(Connection) observer = connect_and_lock(dbname, OBSERVER_PLAIN, error);
 
-    if (reply == NULL || reply_result(reply)->rows->len == 0)
-        return reply != NULL;
-
-    const char *installed = result_value(reply_result(reply), 0, 1);
-
-    return installation_check_version(result_value(reply_result(reply), 0, 0), "the server",
-                                      error) &&
-           (g_str_equal(installed, ISOLATE_VERSION) ||
-            status_fail(error, STATUS_NO_VERDICT,
-                        "this client is version " ISOLATE_VERSION
-                        ", but this database has version %s "
-                        "of the extension; run \"ALTER EXTENSION isolate UPDATE\" in it",
-                        installed));
+    return observer != NULL && observer_load(observer, options->max_log_size, error) &&
+                   connection_execute(observer, error, FUNCTIONS)
+               ? g_steal_pointer(&observer)
+               : NULL;
 }
 
 /* The observer connects after the clean-up, so that it sees the server's own preload list. */
@@ -185,15 +95,15 @@ recorder_open(const char *dbname, const RecorderOptions *options, GError **error
 {
     gboolean found = FALSE;
     g_autoptr(Connection) observer =
-        recorder_clean_up(dbname, &found, error) ? connect_and_lock(dbname, FALSE, error) : NULL;
+        recorder_clean_up(dbname, &found, error) ? connect_observer(dbname, options, error) : NULL;
 
-    if (observer == NULL || !check_versions(observer, error))
+    if (observer == NULL)
         return NULL;
 
     Recorder *recorder = g_new(Recorder, 1);
 
-    *recorder =
-        (Recorder){options, g_strdup(dbname), g_steal_pointer(&observer), FALSE, g_string_new("0")};
+    *recorder = (Recorder){options, g_strdup(dbname), g_steal_pointer(&observer),
+                           .named = g_string_new("0")};
     if (found)
         recorder_tell(recorder, "cleaned up after a recording that was killed");
     return recorder;
@@ -203,44 +113,6 @@ Connection *
 recorder_observer(const Recorder *recorder)
 {
     return recorder->observer;
-}
-
-/* The library is loaded before any list names it: one that cannot be would keep everyone out. */
-static gboolean
-install(Connection *observer, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    gboolean answer;
-
-    if (!connection_execute(observer, &cause, "LOAD 'isolate'"))
-        return status_fail(error, STATUS_BAD_INPUT,
-                           "%s; run \"make install\" for the server's PostgreSQL", cause->message);
-    if (!ask(observer, UNSAFE_SCHEMA, &answer, error))
-        return FALSE;
-    if (answer)
-        return status_fail(error, STATUS_BAD_INPUT,
-                           "the schema \"isolate\" must belong to a superuser");
-    if (!ask(observer, EXTENSION, &answer, error))
-        return FALSE;
-    if (!answer)
-        return connection_execute(
-            observer, error,
-            "CREATE EXTENSION isolate; COMMENT ON EXTENSION isolate IS " TEMPORARY);
-    return ask(observer, "SELECT FROM isolate.status WHERE recording", &answer, error) &&
-           (!answer || status_fail(error, STATUS_BAD_INPUT,
-                                   "this database is already being recorded; isolate.stop() ends "
-                                   "that recording"));
-}
-
-static gboolean
-limit_log(Connection *observer, const char *size, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Reply) reply = connection_call(
-        observer, "SELECT set_config('isolate.max_log_size', $1, false)", 1, &size, &cause);
-
-    return reply != NULL ||
-           status_fail(error, STATUS_BAD_INPUT, "--max-log-size: %s", cause->message);
 }
 
 static gboolean
@@ -273,22 +145,52 @@ name_strangers(Recorder *recorder, RecordResult *result, gboolean aloud, GError 
 }
 
 gboolean
+recorder_meet_strangers(Recorder *recorder, RecordResult *result, GError **error)
+{
+    return (!recorder->options->reconnect ||
+            connection_execute(recorder->observer, error,
+                               "SELECT pg_terminate_backend(pid, " EXIT_WAIT_MS ")" STRANGERS
+                               " AND state = 'idle'")) &&
+           name_strangers(recorder, result, TRUE, error);
+}
+
+/* A schema that is in the extension's way stays the application's until the recording stops. */
+static gboolean
+install(Recorder *recorder, GError **error)
+{
+    Connection *observer = recorder->observer;
+    gboolean taken;
+
+    if (!observer_check_schema(observer, &recorder->installs_late, error))
+        return FALSE;
+    if (recorder->installs_late)
+        return recorder->options->may_install_late ||
+               status_fail(error, STATUS_BAD_INPUT,
+                           "the schema \"isolate\" must belong to a superuser");
+    return observer_install(observer, error) &&
+           observer_ask(observer, "SELECT FROM isolate.status WHERE recording", &taken, error) &&
+           (!taken || status_fail(error, STATUS_BAD_INPUT,
+                                  "this database is already being recorded, by isolate.start() or "
+                                  "by an \"isolate record\" whose pattern matches it"));
+}
+
+gboolean
 recorder_start(Recorder *recorder, RecordResult *result, GError **error)
 {
-    const RecorderOptions *options = recorder->options;
-    Connection *observer = recorder->observer;
-
-    if (!install(observer, error) ||
-        (options->max_log_size != NULL && !limit_log(observer, options->max_log_size, error)) ||
-        !preload_add(observer, error) ||
-        (options->reconnect && !connection_execute(observer, error,
-                                                   "SELECT pg_terminate_backend(pid, " EXIT_WAIT_MS
-                                                   ")" STRANGERS " AND state = 'idle'")) ||
-        !name_strangers(recorder, result, TRUE, error))
+    if (!install(recorder, error) || !preload_add(recorder->observer, PRELOAD_DATABASE, error) ||
+        !recorder_meet_strangers(recorder, result, error))
         return FALSE;
     recorder->started = TRUE;
-    return connection_execute(observer, error, "SELECT isolate.start('%s', true)",
-                              options->unit == UNIT_SESSION ? "session" : "transaction");
+    return connection_execute(recorder->observer, error, "SELECT pg_temp.isolate_start('%s', true)",
+                              recorder->options->unit == UNIT_SESSION ? "session" : "transaction");
+}
+
+gboolean
+recorder_visit(Recorder *recorder, gboolean stops, RecordResult *result, GError **error)
+{
+    return observer_install(recorder->observer, error) &&
+           (!stops || connection_execute(recorder->observer, error, "SELECT isolate.stop()")) &&
+           name_strangers(recorder, result, FALSE, error);
 }
 
 /* If the connection was lost, the recording ended there with a gap, and can still be read. */
@@ -298,9 +200,10 @@ recorder_stop(Recorder *recorder, RecordResult *result, GError **error)
     if (connection_is_lost(recorder->observer))
     {
         connection_free(recorder->observer);
-        recorder->observer = connect_and_lock(recorder->dbname, FALSE, error);
+        recorder->observer = connect_observer(recorder->dbname, recorder->options, error);
     }
     if (recorder->observer != NULL &&
+        (!recorder->installs_late || observer_install(recorder->observer, error)) &&
         connection_execute(recorder->observer, error, "SELECT isolate.stop()") &&
         name_strangers(recorder, result, FALSE, error))
         return TRUE;
@@ -320,8 +223,7 @@ recorder_close(Recorder *recorder, GError **error)
         connection_await_exit(recorder->observer, NULL);
     connection_free(recorder->observer);
     if (!ok && !(ok = rescue(recorder->dbname, recorder->started, &found, error)))
-        g_prefix_error(error, "the preload list may still name isolate, until \"isolate record "
-                              "--cleanup\" is run: ");
+        g_prefix_error(error, RECORDER_LEFT_A_MESS);
     g_string_free(recorder->named, TRUE);
     g_free(recorder->dbname);
     g_free(recorder);

@@ -8,14 +8,18 @@
 #ifndef ISOLATE_RECORD_RECORDER_H
 #define ISOLATE_RECORD_RECORDER_H
 
-#include "record/result.h"
+#include "record/substance.h"
 #include "scenario/vocabulary.h"
+
+#define RECORDER_LEFT_A_MESS                                                                       \
+    "the preload list may still name isolate, until \"isolate record --cleanup\" is run: "
 
 typedef struct RecorderOptions
 {
     Unit unit;
-    char *max_log_size; /* a value for isolate.max_log_size, or NULL */
-    gboolean reconnect; /* end the idle sessions that lack the library, as a pool's are */
+    char *max_log_size;        /* a value for isolate.max_log_size, or NULL */
+    gboolean reconnect;        /* end the idle sessions that lack the library, as a pool's are */
+    gboolean may_install_late; /* the caller needs the extension only after the stop */
 
     /* Is lent each line of progress. */
     void (*tell)(const char *line);
@@ -30,10 +34,13 @@ extern Recorder *recorder_open(const char *dbname, const RecorderOptions *option
 extern gboolean recorder_start(Recorder *recorder, RecordResult *result, GError **error);
 extern gboolean recorder_stop(Recorder *recorder, RecordResult *result, GError **error);
 
+/* In place of those two, where a follower starts the recording.  Unless it stops, that goes on. */
+extern gboolean recorder_meet_strangers(Recorder *recorder, RecordResult *result, GError **error);
+extern gboolean recorder_visit(Recorder *recorder, gboolean stops, RecordResult *result,
+                               GError **error);
+
 /* The connection belongs to the recorder, and stopping may replace it. */
 extern Connection *recorder_observer(const Recorder *recorder);
-
-extern void recorder_tell(const Recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Leaves the database as it was found, after an interrupt too, and frees the recorder. */
 extern gboolean recorder_close(Recorder *recorder, GError **error);

@@ -17,6 +17,13 @@
 extern gboolean watch_command(const char *const *command, char **environment, gboolean quiet,
                               char **failure, GError **error);
 
+/* Does some work, and takes a few hundredths of a second.  FALSE if it can do no more. */
+typedef gboolean (*Chore)(gpointer data);
+
+/* The same, with a chore to do meanwhile.  With no command, it waits for an interrupt. */
+extern gboolean watch_with_chore(const char *const *command, gboolean quiet, Chore chore,
+                                 gpointer data, char **failure, GError **error);
+
 /* Also returns if the connection is lost, since the recording ends with it. */
 extern void watch_until_interrupt(Connection *observer);
 

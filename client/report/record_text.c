@@ -165,9 +165,6 @@ record_text_summary(Page *page, const RecordResult *result)
         failed |= pattern_fails(pattern);
         excused |= pattern->accepted;
     }
-    if (result->committed + result->aborted == 0)
-        page_verdict(page, LABEL_WARNING,
-                     "no transaction was recorded; does the application use this database?");
     for (guint i = 0; i < result->strangers->len; i++)
         page_verdict(page, LABEL_WARNING, "connected without the library: %s",
                      (char *) result->strangers->pdata[i]);

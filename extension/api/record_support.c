@@ -13,11 +13,70 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "api/result.h"
 #include "compat.h"
+#include "history/overlap.h"
 #include "log/coverage.h"
+#include "log/follow.h"
+#include "log/recording.h"
 
 SQL_FUNCTION(isolate_has_library);
 SQL_FUNCTION(isolate_row_at);
+
+/* The client declares these itself, as temporary functions. */
+SQL_FUNCTION(isolate_follow);
+SQL_FUNCTION(isolate_await_drop);
+SQL_FUNCTION(isolate_followed);
+SQL_FUNCTION(isolate_overlap);
+
+Datum
+isolate_follow(PG_FUNCTION_ARGS)
+{
+    follow_begin(text_to_cstring(PG_GETARG_TEXT_PP(0)), PG_GETARG_BOOL(1), PG_GETARG_INT64(2));
+    PG_RETURN_VOID();
+}
+
+Datum
+isolate_await_drop(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_OID(follow_await_drop(PG_GETARG_INT32(0)));
+}
+
+Datum
+isolate_followed(PG_FUNCTION_ARGS)
+{
+    static const char *const problems[] = {
+        [FOLLOW_RECORDED] = NULL,
+        [FOLLOW_TAKEN] = "someone else is recording it",
+        [FOLLOW_NO_ROOM] =
+            "only " CppAsString2(MAX_RECORDINGS) " databases can be recorded at once"};
+    List *entries = follow_list();
+    ResultSet result;
+
+    result_begin(&result, fcinfo);
+    foreach_ptr(const Followed, entry, entries)
+    {
+        put_datum(&result, ObjectIdGetDatum(entry->database), true);
+        put_text(&result, NameStr(entry->name));
+        put_text(&result, problems[entry->state]);
+        result_end_row(&result);
+    }
+    return result_end(&result);
+}
+
+Datum
+isolate_overlap(PG_FUNCTION_ARGS)
+{
+    Overlap overlap = recording_refresh() ? overlap_find() : (Overlap){0};
+    ResultSet result;
+
+    result_begin(&result, fcinfo);
+    put_bool(&result, overlap.found);
+    put_count(&result, overlap.wrapped);
+    put_bool(&result, recording && recording->has_units);
+    result_end_row(&result);
+    return result_end(&result);
+}
 
 Datum
 isolate_has_library(PG_FUNCTION_ARGS)

@@ -1,6 +1,9 @@
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
+#include "common/string.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -68,10 +71,60 @@ put_number(ResultSet *result, int value)
     put_datum(result, Int32GetDatum(value), value != 0);
 }
 
+/* How many bytes at its start the server can send in the client's encoding. */
+static int
+sendable_length(const char *text, int length)
+{
+    int from = GetDatabaseEncoding();
+    int to = pg_get_client_encoding();
+
+    if (from == PG_SQL_ASCII)
+        return pg_encoding_verifymbstr(to, text, length);
+
+    Oid conversion = FindDefaultConversionProc(from, to);
+    int room =
+        Min(length, (int) (MaxAllocSize / MAX_CONVERSION_GROWTH) - 1) * MAX_CONVERSION_GROWTH + 1;
+    unsigned char *converted = palloc(room);
+
+    if (OidIsValid(conversion))
+        length = pg_do_encoding_conversion_buf(conversion, from, to, (unsigned char *) text, length,
+                                               converted, room, true);
+    pfree(converted);
+    return length;
+}
+
+/* One character that the client's encoding lacks would fail the query, so it goes as \xNN. */
+static Datum
+text_datum(const char *text)
+{
+    int client = pg_get_client_encoding();
+    int left = (int) strlen(text);
+    StringInfoData out;
+
+    if (client == GetDatabaseEncoding() || client == PG_SQL_ASCII || pg_is_ascii(text))
+        return CStringGetTextDatum(text);
+    initStringInfo(&out);
+    while (left > 0)
+    {
+        int good = sendable_length(text, left);
+        int end = good < left
+                      ? Min(good + pg_encoding_mblen(GetDatabaseEncoding(), text + good), left)
+                      : left;
+
+        appendBinaryStringInfo(&out, text, good);
+        for (int i = good; i < end; i++)
+            appendStringInfo(&out, "\\x%02x", (unsigned char) text[i]);
+        text += end;
+        left -= end;
+        CHECK_FOR_INTERRUPTS();
+    }
+    return CStringGetTextDatum(out.data);
+}
+
 void
 put_text(ResultSet *result, const char *text)
 {
-    put_datum(result, text ? CStringGetTextDatum(text) : (Datum) 0, text != NULL);
+    put_datum(result, text ? text_datum(text) : (Datum) 0, text != NULL);
 }
 
 void
@@ -93,8 +146,8 @@ put_array(ResultSet *result, List *items, Oid type)
     {
         nulls[i] = is_text && !list_nth(items, i);
         if (!nulls[i])
-            values[i] = is_text ? CStringGetTextDatum(list_nth(items, i))
-                                : Int32GetDatum(list_nth_int(items, i));
+            values[i] =
+                is_text ? text_datum(list_nth(items, i)) : Int32GetDatum(list_nth_int(items, i));
     }
     put_datum(result,
               PointerGetDatum(construct_md_array(values, nulls, 1, &count, &first, type,

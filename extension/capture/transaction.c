@@ -14,6 +14,7 @@
 #include "compat.h"
 #include "hot.h"
 #include "log/coverage.h"
+#include "log/follow.h"
 #include "log/locktable.h"
 #include "log/recording.h"
 #include "log/writer.h"
@@ -105,8 +106,9 @@ finish_error(void)
 static void
 prepare_to_end(void)
 {
-    /* Nobody could stop or read the recording any more. */
-    if (unlikely(current.dropped_extension) && !OidIsValid(get_extension_oid("isolate", true)))
+    /* Nobody could stop or read the recording any more.  A follower still can. */
+    if (unlikely(current.dropped_extension) && !OidIsValid(get_extension_oid("isolate", true)) &&
+        !(recording_refresh() && recording->followed))
         recording_discard();
 
     bool logged = transaction_is_logged();
@@ -126,7 +128,10 @@ prepare_to_end(void)
      * prepares for a search as it starts, which it does in a transaction, however it is preloaded.
      */
     if (unlikely(IsInitProcessingMode()))
+    {
+        follow_note_connection();
         IN_SEARCH(may_wait());
+    }
 }
 
 static void

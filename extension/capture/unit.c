@@ -1,19 +1,28 @@
 /*
- * A transaction belongs to the last unit that it names.  A tag outranks the
- * setting, since a driver's COMMIT carries none.  Either outranks the unit that
- * the client infers from a scenario's variables.
+ * A transaction belongs to the last unit that it names.  The tag isolate_unit outranks the
+ * setting, since a driver's COMMIT carries none.  Then come the tags by which frameworks
+ * name a request, and last the unit that the client infers from a scenario's variables.
  */
 #include "postgres.h"
 
 #include "utils/guc.h"
 
+#include "capture/hooks.h"
 #include "capture/transaction.h"
 #include "capture/unit.h"
 #include "hot.h"
 #include "log/writer.h"
 
+typedef struct Tag
+{
+    TagRank rank;
+    Span value;
+} Tag;
+
 static char *setting;
+static bool uses_request_tags = true;
 static uint64 tagged_epoch;
+static TagRank tagged_rank;
 
 static OCCASIONAL void
 log_unit(Span name)
@@ -21,17 +30,58 @@ log_unit(Span name)
     UnitEvent event = {0};
     StringInfo tail = log_scratch_tail();
 
+    if (unlikely(!recording->has_units))
+        recording->has_units = true;
     tail_put_string(tail, name.start, name.end - name.start);
     log_write(EVENT_UNIT, &event, tail);
 }
 
-static OCCASIONAL void
-on_tag(Span key, Span value, void *unused)
+/* A traceparent is VERSION-TRACE-SPAN-FLAGS, and each statement may be a span of its own. */
+static Span
+trace_of(Span parent)
 {
-    if (!span_is(key, UNIT_TAG) || value.start == value.end)
+    const char *first = memchr(parent.start, '-', parent.end - parent.start);
+    const char *second = first ? memchr(first + 1, '-', parent.end - first - 1) : NULL;
+
+    return second ? (Span){first + 1, second} : parent;
+}
+
+/* What frameworks send outside a request.  Taken for a name, it would make all that one unit. */
+static bool
+is_placeholder(Span value)
+{
+    const char *at = value.start;
+
+    while (at < value.end && (*at == '0' || *at == '-'))
+        at++;
+    return at == value.end || span_is(value, "none") || span_is(value, "null") ||
+           span_is(value, "nil") || span_is(value, "undefined") || span_is(value, "unknown");
+}
+
+/* A raced request is sent twice with the same headers, and its two copies are not one unit. */
+static OCCASIONAL void
+on_tag(Span key, Span value, void *argument)
+{
+    Tag *best = argument;
+    TagRank rank = tag_rank(key);
+
+    if (rank == RANK_NONE || rank < best->rank || value.start == value.end)
+        return;
+    if (span_is(key, "traceparent"))
+        value = trace_of(value);
+    if (rank == RANK_UNIT ||
+        (uses_request_tags && !*setting && !imposed_session && !is_placeholder(value)))
+        *best = (Tag){rank, value};
+}
+
+static OCCASIONAL void
+log_tag(Tag tag)
+{
+    if (tagged_epoch == transaction_epoch() && tag.rank < tagged_rank)
         return;
     tagged_epoch = transaction_epoch();
-    log_unit(value);
+    tagged_rank = tag.rank;
+    log_unit(tag.value);
 }
 
 static UNUSUAL void
@@ -45,8 +95,12 @@ log_tie(int first_step)
 void
 unit_note(Span message, int tied_from)
 {
-    tags_visit(message, on_tag, NULL);
-    if (unlikely(*setting) && tagged_epoch != transaction_epoch())
+    Tag best = {RANK_NONE};
+
+    tags_visit(message, on_tag, &best);
+    if (unlikely(best.rank != RANK_NONE))
+        log_tag(best);
+    else if (unlikely(*setting) && (tagged_epoch != transaction_epoch() || tagged_rank < RANK_UNIT))
         log_unit((Span){setting, setting + strlen(setting)});
     else if (unlikely(tied_from) && tagged_epoch != transaction_epoch())
         log_tie(tied_from);
@@ -58,4 +112,7 @@ unit_init(void)
     DefineCustomStringVariable("isolate.unit", "Names the unit of work that this session is doing.",
                                "Transactions under one name are judged as one, on any connection.",
                                &setting, "", PGC_USERSET, 0, NULL, NULL, NULL);
+    DefineCustomBoolVariable("isolate.request_tags",
+                             "Takes units of work from the tags that name a request or a trace.",
+                             NULL, &uses_request_tags, true, PGC_USERSET, 0, NULL, NULL, NULL);
 }

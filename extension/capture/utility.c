@@ -37,6 +37,8 @@
 #include "capture/write.h"
 #include "compat.h"
 #include "hot.h"
+#include "log/coverage.h"
+#include "log/follow.h"
 #include "log/recording.h"
 #include "log/writer.h"
 
@@ -108,8 +110,11 @@ notice_rewrite(Oid dropped)
     {
         RewriteEvent event = {.table = class->oid};
 
-        recording_add_gap("table %s was rewritten, and its rows cannot be followed through that",
-                          table_name(class));
+        /* A test runner migrates before anything runs that could be on a cycle across this. */
+        if (!recording->followed || coverage_has_company())
+            recording_add_gap(
+                "table %s was rewritten, and its rows cannot be followed through that",
+                table_name(class));
         log_write(EVENT_REWRITE, &event, NULL);
         audit_count(class->oid, PG_INT32_MAX); /* one gap for it is enough */
     }
@@ -265,6 +270,8 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
            ParamListInfo parameters, QueryEnvironment *environment, DestReceiver *destination,
            QueryCompletion *completion)
 {
+    if (unlikely(IsA(plan->utilityStmt, DropdbStmt)))
+        follow_note_drop((const DropdbStmt *) plan->utilityStmt);
     if (!is_worth_recording(context))
     {
         if (!recording_is_on() && ActiveSnapshotSet())

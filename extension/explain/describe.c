@@ -134,6 +134,10 @@ describe_briefly(const char *text, int width)
     int kept = pg_mbcharcliplen(text, valid, width);
     StringInfoData out;
 
+    /* SQL_ASCII takes each byte for a character, but mostly holds UTF-8. */
+    if (GetDatabaseEncoding() == PG_SQL_ASCII &&
+        pg_encoding_verifymbstr(PG_UTF8, text, length) > kept)
+        kept = pg_encoding_mbcliplen(PG_UTF8, text, length, kept);
     initStringInfo(&out);
     for (int i = 0; i < kept; i++)
         if (text[i] == '\n' || text[i] == '\t' || text[i] == '\r')

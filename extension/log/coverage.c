@@ -175,6 +175,17 @@ has_prepared_transaction(void)
     return false;
 }
 
+bool
+coverage_has_company(void)
+{
+    PgBackendStatus **backends = other_backends();
+
+    for (int slot = 0; slot < MaxBackends; slot++)
+        if (backends[slot] && pg_atomic_read_u64(&recording->logs[slot].written) > 0)
+            return true;
+    return has_prepared_transaction();
+}
+
 static void
 count_sessions(int64 *sessions, TimestampTz *reset)
 {

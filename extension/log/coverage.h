@@ -19,4 +19,7 @@ extern void coverage_check(void);
 /* Call when this backend's transaction, having worked before the recording, goes on in it. */
 extern void coverage_note_straddling(void);
 
+/* Whether another session that may have worked in this recording is still connected. */
+extern bool coverage_has_company(void);
+
 #endif

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "catalog/pg_database.h"
-#include "catalog/pg_tablespace_d.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/dsm.h"
@@ -30,7 +29,7 @@
 #include "hot.h"
 #include "log/recording.h"
 
-#define MAX_RECORDINGS 64
+#define FIRST_FILE_NUMBER 1000000
 
 typedef struct Entry
 {
@@ -159,14 +158,21 @@ recording_catch_up(void)
     recording_changes_seen = changes;
 }
 
-void
-recording_log_path(char path[MAXPGPATH], uint64 id, int log)
+/*
+ * In the database's directory, a file goes with DROP DATABASE, whoever runs that.  It is named like
+ * a temporary table of a backend that cannot exist, so backups skip it and a restart removes it.
+ */
+static void
+format_log_path(char path[MAXPGPATH], const char *directory, uint64 id, int log)
 {
-    char directory[MAXPGPATH];
+    snprintf(path, MAXPGPATH, "%.*s/t%d_" UINT64_FORMAT, MAXPGPATH / 2, directory,
+             FIRST_FILE_NUMBER + log, id);
+}
 
-    /* The server removes files of this name when it starts. */
-    TempTablespacePath(directory, DEFAULTTABLESPACE_OID);
-    snprintf(path, MAXPGPATH, "%s/pgsql_tmp.isolate." UINT64_FORMAT ".%d", directory, id, log);
+void
+recording_log_path(char path[MAXPGPATH], int log)
+{
+    format_log_path(path, DatabasePath, recording->id, log);
 }
 
 static void
@@ -225,7 +231,8 @@ discard_entry(Entry *entry)
 
         if (pg_atomic_read_u64(&old->logs[i].spilled) == 0)
             continue;
-        recording_log_path(path, old->id, i);
+        format_log_path(path, entry->database == MyDatabaseId ? DatabasePath : old->directory,
+                        old->id, i);
         unlink(path);
     }
     set_entry(entry, (Entry){0});
@@ -233,35 +240,56 @@ discard_entry(Entry *entry)
     dsm_unpin_segment(handle);
 }
 
-/* Take the heavyweight lock, and discard this database's recording and any orphan. */
-static void
-lock_and_discard(void)
+void
+recording_lock(void)
 {
     recording_refresh();
     LockSharedObject(DatabaseRelationId, InvalidOid, 1, ExclusiveLock);
+}
+
+void
+recording_unlock(void)
+{
+    UnlockSharedObject(DatabaseRelationId, InvalidOid, 1, ExclusiveLock);
+}
+
+/* The recordings of dropped databases go too. */
+void
+recording_discard_of(Oid target)
+{
     for (int i = 0; i < MAX_RECORDINGS; i++)
     {
         Oid database = registry->entries[i].database;
 
-        if (database == MyDatabaseId ||
-            (OidIsValid(database) &&
-             !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database))))
+        if (OidIsValid(database) &&
+            (database == target || !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database))))
             discard_entry(&registry->entries[i]);
     }
     recording_refresh();
 }
 
-static void
-unlock(void)
+bool
+recording_has_room(void)
 {
-    UnlockSharedObject(DatabaseRelationId, InvalidOid, 1, ExclusiveLock);
+    recording_discard_of(InvalidOid);
+    return find_entry(MyDatabaseId) || find_entry(InvalidOid);
+}
+
+static void
+lock_and_discard(void)
+{
+    recording_lock();
+    if (recording_refresh() && recording->followed)
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_IN_USE),
+                        errmsg("this database is being recorded by \"isolate record\"")));
+    recording_discard_of(MyDatabaseId);
 }
 
 UNUSUAL void
 recording_discard(void)
 {
     lock_and_discard();
-    unlock();
+    recording_unlock();
 }
 
 static void
@@ -273,6 +301,7 @@ initialize(Recording *new, bool by_session, const Baseline *baseline)
     new->by_session = by_session;
     new->max_bytes = (uint64) max_log_kilobytes * 1024;
     new->baseline = *baseline;
+    strlcpy(new->directory, DatabasePath, sizeof(new->directory));
     new->nlogs = MaxBackends;
     SpinLockInit(&new->gap_lock);
     pg_atomic_init_u32(&new->retractions, 0);
@@ -312,7 +341,7 @@ recording_create(bool by_session, const Baseline *baseline)
     dsm_pin_segment(created);
     adopt_segment(created);
     set_entry(entry, (Entry){MyDatabaseId, dsm_segment_handle(created), recording->id});
-    unlock();
+    recording_unlock();
 }
 
 UNUSUAL void

@@ -13,6 +13,7 @@
 
 #include "log/event.h"
 
+#define MAX_RECORDINGS 64
 #define LOG_BUFFER_SIZE 32768
 #define MAX_GAPS 16
 #define GAP_SIZE 320
@@ -87,9 +88,12 @@ typedef struct Recording
     uint64 id; /* unique until the server restarts */
     bool by_session;
     bool searching;
-    uint64 round; /* changes whenever a search forgets all that went before */
+    bool followed;  /* it belongs to a follower; see follow.h */
+    bool has_units; /* a transaction has named one */
+    uint64 round;   /* changes whenever a search forgets all that went before */
     uint64 max_bytes;
     Baseline baseline;
+    char directory[MAXPGPATH];      /* its database's, at the start */
     pg_atomic_uint32 retractions;   /* of tables' definitions; see table_retract() */
     pg_atomic_uint64 new_sessions;  /* that have announced themselves */
     pg_atomic_uint64 spilled_bytes; /* in all the files */
@@ -137,6 +141,14 @@ recording_refresh(void)
 extern void recording_create(bool by_session, const Baseline *baseline);
 extern void recording_discard(void);
 
+/* While this is held, nobody else creates or discards a recording.  It nests. */
+extern void recording_lock(void);
+extern void recording_unlock(void);
+
+/* The caller of these two holds that lock. */
+extern void recording_discard_of(Oid database);
+extern bool recording_has_room(void);
+
 /* Let nothing count from this moment on. */
 extern void recording_end_at(Moment moment);
 
@@ -147,7 +159,7 @@ extern void recording_end_with_session(void);
 extern void recording_add_gap(const char *format, ...) pg_attribute_printf(1, 2);
 extern int recording_count_gaps(void);
 
-extern void recording_log_path(char path[MAXPGPATH], uint64 id, int log);
+extern void recording_log_path(char path[MAXPGPATH], int log);
 
 /* For each process slot, the pid that last loaded the library there. */
 extern int *recording_loaded_pids(void);

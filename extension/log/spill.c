@@ -50,24 +50,11 @@ has_headroom(int file)
                Min((uint64) disk.f_blocks * disk.f_frsize / 10, MAX_HEADROOM);
 }
 
-static int
-open_to_write(const char *path, bool first)
-{
-    if (first)
-    {
-        char directory[MAXPGPATH];
-
-        strlcpy(directory, path, MAXPGPATH);
-        get_parent_directory(directory);
-        (void) MakePGDirectory(directory);
-    }
-    return BasicOpenFile(path, O_WRONLY | O_CREAT | PG_BINARY | (first ? O_TRUNC : 0));
-}
-
 static bool
 write_block(const char *path, Size size, bool checks_headroom)
 {
-    int file = open_to_write(path, own_log->file_size == 0);
+    int file = BasicOpenFile(path, O_WRONLY | O_CREAT | PG_BINARY |
+                                       (own_log->file_size == 0 ? O_TRUNC : 0));
     bool ok = false;
 
     if (file >= 0)
@@ -101,7 +88,7 @@ spill_buffer(void)
         recording_add_gap("the log is full; raise isolate.max_log_size");
         return false;
     }
-    recording_log_path(path, recording->id, (int) (log - recording->logs));
+    recording_log_path(path, (int) (log - recording->logs));
 
     bool ok = write_block(path, size, total % HEADROOM_INTERVAL < size);
 
@@ -197,7 +184,7 @@ load_block(int file, const char *path, Contents *known, uint64 number, bool has_
 static int
 open_to_read(char path[MAXPGPATH], int log)
 {
-    recording_log_path(path, recording->id, log);
+    recording_log_path(path, log);
 
     int file = OpenTransientFile(path, O_RDONLY | PG_BINARY);
 

@@ -15,6 +15,30 @@ span_is(Span span, const char *word)
     return length == strlen(word) && pg_strncasecmp(span.start, word, length) == 0;
 }
 
+/* Letter case, hyphens and underscores make no difference: X-Request-Id is x_request_id. */
+TagRank
+tag_rank(Span key)
+{
+    static const struct
+    {
+        const char *key;
+        TagRank rank;
+    } known[] = {{"isolateunit", RANK_UNIT},   {"requestid", RANK_REQUEST},
+                 {"xrequestid", RANK_REQUEST}, {"jobid", RANK_REQUEST},
+                 {"jid", RANK_REQUEST},        {"traceparent", RANK_TRACE},
+                 {"traceid", RANK_TRACE},      {"correlationid", RANK_TRACE}};
+    char bare[16] = {0};
+    Size length = 0;
+
+    for (const char *at = key.start; at < key.end && length < sizeof(bare) - 1; at++)
+        if (*at != '-' && *at != '_')
+            bare[length++] = (char) (*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    for (Size i = 0; i < lengthof(known); i++)
+        if (*bare == *known[i].key && strcmp(bare, known[i].key) == 0)
+            return known[i].rank;
+    return RANK_NONE;
+}
+
 static void
 visit_tag(Span tag, TagHandler handler, void *argument)
 {

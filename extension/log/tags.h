@@ -7,8 +7,6 @@
 
 #include "parser/scansup.h"
 
-#define UNIT_TAG "isolate_unit"
-
 /* A piece of the statement's text. */
 typedef struct Span
 {
@@ -20,6 +18,17 @@ typedef struct Span
 typedef void (*TagHandler)(Span key, Span value, void *argument);
 
 extern void tags_visit(Span text, TagHandler handler, void *argument);
+
+/* How well a tag with this key tells which request a statement belongs to. */
+typedef enum TagRank
+{
+    RANK_NONE,
+    RANK_TRACE, /* a trace may span several requests */
+    RANK_REQUEST,
+    RANK_UNIT
+} TagRank;
+
+extern TagRank tag_rank(Span key);
 
 extern bool span_is(Span span, const char *word);
 

@@ -22,8 +22,6 @@
 /* So that no pattern can be crowded out by those of a less grave kind. */
 #define MAX_LESSER_PATTERNS (MAX_PATTERNS / 2)
 
-static const char *const per_request_tags[] = {"traceparent", "tracestate", "request_id", UNIT_TAG};
-
 static MemoryContext memory;
 static HTAB *patterns;
 static int64 totals[PATTERN_DEADLOCK + 1];
@@ -89,9 +87,8 @@ add_tag(Span key, Span value, void *statement)
 {
     StringInfoData tag;
 
-    for (Size i = 0; i < lengthof(per_request_tags); i++)
-        if (span_is(key, per_request_tags[i]))
-            return;
+    if (tag_rank(key) != RANK_NONE || span_is(key, "tracestate"))
+        return;
     initStringInfo(&tag);
     append_decoded(&tag, key);
     appendStringInfoChar(&tag, '=');

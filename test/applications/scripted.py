@@ -2,6 +2,7 @@
 
 "a: SQL" runs on session a, "a& SQL" must wait for a lock, and "a! SQL" must fail.
 "a$ [SQL, [[TYPE OID, TEXT], ...]]", in JSON, binds parameters on the server.
+"a@ NAME" connects session a anew, to that database.
 """
 
 import ctypes
@@ -29,6 +30,11 @@ sessions = {}
 waiting = set()
 for step in sys.argv[1:]:
     name, mark, sql = step[0], step[1], step[3:]
+    if mark == "@":
+        if name in sessions:
+            sessions[name].close()
+        sessions[name] = Session(f"application_name=scripted dbname='{sql}'")
+        continue
     if name not in sessions:
         sessions[name] = Session("application_name=scripted")
     if name in waiting:

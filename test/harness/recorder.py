@@ -19,12 +19,12 @@ def scripted(*steps: str) -> list[str]:
 
 
 class Recorder:
-    """Call it with the arguments that follow "record -d DATABASE"."""
+    """Call it with the arguments that follow "record -d DATABASE", or "record -d PATTERN"."""
 
-    def __init__(self, isolate: Any, database: Database) -> None:
+    def __init__(self, isolate: Any, database: Database, pattern: str = "") -> None:
         cluster = database.cluster
         self.isolate = isolate
-        self._start = ["record", "-d", database.name]
+        self._start = ["record", "-d", pattern or database.name]
         self.environment = {**os.environ, "PGHOST": cluster.host, "PGPORT": str(cluster.port),
                             "PGUSER": cluster.user, "PGDATABASE": database.name}
 

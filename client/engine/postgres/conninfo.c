@@ -24,9 +24,8 @@ conninfo_set(GString *conninfo, const char *keyword, const char *value)
     g_string_append_c(conninfo, '\'');
 }
 
-/* A new copy of the keyword's value, or NULL. */
-static char *
-find_value(const GString *conninfo, const char *keyword)
+char *
+conninfo_get(const GString *conninfo, const char *keyword)
 {
     PQconninfoOption *options = PQconninfoParse(conninfo->str, NULL);
     char *value = NULL;
@@ -77,7 +76,7 @@ spell_out(const char *dbname, GError **error)
         return NULL;
 
     g_autofree char *usual_service = g_strdup(g_getenv("PGSERVICE"));
-    g_autofree char *named_service = find_value(given, "service");
+    g_autofree char *named_service = conninfo_get(given, "service");
     GString *whole = g_string_new(NULL);
 
     /* libpq tells what a service holds only when the environment names it. */
@@ -138,7 +137,7 @@ conninfo_take_password(GString *conninfo)
 void
 conninfo_add_setting(GString *conninfo, const char *name, const char *value)
 {
-    g_autofree char *given = find_value(conninfo, "options");
+    g_autofree char *given = conninfo_get(conninfo, "options");
     g_autoptr(GString) settings = g_string_new(given != NULL ? given : g_getenv("PGOPTIONS"));
 
     g_string_append_printf(settings, " -c %s=", name);

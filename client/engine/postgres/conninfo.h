@@ -16,6 +16,9 @@ extern void conninfo_set(GString *conninfo, const char *keyword, const char *val
 /* See DatabaseOps.leave_environment. */
 extern gboolean conninfo_leave_environment(ServerOptions *servers, guint count, GError **error);
 
+/* A new string; NULL if the keyword is not set. */
+extern char *conninfo_get(const GString *conninfo, const char *keyword);
+
 /* Takes the password out, for a string that goes on a command line.  Returns it, new, or NULL. */
 extern char *conninfo_take_password(GString *conninfo);
 

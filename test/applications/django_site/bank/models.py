@@ -1,0 +1,5 @@
+from django.db import models
+
+
+class Account(models.Model):
+    balance = models.BigIntegerField()

@@ -1,0 +1,3 @@
+ActiveRecord::Schema.define(version: 0) do
+  create_table(:accounts, force: :cascade) { |table| table.integer :balance }
+end

@@ -1,0 +1,67 @@
+"""isolate record never passes on a recording in which nothing could have been found."""
+
+import pytest
+
+from harness.recorder import Recorder, scripted
+
+READ = "SELECT n FROM t WHERE id = 1"
+WRITE = "UPDATE t SET n = 1 + floor(random() * 1e9) WHERE id = 1"
+OTHER = "UPDATE t SET n = n + 1 WHERE id = 2"
+TRACE = "00-{0}bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b{1}-01"
+
+
+@pytest.fixture
+def record(isolate, database):
+    database.execute("CREATE TABLE t (id int PRIMARY KEY, n int);"
+                     "INSERT INTO t VALUES (1, 0), (2, 0)")
+    return Recorder(isolate, database)
+
+
+@pytest.mark.parametrize("pattern", ["", "no_such_*"])
+def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database, pattern):
+    report = Recorder(isolate, database, pattern).json(
+        "--", "env", "PGDATABASE=template1", *scripted("a: SELECT 1"))
+    [doubt] = report["doubts"]
+    assert report["status"] == 3 and doubt.startswith("no transaction was recorded")
+    assert 'Busy instead: "template1".' in doubt
+
+
+@pytest.mark.parametrize("steps, cause", [
+    ([f"a: {READ}", f"a: {WRITE}", f"b: {READ}", f"b: {WRITE}"], "no two transactions overlapped"),
+    (["a: BEGIN; SELECT 1", f"b: {WRITE}", "a: COMMIT"], "no two transactions overlapped"),
+    (["a: SET isolate.unit = u", f"a: {READ}", f"a: {WRITE}", f"b: {OTHER}"], "no two"),
+    ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "rolled back (2"),
+    ([f"a: BEGIN; {READ}", f"b: {OTHER}", "a: COMMIT"], None),
+    ([f"a: BEGIN; {WRITE}", f"b: {OTHER}", "a: ROLLBACK"], None),
+    (["a: SET isolate.unit = u", f"a: {READ}", f"b: {OTHER}", f"a: {WRITE}"], None)])
+def test_it_passes_only_if_something_could_have_raced(record, steps, cause):
+    report = record.json("--", *scripted(*steps))
+    assert (report["status"], report["gaps"]) == (3 if cause else 0, [])
+    assert [cause in doubt for doubt in report["doubts"]] == [True] * bool(cause)
+
+
+def test_sessions_that_take_turns_overlap_as_units(record):
+    steps = scripted(f"a: {READ}", f"b: {OTHER}", f"a: {WRITE}")
+    assert [record(*unit, "--", *steps).returncode for unit in ([], ["--unit=session"])] == [3, 0]
+
+
+@pytest.mark.parametrize("first, second, status", [
+    (f"traceparent='{TRACE.format(4, 1)}'", f"traceparent='{TRACE.format(4, 2)}'", 1),
+    (f"traceparent='{TRACE.format(4, 1)}'", f"traceparent='{TRACE.format(5, 1)}'", 3),
+    ("X-Request-Id:7f,action:pay", "action:pay,x_request_id:7f", 1),
+    ("request_id='a',trace_id='t'", "request_id='b',trace_id='t'", 3),
+    ("request_id='None'", "request_id='None'", 3),
+    (f"traceparent='00-{'0' * 32}-{'0' * 16}-00'",) * 2 + (3,)])
+def test_a_frameworks_tags_name_the_unit(record, first, second, status):
+    report = record.json("--", *scripted(f"a: {READ} /*{first}*/", f"b: {WRITE}",
+                                         f"c: /* {second} */ {WRITE}"))
+    assert report["status"] == status
+    assert not [tag for anomaly in report["anomalies"] for statement in anomaly["statements"]
+                for tag in statement["tags"] if tag != "action=pay"]
+
+
+@pytest.mark.parametrize("setting", ["isolate.unit = other", "isolate.request_tags = off"])
+def test_a_setting_overrules_such_tags(record, setting):
+    report = record.json("--", *scripted(f"a: {READ} /*request_id='1'*/", f"b: {WRITE}",
+                                         f"c: SET {setting}", f"c: {WRITE} /*request_id='1'*/"))
+    assert not report["anomalies"]
