@@ -13,7 +13,8 @@ typedef enum TurnMode
 {
     TURN_HOLDS = 1 << 0,
     TURN_IMPATIENT = 1 << 1, /* the other side is waiting, so a wait may be a deadlock */
-    TURN_REAL = 1 << 2       /* its writes are to stay, so nothing is refused */
+    TURN_REAL = 1 << 2,      /* its writes are to stay, so nothing is refused */
+    TURN_ONE_ROW = 1 << 3    /* a message stops before its next row */
 } TurnMode;
 
 typedef enum EntryFlag
@@ -22,7 +23,7 @@ typedef enum EntryFlag
     ENTRY_WAITED = 1 << 1,
     ENTRY_OVERLAPPED = 1 << 2, /* it began while another of its side was running or held */
     ENTRY_LASTING = 1 << 3,    /* it cannot be undone; unless the turn is real, it was refused */
-    ENTRY_MANY_ROWS = 1 << 4,  /* one plan wrote several */
+    ENTRY_MANY_ROWS = 1 << 4,  /* it locked or wrote several */
     ENTRY_STRANGER = 1 << 5    /* see extension/race/client.h */
 } EntryFlag;
 

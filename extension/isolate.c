@@ -16,7 +16,7 @@
 #include "log/coverage.h"
 #include "log/recording.h"
 #include "search/clock.h"
-#include "race/hold.h"
+#include "race/touch.h"
 #include "search/effect.h"
 #include "search/gate.h"
 #include "search/pause.h"
@@ -48,6 +48,6 @@ _PG_init(void)
     clock_init();
     seed_init();
     report_init();
-    hold_init();
+    touch_init();
     MarkGUCPrefixReserved("isolate");
 }

@@ -90,6 +90,29 @@ def test_a_lock_makes_it_safe(app, lock):
         "COMMIT"))) == "safe"
 
 
+def lock_rows(app, order):
+    return app.psql(f"UPDATE wallet SET balance = balance + 1 WHERE id IN"
+                    f" (SELECT id FROM wallet WHERE id <> 0 ORDER BY {order} FOR UPDATE)")
+
+
+def test_requests_switch_between_the_rows_of_a_statement(app):
+    opposite = lock_rows(app, "id"), lock_rows(app, "id DESC")
+    (race,) = app.race(*opposite)["races"]
+    assert race["kind"] == "deadlock"
+    assert verdict(app.race("--order", race["order"], *opposite)) == "deadlock"
+    assert verdict(app.race(lock_rows(app, "id"), lock_rows(app, "id + 0"))) == "safe"
+
+
+def test_requests_switch_before_a_commit_that_a_trigger_has_checked(app):
+    app.database.execute("""
+        CREATE FUNCTION alone() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN ASSERT (SELECT count(*) FROM entry) = 1; RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER alone AFTER INSERT ON entry INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION alone()""")
+    assert verdict(app.race(app.psql("BEGIN", "INSERT INTO entry DEFAULT VALUES", "COMMIT"))) == (
+        "outcome")
+
+
 def test_the_report_explains_and_its_order_repeats(app):
     app.serve()
     text = app.isolate("race", "-d", app.database.conninfo, app.get("lose")).stdout

@@ -15,7 +15,9 @@ order_token(const GByteArray *order)
     {
         while (end < order->len && order->data[end] == order->data[start])
             end++;
-        g_string_append_c(token, 'A' + order->data[start]);
+        g_string_append_c(token, 'A' + SIDE_OF(order->data[start]));
+        if (order->data[start] & ONE_ROW)
+            g_string_append_c(token, 'R');
         if (end - start > 1)
             g_string_append_printf(token, "%u", end - start);
     }
@@ -31,6 +33,13 @@ order_parse(const char *token, GError **error)
     while (g_ascii_toupper(*at) == 'A' || g_ascii_toupper(*at) == 'B')
     {
         guint8 side = g_ascii_toupper(*at++) - 'A';
+
+        if (g_ascii_toupper(*at) == 'R')
+        {
+            side |= ONE_ROW;
+            at++;
+        }
+
         guint64 count = g_ascii_isdigit(*at) ? g_ascii_strtoull(at, &at, 10) : 1;
 
         for (; count > 0 && order->len <= EXECUTION_MAX_STEPS; count--)

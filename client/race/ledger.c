@@ -52,7 +52,9 @@ static const char tables[] =
     " WHERE batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted))"
 
 static const char undo_run[] =
-    "WITH records AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
+    "WITH logged AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
+    " records AS MATERIALIZED (SELECT * FROM logged"
+    "  WHERE CASE WHEN entry >= $2 THEN true ELSE isolate_race.share(relation) IS NULL END),"
     " saved AS (INSERT INTO isolate_race.kept SELECT $1, false, * FROM records)" APPLY("-");
 
 static const char spare_strangers[] =
@@ -108,10 +110,11 @@ met_another_write(const Connection *conductor)
 
 /* Sets *given_up if the rows are to stay as they are; after any other failure, one can retry. */
 static gboolean
-undo(Connection *conductor, int batch, gboolean *given_up, GError **error)
+undo(Connection *conductor, int batch, int first_entry, gboolean *given_up, GError **error)
 {
     g_autofree char *argument = g_strdup_printf("%d", batch);
-    g_autoptr(Reply) reply = connection_call(conductor, undo_run, 1, NAMES(argument), error);
+    g_autofree char *first = g_strdup_printf("%d", first_entry);
+    g_autoptr(Reply) reply = connection_call(conductor, undo_run, 2, NAMES(argument, first), error);
 
     if (reply != NULL)
         return TRUE;
@@ -128,11 +131,11 @@ undo(Connection *conductor, int batch, gboolean *given_up, GError **error)
 }
 
 gboolean
-ledger_undo_run(Connection *conductor, guint run, GError **error)
+ledger_undo_run(Connection *conductor, guint run, int first_entry, GError **error)
 {
     gboolean given_up;
 
-    return undo(conductor, BATCH(run), &given_up, error);
+    return undo(conductor, BATCH(run), first_entry, &given_up, error);
 }
 
 static gboolean
@@ -347,7 +350,7 @@ ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
         !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT") ||
         !connection_execute(connection, error, "%s", spare_strangers))
         return FALSE;
-    undo(connection, G_MININT + 1, &given_up[0], &failures[0]);
+    undo(connection, G_MININT + 1, 0, &given_up[0], &failures[0]);
     if (!carry_on(given_up[0], failures[0], &first, error) ||
         !ledger_settle(connection, notes, error))
         return FALSE;

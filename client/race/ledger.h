@@ -16,8 +16,11 @@ extern gboolean ledger_create(Connection *conductor, GError **error);
 /* Undoes the last run, redoes real requests, settles, and drops the schema. */
 extern gboolean ledger_finish(Connection *connection, GPtrArray *notes, GError **error);
 
-/* Fails, and leaves the run's writes, if another session has since written one of its rows. */
-extern gboolean ledger_undo_run(Connection *conductor, guint run, GError **error);
+/*
+ * Fails, and leaves the run's writes, if another session has since written one of its rows.
+ * What an entry before its first wrote is left: that transaction outlasted an earlier run.
+ */
+extern gboolean ledger_undo_run(Connection *conductor, guint run, int first_entry, GError **error);
 
 /* The run's writes were the requests' own; or, whatever was said before, they may not have been. */
 extern gboolean ledger_vouch(Connection *conductor, guint run, GError **error);

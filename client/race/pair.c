@@ -12,6 +12,7 @@
 #include "containers.h"
 #include "race/describe.h"
 #include "race/judge.h"
+#include "race/row_turns.h"
 #include "search/tree.h"
 
 #define SQLSTATE_DEADLOCK "40P01"
@@ -35,6 +36,7 @@ typedef struct Pair
     RunPlan plan;
     Judge *judge;
     Baseline serial[RACE_SIDES];
+    GHashTable *row_turns;
     gint64 deadline;
     guint earlier_runs;
     gboolean over; /* it has a race, or cannot go on */
@@ -140,8 +142,7 @@ warm_up(Pair *pair, GTimeSpan patience, GError **error)
     if (warm == NULL)
         return FALSE;
 
-    /* Another session's rows may be among the first run's, and then only the replies are compared.
-     */
+    /* If another session's rows are among the first run's, only the replies are compared. */
     Play answers = *warm;
 
     if (owners_mixed(pair->owners, cold))
@@ -279,7 +280,7 @@ overlaps(const Play *play)
     guint switches = 0;
 
     for (guint i = 1; i < play->order->len; i++)
-        switches += play->order->data[i] != play->order->data[i - 1];
+        switches += SIDE_OF(play->order->data[i]) != SIDE_OF(play->order->data[i - 1]);
     return switches > 1 || play->trouble != NULL;
 }
 
@@ -323,23 +324,6 @@ judge_play(Pair *pair, const Play *play, GError **error)
     return TRUE;
 }
 
-/* Two such statements might take their rows in opposite orders, and cannot be made to. */
-static void
-check_many_rows(Pair *pair, const Play *play)
-{
-    const Entry *waiter = find_entry(play, ENTRY_WAITED | ENTRY_MANY_ROWS);
-
-    ptr_array_foreach(const Entry, entry, play->entries)
-        if (waiter != NULL && entry->side == 1 - waiter->side && (entry->flags & ENTRY_MANY_ROWS) &&
-            entry->number < waiter->number && tables_meet(entry->written, waiter->written) &&
-            (!g_str_equal(entry->sql, waiter->sql) ||
-             g_strcmp0(entry->parameters, waiter->parameters) != 0))
-            race_result_add(pair->result->gaps,
-                            "both requests write several rows of %s in one statement, and the "
-                            "search cannot switch between those rows",
-                            waiter->written[0]);
-}
-
 static gboolean
 is_spent(Pair *pair)
 {
@@ -372,10 +356,37 @@ search(Pair *pair, gboolean *unsteady, GError **error)
         if (play == NULL || !judge_play(pair, play, error))
             return FALSE;
         *unsteady |= pair->plan.settle == 0 && sends_in_parallel(play);
-        check_many_rows(pair, play);
+        row_turns_find(pair->row_turns, play);
         if (!is_whole && !pair->over)
             race_result_add(pair->result->gaps, "%s", play->trouble);
     }
+    return TRUE;
+}
+
+/* Stops each statement that could deadlock after its first row, then its second, and so on. */
+static gboolean
+search_between_rows(Pair *pair, GError **error)
+{
+    g_autoptr(GList) beginnings = g_hash_table_get_values(pair->row_turns);
+
+    for (const GList *link = beginnings; link != NULL; link = link->next)
+        for (guint rows = 1; !pair->over && !is_spent(pair); rows++)
+        {
+            g_autoptr(GByteArray) order = row_turns_order(link->data, rows);
+            g_autoptr(Play) play = run_route(pair, &(Route){.choices = order}, error);
+
+            if (play == NULL || !judge_play(pair, play, error))
+                return FALSE;
+            if (!pair->over && play->trouble != NULL)
+                give_up(pair, "%s", play->trouble);
+            if (!row_turns_stopped(link->data, rows, play))
+                break;
+            if (rows == MAX_ROW_TURNS && !pair->over)
+                give_up(pair,
+                        "both requests lock many rows of one table in one statement, and the "
+                        "search switches only after each of the first %d",
+                        MAX_ROW_TURNS);
+        }
     return TRUE;
 }
 
@@ -387,7 +398,7 @@ search_until_steady(Pair *pair, GError **error)
     while (search(pair, &unsteady, error))
     {
         if (pair->over || !unsteady)
-            return TRUE;
+            return search_between_rows(pair, error);
         if (pair->plan.settle >= LONGEST_SETTLE)
             return give_up(pair, "the requests did not run the same statements each time that an "
                                  "order was repeated, so some orders may be untried");
@@ -448,6 +459,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
                   .stall = G_MAXINT64,
                   .timeout = (GTimeSpan) (options->timeout * G_TIME_SPAN_SECOND)},
                  judge_new(result->masked),
+                 .row_turns = row_turns_new(),
                  .deadline =
                      options->max_seconds > 0 ? seconds_from_now(options->max_seconds) : G_MAXINT64,
                  .earlier_runs = result->runs};
@@ -461,6 +473,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
         play_free(pair.serial[first].play);
     }
     g_clear_pointer(&pair.plan.check, command_request_free);
+    g_hash_table_unref(pair.row_turns);
     judge_free(pair.judge);
     return ok;
 }

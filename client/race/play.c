@@ -213,11 +213,11 @@ choose(Player *player, SessionSet options)
 {
     const Route *route = player->plan->route;
     const GByteArray *order = player->play->order;
-    guint last = order->len > 0 ? order->data[order->len - 1] : 0;
+    guint last = order->len > 0 ? SIDE_OF(order->data[order->len - 1]) : 0;
     gboolean spins = player->runners[last].repeats >= MAX_REPEATS;
 
     if (order->len < route->choices->len &&
-        (options & SESSION_BIT(route->choices->data[order->len])))
+        (options & SESSION_BIT(SIDE_OF(route->choices->data[order->len]))))
         return route->choices->data[order->len];
     for (guint i = 0; route->hint != NULL && i < route->hint->len; i++)
         if (!bits_has(&player->hints_used, i) && (options & SESSION_BIT(route->hint->data[i])))
@@ -236,18 +236,21 @@ take_turn(Player *player, SessionSet options, GError **error)
 {
     Play *play = player->play;
     guint index = play->order->len;
-    guint8 side = choose(player, options);
+    guint8 chosen = choose(player, options);
+    guint8 side = SIDE_OF(chosen);
     Runner *runner = &player->runners[side];
     Runner *other = &player->runners[1 - side];
     gboolean other_waits = player->census.blocked[1 - side] > 0;
+    guint mode =
+        TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0) | (chosen & ONE_ROW ? TURN_ONE_ROW : 0);
     Choice choice = {.options = options, .chosen = side};
     Turn turn = {.choice = index, .session = side, .after = runner->needs};
 
     for (guint i = 0; i < RACE_SIDES; i++)
         choice.unstarted |= has_started(&player->runners[i]) ? 0 : SESSION_BIT(i);
-    g_byte_array_append(play->order, &side, 1);
-    if (!steer(player, side, index + 1, TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0), error) ||
-        !start(player, runner, error) || !await_rest(player, side, error))
+    g_byte_array_append(play->order, &chosen, 1);
+    if (!steer(player, side, index + 1, mode, error) || !start(player, runner, error) ||
+        !await_rest(player, side, error))
         return FALSE;
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
@@ -342,32 +345,19 @@ run_check(Connection *conductor, const RunPlan *plan, Play *play, GError **error
     return ok;
 }
 
+/* A message that waited or paused is one step, which also worked in its side's later turns. */
 static void
-set_conflict(Execution *execution, guint a, guint b)
+spread_message(Execution *execution, const Entry *entry, const int *started_in)
 {
-    char *cell = &execution->conflicts[a * execution->nsteps + b];
+    int step = entry->first_turn - 1;
 
-    if (a != b && *cell < CONFLICT_PLAIN)
-        *cell = execution->conflicts[b * execution->nsteps + a] = CONFLICT_PLAIN;
-}
-
-/* A message that waited or paused is one step, which worked in each turn that had to do with it. */
-static void
-spread_message(Execution *execution, const Entry *entry)
-{
-    guint step = entry->first_turn - 1;
-    const char *row = &execution->conflicts[step * execution->nsteps];
-
-    for (guint other = 0; other < execution->nsteps; other++)
+    if (entry->flags & ENTRY_WAITED)
+        execution_spread_waiter(execution, step, started_in, entry->last_turn - 1);
+    for (int later = step + 1; later < entry->last_turn; later++)
     {
-        Turn *turn = &g_array_index(execution->turns, Turn, other);
-        gboolean is_last = other + 1 == (guint) entry->last_turn;
-        gboolean has_part = turn->session == entry->side ||
-                            ((entry->flags & ENTRY_WAITED) && row[other] != CONFLICT_NONE);
+        Turn *turn = &g_array_index(execution->turns, Turn, later);
 
-        if (row[other] == CONFLICT_WAIT)
-            set_conflict(execution, step, other);
-        if (other > step && other < (guint) entry->last_turn && (is_last || has_part))
+        if (turn->session == entry->side)
             bits_add(&turn->steps, step);
     }
 }
@@ -379,14 +369,16 @@ describe_execution(Play *play)
     Execution *execution = &play->execution;
     guint count = execution->nsteps = play->order->len;
     guint taken[RACE_SIDES] = {0};
+    int started_in[EXECUTION_MAX_STEPS];
 
     execution->conflicts = strlen(play->analysis[0]) == (gsize) count * count
                                ? g_strdup(play->analysis[0])
                                : g_strnfill((gsize) count * count, CONFLICT_PLAIN);
     for (guint i = 0; i < count; i++)
     {
-        guint side = play->order->data[i];
+        guint side = SIDE_OF(play->order->data[i]);
 
+        started_in[i] = (int) i;
         execution->origins[i] = (int) ((taken[side]++ * RACE_SIDES + side) % EXECUTION_MAX_STEPS);
     }
     ptr_array_foreach(const Entry, entry, play->entries)
@@ -394,7 +386,7 @@ describe_execution(Play *play)
         if (!entry_is_raced_step(entry) || entry->first_turn == 0)
             continue;
         if (entry->last_turn > entry->first_turn)
-            spread_message(execution, entry);
+            spread_message(execution, entry, started_in);
         if ((guint) entry->last_turn < count)
             g_array_index(execution->choices, Choice, entry->last_turn).digest +=
                 digest_text(entry->shape, entry->sqlstate);
@@ -410,6 +402,16 @@ read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **er
            (play->draws = conductor_read_draws(conductor, error)) != NULL &&
            (plan->check == NULL || play->cut_short || run_check(conductor, plan, play, error)) &&
            (play->entries = conductor_take_entries(conductor, error)) != NULL;
+}
+
+/* A run that was cut short may lack entries. */
+static int
+first_entry(const Play *play)
+{
+    ptr_array_foreach(const Entry, entry, play->entries)
+        if (entry->side != NO_SIDE && !play->cut_short)
+            return entry->number;
+    return 0;
 }
 
 Play *
@@ -437,7 +439,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     for (guint side = 0; side < RACE_SIDES; side++)
         play->responses[side] = player.runners[side].response;
     ok = ok && read_outcome(conductor, plan, play, error);
-    if (!ledger_undo_run(conductor, run, ok ? error : NULL) || !ok)
+    if (!ledger_undo_run(conductor, run, ok ? first_entry(play) : 0, ok ? error : NULL) || !ok)
         return NULL;
     if (plan->takes_turns && play->trouble == NULL)
         describe_execution(play);

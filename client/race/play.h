@@ -8,6 +8,10 @@
 #include "race/conductor.h"
 #include "search/execution.h"
 
+/* In an order, this is added to the side of a turn that stops before its statement's next row. */
+#define ONE_ROW RACE_SIDES
+#define SIDE_OF(turn) ((turn) % RACE_SIDES)
+
 /* Spans of time are in microseconds. */
 typedef struct RunPlan
 {

@@ -328,37 +328,6 @@ run_fixed_phase(Driver *driver, Phase phase)
     }
 }
 
-static void
-set_conflict(Execution *execution, guint a, guint b)
-{
-    char *cell = &execution->conflicts[a * execution->nsteps + b];
-
-    if (a != b && *cell < CONFLICT_PLAIN)
-        *cell = execution->conflicts[b * execution->nsteps + a] = CONFLICT_PLAIN;
-}
-
-/* A step that waited did its work in every turn that it had to do with, up to its end. */
-static void
-spread_waiter(Driver *driver, guint waiter)
-{
-    Execution *execution = &driver->attempt.execution;
-    const char *row = &execution->conflicts[waiter * execution->nsteps];
-    int end = driver->ended_in[waiter];
-
-    for (guint other = 0; other < execution->nsteps; other++)
-    {
-        int turn = driver->started_in[other];
-
-        if (end == NONE || row[other] == CONFLICT_WAIT)
-            set_conflict(execution, waiter, other);
-        if (row[other] != CONFLICT_NONE && turn > driver->started_in[waiter] &&
-            (end == NONE || turn < end))
-            bits_add(&g_array_index(execution->turns, Turn, turn).steps, waiter);
-    }
-    if (end != NONE)
-        bits_add(&g_array_index(execution->turns, Turn, end).steps, waiter);
-}
-
 static guint
 draws_of(const Driver *driver, guint step)
 {
@@ -372,7 +341,7 @@ order_draws(Driver *driver)
     for (guint a = 0; a < driver->attempt.execution.nsteps; a++)
         for (guint b = 0; b < a && draws_of(driver, a) != 0; b++)
             if (draws_of(driver, a) & draws_of(driver, b))
-                set_conflict(&driver->attempt.execution, a, b);
+                execution_set_conflict(&driver->attempt.execution, a, b);
 }
 
 /*
@@ -404,7 +373,7 @@ order_beginnings(Driver *driver)
         for (guint other = 0; other < execution->nsteps; other++)
             if ((driver->space->effects & EFFECT_CLOCK) || bits_has(&begins, other) ||
                 (draws_of(driver, other) & DRAW_TIME))
-                set_conflict(execution, begin, other);
+                execution_set_conflict(execution, begin, other);
 }
 
 static void
@@ -475,7 +444,7 @@ complete_conflicts(Driver *driver)
                 execution->conflicts[a * execution->nsteps + b] =
                     execution->conflicts[b * execution->nsteps + a] = CONFLICT_LATENT;
             else if (bits_has(&shown, a) && bits_has(&shown, b))
-                set_conflict(execution, a, b);
+                execution_set_conflict(execution, a, b);
         }
     order_draws(driver);
     if ((driver->space->effects & EFFECT_START_TIME) &&
@@ -483,7 +452,7 @@ complete_conflicts(Driver *driver)
         order_beginnings(driver);
     for (guint i = 0; i < execution->nsteps; i++)
         if (driver->started_in[i] != NONE && driver->ended_in[i] != driver->started_in[i])
-            spread_waiter(driver, i);
+            execution_spread_waiter(execution, i, driver->started_in, driver->ended_in[i]);
 }
 
 /* The schema matters only once the steps are known to draw. */

@@ -95,6 +95,15 @@ typedef struct Execution
     guint8 owners[EXECUTION_MAX_STEPS]; /* and the step of the trace that it is, or is a part of */
 } Execution;
 
+extern void execution_set_conflict(Execution *execution, guint a, guint b);
+
+/*
+ * A step that waited did its work in every turn that it had to do with, up to the one in which
+ * it ended, if it did.  "Started_in" has each step's turn.
+ */
+extern void execution_spread_waiter(Execution *execution, guint waiter, const int *started_in,
+                                    int end);
+
 /* What a run is to do: these choices, then as much of the hint as it can, then as it likes. */
 typedef struct Route
 {

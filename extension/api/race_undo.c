@@ -84,7 +84,7 @@ isolate_race_cells(PG_FUNCTION_ARGS)
         Oid output;
         bool is_varlena;
 
-        if (column->attisdropped)
+        if (!column_is_stored(column))
             continue;
         getTypeOutputInfo(column->atttypid, &output, &is_varlena);
         put_text(&result, table_name(table->rd_rel));

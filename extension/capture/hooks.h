@@ -53,7 +53,6 @@ extern const char *imposed_session;
 extern char message_pauses[];
 
 /* Likewise, for the hooks that a step with pauses needs outside a search too. */
-#define AT_POINT(call)                                                                             \
-    (recording_is_searched() || unlikely(message_pauses[0]) ? search_hooks.call : (void) 0)
+#define AT_POINT(call) (unlikely(message_pauses[0]) ? search_hooks.call : IN_SEARCH(call))
 
 #endif

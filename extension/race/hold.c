@@ -4,9 +4,10 @@
  * takes a snapshot or a lock.  Only a step is held: a message that touched a user's table
  * or an advisory lock, that waited, or that ended a transaction which had.
  *
- * A message can be more than one step.  It also pauses after each plan that a function
- * or a string of statements runs, before the next takes its snapshot; and before an
- * implicit commit, unless all that it did was to write one row.
+ * A message can be more than one step, since it pauses at some of the points that
+ * search/pause.c counts.  It does so after each statement of a function, a string or a
+ * pipeline; before an implicit commit, unless all that it did was to write one row; and, in
+ * a turn that asks for it, between rows.
  *
  * The server flushes an error before ReadyForQuery, and some drivers act on it at once.
  * So that flush is dropped, unless the client may be waiting for it before it sends Sync.
@@ -14,102 +15,34 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/objectaccess.h"
-#include "catalog/pg_largeobject_d.h"
-#include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
-#include "tcop/utility.h"
-#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "capture/hooks.h"
-#include "capture/running.h"
 #include "capture/transaction.h"
-#include "compat.h"
 #include "explain/normalise.h"
 #include "hot.h"
-#include "race/board.h"
 #include "race/client.h"
 #include "race/hold.h"
-#include "race/lasting.h"
-#include "race/sequence.h"
-#include "race/undo.h"
 #include "race/wire.h"
-#include "search/effect.h"
+#include "search/pause.h"
 
-#define MAX_SQL 8192
 #define MAX_PARAMETER 1024
 #define LEASE_CHECK_MILLISECONDS 50
 
-static ExecutorStart_hook_type previous_start;
-static ExecutorFinish_hook_type previous_finish;
-static ProcessUtility_hook_type previous_utility;
-static object_access_hook_type previous_object_access;
 static const WireMethods *socket_methods;
 
-/* What the backend is serving, up to its ReadyForQuery. */
-static struct
-{
-    const Board *board; /* on which it began; NULL if there is no message */
-    int latest;         /* where its latest statement starts in "sql" */
-    bool is_real;
-    bool is_probed;
-    bool is_simple; /* it came as a Query, so ReadyForQuery is sure to follow */
-    bool keeps_error;
-    int scans; /* of users' tables, aside from those for foreign keys */
-    int deadlock_timeout;
-    bool is_impatient;
-    char sql[MAX_SQL];
-    char parameters[MAX_SQL];
-} message;
+Message message;
+Entry entry;
+TransactionNotes transaction;
 
-static Entry entry;
-
-static void begin_message(const char *sql);
-static void note_lasting(const char *what);
-
-static struct
-{
-    bool is_foreign;
-    bool is_probed;
-    bool has_lock; /* that takes no transaction id */
-    bool may_draw;
-    Drawer drawer;
-    Author author; /* of its latest write that was logged */
-} transaction;
-
-static Slot *
-own_slot(void)
-{
-    return &board->slots[GetNumberFromPGProc(MyProc)];
-}
-
-static bool
-is_open(void)
-{
-    return board && message.board == board;
-}
-
-static bool
-is_raced(void)
-{
-    return is_open() && entry.side != NO_SIDE;
-}
-
-static bool
-may_hold(void)
-{
-    return is_raced() && (board->mode & TURN_HOLDS) && !board_lease_has_run_out();
-}
-
-/* To be asked when the message first does anything that matters. */
-static bool
+bool
 is_from_stranger(void)
 {
     if (is_raced() && client_is_stranger(entry.client, entry.side))
@@ -117,14 +50,10 @@ is_from_stranger(void)
     return entry.flags & ENTRY_STRANGER;
 }
 
-static void
-add_table(TableSet *set, Oid table)
+static bool
+may_hold(void)
 {
-    for (int i = 0; i < Min(set->count, MAX_ENTRY_TABLES); i++)
-        if (set->tables[i] == table)
-            return;
-    if (set->count++ < MAX_ENTRY_TABLES)
-        set->tables[set->count - 1] = table;
+    return is_raced() && (board->mode & TURN_HOLDS) && !board_lease_has_run_out();
 }
 
 static void
@@ -240,7 +169,7 @@ on_put(char type, const char *bytes, size_t length)
     {
         strlcpy(entry.sqlstate, error_field(bytes, length, PG_DIAG_SQLSTATE),
                 sizeof(entry.sqlstate));
-        message.keeps_error = may_hold() && (message.is_simple || wire_sync_is_next());
+        message.keeps_error = may_hold() && (message.is_simple || wire_next_type() == 'S');
     }
     if (type == 'Z' && (board || message.board))
         end_message();
@@ -253,104 +182,63 @@ on_flush(void)
     return message.keeps_error && !ProcDiePending ? 0 : socket_methods->flush();
 }
 
-static void
-on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void *argument)
+static bool
+is_from_client(const RunningStatement *statement)
 {
-    if (previous_object_access)
-        previous_object_access(access, class, object, part, argument);
-
-    /* The trigger lo_manage drops one with no call that the executor sees. */
-    if (board && session_is_recorded &&
-        (access == OAT_FUNCTION_EXECUTE ? function_is_lasting(object)
-                                        : access == OAT_DROP && class == LargeObjectRelationId))
-    {
-        /* A driver may call it with no statement. */
-        if (!is_open())
-            begin_message("");
-        note_lasting("a write to a large object");
-    }
-    if (access == OAT_FUNCTION_EXECUTE && is_open() &&
-        (effects_of_function(object) & EFFECT_ADVISORY))
-    {
-        entry.flags |= ENTRY_STEP;
-        transaction.has_lock = true;
-    }
-    if (access == OAT_FUNCTION_EXECUTE && board &&
-        (object == F_NEXTVAL || object == F_SETVAL_REGCLASS_INT8 ||
-         object == F_SETVAL_REGCLASS_INT8_BOOL))
-    {
-        transaction.may_draw = true;
-        if (!is_raced() || (entry.read.count == 0 && is_from_stranger()))
-            transaction.drawer = DRAWER_OTHER;
-        else if (entry.read.count == 0)
-            transaction.drawer = Max(transaction.drawer, DRAWER_RESERVER);
-    }
+    return !running_statement && debug_query_string &&
+           strcmp(statement->source, debug_query_string) == 0;
 }
 
-static const Author *
-on_write(Oid table, bool inserts)
+static bool
+more_statements_follow(const RunningStatement *statement)
 {
-    transaction.may_draw = true;
-    if (is_open())
-    {
-        add_table(&entry.written, table);
-        entry.flags |= ENTRY_STEP;
-    }
-    if (is_raced())
-    {
-        own_slot()->has_writes = true;
-        transaction.author = (Author){message.is_real ? -entry.number : entry.number, entry.client,
-                                      is_from_stranger()};
-        return &transaction.author;
-    }
-    transaction.is_foreign = true;
-    transaction.drawer = DRAWER_OTHER;
-    if (!inserts && !board_was_entered)
-        board_note_foreign_change(table);
-    return NULL;
+    if (!message.is_simple)
+        return wire_next_type() == 'P' || wire_next_type() == 'B';
+    if (statement->location < 0 || statement->length <= 0)
+        return false;
+
+    const char *rest = statement->source + statement->location + statement->length;
+
+    return sql_normalise(rest + (*rest == ';'))[0] != '\0';
+}
+
+/* The last of a string's statements is in a block, though the string may not have begun one. */
+static bool
+commit_could_be_felt(const RunningStatement *statement)
+{
+    return (!IsTransactionBlock() || statement->location > 0) && transaction_has_effect() &&
+           (message.scans > 1 || (entry.flags & ENTRY_MANY_ROWS) ||
+            (message.scans > 0 && transaction.has_lock));
 }
 
 static void
-on_transaction_event(XactEvent event, void *unused)
+on_point(const RunningStatement *statement, PointKind kind)
 {
-    bool has_effect = transaction.has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny());
-
-    if (is_raced() && has_effect)
-        entry.flags |= ENTRY_STEP;
-    if (event == XACT_EVENT_PRE_COMMIT && is_raced() && has_effect && !IsTransactionBlock() &&
-        (message.scans > 1 || (entry.flags & ENTRY_MANY_ROWS) ||
-         (message.scans > 0 && transaction.has_lock)))
-        pause_message();
-    if (board && transaction.may_draw && !board_was_entered &&
-        (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE ||
-         event == XACT_EVENT_ABORT))
-        sequences_note_draws(
-            transaction.drawer,
-            event != XACT_EVENT_ABORT && transaction.author.entry ? &transaction.author : NULL);
-    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
+    if (!is_raced())
         return;
-    memset(&transaction, 0, sizeof(transaction));
-    if (board)
-        own_slot()->has_writes = false;
+    if (kind == POINT_BEFORE_ROW && !InNoForceRLSOperation() && message.rows++ > 0)
+    {
+        entry.flags |= ENTRY_MANY_ROWS;
+        if (board->mode & TURN_ONE_ROW)
+            pause_message();
+    }
+    if (kind == POINT_AFTER_STATEMENT && (entry.flags & ENTRY_STEP) &&
+        (!is_from_client(statement) || more_statements_follow(statement) ||
+         commit_could_be_felt(statement)))
+        pause_message();
 }
 
-/* A backend that never meets a race is left as it was. */
-static void
-intercept(void)
+void
+hold_intercept(void)
 {
     static WireMethods methods;
 
-    undo_intercept(on_write);
-    if (socket_methods)
-        return;
     socket_methods = PqCommMethods;
     methods = *socket_methods;
     methods.putmessage = on_put;
     methods.flush = on_flush;
     PqCommMethods = &methods;
-    previous_object_access = object_access_hook;
-    object_access_hook = on_object_access;
-    RegisterXactCallback(on_transaction_event, NULL);
+    raced_point = on_point;
 }
 
 static int
@@ -374,7 +262,7 @@ side_is_busy(int side)
     return false;
 }
 
-static void
+void
 begin_message(const char *sql)
 {
     static const char *const names[ALL_SIDES] = {"A", "B", "check"};
@@ -389,7 +277,7 @@ begin_message(const char *sql)
     message.board = board;
     message.is_real = board->mode & TURN_REAL;
     message.is_probed = transaction.is_probed && entry.side == NO_SIDE;
-    message.scans = 0;
+    message.scans = message.rows = 0;
     message.sql[0] = message.parameters[0] = '\0';
     own_slot()->pid = MyProcPid;
     own_slot()->side = entry.side;
@@ -403,13 +291,9 @@ begin_message(const char *sql)
     imposed_session = names[entry.side];
 }
 
-/* Returns whether the statement is followed.  A pipeline has several in one message. */
-static UNUSUAL bool
+UNUSUAL bool
 follow_statement(ParamListInfo parameters)
 {
-    if (MyBackendType != B_BACKEND)
-        return false;
-    intercept();
     if (!session_is_recorded || !debug_query_string)
         return is_open();
     if (is_open() && strncmp(message.sql + message.latest, debug_query_string, MAX_SQL / 2) == 0)
@@ -433,130 +317,4 @@ follow_statement(ParamListInfo parameters)
     /* Only a Query's portal is hidden from pg_cursors. */
     message.is_simple = ActivePortal && !ActivePortal->visible;
     return true;
-}
-
-static void
-note_lasting(const char *what)
-{
-    entry.flags |= ENTRY_LASTING;
-    if (is_raced() && !message.is_real)
-        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                        errmsg("isolate race refuses %s, which it could not undo", what)));
-}
-
-static bool
-is_users_table(const RangeTblEntry *table)
-{
-    return table->rtekind == RTE_RELATION && table->relid >= FirstNormalObjectId &&
-           table->relkind != RELKIND_COMPOSITE_TYPE && table->relkind != RELKIND_VIEW;
-}
-
-static UNUSUAL void
-note_plan(const PlannedStmt *plan)
-{
-    ListCell *cell;
-
-    foreach(cell, plan->rtable)
-        if (is_users_table(lfirst(cell)))
-        {
-            add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
-            entry.flags |= ENTRY_STEP;
-            (void) is_from_stranger();
-            message.scans += !InNoForceRLSOperation();
-        }
-    foreach(cell, plan->resultRelations)
-        if (((RangeTblEntry *) list_nth(plan->rtable, lfirst_int(cell) - 1))->relkind ==
-            RELKIND_FOREIGN_TABLE)
-            note_lasting("a write to a foreign table");
-}
-
-static USUAL void
-on_start(QueryDesc *query, int flags)
-{
-    if (unlikely(board_refresh()) && follow_statement(query->params))
-        note_plan(query->plannedstmt);
-    if (unlikely(sequences_are_cached))
-        sequences_check_cache();
-    previous_start(query, flags);
-}
-
-static bool
-more_statements_follow(const QueryDesc *query)
-{
-    const PlannedStmt *plan = query->plannedstmt;
-
-    if (query->sourceText != debug_query_string || plan->stmt_location < 0 || plan->stmt_len <= 0)
-        return false;
-
-    const char *rest = debug_query_string + plan->stmt_location + plan->stmt_len;
-
-    return sql_normalise(rest + (*rest == ';'))[0] != '\0';
-}
-
-static UNUSUAL void
-after_plan(const QueryDesc *query)
-{
-    bool touches = false;
-    ListCell *cell;
-
-    foreach(cell, query->plannedstmt->rtable)
-        touches |= is_users_table(lfirst(cell));
-    if (!touches || InNoForceRLSOperation())
-        return;
-    if (query->operation != CMD_SELECT && query->estate->es_processed > 1)
-        entry.flags |= ENTRY_MANY_ROWS;
-    if (running_statement || more_statements_follow(query))
-        pause_message();
-}
-
-static USUAL void
-on_finish(QueryDesc *query)
-{
-    previous_finish(query);
-    if (unlikely(is_raced()))
-        after_plan(query);
-}
-
-static UNUSUAL void
-note_utility(Node *command)
-{
-    const TransactionStmt *control = (const TransactionStmt *) command;
-
-    if (IsA(command, LockStmt))
-        transaction.has_lock = true;
-    if (IsA(command, LockStmt) || IsA(command, CopyStmt))
-        entry.flags |= ENTRY_STEP;
-
-    /* Rolling back to a savepoint lets go of locks. */
-    if (IsA(command, TransactionStmt) && control->kind == TRANS_STMT_ROLLBACK_TO &&
-        (transaction.has_lock || TransactionIdIsValid(GetTopTransactionIdIfAny())))
-        entry.flags |= ENTRY_STEP;
-    if (utility_is_lasting(command))
-        note_lasting(GetCommandTagName(CreateCommandTag(command)));
-}
-
-static USUAL void
-on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtilityContext context,
-           ParamListInfo parameters, QueryEnvironment *environment, DestReceiver *destination,
-           QueryCompletion *completion)
-{
-    if (unlikely(board_refresh()) && context != PROCESS_UTILITY_SUBCOMMAND &&
-        follow_statement(parameters))
-        note_utility(plan->utilityStmt);
-    if (unlikely(sequences_are_cached))
-        sequences_check_cache();
-    previous_utility(plan, source, read_only, context, parameters, environment, destination,
-                     completion);
-}
-
-void
-hold_init(void)
-{
-    previous_start = ExecutorStart_hook;
-    ExecutorStart_hook = on_start;
-    previous_finish = ExecutorFinish_hook;
-    ExecutorFinish_hook = on_finish;
-    previous_utility = ProcessUtility_hook;
-    ProcessUtility_hook = on_utility;
-    Assert(previous_start && previous_finish && previous_utility);
 }

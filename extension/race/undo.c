@@ -184,8 +184,6 @@ undo_intercept(WriteObserver observer)
 {
     TableAmRoutine *routine = unconstify(TableAmRoutine *, GetHeapamTableAmRoutine());
 
-    if (observe)
-        return;
     if (!protection_lift(routine, sizeof(*routine), true))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("the system does not let isolate intercept writes")));

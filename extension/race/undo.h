@@ -23,7 +23,7 @@ typedef struct Author
 /* Is told of each write.  Returns NULL if it is not to be logged. */
 typedef const Author *(*WriteObserver)(Oid table, bool inserts);
 
-/* Takes effect in this backend alone. */
+/* Takes effect in this backend alone, which calls it once. */
 extern void undo_intercept(WriteObserver observer);
 
 /* A slot with the logged row, for the caller to drop.  Fails if the columns have changed. */

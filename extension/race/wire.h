@@ -25,18 +25,18 @@ extern void pq_endmsgread(void);
 extern int pq_peekbyte(void);
 DECLARE_INPUT_IS_BUFFERED;
 
-/* Has the client already sent Sync, as its next message? */
-static inline bool
-wire_sync_is_next(void)
+/* Of the client's next message; or 0 if that has not yet come. */
+static inline int
+wire_next_type(void)
 {
     if (pq_is_reading_msg() || !INPUT_IS_BUFFERED())
-        return false;
+        return 0;
     pq_startmsgread();
 
     int type = pq_peekbyte();
 
     pq_endmsgread();
-    return type == 'S';
+    return type;
 }
 
 #endif

@@ -67,6 +67,8 @@ typedef struct Replaced
     PGFunction original;
 } Replaced;
 
+void (*raced_point)(const RunningStatement *statement, PointKind kind);
+
 static Counts counts;
 static int planning; /* how many planners are at work */
 static Replaced replaced[MAX_REPLACED];
@@ -88,7 +90,7 @@ static bool
 has_points(void)
 {
     return recording && statement_current_step() != 0 &&
-           (recording->searching || message_pauses[0] != '\0');
+           (recording->searching || message_pauses[0] != '\0' || imposed_step);
 }
 
 static bool
@@ -168,7 +170,9 @@ pass(RunningStatement *statement, PointEvent point)
     point.paused = pause_is_asked(point.kind, point.count);
     if (point.paused)
         pause_at(&point);
-    if (!recording->searching)
+    if (imposed_step)
+        raced_point(statement, point.kind);
+    if (!recording || !recording->searching)
         return;
     point.statement = statement ? statement_number(statement) : statement_of_message();
     log_write(EVENT_POINT, &point, NULL);
@@ -246,7 +250,7 @@ replace_functions(void)
 {
     Replaced *next = replaced;
 
-    if (next->original)
+    if (next->original || imposed_step)
         return;
     for (int i = 0; i < fmgr_nbuiltins && next < replaced + lengthof(replaced); i++)
     {

@@ -5,9 +5,13 @@
 #ifndef ISOLATE_SEARCH_PAUSE_H
 #define ISOLATE_SEARCH_PAUSE_H
 
+#include "capture/running.h"
 #include "common/protocol.h"
 
 extern void pause_init(void);
+
+/* A raced message has no tag.  This is told of its points instead, and may stop there. */
+extern void (*raced_point)(const RunningStatement *statement, PointKind kind);
 
 /* Call once a statement has been analysed.  Before the first of a step, it may pause. */
 extern void pause_before_statement(void);
