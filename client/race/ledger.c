@@ -9,9 +9,10 @@
  */
 #include "race/ledger.h"
 
+#include "common/race.h"
 #include "containers.h"
 #include "engine/postgres/connection.h"
-#include "race/conductor.h"
+#include "race/result.h"
 
 #define SQLSTATE_DUPLICATE_KEY "23505"
 #define SQLSTATE_EXCLUSION "23P01"
@@ -346,7 +347,7 @@ ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
     GError *failures[2] = {NULL};
     gboolean given_up[2] = {FALSE};
 
-    if (!conductor_stop(connection, error) ||
+    if (!connection_execute(connection, error, "SELECT isolate_race.stop()") ||
         !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT") ||
         !connection_execute(connection, error, "%s", spare_strangers))
         return FALSE;
@@ -356,7 +357,7 @@ ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
         return FALSE;
     redo(connection, &given_up[1], &failures[1]);
     if (!carry_on(given_up[1], failures[1], &first, error) ||
-        !conductor_sequences(connection, "restore", error) ||
+        !connection_execute(connection, error, "SELECT isolate_race.sequences('restore')") ||
         !connection_execute(connection, error,
                             "SET LOCAL synchronous_commit = local;"
                             "SELECT isolate_race.end(); DROP SCHEMA isolate_race CASCADE"))

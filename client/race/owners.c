@@ -16,31 +16,12 @@
 #include "containers.h"
 #include "engine/interrupt.h"
 #include "race/ledger.h"
+#include "race/pollers.h"
 #include "race/runs.h"
 
 #define MAX_REPEATS 3
 #define NAP (20 * G_TIME_SPAN_MILLISECOND)
 #define LONG_LISTENING (2200 * G_TIME_SPAN_MILLISECOND)
-#define QUOTED_SQL 100
-
-typedef enum Habit
-{
-    HABIT_SEEN,  /* it wrote unasked once, which a request's late work could have */
-    HABIT_ONCE,  /* it has been put back */
-    HABIT_POLLS, /* it is let through */
-    HABIT_SHARED /* the requests send it too, so it is not */
-} Habit;
-
-/* A statement of another session's. */
-typedef struct Poller
-{
-    Habit habit;
-    gint64 shape;
-    gint64 client; /* 0 if it is not known */
-    char *sql;
-    GStrv read;
-    GStrv written;
-} Poller;
 
 struct Owners
 {
@@ -61,22 +42,10 @@ struct Owners
 
 #define KEY(number) GSIZE_TO_POINTER(number)
 
-static void
-poller_free(gpointer data)
-{
-    Poller *poller = data;
-
-    g_free(poller->sql);
-    g_strfreev(poller->read);
-    g_strfreev(poller->written);
-    g_free(poller);
-}
-
 Owners *
 owners_new(Connection *conductor)
 {
-    return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL),
-                               g_hash_table_new_full(NULL, NULL, NULL, poller_free),
+    return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL), pollers_new(),
                                .runs = g_ptr_array_new_with_free_func((GDestroyNotify) run_free),
                                .proved = g_hash_table_new(NULL, NULL)},
                      sizeof(Owners));
@@ -95,23 +64,8 @@ owners_free(Owners *owners)
 static gboolean
 add_poller(Owners *owners, const Entry *entry, Habit habit, gint64 client, GError **error)
 {
-    Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry->shape));
+    Poller *poller = pollers_note(owners->pollers, entry);
 
-    if (poller == NULL)
-    {
-        poller =
-            g_memdup2(&(Poller){HABIT_SEEN, entry->shape, client,
-                                g_utf8_substring(entry->sql, 0,
-                                                 MIN(QUOTED_SQL, g_utf8_strlen(entry->sql, -1))),
-                                g_strdupv(entry->read), g_strdupv(entry->written)},
-                      sizeof(Poller));
-        g_hash_table_insert(owners->pollers, KEY(entry->shape), poller);
-    }
-    if (poller->written[0] == NULL && entry->written[0] != NULL)
-    {
-        g_strfreev(poller->written);
-        poller->written = g_strdupv(entry->written);
-    }
     if (poller->habit >= HABIT_POLLS)
         return TRUE;
     poller->habit = habit;
@@ -474,14 +428,8 @@ probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error
 gboolean
 owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error)
 {
-    g_autoptr(GPtrArray) pollers = g_ptr_array_new();
-    GHashTableIter iterator;
-    Poller *next;
+    g_autoptr(GPtrArray) pollers = pollers_let_through(owners->pollers);
 
-    g_hash_table_iter_init(&iterator, owners->pollers);
-    while (g_hash_table_iter_next(&iterator, NULL, (gpointer *) &next))
-        if (next->habit == HABIT_POLLS)
-            g_ptr_array_add(pollers, next);
     ptr_array_foreach(const Poller, poller, pollers)
     {
         gboolean is_felt = FALSE;
@@ -514,12 +462,6 @@ owners_begin_pair(Owners *owners, RaceResult *result, GError **error)
     return conductor_sequences(owners->conductor, "mark", error);
 }
 
-static gboolean
-lasts_a_pair(gpointer shape G_GNUC_UNUSED, gpointer poller, gpointer unused G_GNUC_UNUSED)
-{
-    return ((const Poller *) poller)->habit != HABIT_POLLS;
-}
-
 gboolean
 owners_end_pair(Owners *owners, GError **error)
 {
@@ -529,7 +471,7 @@ owners_end_pair(Owners *owners, GError **error)
 
     if (owners->stop != NULL)
         race_result_add(owners->result->gaps, "%s", owners->stop);
-    g_hash_table_foreach_remove(owners->pollers, lasts_a_pair, NULL);
+    pollers_forget_unproved(owners->pollers);
     g_hash_table_remove_all(owners->proved);
     g_ptr_array_set_size(owners->runs, 0);
     owners->result = NULL;
