@@ -111,6 +111,26 @@ def test_a_request_is_not_raced_against_the_one_that_made_its_id(shop):
                for note in report["notes"])
 
 
+@pytest.mark.parametrize("requests, status", [
+    (["POST /guarded/"], 0), (["POST /guarded/blame"], 1),
+    (["DELETE /close/2"], 0), (["POST /close/2"], 1),
+    (["POST /visit/"], 0),
+    (["GET /balance/2", "POST /notes/", "POST /member/"], 0)])
+def test_what_does_no_harm_is_neither_a_race_nor_a_gap(shop, requests, status):
+    report = shop.report(requests)
+    assert (report["exit"], report["gaps"]) == (status, [])
+
+
+def test_a_wrong_reply_does_not_hide_wrong_rows(shop):
+    (race,) = shop.report(["POST /page/2"])["races"]
+    assert not race["only_wording"] and "balance=110" in json.dumps(race["run"]["changes"])
+
+
+def test_a_long_reply_is_shown_where_it_differs(shop):
+    text = " ".join(shop.race(["POST /page/"]).stdout.split("overlapping")[1].split())
+    assert re.search(r'B status 200: \.\.\..*"0 notes"', text)
+
+
 def test_ddl_is_passed_on_and_counted(shop, database):
     report = shop.report(["POST /credit/1", "POST /migrate/", "POST /deposit/1"])
     assert report["replies"][1] == '200 "migrated"'
@@ -305,6 +325,7 @@ def test_an_export_replays_and_can_be_fixed(shop, isolate, tmp_path):
     path = tmp_path / f"{race['fingerprint']}.yaml"
     assert race["export"] == {"path": str(path), "replays": True, "problem": None}
     assert "'100'" in path.read_text()
+    assert """concat("balance") = '120'""" in path.read_text().split("serial_outcomes:")[1]
     assert json.loads(isolate("fix", "--format=json", path).stdout)["remedies"]
 
 

@@ -1,6 +1,7 @@
 #include "ops/race_findings.h"
 
 #include "ops/record_export.h"
+#include "race/expectation.h"
 #include "race/finding.h"
 #include "record/accepted.h"
 #include "sql/token.h"
@@ -64,6 +65,9 @@ findings_settle(Race *race, gpointer data)
     g_autoptr(GError) error = NULL;
     Pattern *pattern = pattern_of(race);
 
+    if (record->export_directory != NULL)
+        json_object_set_new(pattern->row, "serial_outcomes",
+                            expectations_spell(race, racer_observer(findings->racer)));
     g_ptr_array_add(one->patterns, pattern);
     accepted_mark(findings->accepted, one);
     if (record->export_directory != NULL || (findings->options->run.inspect && !record->redact))

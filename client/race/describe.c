@@ -1,6 +1,7 @@
 #include "race/describe.h"
 
 #include "containers.h"
+#include "race/stamps.h"
 
 /* The lines of an analysis, after the conflicts. */
 #define LINE_OF_LOST_UPDATE 1
@@ -85,24 +86,14 @@ spell_row(const WrittenRow *row, const WrittenRow *other, gboolean with_key)
     return g_string_free(text, FALSE);
 }
 
-static char *
-identity_of(const WrittenRow *row, gboolean added)
-{
-    return g_strdup_printf("%d %s %s", added, row->table, row->key->str);
-}
-
 static void
-describe_changes(GPtrArray *changes, const GPtrArray *rows)
+describe_changes(GPtrArray *changes, const Play *play)
 {
-    g_autoptr(GHashTable) keyed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) versions = rows_pair_versions(play);
 
-    ptr_array_foreach(WrittenRow, row, rows)
-        if (row->key->len > 0)
-            g_hash_table_insert(keyed, identity_of(row, row->added), row);
-    ptr_array_foreach(const WrittenRow, row, rows)
+    ptr_array_foreach(const WrittenRow, row, play->rows)
     {
-        g_autofree char *identity = identity_of(row, !row->added);
-        const WrittenRow *other = g_hash_table_lookup(keyed, identity);
+        const WrittenRow *other = g_hash_table_lookup(versions, row);
         const WrittenRow *before = row->added ? other : row;
 
         if (row->added || other == NULL)
@@ -132,7 +123,7 @@ describe_play(const Play *play)
                                             strlen(response->text));
     }
     describe_entries(run->statements, play->entries);
-    describe_changes(run->changes, play->rows);
+    describe_changes(run->changes, play);
     return run;
 }
 

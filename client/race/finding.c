@@ -171,6 +171,7 @@ redact_run(RaceRun *run)
     for (guint side = 0; side < RACE_SIDES; side++)
         if (run->responses[side] != NULL)
             hide(&run->responses[side]->text);
+    memset(run->partings, 0, sizeof(run->partings));
     ptr_array_foreach(RaceStatement, statement, run->statements)
     {
         replace(&statement->sql, sql_without_values(statement->sql));

@@ -10,6 +10,7 @@
 #include "race/judge.h"
 
 #include "containers.h"
+#include "race/stamps.h"
 #include "replay/outcome.h"
 
 #define PUNCTUATION " \t\r\n\"',;&{}[]()<>"
@@ -226,6 +227,7 @@ static GHashTable *
 sample_play(const Play *play, const Play *const *plays)
 {
     GHashTable *samples = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sample_free);
+    g_autoptr(GPtrArray) rows = stamps_leave_out(play);
 
     for (guint side = 0; side < RACE_SIDES; side++)
     {
@@ -233,7 +235,7 @@ sample_play(const Play *play, const Play *const *plays)
 
         sample_cell(samples, &cell, plays);
     }
-    ptr_array_foreach(const WrittenRow, row, play->rows)
+    ptr_array_foreach(const WrittenRow, row, rows)
         for (guint i = 0; i < row->columns->len; i++)
         {
             g_auto(Cell) cell = row_cell(row, i);
@@ -337,6 +339,7 @@ outcome_of(const Judge *judge, const Play *play, guint aspects, GPtrArray *keepe
     Outcome *outcome = outcome_new(play->began, play->ended, g_array_ref(play->draws));
     GHashTable *results =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) result_free);
+    g_autoptr(GPtrArray) rows = stamps_leave_out(play);
 
     g_ptr_array_add(keeper, results);
     for (guint side = 0; side < RACE_SIDES; side++)
@@ -348,7 +351,7 @@ outcome_of(const Judge *judge, const Play *play, guint aspects, GPtrArray *keepe
             add_cell(row, judge, &cell);
         add_row(outcome, results, cell.label, row);
     }
-    ptr_array_foreach(const WrittenRow, written, play->rows)
+    ptr_array_foreach(const WrittenRow, written, rows)
     {
         g_autofree char *name = g_strconcat(written->added ? "+" : "-", written->table, NULL);
         GPtrArray *row = g_ptr_array_new_with_free_func(g_free);
@@ -420,11 +423,54 @@ hides_change(const Judge *judge, const WrittenRow *before, const WrittenRow *aft
 gboolean
 judge_hides_change(const Judge *judge, const Play *play, const char *table)
 {
-    ptr_array_foreach(const WrittenRow, before, play->rows)
-        ptr_array_foreach(const WrittenRow, after, play->rows)
-            if (!before->added && after->added && g_str_equal(before->table, table) &&
-                g_str_equal(after->table, table) && g_string_equal(before->key, after->key) &&
-                hides_change(judge, before, after))
-                return TRUE;
+    g_autoptr(GHashTable) versions = rows_pair_versions(play);
+
+    ptr_array_foreach(const WrittenRow, row, play->rows)
+        if (row->added && g_str_equal(row->table, table) && g_hash_table_contains(versions, row) &&
+            hides_change(judge, g_hash_table_lookup(versions, row), row))
+            return TRUE;
     return FALSE;
+}
+
+static gboolean
+is_same_word(const GArray *a, const GArray *b, guint index)
+{
+    const Word *first = &g_array_index(a, Word, index);
+    const Word *second = &g_array_index(b, Word, index);
+
+    return first->length == second->length &&
+           memcmp(first->start, second->start, first->length) == 0;
+}
+
+static GArray *
+words_of_reply(const Play *play, guint side)
+{
+    GArray *words = g_array_new(FALSE, FALSE, sizeof(Word));
+
+    cut_into_words(play->responses[side]->text, words);
+    return words;
+}
+
+int
+judge_count_same_words(const Play *play, const Baseline *serial, guint side)
+{
+    g_autoptr(GArray) own = words_of_reply(play, side);
+    g_autoptr(GArray) rehearsed = words_of_reply(serial->rehearsal, side);
+    g_autoptr(GArray) repeated = words_of_reply(serial->play, side);
+    guint count = 0;
+
+    while (count < MIN(own->len, MIN(rehearsed->len, repeated->len)) &&
+           (is_same_word(own, rehearsed, count) || !is_same_word(rehearsed, repeated, count)))
+        count++;
+    return count == own->len && count == rehearsed->len ? NONE : (int) count;
+}
+
+gsize
+judge_find_word(const Play *play, guint side, int index)
+{
+    g_autoptr(GArray) words = words_of_reply(play, side);
+
+    return index != NONE && (guint) index < words->len
+               ? (gsize) (g_array_index(words, Word, index).start - play->responses[side]->text)
+               : 0;
 }

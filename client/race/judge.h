@@ -20,6 +20,7 @@ typedef struct Baseline
 /* The parts of an outcome to compare.  The rows always are. */
 typedef enum Aspect
 {
+    ASPECT_ROWS = 0,
     ASPECT_REPLY_OF_A = 1 << 0,
     ASPECT_REPLY_OF_B = 1 << 1,
     ASPECT_STATUSES = 1 << 2,
@@ -44,5 +45,11 @@ extern gboolean judge_shares_reply(const Judge *judge, const Play *play);
  * With no judge: to a value that may be signed, and so may yet be masked.
  */
 extern gboolean judge_hides_change(const Judge *judge, const Play *play, const char *table);
+
+/* How many words a side's reply shares with a serial one, before they part; NONE if never. */
+extern int judge_count_same_words(const Play *play, const Baseline *serial, guint side);
+
+/* Where that word of the reply starts; 0 if it has none. */
+extern gsize judge_find_word(const Play *play, guint side, int index);
 
 #endif

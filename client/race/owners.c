@@ -346,8 +346,8 @@ owners_play_first(Owners *owners, const RunPlan *plan, GError **error)
 Play *
 owners_play(Owners *owners, const RunPlan *plan, GError **error)
 {
-    int order =
-        plan->takes_turns ? RACE_SIDES + (int) owners->next_run : plan->route->choices->data[0];
+    int order = plan->takes_turns ? RACE_SIDES + (int) owners->next_run
+                                  : plan->route->choices->data[0] - plan->is_alone * RACE_SIDES;
     g_autoptr(Play) play = NULL;
 
     for (guint repeats = 0;; repeats++)

@@ -8,8 +8,8 @@
 #include "race/options.h"
 #include "race/owners.h"
 
-/* As racer_race().  It waits "patience" after the first responses, to learn of later work. */
+/* As racer_race(). */
 extern gboolean pair_race(Owners *owners, const RaceOptions *options, Request *const *requests,
-                          GTimeSpan patience, RaceResult *result, GError **error);
+                          RaceResult *result, GError **error);
 
 #endif

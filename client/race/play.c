@@ -135,17 +135,31 @@ options_now(const Player *player)
     return options;
 }
 
+static GTimeSpan
+settle_of(const Player *player, guint side)
+{
+    GHashTable *parallel = player->plan->parallel;
+
+    return parallel == NULL ||
+                   (player->census.blocked[side] > 0 && g_hash_table_size(parallel) > 0) ||
+                   g_hash_table_contains(parallel, GSIZE_TO_POINTER(player->census.last_shape))
+               ? player->plan->settle
+               : 0;
+}
+
 static gboolean
 is_at_rest(const Player *player, guint side, GTimeSpan quiet)
 {
+    gboolean is_calm =
+        player->plan->trusts_calm && side != ANY_SIDE && player->runners[side].request->is_calm;
     const Census *census = &player->census;
     gboolean can_go_on = player->holds && options_now(player) != 0;
 
     if (census->running > 0)
         return FALSE;
     if (can_go_on && census->held[side] + census->blocked[side] > 0)
-        return quiet >= player->plan->settle;
-    if (!has_answered(player, side) || quiet < player->plan->linger)
+        return is_calm || quiet >= settle_of(player, side);
+    if (!has_answered(player, side) || (!is_calm && quiet < player->plan->linger))
         return FALSE;
     return can_go_on || (has_answered(player, ANY_SIDE) && census->writing == 0 &&
                          census->blocked[0] + census->blocked[1] == 0);
@@ -464,6 +478,11 @@ play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GError 
 void
 play_free(Play *play)
 {
+    if (play != NULL && play->is_mirror)
+    {
+        g_ptr_array_unref(play->entries);
+        g_clear_pointer(&play, g_free);
+    }
     if (play == NULL)
         return;
     for (guint side = 0; side < RACE_SIDES; side++)

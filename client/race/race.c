@@ -9,10 +9,9 @@
 /* How long pollers have to show themselves, before anything is raced. */
 #define FIRST_LISTENING (250 * G_TIME_SPAN_MILLISECOND)
 
-/* How long work after a response has to begin: for the first pair, a later one, a real request. */
-#define FIRST_PATIENCE (250 * G_TIME_SPAN_MILLISECOND)
-#define LATER_PATIENCE (60 * G_TIME_SPAN_MILLISECOND)
-#define REAL_PATIENCE (20 * G_TIME_SPAN_MILLISECOND)
+/* How long work after a real request's response has to begin, unless it is known to be calm. */
+#define REAL_PATIENCE (250 * G_TIME_SPAN_MILLISECOND)
+#define CALM_PATIENCE (20 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct RealRequest
 {
@@ -31,7 +30,6 @@ struct Racer
     Owners *owners;
     GPtrArray *real; /* RealRequest */
     gboolean has_listened;
-    gboolean has_raced;
 };
 
 static void
@@ -172,7 +170,8 @@ racer_perform(Racer *racer, Request *request, GError **error)
         return NULL;
 
     guint number = racer->real->len + 1;
-    g_autoptr(Response) response = play_for_real(racer->conductor, request, REAL_PATIENCE, error);
+    g_autoptr(Response) response = play_for_real(
+        racer->conductor, request, request->is_calm ? CALM_PATIENCE : REAL_PATIENCE, error);
     gboolean kept = ledger_keep_real(racer->conductor, number, response != NULL ? error : NULL);
     GPtrArray *entries =
         response != NULL && kept ? conductor_take_entries(racer->conductor, error) : NULL;
@@ -233,9 +232,6 @@ racer_redo(Racer *racer, GError **error)
 gboolean
 racer_race(Racer *racer, Request *a, Request *b, RaceResult *result, GError **error)
 {
-    GTimeSpan patience = racer->has_raced ? LATER_PATIENCE : FIRST_PATIENCE;
-
-    racer->has_raced = TRUE;
     return listen_for_pollers(racer, error) &&
-           pair_race(racer->owners, racer->options, (Request *[]){a, b}, patience, result, error);
+           pair_race(racer->owners, racer->options, (Request *[]){a, b}, result, error);
 }

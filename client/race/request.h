@@ -37,8 +37,11 @@ typedef struct RequestOps
 struct Request
 {
     const RequestOps *ops;
-    char *name; /* for reports: the command, or the method and path */
-    int group;  /* the process group of its latest call, if that is a command; else 0 */
+    char *name;               /* for reports: the command, or the method and path */
+    gboolean is_calm;         /* it sends one statement at a time, and none after its answer */
+    gboolean deletes;         /* as HTTP's DELETE does */
+    gboolean is_out_of_place; /* it is being raced without writes that came before it */
+    int group; /* the process group of its latest call, if that is a command; else 0 */
 };
 
 /* Copies the bytes, and makes them valid text. */

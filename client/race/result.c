@@ -54,6 +54,7 @@ race_free(Race *race)
         g_free(race->requests[side]);
         g_free(race->routes[side]);
         race_run_free(race->serial[side]);
+        json_decref(race->expectations[side]);
     }
     race_run_free(race->run);
     g_free(race->cycle);

@@ -35,9 +35,10 @@ typedef struct RaceRun
 {
     char *order; /* the token that --order takes */
     Response *responses[RACE_SIDES];
-    GPtrArray *statements; /* RaceStatement, in the order in which they began */
-    GPtrArray *changes;    /* RaceChange */
-    char *check_failure;   /* what --check said, if it failed; else NULL */
+    gsize partings[RACE_SIDES]; /* where in its text each begins to differ from the other runs' */
+    GPtrArray *statements;      /* RaceStatement, in the order in which they began */
+    GPtrArray *changes;         /* RaceChange */
+    char *check_failure;        /* what --check said, if it failed; else NULL */
 } RaceRun;
 
 typedef enum RaceKind
@@ -51,11 +52,12 @@ typedef enum RaceKind
 typedef struct Race
 {
     RaceKind kind;
-    char *requests[RACE_SIDES];  /* their names */
-    RaceRun *run;                /* the order that shows it */
-    RaceRun *serial[RACE_SIDES]; /* A then B; B then A */
-    char *cycle;                 /* in words; NULL if none was found */
-    gboolean only_wording;       /* the rows and statuses are a serial order's */
+    char *requests[RACE_SIDES];       /* their names */
+    RaceRun *run;                     /* the order that shows it */
+    RaceRun *serial[RACE_SIDES];      /* A then B; B then A */
+    json_t *expectations[RACE_SIDES]; /* of those two; see expectation.h */
+    char *cycle;                      /* in words; NULL if none was found */
+    gboolean only_wording;            /* the rows and statuses are a serial order's */
 
     char *fingerprint;        /* the same whenever these statements race so; see finding.h */
     char *routes[RACE_SIDES]; /* NULL unless the requests came through the proxy */

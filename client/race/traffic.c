@@ -42,6 +42,7 @@ struct Traffic
     GQueue window;     /* Entry, the latest first */
     gsize bytes;       /* of their bodies */
     GHashTable *known; /* tokens */
+    GHashTable *calm;  /* the routes of calm requests, as known before they are sent */
     GHashTable *raced; /* a key for each pair */
     json_t *passed;    /* how often each thing was not raced, by the sentence that says so */
     gint websockets;   /* atomic */
@@ -55,6 +56,7 @@ traffic_new(const Finder *finder)
 
     *traffic = (Traffic){.finder = finder,
                          .known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         .calm = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                          .raced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                          .passed = json_object()};
     g_mutex_init(&traffic->turn);
@@ -187,10 +189,10 @@ race_latest(Traffic *traffic, const Entry *entry, GError **error)
                  "requests were left out too");
             break;
         }
-        if (depends || !is_due(traffic, earlier, entry, depth))
-            continue;
-        if (!race_pair(traffic, earlier, entry, &reached, error))
+        if (!depends && is_due(traffic, earlier, entry, depth) &&
+            !race_pair(traffic, earlier, entry, &reached, error))
             return FALSE;
+        entry->request->base.is_out_of_place |= earlier != entry && earlier->performance->wrote;
         if (!reached)
         {
             keep_latest(traffic, depth);
@@ -200,13 +202,10 @@ race_latest(Traffic *traffic, const Entry *entry, GError **error)
     return TRUE;
 }
 
-/* A POST that was refused wrote nothing, but might have if it had come earlier. */
 static gboolean
-may_write(const Entry *entry)
+has_safe_method(const HttpRequest *request)
 {
-    static const char *const safe_methods[] = {"GET", "HEAD", "OPTIONS", NULL};
-
-    return entry->performance->wrote || !g_strv_contains(safe_methods, entry->request->method);
+    return g_strv_contains(NAMES("GET", "HEAD", "OPTIONS"), request->method);
 }
 
 static void
@@ -228,6 +227,12 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
 {
     Exchange *reply = request->real;
     g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(GHashTable) no_keys = values_keys(none);
+    g_autofree char *route = values_route(request, no_keys);
+
+    request->base.is_calm = has_safe_method(request) || g_hash_table_contains(traffic->calm, route);
+    request->base.deletes = g_str_equal(request->method, "DELETE");
+
     g_autoptr(Entry) entry =
         g_memdup2(&(Entry){request, .performance = racer_perform(traffic->finder->racer,
                                                                  &request->base, error)},
@@ -235,6 +240,7 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
     const GPtrArray *statements =
         entry->performance != NULL ? entry->performance->statements : none;
 
+    request->base.is_calm = FALSE;
     name_entry(entry, statements, traffic->finder->redacts);
     *title = g_strdup(entry->title);
     if (entry->performance == NULL)
@@ -261,7 +267,14 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
     keep_latest(traffic, MAX_REMEMBERED);
     traffic->bytes += request->body->len;
     g_queue_push_head(&traffic->window, (gpointer) latest);
-    return latest->issued == NULL || !may_write(latest) || race_latest(traffic, latest, error);
+
+    /* A POST that was refused wrote nothing, but might have if it had come earlier. */
+    if (latest->issued != NULL && (latest->performance->wrote || !has_safe_method(request)) &&
+        !race_latest(traffic, latest, error))
+        return FALSE;
+    if (traffic->window.length > 0 && request->base.is_calm)
+        g_hash_table_add(traffic->calm, g_steal_pointer(&route));
+    return TRUE;
 }
 
 gboolean
@@ -327,6 +340,7 @@ traffic_free(Traffic *traffic)
 {
     keep_latest(traffic, 0);
     g_hash_table_unref(traffic->known);
+    g_hash_table_unref(traffic->calm);
     g_hash_table_unref(traffic->raced);
     json_decref(traffic->passed);
     g_clear_error(&traffic->failure);

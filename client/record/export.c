@@ -154,5 +154,8 @@ export_scenario(const Pattern *pattern, Connection *observer, const Dump *dump, 
     for (guint i = 0; i < json_array_size(steps); i++)
         if (!add_step(scenario, steps, i, error))
             return NULL;
+    for (gsize i = 0; item_of(pattern->row, "serial_outcomes", i) != NULL; i++)
+        g_ptr_array_add(scenario->serial_outcomes,
+                        g_strdup(item_of(pattern->row, "serial_outcomes", i)));
     return setup_add(scenario, pattern, observer, dump, error) ? g_steal_pointer(&scenario) : NULL;
 }

@@ -5,7 +5,9 @@
 #include "report/results.h"
 
 #define BRIEF_TEXT 200
-#define BRIEF_ROWS 8
+#define BRIEF_CONTEXT 60
+#define BRIEF_ROWS 12
+#define BRIEF_ROWS_OF_TABLE 4
 
 /* With more statements, only those near one that matters are shown. */
 #define BRIEF_STATEMENTS 24
@@ -25,24 +27,68 @@ brief(const char *text, gboolean verbose)
     return page_abridge(text, verbose ? G_MAXINT / 2 : BRIEF_TEXT);
 }
 
-static void
-say_outcome(Page *page, const char *title, Ink ink, const RaceRun *run, gboolean verbose)
+/* Of a long reply, the part in which the runs differ. */
+static char *
+brief_reply(const RaceRun *run, guint side, gboolean verbose)
 {
-    page_say(page, 2, 2, ink, "%s", title);
+    const char *text = run->responses[side]->text;
+
+    if (verbose || run->partings[side] < BRIEF_TEXT - BRIEF_CONTEXT)
+        return brief(text, verbose);
+
+    g_autofree char *part = g_strconcat(
+        "...", g_utf8_find_prev_char(text, text + run->partings[side] - BRIEF_CONTEXT), NULL);
+
+    return brief(part, FALSE);
+}
+
+static gboolean
+is_same_change(gconstpointer left, gconstpointer right)
+{
+    const RaceChange *a = left;
+    const RaceChange *b = right;
+
+    return g_str_equal(a->table, b->table) && g_strcmp0(a->before, b->before) == 0 &&
+           g_strcmp0(a->after, b->after) == 0;
+}
+
+/* Of many rows, it shows a few of each table, and none that all three runs have. */
+static gboolean
+is_worth_showing(const Race *race, const RaceRun *run, guint index)
+{
+    const RaceChange *change = run->changes->pdata[index];
+    const RaceRun *runs[] = {race->run, race->serial[0], race->serial[1]};
+    gboolean is_shared = TRUE;
+
+    if (run->changes->len <= BRIEF_ROWS_OF_TABLE)
+        return TRUE;
+    if (index >= BRIEF_ROWS_OF_TABLE &&
+        g_str_equal(change->table,
+                    ((RaceChange *) run->changes->pdata[index - BRIEF_ROWS_OF_TABLE])->table))
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(runs); i++)
+        is_shared &= g_ptr_array_find_with_equal_func(runs[i]->changes, change, is_same_change, NULL);
+    return !is_shared;
+}
+
+static void
+say_outcome(Page *page, const char *title, const Race *race, const RaceRun *run, gboolean verbose)
+{
+    guint shown = 0;
+
+    page_say(page, 2, 2, run == race->run ? INK_BAD : INK_STRONG, "%s", title);
     for (guint side = 0; side < RACE_SIDES; side++)
     {
-        g_autofree char *text = brief(run->responses[side]->text, verbose);
+        g_autofree char *text = brief_reply(run, side, verbose);
 
         page_say(page, 4, 3, INK_PLAIN, "%c  status %d%s%s", 'A' + side,
                  run->responses[side]->status, *text != '\0' ? ": " : "", text);
     }
     ptr_array_foreach(const RaceChange, change, run->changes)
     {
-        if (!verbose && change_index == BRIEF_ROWS)
-        {
-            page_say(page, 4, 0, INK_FAINT, "and %u more", run->changes->len - BRIEF_ROWS);
-            break;
-        }
+        if (!verbose && (shown == BRIEF_ROWS || !is_worth_showing(race, run, change_index)))
+            continue;
+        shown++;
 
         g_autofree char *before = brief(change->before != NULL ? change->before : "", verbose);
         g_autofree char *after = brief(change->after != NULL ? change->after : "", verbose);
@@ -54,6 +100,9 @@ say_outcome(Page *page, const char *title, Ink ink, const RaceRun *run, gboolean
                                          : "deleted",
                  change->table, before, both ? " → " : "", after);
     }
+    if (shown < run->changes->len)
+        page_say(page, 4, 0, INK_FAINT, "and %u more row%s", run->changes->len - shown,
+                 plural(run->changes->len - shown));
     if (run->check_failure != NULL)
         page_say(page, 4, 3, INK_BAD, "the check %s", run->check_failure);
 }
@@ -130,6 +179,7 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
              race->accepted ? "accepted " : "",
              race->run->check_failure != NULL && race->kind == RACE_OUTCOME
                  ? "the check fails"
+             : race->only_wording ? "a reply that no serial order gives"
                  : headlines[race->kind]);
     for (guint side = 0; side < RACE_SIDES; side++)
         page_say(page, 2, 3, INK_PLAIN, "%c  %s", 'A' + side, race->requests[side]);
@@ -137,9 +187,9 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
         page_say(page, 2, 2, INK_FAINT, "and %u more pair%s on these routes", race->count - 1,
                  plural(race->count - 1));
     page_end_line(page);
-    say_outcome(page, "A, then B", INK_STRONG, race->serial[0], verbose);
-    say_outcome(page, "B, then A", INK_STRONG, race->serial[1], verbose);
-    say_outcome(page, "overlapping, as below", INK_BAD, race->run, verbose);
+    say_outcome(page, "A, then B", race, race->serial[0], verbose);
+    say_outcome(page, "B, then A", race, race->serial[1], verbose);
+    say_outcome(page, "overlapping, as below", race, race->run, verbose);
     page_end_line(page);
     say_statements(page, race->run->statements, verbose);
     page_end_line(page);

@@ -5,7 +5,9 @@ Its database is named by the standard PG* variables, and must hold TABLES.
 
 import gzip
 import hashlib
+import itertools
 import json
+import os
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,8 +18,11 @@ import psycopg2
 TABLES = """
     CREATE TABLE account (id int PRIMARY KEY, owner text, balance int);
     CREATE TABLE note (id serial PRIMARY KEY, body text);
+    CREATE TABLE visit (id int PRIMARY KEY, at timestamptz, epoch bigint);
+    INSERT INTO visit VALUES (1, '2001-01-01', 1000000000);
     INSERT INTO account VALUES (1, 'Secret Name', 70707), (2, 'ann', 100), (3, 'bob', 100);
 """
+VISITS = itertools.count()
 
 
 def query(sql: str, *values: object) -> Any:
@@ -87,6 +92,44 @@ class Shop(BaseHTTPRequestHandler):
         balance = query("SELECT balance FROM account WHERE owner = %s", owner) + 10
         query("UPDATE account SET balance = %s WHERE owner = %s", balance, owner)
         self.reply("paid")
+
+    def on_guarded(self, blame: str) -> None:
+        """An optimistic lock.  With an argument, the loser leaves a row behind."""
+        seen = query("SELECT balance FROM account WHERE id = 2")
+        won = query("UPDATE account SET balance = %s + 10 WHERE id = 2 AND balance = %s RETURNING 1",
+                    seen, seen)
+        if blame and not won:
+            query("INSERT INTO note (body) VALUES ('lost')")
+        self.reply("saved" if won else "stale", 200 if won else 409)
+
+    def on_close(self, account: str) -> None:
+        found = query("SELECT 1 FROM account WHERE id = %s", account)
+        query("DELETE FROM account WHERE id = %s", account)
+        self.reply("closed" if found else "unknown", 200 if found else 404)
+
+    def on_page(self, account: str) -> None:
+        """The last read can only spoil the reply, but the first can lose a deposit."""
+        if account:
+            balance = query("SELECT balance FROM account WHERE id = %s", account)
+            query("UPDATE account SET balance = %s WHERE id = %s", balance + 10, account)
+        before = query("SELECT count(*) FROM note")
+        query("INSERT INTO note (body) VALUES ('page')")
+        self.reply([os.urandom(8).hex(), *["filler"] * 100, f"{before} notes"])
+
+    def on_visit(self, _: str) -> None:
+        """Stamps a row on every third call, as if it did so once a minute."""
+        query("UPDATE visit SET at = now(), epoch = extract(epoch FROM now()) WHERE id = %s",
+              next(VISITS) % 3)
+        self.on_credit("2")
+
+    def on_member(self, _: str) -> None:
+        """Does nothing until there is a note."""
+        if query("SELECT count(*) FROM note"):
+            query("UPDATE account SET balance = 5 WHERE id = 2")
+        self.reply("done")
+
+    def on_balance(self, account: str) -> None:
+        self.reply(query("SELECT balance FROM account WHERE id = %s", account))
 
     def on_count(self, _: str) -> None:
         self.reply(query("SELECT count(*) FROM note"))
