@@ -123,10 +123,14 @@ compare_with_alone(Pair *pair, const Play *play, guint side, gboolean *clean, GE
         alone->play != NULL && judge_is_same(pair->judge, play, alone, ASPECT_REPLY_OF_A << side);
     if (*clean)
         return TRUE;
-    if (alone->rehearsal == NULL &&
-        ((alone->rehearsal = trial_run_alone(pair, side, FALSE, error)) == NULL ||
-         (play = again = trial_run_route(pair, &(Route){.choices = play->order}, error)) == NULL))
-        return FALSE;
+    if (alone->rehearsal == NULL)
+    {
+        /* The suspect must come after the rehearsal, as for a serial order. */
+        if ((alone->rehearsal = trial_run_alone(pair, side, FALSE, error)) != NULL)
+            again = trial_run_route(pair, &(Route){.choices = play->order}, error);
+        if ((play = again) == NULL)
+            return FALSE;
+    }
     play_free(alone->play);
     if ((alone->play = trial_run_alone(pair, side, TRUE, error)) == NULL)
         return FALSE;

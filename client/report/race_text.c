@@ -67,7 +67,8 @@ is_worth_showing(const Race *race, const RaceRun *run, guint index)
                     ((RaceChange *) run->changes->pdata[index - BRIEF_ROWS_OF_TABLE])->table))
         return FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(runs); i++)
-        is_shared &= g_ptr_array_find_with_equal_func(runs[i]->changes, change, is_same_change, NULL);
+        is_shared &=
+            g_ptr_array_find_with_equal_func(runs[i]->changes, change, is_same_change, NULL);
     return !is_shared;
 }
 
@@ -177,10 +178,9 @@ race_text_race(Page *page, const RaceResult *result, const Race *race, gboolean 
 {
     page_say(page, 0, 2, race->accepted ? INK_STRONG : INK_BAD, "%srace: %s",
              race->accepted ? "accepted " : "",
-             race->run->check_failure != NULL && race->kind == RACE_OUTCOME
-                 ? "the check fails"
+             race->run->check_failure != NULL && race->kind == RACE_OUTCOME ? "the check fails"
              : race->only_wording ? "a reply that no serial order gives"
-                 : headlines[race->kind]);
+                                  : headlines[race->kind]);
     for (guint side = 0; side < RACE_SIDES; side++)
         page_say(page, 2, 3, INK_PLAIN, "%c  %s", 'A' + side, race->requests[side]);
     if (race->count > 1)

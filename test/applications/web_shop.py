@@ -96,8 +96,8 @@ class Shop(BaseHTTPRequestHandler):
     def on_guarded(self, blame: str) -> None:
         """An optimistic lock.  With an argument, the loser leaves a row behind."""
         seen = query("SELECT balance FROM account WHERE id = 2")
-        won = query("UPDATE account SET balance = %s + 10 WHERE id = 2 AND balance = %s RETURNING 1",
-                    seen, seen)
+        won = query("UPDATE account SET balance = %s WHERE id = 2 AND balance = %s RETURNING 1",
+                    seen + 10, seen)
         if blame and not won:
             query("INSERT INTO note (body) VALUES ('lost')")
         self.reply("saved" if won else "stale", 200 if won else 409)
@@ -117,9 +117,10 @@ class Shop(BaseHTTPRequestHandler):
         self.reply([os.urandom(8).hex(), *["filler"] * 100, f"{before} notes"])
 
     def on_visit(self, _: str) -> None:
-        """Stamps a row on every third call, as if it did so once a minute."""
-        query("UPDATE visit SET at = now(), epoch = extract(epoch FROM now()) WHERE id = %s",
-              next(VISITS) % 3)
+        """Its stamp changes the row only on some calls, as one in whole seconds does."""
+        query("""UPDATE visit SET at = CASE %s WHEN 0 THEN now() ELSE at END,
+                 epoch = CASE %s WHEN 0 THEN extract(epoch FROM now()) ELSE epoch END""",
+              *[next(VISITS) % 3] * 2)
         self.on_credit("2")
 
     def on_member(self, _: str) -> None:
