@@ -5,12 +5,9 @@ ISOLATE_SEEDS=1000:4000 tries other scenarios, and ISOLATE_HAMMER_SEEDS=0:100 ha
 
 import json
 import os
-import random
-import re
-import threading
+import subprocess
 import time
 
-import psycopg2
 import pytest
 
 from harness import traffic
@@ -65,58 +62,51 @@ def test_reduced_search_finds_what_the_full_one_does(explore, seed):
     assert verdict(reduced) == verdict(full), json.dumps(generated)
 
 
-def play(connection, steps, start, rng):
-    variables = {"x": 1}
-    start.wait()
-    with connection.cursor() as cursor:
-        for step in steps:
-            time.sleep(rng.choice([0, 0, 0.001, 0.003]))
-            try:
-                cursor.execute(re.sub(r"(?<!:):x\b", str(variables["x"]), step["sql"]))
-                if "into" in step:
-                    variables["x"] = (cursor.fetchone() or ["NULL"])[0]
-            except psycopg2.Error:
-                pass
+def pgbench_script(steps):
+    """A client for each session. A drawn number is the only value that any step goes on to use."""
+    lines = []
+    for client, name in enumerate(sorted({step["session"] for step in steps})):
+        lines.append(f"\\if :client_id = {client}")
+        for step in (step for step in steps if step["session"] == name):
+            column = "nextval" if "nextval" in step["sql"] else "id"
+            lines += ["\\set delay random(0, 1) * random(0, 2000)", "\\sleep :delay us",
+                      step["sql"] + (f" \\gset\n\\set x :{column}"
+                                     if "into" in step and column in step["sql"] else ";")]
+        lines.append("\\endif")
+    return "\n".join(lines), client + 1
 
 
-def hammer(database, generated, state, rng):
-    """The final states that plain clients reach, with nothing to order their steps."""
-    names = sorted({step["session"] for step in generated["steps"]})
-    connections = [psycopg2.connect(database.conninfo, options="-c deadlock_timeout=10ms")
-                   for _ in names]
+def hammer(database, generated, state):
+    """The final states that pgbench reaches, with nothing to order its clients' steps."""
+    script, clients = pgbench_script(generated["steps"])
     states = set()
-    for connection in connections:
-        connection.autocommit = True
     with database.session() as owner:
         for _ in range(ROUNDS):
             owner.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + generated["setup"])
-            start = threading.Barrier(len(names))
-            threads = [threading.Thread(target=play, args=(
-                connection, [step for step in generated["steps"] if step["session"] == name],
-                start, random.Random(rng.random())))
-                for name, connection in zip(names, connections)]
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
+            done = subprocess.run(
+                [database.cluster.bindir / "pgbench", "-n", "-f-", "-t1", f"-c{clients}", "-Dx=1",
+                 database.conninfo], input=script, capture_output=True, text=True,
+                env={**os.environ, "PGOPTIONS": "-c deadlock_timeout=10ms"})
+            assert done.returncode == 0 or "ERROR" in done.stderr, done.stderr
             states.add(owner.value(f"SELECT {state}"))
-            for connection in connections:
-                connection.cursor().execute("DISCARD ALL")
-    for connection in connections:
-        connection.close()
     return states
 
 
 @pytest.mark.parametrize("seed", HAMMER_SEEDS)
-def test_plain_clients_reach_no_state_that_the_search_does_not(explore, database, seed):
-    """An invariant forbids each state that they reached, so the search must break them all."""
+def test_pgbench_reaches_no_state_that_the_search_does_not(explore, database, seed):
+    """An invariant forbids each state that it reached, so the search must break them all."""
     generated, theme = traffic.generate(seed)
 
     # A lock that outlasts its transaction could leave a plain client waiting for ever.
     for step in generated["steps"]:
         step["sql"] = step["sql"].replace("pg_try_advisory_lock", "pg_try_advisory_xact_lock")
+
+    # A client of pgbench stops at its first error.
+    for before, step in zip(generated["steps"], generated["steps"][1:]):
+        if before["session"] == step["session"] and step["sql"] not in ("COMMIT", "ROLLBACK"):
+            step["when"] = ":sqlstate = '00000'"
     state = f"md5(ROW({theme.state})::text)"
-    states = hammer(database, generated, state, random.Random(seed))
+    states = hammer(database, generated, state)
     generated["invariants"] = [{"eventually": f"{state} <> '{each}'", "name": each}
                                for each in states]
     assert states == {violation["code"] for violation in explore(generated)["violations"]

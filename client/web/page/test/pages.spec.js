@@ -298,3 +298,22 @@ test("runs and drafts that 0.1 stored open", async ({ page, ui }) => {
     await server.stop();
   }
 });
+
+test("a pause and a notification are stepped through", async ({ ui, server }) => {
+  const text = `setup: create table t (n int)
+steps:
+- {session: B, sql: listen news}
+- {session: A, sql: "insert into t values (1); notify news, 'one'", pause: after statement 1}
+- {session: B, sql: table t}
+- resume: A
+`;
+  await ui.open(`run?run=${(await server.call("run", { text })).run}&at=2`);
+  await expect(ui.row(2)).toContainText("pauses after statement 1");
+  await ui.look();
+  await ui.press("Step");
+  await expect(ui.row(3)).toContainText("no rows");
+  await expect(ui.row(2)).not.toContainText("notified");
+  await ui.press("Step");
+  await expect(ui.row(2)).toContainText(/paused after statement 1.*B is notified on news: one/);
+  await ui.look();
+});
