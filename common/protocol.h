@@ -32,7 +32,8 @@ typedef enum PointKind
     POINTS_PASSED_OVER = 'm', /* more like points than were reported */
     NO_POINT_AFTER_COMMIT = 'c',
     NO_POINT_AFTER_TIME = 'e', /* between now() and the snapshot or the first table lock */
-    NO_POINT_AMONG_TABLES = 'l'
+    NO_POINT_AMONG_TABLES = 'l',
+    NO_CHOICE_OF_PLACE = 'p' /* it felt where in a table the rows of several sessions were put */
 } PointKind;
 
 /*

@@ -298,7 +298,9 @@ def test_agent_can_ask_for_whole_statements(isolate, tmp_path):
     (scenario(["CREATE TABLE u (a int REFERENCES t)"], ["TABLE t"]), "may lock several tables"),
     (twice("INSERT INTO e SELECT now() WHERE NOT EXISTS (SELECT FROM e WHERE at > now())",
            "CREATE TABLE e (at timestamptz)", isolation="serializable"), "takes now() outside"),
-], ids=["commit", "tables", "time"])
+    (scenario(["SELECT array_agg(n) FROM t"], ["INSERT INTO t VALUES (3, 3)"],
+              ["INSERT INTO t VALUES (4, 4)"]), "takes several sessions' new rows"),
+], ids=["commit", "tables", "time", "place"])
 def test_switch_that_cannot_be_made_is_named(isolate, text, words):
     (warning,) = explore(isolate, text, status=0)["warnings"]
     assert f"S1's step at line 1 {words}" in warning

@@ -17,6 +17,14 @@ SEEDS = range(*map(int, os.environ.get("ISOLATE_SEEDS", "0:40").split(":")))
 HAMMER_SEEDS = range(*map(int, os.environ.get("ISOLATE_HAMMER_SEEDS", "0:5").split(":")))
 ROUNDS = 30
 
+# Clients that extend an empty table at once get a page each, which a search only warns of.
+FIRST_PAGES = """; DO $$DECLARE t regclass; BEGIN
+    FOR t IN SELECT oid FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
+                                            AND pg_relation_size(oid) = 0 LOOP
+        BEGIN EXECUTE format('INSERT INTO %s DEFAULT VALUES', t); RAISE 'undo';
+        EXCEPTION WHEN raise_exception THEN END;
+    END LOOP; END$$"""
+
 
 @pytest.fixture(scope="module")
 def explore(isolate, tmp_path_factory):
@@ -96,8 +104,9 @@ def hammer(database, generated, state):
 def test_pgbench_reaches_no_state_that_the_search_does_not(explore, database, seed):
     """An invariant forbids each state that it reached, so the search must break them all."""
     generated, theme = traffic.generate(seed)
+    generated["setup"] += FIRST_PAGES
 
-    # A lock that outlasts its transaction could leave a plain client waiting for ever.
+    # A lock that outlasts its transaction could leave a client waiting for ever.
     for step in generated["steps"]:
         step["sql"] = step["sql"].replace("pg_try_advisory_lock", "pg_try_advisory_xact_lock")
 

@@ -150,6 +150,12 @@ driver_pause(Driver *driver)
         trace_free(end_run(driver));
 }
 
+Trace *
+driver_steal_trace(Driver *driver)
+{
+    return g_steal_pointer(&driver->attempt.trace);
+}
+
 static void
 clear_attempt(Attempt *attempt)
 {

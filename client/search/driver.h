@@ -30,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Driver, driver_free)
 /* A failure is left in the attempt's trace. */
 extern const Attempt *driver_run(Driver *driver, const Route *route);
 
+/* Takes the last attempt's trace away from it. */
+extern Trace *driver_steal_trace(Driver *driver);
+
 /* Leaves the scratch database free for other runs.  The last attempt stays valid. */
 extern void driver_pause(Driver *driver);
 

@@ -13,6 +13,7 @@
  */
 #include "search/search.h"
 
+#include "containers.h"
 #include "replay/replay.h"
 #include "search/core.h"
 #include "search/orders.h"
@@ -20,7 +21,7 @@
 #include "search/tree.h"
 
 /* A further job takes about this long to start, so a shorter search does without. */
-#define HIRING_DELAY (100 * G_TIME_SPAN_MILLISECOND)
+#define HIRING_DELAY (250 * G_TIME_SPAN_MILLISECOND)
 #define BRANCHES_PER_JOB 4
 #define DEFAULT_MAX_JOBS 8
 #define PROGRESS_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
@@ -50,11 +51,19 @@ typedef struct Team
     GError *error;
 } Team;
 
+/* The violations of one run that are yet to be confirmed. */
+typedef struct Suspects
+{
+    Trace *trace;
+    GPtrArray *found;
+} Suspects;
+
 typedef struct Job
 {
     Scratch *scratch;
     Driver *driver;
     RunOptions options; /* for the runs that confirm, which share their serial replays */
+    GArray *suspects;
 } Job;
 
 static gpointer work_in_thread(gpointer data);
@@ -127,22 +136,48 @@ take_failure(Team *team, const GError *error)
 }
 
 static void
-confirm(Team *team, const Job *job, const Attempt *attempt, GPtrArray *found)
+suspects_clear(gpointer data)
 {
-    while (found->len > 0)
-    {
-        Violation *violation = g_ptr_array_steal_index(found, 0);
+    g_ptr_array_unref(((Suspects *) data)->found);
+    trace_free(((Suspects *) data)->trace);
+}
 
-        g_mutex_unlock(&team->mutex);
-        driver_pause(job->driver);
+static void
+confirm(Team *team, const Job *job)
+{
+    array_foreach(const Suspects, suspects, job->suspects)
+        while (suspects->found->len > 0)
+        {
+            Violation *violation = g_ptr_array_steal_index(suspects->found, 0);
 
-        Confirmation confirmation =
-            violation_confirm(violation, attempt->trace, job->scratch, &job->options);
+            g_mutex_unlock(&team->mutex);
+            driver_pause(job->driver);
 
-        g_mutex_lock(&team->mutex);
-        violation->declared &= !team->options->declared_too;
-        tally_confirmation(team->tally, violation, confirmation);
-    }
+            Confirmation confirmation =
+                violation_confirm(violation, suspects->trace, job->scratch, &job->options);
+
+            g_mutex_lock(&team->mutex);
+            violation->declared &= !team->options->declared_too;
+            tally_confirmation(team->tally, violation, confirmation);
+        }
+    g_array_set_size(job->suspects, 0);
+}
+
+/*
+ * Confirming costs the driver its sessions, so a note waits for the next violation or the
+ * end.  One from a race among waiters does not, since a later run may have to try again.
+ */
+static void
+take_suspects(Team *team, const Job *job, const Attempt *attempt, GPtrArray *found)
+{
+    gboolean can_wait = !attempt->raced;
+    Suspects suspects = {driver_steal_trace(job->driver), g_ptr_array_ref(found)};
+
+    ptr_array_foreach(const Violation, violation, found)
+        can_wait &= violation->note;
+    g_array_append_val(job->suspects, suspects);
+    if (!can_wait)
+        confirm(team, job);
 }
 
 static void
@@ -171,7 +206,8 @@ take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
         !team->options->inspect(attempt->trace, team->options->inspect_data))
         stop(team, "it was stopped");
     g_cond_broadcast(&team->changed);
-    confirm(team, job, attempt, found);
+    if (found->len > 0)
+        take_suspects(team, job, attempt, found);
 }
 
 static void
@@ -210,12 +246,14 @@ work(Team *team, Scratch *scratch, gboolean is_first)
     g_autoptr(Driver) driver =
         driver_new(scratch, team->space, team->run_options, team->search->reduced);
     g_autoptr(Replays) replays = replays_new();
-    Job job = {scratch, driver, *team->run_options};
+    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(Suspects));
+    Job job = {scratch, driver, *team->run_options, suspects};
     g_autoptr(GByteArray) choices = g_byte_array_new();
     g_autoptr(GByteArray) hint = g_byte_array_new();
     Route route = {choices, hint};
 
     job.options.replays = replays;
+    g_array_set_clear_func(suspects, suspects_clear);
     g_mutex_lock(&team->mutex);
     for (Branch *branch; (branch = take_branch(team, &route)) != NULL; is_first = FALSE)
     {
@@ -239,6 +277,10 @@ work(Team *team, Scratch *scratch, gboolean is_first)
         check_budgets(team);
         g_cond_broadcast(&team->changed);
     }
+
+    /* Unless the search is void, or has failed. */
+    if (team->effects == team->space->effects && team->error == NULL)
+        confirm(team, &job);
     g_mutex_unlock(&team->mutex);
 }
 

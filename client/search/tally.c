@@ -217,6 +217,9 @@ describe_unordered(PointKind kind)
         case NO_POINT_AFTER_TIME:
             return "takes now() outside BEGIN, and no other session was let in between that and "
                    "its first snapshot or table lock";
+        case NO_CHOICE_OF_PLACE:
+            return "takes several sessions' new rows with no ORDER BY; only the order of their "
+                   "writes was tried, and a busy server may store them in another";
         default:
             return "may lock several tables, and other sessions were not let in between every two "
                    "of those locks";

@@ -7,9 +7,14 @@
  */
 #include "postgres.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "edges/analysis.h"
 #include "edges/sessions.h"
@@ -26,6 +31,8 @@
 
 /* When the logs of finished runs have grown to this, the client starts afresh. */
 #define MAX_SPENT_LOG (UINT64CONST(64) * 1024 * 1024)
+
+#define MAX_KEPT_MEMORY (256 * 1024 * 1024)
 
 SQL_FUNCTION(isolate_search_begin);
 SQL_FUNCTION(isolate_search_observe);
@@ -52,11 +59,22 @@ require_scratch(void)
                         errmsg("only a superuser can search, and only in a scratch database")));
 }
 
+/* Each run builds a history and frees it.  To get those pages from the kernel anew is slow. */
+static void
+keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_TRIM_THRESHOLD, MAX_KEPT_MEMORY);
+    mallopt(M_MMAP_THRESHOLD, 2 * ALLOCSET_DEFAULT_MAXSIZE);
+#endif
+}
+
 /* (by_session boolean, clock bigint) returns whether the tables can be rewound. */
 Datum
 isolate_search_begin(PG_FUNCTION_ARGS)
 {
     require_scratch();
+    keep_freed_memory();
     analysis_forget();
     coverage_start(PG_GETARG_BOOL(0));
     set_up_ended = PG_GETARG_INT64(1);
@@ -191,6 +209,9 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     appendStringInfo(&out, "\n%s\n", cycles.data);
     append_conflicts(&out, conflicts);
     appendStringInfoChar(&out, '\n');
+    for (int part = 0; (part = bms_next_member(conflicts->felt_places, part)) > 0;)
+        if (parts_step(parts, part) != 0)
+            appendStringInfo(&out, "%d%c0 ", parts_step(parts, part), NO_CHOICE_OF_PLACE);
     points_report(&out, parts, splitting, PG_GETARG_INT32(4));
     appendStringInfo(&out, "\n%s", gaps ? (char *) linitial(gaps) : "");
     analysis_begin_round();

@@ -72,6 +72,39 @@ conflicts_versions_of(const Table *table)
     return versions;
 }
 
+static void
+note_locker(Map *lockers, List **contended, Table *table, const Transaction *transaction)
+{
+    void **first = map_slot(lockers, KEY_OF(table), 0);
+
+    *first = *first ? *first : transaction->session;
+    if (*first != transaction->session)
+        *contended = list_append_unique_ptr(*contended, table);
+}
+
+List *
+conflicts_contended_tables(void)
+{
+    Map lockers = {0};
+    List *contended = NIL;
+
+    vector_foreach(const Transaction, transaction, history->transactions)
+    {
+        vector_foreach(const Version, version, transaction->versions)
+            note_locker(&lockers, &contended, version->row->table, transaction);
+        vector_foreach(const Statement, statement, transaction->statements)
+        {
+            vector_foreach(const Read, scan, statement->reads)
+                if (scan->event->locking != LOCKING_NONE)
+                    note_locker(&lockers, &contended, scan->table, transaction);
+            vector_foreach(const Sighting, sighting, statement->sightings)
+                note_locker(&lockers, &contended, sighting->row->table, transaction);
+        }
+    }
+    map_free(&lockers);
+    return contended;
+}
+
 bool
 scan_is_by_key(const Read *scan)
 {
@@ -280,7 +313,8 @@ conflicts_find(int nsteps)
     Conflicts *conflicts = palloc(sizeof(Conflicts));
     Size cells = (Size) nsteps * nsteps;
 
-    *conflicts = (Conflicts){nsteps, palloc0((nsteps + 1) * sizeof(Footprint)), palloc0(cells + 1)};
+    *conflicts = (Conflicts){nsteps, palloc0((nsteps + 1) * sizeof(Footprint)), palloc0(cells + 1),
+                             conflicts_contended_tables()};
     memset(conflicts->kinds, CONFLICT_NONE, cells);
     vector_foreach(const EffectEvent, event, history->effects)
         if (is_step(conflicts, event->step))

@@ -26,12 +26,17 @@ typedef struct Conflicts
 {
     int nsteps;
     Footprint *steps;
-    char *kinds;         /* nsteps by nsteps, row by row, and then a NUL */
-    bool felt_key_order; /* a scan took rows of several sessions in the order of their values */
+    char *kinds;            /* nsteps by nsteps, row by row, and then a NUL */
+    List *contended;        /* from conflicts_contended_tables() */
+    Bitmapset *felt_places; /* the steps that took several sessions' new rows as they lay */
+    bool felt_key_order;    /* a scan took rows of several sessions in the order of their values */
 } Conflicts;
 
 /* Allocates in the current context. */
 extern Conflicts *conflicts_find(int nsteps);
+
+/* Those in which several sessions lock, write or meet rows.  No lock in another can conflict. */
+extern List *conflicts_contended_tables(void);
 
 /* For the files that each find one family of conflicts: */
 extern void conflicts_mark(Conflicts *conflicts, int a, int b, ConflictKind kind);

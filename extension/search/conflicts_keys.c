@@ -151,11 +151,7 @@ mark_key(Conflicts *conflicts, const Key *key, List *versions)
 void
 conflicts_on_keys(Conflicts *conflicts)
 {
-    List *tables = NIL;
-
-    vector_foreach(const Row, row, history->rows)
-        tables = list_append_unique_ptr(tables, row->table);
-    foreach_ptr(const Table, table, tables)
+    foreach_ptr(const Table, table, conflicts->contended)
     {
         List *versions = conflicts_versions_of(table);
         List *indexes = NIL;

@@ -136,6 +136,31 @@ takes_in_key_order(const Read *scan, const Written *written, Borrowed *borrowed)
     return false;
 }
 
+/*
+ * A search puts rows in the order of their writes.  A busy server need not: two backends that
+ * extend a table at once get a page each, and VACUUM leaves holes.
+ */
+static bool
+takes_as_placed(const Read *scan, const Key *key, const Written *written, bool acts_on_rows)
+{
+    const Session *first = NULL;
+
+    if (key ||
+        !(acts_on_rows || (scan->event->order_matters && !(scan->rows && scan->rows->sorted))))
+        return false;
+    foreach_ptr(const Version, version, written->versions)
+    {
+        const Transaction *writer = version->write->transaction;
+
+        if (image_exists(&version->before) || !is_placed_by_chance(scan, NULL, &version->after))
+            continue;
+        first = first ? first : writer->session;
+        if (writer->session != first)
+            return true;
+    }
+    return false;
+}
+
 static void
 mark_scan(Conflicts *conflicts, const Read *scan, Written *written, Borrowed *borrowed,
           bool acts_on_rows)
@@ -150,6 +175,8 @@ mark_scan(Conflicts *conflicts, const Read *scan, Written *written, Borrowed *bo
         return;
     written->marked = bms_add_member(written->marked, reader);
     conflicts->felt_key_order |= takes_in_key_order(scan, written, borrowed);
+    if (takes_as_placed(scan, key, written, acts_on_rows))
+        conflicts->felt_places = bms_add_member(conflicts->felt_places, scan->statement->step);
     foreach_ptr(const Version, version, written->versions)
     {
         if (!is_large && (key || written->is_in_order) &&

@@ -80,6 +80,8 @@ survey_scan(Survey *survey, const Read *scan)
         conflicts_mark_all(survey->conflicts,
                            conflicts_holding_steps(survey->conflicts, scan->statement->step),
                            bms_add_range(NULL, 1, survey->conflicts->nsteps), CONFLICT_PLAIN);
+    if (!list_member_ptr(survey->conflicts->contended, scan->table))
+        return;
     vector_foreach(const VersionId, id, scan->listed)
     {
         const Version *version = chains_find(scan->table, *id);
@@ -105,8 +107,10 @@ survey_transaction(Survey *survey, const Transaction *transaction)
                                   .yields = sighting->met->does_nothing});
     }
     vector_foreach(const Version, version, transaction->versions)
-        add_touch(survey, version->row, 0, 0,
-                  (Touch){version->statement, true, !version->event->attempted, .writes = true});
+        if (list_member_ptr(survey->conflicts->contended, version->row->table))
+            add_touch(
+                survey, version->row, 0, 0,
+                (Touch){version->statement, true, !version->event->attempted, .writes = true});
 }
 
 /* The step from which the transaction held the row without a break, or 0. */
@@ -150,7 +154,7 @@ only_waits(const Survey *survey, const Statement *waiter, const Touched *touched
 {
     const Footprint *footprint = conflicts_footprint(survey->conflicts, waiter);
 
-    if (!footprint->sole_lock || sole_row(survey, footprint->sole_lock) != touched ||
+    if (!touched || !footprint->sole_lock || sole_row(survey, footprint->sole_lock) != touched ||
         holder->end == 0 || holder->end > statement_moment(waiter))
         return false;
 

@@ -70,6 +70,7 @@ typedef struct Survey
     int *next_effect;  /* for each step, how far draws_before() has come */
     bool *drew;        /* and what it has found since the last stretch began */
     Map users;
+    List *contended;  /* tables */
     uint32 draws;     /* the effects that conflict with their like */
     bool feels_waits; /* some statement can tell a wait from coming second */
 } Survey;
@@ -279,6 +280,8 @@ survey_rows(Survey *survey, const Transaction *transaction, bool is_first)
 {
     vector_foreach(const Version, version, transaction->versions)
     {
+        if (!list_member_ptr(survey->contended, version->row->table))
+            continue;
         survey_row(survey, map_slot(&survey->users, KEY_OF(version->row), 0), version->statement,
                    version_moment(version), is_first);
 
@@ -292,6 +295,10 @@ survey_rows(Survey *survey, const Transaction *transaction, bool is_first)
     vector_foreach(const RowLock, lock, transaction->row_locks)
     {
         const Table *table = map_get(&history->tables, lock->event->table, 0);
+
+        if (!list_member_ptr(survey->contended, table))
+            continue;
+
         const Version *version = chains_find(table, lock->event->row);
 
         survey_row(survey,
@@ -337,7 +344,8 @@ survey_run(Survey *survey)
     }
     vector_foreach(const Statement, statement, history->statements)
         survey_statement(survey, statement);
-    for (int pass = 0; has_row_points && pass < 2; pass++)
+    survey->contended = has_row_points ? conflicts_contended_tables() : NIL;
+    for (int pass = 0; survey->contended && pass < 2; pass++)
         vector_foreach(const Transaction, transaction, history->transactions)
             survey_rows(survey, transaction, pass == 0);
     map_free(&survey->users);
