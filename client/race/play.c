@@ -13,6 +13,7 @@
 #include "containers.h"
 #include "engine/interrupt.h"
 #include "race/ledger.h"
+#include "race/steps.h"
 
 /* A request that sends one statement so often running is taken to spin on a lock. */
 #define MAX_REPEATS 3
@@ -359,54 +360,6 @@ run_check(Connection *conductor, const RunPlan *plan, Play *play, GError **error
     return ok;
 }
 
-/* A message that waited or paused is one step, which also worked in its side's later turns. */
-static void
-spread_message(Execution *execution, const Entry *entry, const int *started_in)
-{
-    int step = entry->first_turn - 1;
-
-    if (entry->flags & ENTRY_WAITED)
-        execution_spread_waiter(execution, step, started_in, entry->last_turn - 1);
-    for (int later = step + 1; later < entry->last_turn; later++)
-    {
-        Turn *turn = &g_array_index(execution->turns, Turn, later);
-
-        if (turn->session == entry->side)
-            bits_add(&turn->steps, step);
-    }
-}
-
-/* Each turn is a step.  Where the recording has a gap, all of them conflict. */
-static void
-describe_execution(Play *play)
-{
-    Execution *execution = &play->execution;
-    guint count = execution->nsteps = play->order->len;
-    guint taken[RACE_SIDES] = {0};
-    int started_in[EXECUTION_MAX_STEPS];
-
-    execution->conflicts = strlen(play->analysis[0]) == (gsize) count * count
-                               ? g_strdup(play->analysis[0])
-                               : g_strnfill((gsize) count * count, CONFLICT_PLAIN);
-    for (guint i = 0; i < count; i++)
-    {
-        guint side = SIDE_OF(play->order->data[i]);
-
-        started_in[i] = (int) i;
-        execution->origins[i] = (int) ((taken[side]++ * RACE_SIDES + side) % EXECUTION_MAX_STEPS);
-    }
-    ptr_array_foreach(const Entry, entry, play->entries)
-    {
-        if (!entry_is_raced_step(entry) || entry->first_turn == 0)
-            continue;
-        if (entry->last_turn > entry->first_turn)
-            spread_message(execution, entry, started_in);
-        if ((guint) entry->last_turn < count)
-            g_array_index(execution->choices, Choice, entry->last_turn).digest +=
-                digest_text(entry->shape, entry->sqlstate);
-    }
-}
-
 static gboolean
 read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **error)
 {
@@ -456,7 +409,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     if (!ledger_undo_run(conductor, run, ok ? first_entry(play) : 0, ok ? error : NULL) || !ok)
         return NULL;
     if (plan->takes_turns && play->trouble == NULL)
-        describe_execution(play);
+        steps_describe(play);
     else
         g_clear_pointer(&play->analysis, g_strfreev);
     return g_steal_pointer(&play);

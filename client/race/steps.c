@@ -1,0 +1,68 @@
+#include "race/steps.h"
+
+#include "containers.h"
+
+/* A message that waited or paused is one step, which also worked in its side's later turns. */
+static void
+spread_message(Execution *execution, const Entry *entry, const int *started_in)
+{
+    int step = entry->first_turn - 1;
+
+    if (entry->flags & ENTRY_WAITED)
+        execution_spread_waiter(execution, step, started_in, entry->last_turn - 1);
+    for (int later = step + 1; later < entry->last_turn; later++)
+    {
+        Turn *turn = &g_array_index(execution->turns, Turn, later);
+
+        if (turn->session == entry->side)
+            bits_add(&turn->steps, step);
+    }
+}
+
+/* A request's last turn often only lets it answer, which not even an opaque statement can feel. */
+static void
+clear_idle_turns(const Play *play)
+{
+    const Execution *execution = &play->execution;
+    Bits busy = {0};
+
+    ptr_array_foreach(const Entry, entry, play->entries)
+        for (int turn = MAX(entry->first_turn, 1);
+             entry->side != NO_SIDE && turn <= entry->last_turn; turn++)
+            bits_add(&busy, turn - 1);
+    for (guint idle = 0, count = execution->nsteps; idle < count; idle++)
+        for (guint other = 0; other < count && !bits_has(&busy, idle); other++)
+            execution->conflicts[idle * count + other] =
+                execution->conflicts[other * count + idle] = CONFLICT_NONE;
+}
+
+void
+steps_describe(Play *play)
+{
+    Execution *execution = &play->execution;
+    guint count = execution->nsteps = play->order->len;
+    guint taken[RACE_SIDES] = {0};
+    int started_in[EXECUTION_MAX_STEPS];
+
+    execution->conflicts = strlen(play->analysis[0]) == (gsize) count * count
+                               ? g_strdup(play->analysis[0])
+                               : g_strnfill((gsize) count * count, CONFLICT_PLAIN);
+    clear_idle_turns(play);
+    for (guint i = 0; i < count; i++)
+    {
+        guint side = SIDE_OF(play->order->data[i]);
+
+        started_in[i] = (int) i;
+        execution->origins[i] = (int) ((taken[side]++ * RACE_SIDES + side) % EXECUTION_MAX_STEPS);
+    }
+    ptr_array_foreach(const Entry, entry, play->entries)
+    {
+        if (!entry_is_raced_step(entry) || entry->first_turn == 0)
+            continue;
+        if (entry->last_turn > entry->first_turn)
+            spread_message(execution, entry, started_in);
+        if ((guint) entry->last_turn < count)
+            g_array_index(execution->choices, Choice, entry->last_turn).digest +=
+                digest_text(entry->shape, entry->sqlstate);
+    }
+}
