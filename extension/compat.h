@@ -52,6 +52,24 @@ typedef bool TU_UpdateIndexes;
     extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
     PG_FUNCTION_INFO_V1(name)
 
+/* The timeouts that can end a running command, for enable_timeouts(). */
+#if PG_VERSION_NUM >= 170000
+#define COMMAND_TIMEOUTS                                                                           \
+    {                                                                                              \
+        {STATEMENT_TIMEOUT, TMPARAM_AFTER, StatementTimeout},                                      \
+        {                                                                                          \
+            TRANSACTION_TIMEOUT, TMPARAM_AFTER, TransactionTimeout                                 \
+        }                                                                                          \
+    }
+#else
+#define COMMAND_TIMEOUTS                                                                           \
+    {                                                                                              \
+        {                                                                                          \
+            STATEMENT_TIMEOUT, TMPARAM_AFTER, StatementTimeout                                     \
+        }                                                                                          \
+    }
+#endif
+
 #if PG_VERSION_NUM >= 170000
 #define LOCK_IS_HELD(tag, mode) LockHeldByMe(tag, mode, false)
 #define DECLARE_INPUT_IS_BUFFERED extern ssize_t pq_buffer_remaining_data(void)

@@ -35,7 +35,7 @@ class Site:
     def assert_located(self, report, file):
         """Each statement of each anomaly has the file, and the line that is marked as its own."""
         lines = (self.root / file).read_text().splitlines()
-        assert report["anomalies"] and not report["doubts"] and not report["notes"]
+        assert report["anomalies"] and not report["doubts"]
         for statement in (one for anomaly in report["anomalies"] for one in anomaly["statements"]):
             tags = dict(tag.split("=") for tag in statement["tags"])
             assert tags["file"] == file

@@ -30,7 +30,7 @@ def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database
     ([f"a: {READ}", f"a: {WRITE}", f"b: {READ}", f"b: {WRITE}"], "no two transactions overlapped"),
     (["a: BEGIN; SELECT 1", f"b: {WRITE}", "a: COMMIT"], "no two transactions overlapped"),
     (["a: SET isolate.unit = u", f"a: {READ}", f"a: {WRITE}", f"b: {OTHER}"], "no two"),
-    ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "rolled back (2"),
+    ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "2 wrote and"),
     ([f"a: BEGIN; {READ}", f"b: {OTHER}", "a: COMMIT"], None),
     ([f"a: BEGIN; {WRITE}", f"b: {OTHER}", "a: ROLLBACK"], None),
     (["a: SET isolate.unit = u", f"a: {READ}", f"b: {OTHER}", f"a: {WRITE}"], None)])

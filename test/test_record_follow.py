@@ -61,7 +61,8 @@ def test_databases_that_are_made_cloned_and_dropped_give_one_report(record, home
         'a: CREATE DATABASE run_clone TEMPLATE "run_é 1"', *race("run_clone"),
         "c@ run_clone", f"c: {SPILL}", "c@ postgres",
         "a: DROP DATABASE run_clone", "a: CREATE DATABASE run_clone", "c@ run_clone", "c@ postgres",
-        'a: ALTER DATABASE "run_é 1" RENAME TO elsewhere', "a: DROP DATABASE elsewhere"))
+        'a: ALTER DATABASE "run_é 1" RENAME TO elsewhere',
+        "a@ run_old", "a: DROP DATABASE elsewhere"))
     assert (report["status"], report["complete"], counts(report)) == (1, True, [("P4", 3)])
     assert report["anomalies"][0]["export"]["replays"]
     assert log_files(home.cluster) == files
@@ -204,3 +205,26 @@ def test_a_value_that_is_not_utf8_costs_no_report(record, encoding, value, shown
         "a: UPDATE t SET n = 'x'; COMMIT"))
     [anomaly] = report["anomalies"]
     assert shown in json.dumps(anomaly, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_the_servers_timeouts_do_not_apply_to_the_analysis(isolate, database, follows):
+    """The trigger sees the recorder's settings when it creates the extension."""
+    timeouts = "FROM pg_settings WHERE name ~ '^(statement|lock|transaction|.*session)_timeout$'"
+    for (name,) in database.execute(f"SELECT name {timeouts}"):
+        database.execute(f"ALTER DATABASE {database.name} SET {name} = '1h'")
+    database.execute(f"""{TABLE}; CREATE TABLE seen (setting text);
+        CREATE FUNCTION look() RETURNS event_trigger LANGUAGE plpgsql
+            AS $$BEGIN INSERT INTO public.seen SELECT setting {timeouts}; END$$;
+        CREATE EVENT TRIGGER look ON ddl_command_start WHEN TAG IN ('CREATE EXTENSION')
+            EXECUTE FUNCTION look()""")
+    record = Recorder(isolate, database, database.name + "*" * follows)
+    assert record("--", *scripted(*race(database.name))).returncode == 1
+    assert database.execute("SELECT DISTINCT setting FROM seen") == [("0",)]
+
+
+def test_it_follows_where_the_library_is_loaded_everywhere(isolate, make_server):
+    home = Database(make_server(shared_preload_libraries="isolate"), "postgres")
+    report = Recorder(isolate, home, "run_*").json("--", *scripted(
+        *create("run_1"), *race("run_1"), "a: DROP DATABASE run_1"))
+    assert (report["complete"], counts(report)) == (True, [("P4", 1)])

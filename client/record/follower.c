@@ -197,6 +197,7 @@ follower_start(Follower *follower, RecordResult *result, GError **error)
     Connection *home = follower->home;
     const char *texts[] = {follower->like, follower->options->unit == UNIT_SESSION ? "t" : "f"};
 
+    result->server_major = connection_server_major(home);
     if (!lock_take(home, LOCK_SERVER, error) ||
         !connection_execute(home, error, "SET application_name = " PRESENT) ||
         !preload_add(home, PRELOAD_SERVER, error) || !lock_release(home, error) ||

@@ -134,19 +134,24 @@ doubt_emptiness(const Bystanders *bystanders)
     return g_string_free(doubt, FALSE);
 }
 
+/* A test runner uses the database "postgres" to create the others, so that is no news. */
 static char *
 doubt_overlap(const Substance *substance, const Bystanders *bystanders)
 {
     GString *doubt = g_string_new("no two transactions overlapped, so nothing could race.");
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     if (substance->wrapped > 0)
-        g_string_printf(
-            doubt,
-            "the tests seem to be wrapped in transactions that are rolled back (%" G_GUINT64_FORMAT
-            " of them), which nothing can race, and no others overlapped.",
-            substance->wrapped);
-    if (bystanders->names->len > 0)
-        append_busy(doubt, bystanders->names, "too, and not recorded");
+        g_string_printf(doubt,
+                        "the tests seem to be wrapped in transactions, which nothing can race: "
+                        "%" G_GUINT64_FORMAT
+                        " wrote and then rolled back, and no others overlapped.",
+                        substance->wrapped);
+    ptr_array_foreach(char, name, bystanders->names)
+        if (!g_str_equal(name, "postgres"))
+            g_ptr_array_add(names, name);
+    if (names->len > 0)
+        append_busy(doubt, names, "too, and left out unless a * in -d matches them");
     g_string_append(doubt, "  Send concurrent requests, or let \"isolate race\" run the "
                            "application's requests against each other");
     return g_string_free(doubt, FALSE);

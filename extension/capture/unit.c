@@ -13,12 +13,6 @@
 #include "hot.h"
 #include "log/writer.h"
 
-typedef struct Tag
-{
-    TagRank rank;
-    Span value;
-} Tag;
-
 static char *setting;
 static bool uses_request_tags = true;
 static uint64 tagged_epoch;
@@ -60,28 +54,26 @@ is_placeholder(Span value)
 
 /* A raced request is sent twice with the same headers, and its two copies are not one unit. */
 static OCCASIONAL void
-on_tag(Span key, Span value, void *argument)
+take_tag(TagRank rank, Span key, Span value)
 {
-    Tag *best = argument;
-    TagRank rank = tag_rank(key);
-
-    if (rank == RANK_NONE || rank < best->rank || value.start == value.end)
-        return;
     if (span_is(key, "traceparent"))
         value = trace_of(value);
-    if (rank == RANK_UNIT ||
-        (uses_request_tags && !*setting && !imposed_session && !is_placeholder(value)))
-        *best = (Tag){rank, value};
+    if (value.start == value.end || (tagged_epoch == transaction_epoch() && rank < tagged_rank) ||
+        (rank < RANK_UNIT &&
+         (!uses_request_tags || *setting || imposed_session || is_placeholder(value))))
+        return;
+    tagged_epoch = transaction_epoch();
+    tagged_rank = rank;
+    log_unit(value);
 }
 
 static OCCASIONAL void
-log_tag(Tag tag)
+on_tag(Span key, Span value, void *unused)
 {
-    if (tagged_epoch == transaction_epoch() && tag.rank < tagged_rank)
-        return;
-    tagged_epoch = transaction_epoch();
-    tagged_rank = tag.rank;
-    log_unit(tag.value);
+    TagRank rank = tag_rank(key);
+
+    if (rank != RANK_NONE)
+        take_tag(rank, key, value);
 }
 
 static UNUSUAL void
@@ -95,12 +87,8 @@ log_tie(int first_step)
 void
 unit_note(Span message, int tied_from)
 {
-    Tag best = {RANK_NONE};
-
-    tags_visit(message, on_tag, &best);
-    if (unlikely(best.rank != RANK_NONE))
-        log_tag(best);
-    else if (unlikely(*setting) && (tagged_epoch != transaction_epoch() || tagged_rank < RANK_UNIT))
+    tags_visit(message, on_tag, NULL);
+    if (unlikely(*setting) && (tagged_epoch != transaction_epoch() || tagged_rank < RANK_UNIT))
         log_unit((Span){setting, setting + strlen(setting)});
     else if (unlikely(tied_from) && tagged_epoch != transaction_epoch())
         log_tie(tied_from);

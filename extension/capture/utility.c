@@ -219,11 +219,20 @@ ends_prepared(const Node *command)
 }
 
 static void
+notice_drop(const Node *command)
+{
+    if (unlikely(IsA(command, DropdbStmt)))
+        follow_note_drop((const DropdbStmt *) command);
+}
+
+static void
 before_utility(const Node *command)
 {
     const TransactionStmt *control = (const TransactionStmt *) command;
 
-    if (unlikely(IsA(command, TransactionStmt) && control->kind == TRANS_STMT_PREPARE))
+    if (unlikely(!IsA(command, TransactionStmt)))
+        notice_drop(command);
+    else if (unlikely(control->kind == TRANS_STMT_PREPARE))
         transaction_note_gid(control->gid);
     IN_SEARCH(utility(command));
     AT_POINT(before_tables(command));
@@ -270,10 +279,9 @@ on_utility(PlannedStmt *plan, const char *source, bool read_only, ProcessUtility
            ParamListInfo parameters, QueryEnvironment *environment, DestReceiver *destination,
            QueryCompletion *completion)
 {
-    if (unlikely(IsA(plan->utilityStmt, DropdbStmt)))
-        follow_note_drop((const DropdbStmt *) plan->utilityStmt);
     if (!is_worth_recording(context))
     {
+        notice_drop(plan->utilityStmt);
         if (!recording_is_on() && ActiveSnapshotSet())
             transaction_note_work();
         previous_utility(plan, source, read_only, context, parameters, environment, destination,

@@ -16,6 +16,7 @@
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -48,8 +49,10 @@ typedef struct Shared
     Followed followed[MAX_FOLLOWED];
 } Shared;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define foreach_entry(type, var, array)                                                            \
     for (type * (var) = (array); (var) < (array) + lengthof(array); (var)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static Shared *shared;
 static Follower *self;
@@ -243,14 +246,11 @@ follow_note_connection(void)
     recording_unlock();
 }
 
-/* The wait is not the application's doing, so it does not count towards its timeout. */
 static void
 await_consent(Oid database)
 {
-    bool timed = get_timeout_active(STATEMENT_TIMEOUT);
     uint64 request = 0;
 
-    disable_timeout(STATEMENT_TIMEOUT, true);
     for (;; nap(CONSENT_POLL_MS))
     {
         recording_lock();
@@ -269,8 +269,31 @@ await_consent(Oid database)
         if (may_drop)
             break;
     }
-    if (timed)
-        enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+}
+
+/*
+ * The wait is not the application's doing, so its timeouts begin again afterwards.  Unless it
+ * is forced, the command would wait a while for sessions to leave, and their last work counts.
+ */
+static void
+await_analysis(Oid database, bool forced)
+{
+    const EnableTimeoutParams timeouts[] = COMMAND_TIMEOUTS;
+    bool active[lengthof(timeouts)];
+    int others;
+    int prepared;
+
+    for (Size i = 0; i < lengthof(timeouts); i++)
+    {
+        active[i] = get_timeout_active(timeouts[i].id);
+        disable_timeout(timeouts[i].id, true);
+    }
+    if (!forced)
+        CountOtherDBBackends(database, &others, &prepared);
+    await_consent(database);
+    for (Size i = 0; i < lengthof(timeouts); i++)
+        if (active[i])
+            enable_timeouts(&timeouts[i], 1);
 }
 
 static void
@@ -303,7 +326,13 @@ follow_note_drop(const DropdbStmt *command)
         !OWNS_DATABASE(database))
         return;
     attach();
-    await_consent(database);
+    recording_lock();
+
+    bool followed = find_recorded(database) != NULL;
+
+    recording_unlock();
+    if (followed)
+        await_analysis(database, command->options != NIL);
     if (!registered)
         RegisterXactCallback(finish_drop, NULL);
     registered = true;

@@ -255,14 +255,14 @@ recording_unlock(void)
 
 /* The recordings of dropped databases go too. */
 void
-recording_discard_of(Oid target)
+recording_discard_of(Oid database)
 {
     for (int i = 0; i < MAX_RECORDINGS; i++)
     {
-        Oid database = registry->entries[i].database;
+        Oid other = registry->entries[i].database;
 
-        if (OidIsValid(database) &&
-            (database == target || !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database))))
+        if (OidIsValid(other) &&
+            (other == database || !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(other))))
             discard_entry(&registry->entries[i]);
     }
     recording_refresh();

@@ -16,8 +16,8 @@ span_is(Span span, const char *word)
 }
 
 /* Letter case, hyphens and underscores make no difference: X-Request-Id is x_request_id. */
-TagRank
-tag_rank(Span key)
+OCCASIONAL TagRank
+tag_look_up(Span key)
 {
     static const struct
     {

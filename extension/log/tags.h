@@ -28,7 +28,16 @@ typedef enum TagRank
     RANK_UNIT
 } TagRank;
 
-extern TagRank tag_rank(Span key);
+extern TagRank tag_look_up(Span key);
+
+/* Every such key ends in "id", "unit" or "parent", which rules out most others at once. */
+static inline TagRank
+tag_rank(Span key)
+{
+    int last = key.end[-1] | ('a' - 'A');
+
+    return last == 'd' || last == 't' ? tag_look_up(key) : RANK_NONE;
+}
 
 extern bool span_is(Span span, const char *word);
 

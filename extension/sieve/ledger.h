@@ -34,7 +34,8 @@ typedef struct Entry
     bool failed : 1; /* with 40001 or 40P01, if only in a savepoint */
     bool failed_by_ssi : 1;
     bool continued : 1; /* by a later transaction of its unit */
-    bool suspect : 1;   /* it may close a cycle */
+    bool wrote : 1;
+    bool suspect : 1; /* it may close a cycle */
 } Entry;
 
 typedef struct Ledger

@@ -242,6 +242,7 @@ take_up(Track *track, bool commits)
 
     report.committed += commits;
     entry->counts = true;
+    entry->wrote = track->writes.len > 0;
     track->doubts |= !commits && !entry->failed;
     track_add_doubts(track);
     screen_track(track);

@@ -6,6 +6,7 @@
 #include "edges/sessions.h"
 #include "log/recording.h"
 #include "sieve/plan.h"
+#include "sieve/sample.h"
 #include "sieve/sieve.h"
 #include "sieve/survey.h"
 #include "sieve/window.h"
@@ -14,7 +15,6 @@
 #define GREATEST_KILOBYTES (512 * 1024)
 
 #define NO_LIMIT (-1)
-#define SESSION_SAMPLE 1000 /* transactions */
 
 /*
  * A scan has an edge for each written row that it covers, so a small log can
@@ -71,20 +71,6 @@ max_bytes(void)
     return (uint64) max_kilobytes * 1024;
 }
 
-/*
- * The sieve lets a cycle among a session's transactions pass.  To stop each would send most of
- * a pooled application's work to the full analysis, so the first stretch stands for the rest.
- */
-static void
-sample_sessions(void)
-{
-    int last = Min(ledger.count, SESSION_SAMPLE) - 1;
-
-    if (last > 0 && !recording->by_session &&
-        window_load(&(Window){.high = last, .last_judged = last}, max_bytes()))
-        patterns_add_session_notes();
-}
-
 static void
 sieve_and_judge(void)
 {
@@ -93,14 +79,14 @@ sieve_and_judge(void)
 
     /* A unit that was judged as finished has gone on, or the sample has grown. */
     if (sieved.report.first_continued < sieved.judged ||
-        sieved.judged < Min(ledger.count, SESSION_SAMPLE))
+        sieved.judged < Min(ledger.count, SAMPLE_SIZE))
         sieved.judged = 0;
     if (sieved.judged == 0)
         patterns_reset();
     sieved.complete =
         plan_judge(sieved.judged, max_bytes()) && (sieved.complete || sieved.judged == 0);
     if (sieved.judged == 0)
-        sample_sessions();
+        sample_sessions(max_bytes());
     sieved.judged = ledger.count;
     window_load_open(max_bytes());
     history->behind = sieved.report.behind;
