@@ -119,6 +119,13 @@ graph_add_edge(Graph *graph, const Arc *edge)
     push(&vertex(graph, edge->from)->out, edge);
 }
 
+const Arc *const *
+graph_edges_from(Graph *graph, int node, int *count)
+{
+    *count = vertex(graph, node)->out.count;
+    return graph->nodes[node].out.items;
+}
+
 static int
 compare_overwrites(const void *left, const void *right)
 {

@@ -19,6 +19,9 @@ extern void graph_free(Graph *graph);
 /* The edge is not copied.  It counts once both of its ends have committed. */
 extern void graph_add_edge(Graph *graph, const Arc *edge);
 
+/* The edges that leave a node, until the next is added. */
+extern const Arc *const *graph_edges_from(Graph *graph, int node, int *count);
+
 /*
  * Commit a node, and report cycles that this closes: at least one if there is
  * any, and the gravest first.  A Cycle lasts only for the call of the handler.

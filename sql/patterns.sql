@@ -19,10 +19,10 @@ SELECT count(*) > 0 FROM play($$
     A: UPDATE t SET v = 12 WHERE id = 1; /*action:save,line:it\'s*/
     A: COMMIT
     B: BEGIN
-    B: select  v from t where id in (2, 7, 8) and k>5 ; /*file='b.py'*/ /*line='7'*/
+    B: select  v from t where id in (2, 7, 8) and k>5 ; /*file='old/a.py'*/ /*line='7'*/
     C: UPDATE t SET v = -21 WHERE id = 2
     A: UPDATE t SET v = 22 WHERE id = 2
-    B: UPDATE t SET v = 23 WHERE id = 2
+    B: UPDATE t SET v = 23 WHERE id = 2 /*action:save*/
     B: COMMIT
 $$);
 SELECT patterns();

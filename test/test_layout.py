@@ -74,6 +74,7 @@ REGEX_USERS = {
     "scenario/arrange.c", "scenario/vocabulary.c", "shrink/goal.c", "run/guess.c",
     "ops/api_scenarios.c", "ops/stepper.c", "web/access.c",                    # names and options
     "record/accepted.c", "record/result.c", "record/dump.c",                   # lists and tags
+    "record/location.c", "report/record_text.c", "ops/race_findings.c",        # tags, indents, rows
     "engine/postgres/installation.c", "engine/postgres/wire.c",                # control file, trace
     "replay/new_values.c",                                                     # returned values
 }

@@ -104,7 +104,7 @@ def test_a_request_in_autocommit_is_a_note_that_only_strict_fails_on(record, dat
     database.execute(ACCOUNT)
     script = scripted(*[line for line in LOST_UPDATE if line[3:] not in ("BEGIN", "COMMIT")])
     report = record.json("--", *script)
-    assert (report["status"], report["anomalies"], codes(report, "notes")) == (0, [], ["P4"])
+    assert (report["status"], report["anomalies"], codes(report, "notes")) == (3, [], ["P4"])
     assert "--unit session" in report["notes"][0]["explanation"]
 
     strict = ["--strict", "--accepted", tmp_path / "accepted"]
@@ -204,12 +204,15 @@ def test_text_report_shows_statements_tags_and_an_example(record, account):
         assert part in result.stdout
 
 
-def test_deadlocks_and_failures_are_grouped_and_fail_nothing(record, account, tmp_path):
+def test_deadlocks_and_failures_are_grouped_and_a_deadlock_fails(record, account, tmp_path):
     report = record.json("--export", tmp_path, "--", *scripted(*(DEADLOCK + NEEDLESS_FAILURE) * 2))
     [deadlock], [failure] = report["deadlocks"], report["failures"]
-    assert (report["status"], deadlock["count"]) == (0, 2)
+    assert (report["status"], deadlock["count"]) == (1, 2)
     assert (failure["count"], failure["needless"]) == (2, 2)
     assert deadlock["export"]["problem"] is None and failure["export"]["problem"] is None
+    accepted = ["--accepted", tmp_path / "accepted"]
+    (tmp_path / "accepted").write_text(deadlock["fingerprint"])
+    assert record(*accepted, "--", *scripted(*DEADLOCK, *NEEDLESS_FAILURE)).returncode == 0
     assert "1 time, 1 needless (100%)" in record("--", *scripted(*NEEDLESS_FAILURE)).stdout
 
 
@@ -264,8 +267,8 @@ def test_junit_has_a_case_for_each_pattern(record, account):
     steps = [step.replace("pay.py", "<a>&\x1b") for step in LOST_UPDATE]
     result = record("--format=junit", "--", *scripted(*steps, *DEADLOCK))
     [suite] = ElementTree.fromstring(result.stdout)
-    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("4", "1", "0")
-    [failed] = suite.findall("testcase[failure]")
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("4", "2", "0")
+    [failed, _] = suite.findall("testcase[failure]")
     assert failed.get("name").startswith("lost update (P4) on account [")
     assert "file=<a>&" in failed.find("failure").text
 

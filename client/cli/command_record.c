@@ -112,6 +112,8 @@ command_record(Invocation *invocation, GError **error)
         record_text(&report->page, result, report->verbose);
     else if (report->format == FORMAT_JUNIT)
         record_junit(report, result);
+    else if (report->format == FORMAT_SARIF)
+        record_sarif(report->page.text, result);
     else
         report_document(report, report->format == FORMAT_HTML ? record_html(result, report->verbose)
                                                               : record_json(result));

@@ -13,7 +13,7 @@
 
 static const Command commands[] = {
     {"run", "[FILE|DIR|NAME...]", "Run schedules as written, and explain what happened", SCENARIOS,
-     FORMAT_ALL, command_run, run_add_options},
+     FORMAT_ALL & ~FORMAT_SARIF, command_run, run_add_options},
     {"step", "FILE|NAME", "Run a schedule a step at a time, with your own SQL in between",
      SCENARIOS, FORMAT_TEXT, command_step, step_add_options},
     {"explore", "FILE|NAME", "Try every interleaving of the sessions", SCENARIOS,
@@ -30,8 +30,8 @@ static const Command commands[] = {
      USES_SERVER | SENDS_REQUESTS, TEXT_OR_JSON | FORMAT_HTML | FORMAT_JUNIT, command_race,
      race_add_options},
     {"record", "[-- COMMAND...]", "Record an application, and report the statements that raced",
-     USES_SERVER | WATCHES_PROGRAM, TEXT_OR_JSON | FORMAT_HTML | FORMAT_JUNIT, command_record,
-     record_add_options},
+     USES_SERVER | WATCHES_PROGRAM, TEXT_OR_JSON | FORMAT_HTML | FORMAT_JUNIT | FORMAT_SARIF,
+     command_record, record_add_options},
     {"list", "[FILE|DIR|NAME...]", "List the library, or other scenarios", 0, TEXT_OR_JSON,
      command_list, NULL},
     {"lint", "[FILE|DIR|NAME...]", "Check scenario files without running them", 0, TEXT_OR_JSON,

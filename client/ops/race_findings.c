@@ -25,6 +25,25 @@ steps_of(const RaceRun *run)
     return steps;
 }
 
+/* From "id=1, name=Ann".  A value that holds such text only makes the row a worse likeness. */
+static json_t *
+row_made(const RaceChange *change)
+{
+    g_auto(GStrv) pairs = g_regex_split_simple(", (?=[^ ,=]+=)", change->after, G_REGEX_RAW, 0);
+    json_t *values = json_object();
+
+    for (char **pair = pairs; *pair != NULL; pair++)
+    {
+        g_auto(GStrv) sides = g_strsplit(*pair, "=", 2);
+
+        if (sides[0] != NULL && sides[1] != NULL)
+            json_object_set_new(values, sides[0],
+                                g_str_equal(sides[1], "NULL") ? json_null()
+                                                              : json_string(sides[1]));
+    }
+    return json_pack("{s:s, s:o}", "table", change->table, "values", values);
+}
+
 static Pattern *
 pattern_of(const Race *race)
 {
@@ -32,6 +51,7 @@ pattern_of(const Race *race)
     g_autofree char *title = finding_title(race);
     json_t *statements = json_array();
     json_t *new_rows = json_array();
+    json_t *made = json_array();
     const char *sqlstate = NULL;
 
     ptr_array_foreach(const RaceStatement, statement, race->run->statements)
@@ -45,14 +65,20 @@ pattern_of(const Race *race)
     }
     ptr_array_foreach(const RaceChange, change, race->run->changes)
         if (change->before == NULL)
+        {
             json_array_append_new(new_rows, json_pack("[s, s]", change->table, change->after));
+            json_array_append_new(made, row_made(change));
+        }
     pattern->fingerprint = race->fingerprint;
-    pattern->kind = sqlstate != NULL ? PATTERN_FAILURE : PATTERN_ANOMALY;
+    pattern->kind = sqlstate == NULL              ? PATTERN_ANOMALY
+                    : race->kind == RACE_DEADLOCK ? PATTERN_DEADLOCK
+                                                  : PATTERN_COLLISION;
     pattern->grave = TRUE;
     pattern->row =
         json_pack("{s:s, s:s, s:s*, s:o, s:o, s:o}", "title", title, "name",
                   sqlstate != NULL ? "such error" : "anomaly", "code", sqlstate, "statements",
                   statements, "steps", steps_of(race->run), "new_rows", new_rows);
+    json_object_set_new(pattern->row, "made", made);
     return pattern;
 }
 

@@ -1,11 +1,21 @@
 #include "ops/record_export.h"
 
 #include "search/counterexample.h"
+#include "search/search.h"
 #include "record/export.h"
+#include "record/variables.h"
 #include "report/html_trace.h"
 #include "scenario/load.h"
 #include "scenario/yaml_writer.h"
 #include "engine/interrupt.h"
+
+/* Each run can show one more link in a chain of ids. */
+#define MAX_RUNS 12
+
+/* For an order in which an example deadlocks, if its own needs a pause inside a statement. */
+#define SEARCH_SECONDS 20
+
+#define DEADLOCK "40P01"
 
 /* What the exports share.  Where one of them could not be had, its error says why. */
 typedef struct Exporter
@@ -13,28 +23,32 @@ typedef struct Exporter
     const OpsOptions *options;
     gboolean writes; /* files */
     Connection *observer;
-    Dump *dump;
-    GError *no_dump;
+    gboolean prepared;
+    Sources sources;
+    GError *no_sources;
     Scratch *scratch;
     GError *no_scratch;
 } Exporter;
 
+/* The first step that failed so, or NULL. */
+static const TraceStep *
+step_failing(const Trace *trace, const char *sqlstate)
+{
+    ptr_array_foreach(const TraceStep, step, trace->steps)
+        if (step->reply != NULL && g_strcmp0(step->reply->sqlstate, sqlstate) == 0)
+            return step;
+    return NULL;
+}
+
+/* The code of a cycle turns on which edges are chosen, so any anomaly will do. */
 static gboolean
 shows(const Trace *trace, const Pattern *pattern)
 {
     if (member_text(pattern->row, "code") == NULL)
         return trace_status(trace) == STATUS_FAILED;
-    if (pattern->kind == PATTERN_ANOMALY)
-        return trace_has_anomaly(trace,
-                                 anomaly_kind_parse(member_text(pattern->row, "code"), NULL));
-    ptr_array_foreach(const TraceStep, step, trace->steps)
-    {
-        const Reply *reply = step->reply;
-
-        if (reply != NULL && g_strcmp0(reply->sqlstate, member_text(pattern->row, "code")) == 0)
-            return TRUE;
-    }
-    return FALSE;
+    return pattern->kind == PATTERN_ANOMALY
+               ? trace->recording->anomalies->len > 0
+               : step_failing(trace, member_text(pattern->row, "code")) != NULL;
 }
 
 /* An error that the application did not meet means that the set-up lacks something. */
@@ -43,49 +57,148 @@ check_errors(const Trace *trace, const Scenario *recorded, GError **error)
 {
     for (guint i = 0; i < MIN(trace->steps->len, recorded->steps->len); i++)
     {
-        const Reply *reply = ((const TraceStep *) trace->steps->pdata[i])->reply;
-        const Step *step = recorded->steps->pdata[i];
+        const TraceStep *step = trace->steps->pdata[i];
+        const Reply *reply = step->reply;
+        const char *met = ((const Step *) recorded->steps->pdata[i])->claims.sqlstate;
 
         if (reply == NULL)
-            return status_fail(error, STATUS_FAILED, "step %u never ends", i + 1);
-        if (reply->sqlstate != NULL && !g_str_equal(reply->sqlstate, step->claims.sqlstate) &&
+            return status_fail(error, STATUS_FAILED, "step %u %s", i + 1,
+                               step->skipped ? "lacks a row that it had" : "never ends");
+        if (reply->sqlstate != NULL && !g_str_equal(reply->sqlstate, met) &&
             !(reply->error_kind & (ERROR_TRANSIENT | ERROR_AFTER_FAILURE)))
             return status_fail(error, STATUS_FAILED, "step %u fails: %s", i + 1, reply->message);
+        if (reply->sqlstate == NULL && *met != '\0' && !g_str_has_prefix(met, "40") &&
+            step_failing(trace, DEADLOCK) == NULL)
+            return status_fail(error, STATUS_FAILED,
+                               "step %u succeeds, and the application's failed with %s", i + 1,
+                               met);
     }
     return TRUE;
 }
 
-/* Replays the text that a user would run.  Returns it anew, with claims that say who waits. */
-static char *
-verify(Exporter *exporter, Pattern *pattern, const Scenario *recorded, const char *text,
-       GError **error)
+/* One run of the text that a user would run.  The scenario's claims say what happened. */
+typedef struct Rehearsal
 {
-    if (exporter->scratch == NULL)
-    {
-        g_propagate_error(error, g_error_copy(exporter->no_scratch));
-        return NULL;
-    }
+    Scenario *scenario;
+    Trace *trace;
+} Rehearsal;
 
-    g_autoptr(Scenario) scenario = load_bytes(recorded->source, text, strlen(text), error);
-    g_autoptr(Trace) trace =
-        scenario != NULL
-            ? replay_with_fresh_claims(scenario, NULL, exporter->scratch, &exporter->options->run)
-            : NULL;
+static void
+rehearsal_clear(Rehearsal *rehearsal)
+{
+    g_clear_pointer(&rehearsal->trace, trace_free);
+    g_clear_pointer(&rehearsal->scenario, scenario_free);
+}
 
-    if (trace != NULL && trace->error != NULL)
-        g_propagate_error(error, g_error_copy(trace->error));
-    else if (trace != NULL && check_errors(trace, recorded, error))
-    {
-        if (shows(trace, pattern))
-        {
-            pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
-            return yaml_writer_write(scenario);
-        }
-        status_fail(error, STATUS_FAILED, "its run shows no %s%s",
-                    member_text(pattern->row, "name"),
-                    trace->replayed ? ": a serial order gives the same results" : "");
-    }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rehearsal, rehearsal_clear)
+
+static gboolean
+rehearse(const Exporter *exporter, const Scenario *written, Rehearsal *rehearsal, GError **error)
+{
+    g_autofree char *text = yaml_writer_write(written);
+
+    rehearsal_clear(rehearsal);
+    rehearsal->scenario = load_bytes(written->source, text, strlen(text), error);
+    if (rehearsal->scenario == NULL)
+        return FALSE;
+    rehearsal->trace = replay_with_fresh_claims(rehearsal->scenario, NULL, exporter->scratch,
+                                                &exporter->options->run);
+    if (rehearsal->trace->error != NULL)
+        g_propagate_error(error, g_error_copy(rehearsal->trace->error));
+    return rehearsal->trace->error == NULL;
+}
+
+/* An error that a step claims is one that a search allows, and leaves nothing to fix. */
+static void
+disclaim(Scenario *scenario, const char *sqlstate)
+{
+    ptr_array_foreach(Step, step, scenario->steps)
+        if (g_strcmp0(step->claims.sqlstate, sqlstate) == 0)
+            *step->claims.sqlstate = '\0';
+}
+
+static const Violation *
+first_deadlock(const Search *search)
+{
+    ptr_array_foreach(const Violation, violation, search->violations)
+        if (violation->kind == VIOLATION_DEADLOCK && violation->code != NULL)
+            return violation;
     return NULL;
+}
+
+static gboolean
+has_no_deadlock(const Search *search, gpointer data G_GNUC_UNUSED)
+{
+    return first_deadlock(search) == NULL;
+}
+
+/* Two statements can deadlock in the middle, where no order of whole steps does. */
+static gboolean
+seek_deadlock(const Exporter *exporter, Rehearsal *rehearsal, GError **error)
+{
+    const SearchOptions options = {
+        .all = TRUE, .jobs = 1, .max_seconds = SEARCH_SECONDS, .progress = has_no_deadlock};
+    g_autoptr(Scenario) scenario = g_steal_pointer(&rehearsal->scenario);
+
+    g_clear_pointer(&rehearsal->trace, trace_free);
+
+    g_autoptr(Search) search =
+        search_run(exporter->scratch, scenario, &exporter->options->run, &options, error);
+    const Violation *deadlock = search != NULL ? first_deadlock(search) : NULL;
+
+    if (search != NULL && deadlock == NULL)
+        return status_fail(error, STATUS_FAILED, "no order that was tried deadlocks");
+    return deadlock != NULL && rehearse(exporter, deadlock->scenario, rehearsal, error);
+}
+
+static char *
+compare_victims(const Scenario *recorded, const Trace *trace)
+{
+    const char *replayed = trace_session(trace, step_failing(trace, DEADLOCK));
+
+    ptr_array_foreach(const Step, step, recorded->steps)
+        if (g_str_equal(step->claims.sqlstate, DEADLOCK) &&
+            !g_str_equal(recorded->sessions->pdata[step->session], replayed))
+            return g_strdup_printf("it cancels %s, where the recording cancelled %s", replayed,
+                                   (const char *) recorded->sessions->pdata[step->session]);
+    return NULL;
+}
+
+/* Gives the scenario its variables.  If it replays, returns its text with claims of who waits. */
+static char *
+verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **error)
+{
+    g_autoptr(json_t) made = export_rows_made(pattern, &exporter->sources);
+    g_auto(Rehearsal) rehearsal = {0};
+    int runs = 0;
+
+    do
+        if (!rehearse(exporter, recorded, &rehearsal, error))
+            return NULL;
+    while (++runs < MAX_RUNS &&
+           variables_introduce(recorded, rehearsal.trace, made, exporter->sources.references));
+    if (!check_errors(rehearsal.trace, recorded, error) ||
+        (pattern->kind == PATTERN_DEADLOCK && !shows(rehearsal.trace, pattern) &&
+         !seek_deadlock(exporter, &rehearsal, error)))
+        return NULL;
+
+    const Trace *trace = rehearsal.trace;
+
+    if (!shows(trace, pattern))
+    {
+        /* A race's verdict comes from the application's own serial runs, and stands. */
+        pattern->refuted = pattern->kind == PATTERN_ANOMALY && trace->replayed &&
+                           member_text(pattern->row, "code") != NULL;
+        return status_fail_null(error, STATUS_FAILED, "its run shows no %s%s",
+                                member_text(pattern->row, "name"),
+                                trace->replayed ? ": a serial order gives the same results" : "");
+    }
+    if (pattern->kind == PATTERN_DEADLOCK)
+        pattern->export_remark = compare_victims(recorded, trace);
+    pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
+    if (pattern->kind == PATTERN_DEADLOCK || pattern->kind == PATTERN_COLLISION)
+        disclaim(rehearsal.scenario, member_text(pattern->row, "code"));
+    return yaml_writer_write(rehearsal.scenario);
 }
 
 /* A scenario that does not replay is still written, since it may lack very little. */
@@ -93,14 +206,20 @@ static gboolean
 export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **error)
 {
     g_autoptr(Scenario) scenario =
-        export_scenario(pattern, exporter->observer, exporter->dump, path, error);
+        export_scenario(pattern, exporter->observer, &exporter->sources, path, error);
 
     if (scenario == NULL)
         return FALSE;
 
-    g_autoptr(GError) problem = NULL;
-    g_autofree char *unverified = yaml_writer_write(scenario);
-    g_autofree char *text = verify(exporter, pattern, scenario, unverified, &problem);
+    g_autoptr(GError) problem =
+        exporter->scratch == NULL ? g_error_copy(exporter->no_scratch) : NULL;
+    g_autofree char *text = problem == NULL ? verify(exporter, pattern, scenario, &problem) : NULL;
+
+    if (pattern->refuted)
+        return TRUE;
+    disclaim(scenario, DEADLOCK);
+
+    g_autofree char *unverified = text == NULL ? yaml_writer_write(scenario) : NULL;
 
     if (exporter->writes && !g_file_set_contents_full(path, text != NULL ? text : unverified, -1,
                                                       G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
@@ -112,10 +231,11 @@ export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **erro
 }
 
 static void
-prepare(Exporter *exporter, const ServerOptions *private)
+prepare(Exporter *exporter, const ServerOptions *private, const Pattern *first)
 {
-    exporter->dump = dump_take(exporter->observer, private->pg_config, &exporter->no_dump);
-    if (exporter->dump != NULL)
+    exporter->prepared = TRUE;
+    if (sources_read(&exporter->sources, exporter->observer, private->pg_config,
+                     json_object_get(first->row, "new_rows") == NULL, &exporter->no_sources))
         exporter->scratch = scratch_open(private, &exporter->no_scratch);
 }
 
@@ -135,17 +255,24 @@ record_export(RecordResult *result, Connection *observer, const OpsOptions *opti
 
         if (pattern->accepted || pattern->kind == PATTERN_NOTE)
             continue;
-        if (exporter.dump == NULL && exporter.no_dump == NULL)
-            prepare(&exporter, &private);
-        if (exporter.dump == NULL)
-            problem = g_error_copy(exporter.no_dump);
+        if (!exporter.prepared)
+            prepare(&exporter, &private, pattern);
+        if (exporter.no_sources != NULL)
+            problem = g_error_copy(exporter.no_sources);
         else if (interrupt_check(&problem))
             export_one(&exporter, pattern, path, &problem);
         if (problem != NULL)
             pattern->export_problem = g_utf8_make_valid(problem->message, -1);
+        if (pattern->refuted)
+        {
+            pattern->kind = PATTERN_NOTE;
+            pattern->grave = result->strict;
+        }
     }
+    if (result->patterns->len > 1)
+        record_result_sort(result);
     g_clear_pointer(&exporter.scratch, scratch_close);
-    g_clear_pointer(&exporter.dump, dump_free);
-    g_clear_error(&exporter.no_dump);
+    sources_clear(&exporter.sources);
+    g_clear_error(&exporter.no_sources);
     g_clear_error(&exporter.no_scratch);
 }

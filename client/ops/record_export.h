@@ -10,7 +10,8 @@
 
 /*
  * Exports every pattern but notes and accepted ones.  Each says for itself how that went, and keeps
- * its replay if the options say to inspect.  With no directory, no file is written.
+ * its replay if the options say to inspect.  With no directory, no file is written.  An
+ * anomaly whose replay some serial order matches becomes a note, and has no file.
  */
 extern void record_export(RecordResult *result, Connection *observer, const OpsOptions *options,
                           const char *directory);

@@ -1,5 +1,6 @@
 #include "race/finding.h"
 
+#include "common/fingerprint.h"
 #include "sql/statement.h"
 #include "sql/token.h"
 
@@ -67,7 +68,11 @@ digest(GPtrArray *texts, const GPtrArray *statements, gboolean only_marked)
     for (guint i = 0; i < texts->len; i++)
         if (i == 0 || !g_str_equal(texts->pdata[i - 1], texts->pdata[i]))
             g_checksum_update(checksum, texts->pdata[i], (gssize) strlen(texts->pdata[i]) + 1);
-    return g_strndup(g_checksum_get_string(checksum), FINGERPRINT_LENGTH);
+
+    g_autofree char *hash = g_strndup(g_checksum_get_string(checksum), FINGERPRINT_LENGTH);
+
+    return g_strdup_printf("%016" G_GINT64_MODIFIER "x",
+                           (guint64) fingerprint_seal(g_ascii_strtoull(hash, NULL, 16)));
 }
 
 char *

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "common/fingerprint.h"
 #include "scenario/load.h"
 
 #define MAX_BYTES (16 << 20)
@@ -11,10 +12,23 @@
 /* What may stand around a fingerprint: a byte-order mark, and spaces of any kind. */
 #define SPACE "[\\s\\h\\x{FEFF}]"
 
+/* Returns the list for its comments, which the table owns. */
+static json_t *
+add_entry(GHashTable *accepted, const char *fingerprint, int line, const char *title)
+{
+    char *key = g_ascii_strdown(fingerprint, -1);
+    json_t *entry = json_pack("{s:s, s:i, s:s, s:[]}", "fingerprint", key, "line", line, "title",
+                              title, "comments");
+
+    g_hash_table_replace(accepted, key, entry);
+    return json_object_get(entry, "comments");
+}
+
 GHashTable *
 accepted_read(const char *path, GError **error)
 {
-    g_autoptr(GHashTable) accepted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) accepted =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) json_decref);
     gsize length;
     g_autofree char *bytes = load_contents(path, MAX_BYTES, &length, error);
 
@@ -29,6 +43,7 @@ accepted_read(const char *path, GError **error)
     g_autoptr(GRegex) form = g_regex_new(
         "^" SPACE "*+(?:([[:xdigit:]]{" G_STRINGIFY(FINGERPRINT_LENGTH) "})(?!\\w)|#|$)", 0, 0,
         NULL);
+    json_t *comments = NULL;
     int number = 1;
 
     for (const char *at = valid; *at != '\0'; number++)
@@ -45,19 +60,63 @@ accepted_read(const char *path, GError **error)
 
         g_autofree char *fingerprint = g_match_info_fetch(match, 1);
 
-        if (fingerprint != NULL)
-            g_hash_table_add(accepted, g_ascii_strdown(fingerprint, -1));
+        int end;
+
+        g_match_info_fetch_pos(match, 0, NULL, &end);
+
+        g_autofree char *rest = g_strstrip(g_strdup(line + end));
+
+        if (fingerprint != NULL && *fingerprint != '\0')
+            comments = add_entry(accepted, fingerprint, number, rest);
+        else if (*rest != '\0')
+            json_array_append_new(comments, json_string(rest));
         at += strlen(line);
         at += at[0] == '\r' && at[1] == '\n' ? 2 : *at != '\0';
     }
     return g_steal_pointer(&accepted);
 }
 
+static int
+by_line(gconstpointer a, gconstpointer b)
+{
+    return (int) (member_number(a, "line") - member_number(b, "line"));
+}
+
 void
 accepted_mark(GHashTable *accepted, RecordResult *result)
 {
+    g_autoptr(GList) entries = g_list_sort(g_hash_table_get_values(accepted), by_line);
+
     ptr_array_foreach(Pattern, pattern, result->patterns)
         pattern->accepted = g_hash_table_contains(accepted, pattern->fingerprint);
+    json_decref(result->outdated);
+    result->outdated = json_array();
+    for (const GList *entry = entries; entry != NULL; entry = entry->next)
+    {
+        guint64 fingerprint = g_ascii_strtoull(member_text(entry->data, "fingerprint"), NULL, 16);
+
+        if (fingerprint_seal(fingerprint) != fingerprint)
+            json_array_append(result->outdated, entry->data);
+    }
+}
+
+gboolean
+accepted_was(const json_t *entry, const Pattern *pattern)
+{
+    guint listed = 0;
+
+    json_foreach(statement, json_object_get(pattern->row, "statements"))
+    {
+        gboolean found = FALSE;
+
+        json_foreach(comment, json_object_get(entry, "comments"))
+            found |=
+                g_ascii_strcasecmp(json_string_value(comment), member_text(statement, "sql")) == 0;
+        if (!found && (statement_index == 0 || member_equals(statement, "action", "overwrite")))
+            return FALSE;
+        listed += found;
+    }
+    return pattern->grave && listed > 0;
 }
 
 /* A line end in a name or a statement would start an entry of its own. */

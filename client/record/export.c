@@ -13,6 +13,61 @@ static const struct
                      {"bigint", TYPE_BIGINT},
                      {"numeric", TYPE_NUMERIC}};
 
+/*
+ * A replay has no privileges, its own isolation level and encoding, and needs the server's
+ * messages.  It takes its time, so a limit on that is kept only where a step ran into one.
+ */
+static const char presets[] =
+    "(SELECT p.* FROM isolate.get_example_presets() WITH ORDINALITY p, lower(p.name) own"
+    " LEFT JOIN pg_settings s ON lower(s.name) = own"
+    " WHERE prepares OR (coalesce(context = 'user', own LIKE '%.%') AND own NOT LIKE 'isolate.%'"
+    "  AND own NOT IN ('application_name', 'client_encoding', 'client_min_messages',"
+    "                  'default_transaction_isolation', 'default_tablespace', 'temp_tablespaces')"
+    "  AND (own NOT LIKE '%timeout' OR fingerprint IN"
+    "   (SELECT fingerprint FROM isolate.example_steps WHERE sqlstate IN ('55P03', '57014'))))"
+    " ORDER BY ordinality)";
+
+static const char rows_made[] =
+    "(SELECT fingerprint, table_name AS table, json_object(columns, \"values\") AS values"
+    " FROM isolate.example_rows WHERE state = 'absent')";
+
+static const char references[] =
+    "(SELECT lower(own.relname) AS table, lower(attname) AS column, lower(target.relname) AS target"
+    " FROM pg_constraint JOIN pg_class own ON own.oid = conrelid"
+    "  JOIN pg_class target ON target.oid = confrelid"
+    "  JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey) WHERE conparentid = 0)";
+
+gboolean
+sources_read(Sources *sources, Connection *observer, const char *pg_config, gboolean recorded,
+             GError **error)
+{
+    return (sources->dump = dump_take(observer, pg_config, error)) != NULL &&
+           (sources->references = record_read_rows(observer, references, error)) != NULL &&
+           (!recorded || ((sources->presets = record_read_rows(observer, presets, error)) != NULL &&
+                          (sources->made = record_read_rows(observer, rows_made, error)) != NULL));
+}
+
+void
+sources_clear(Sources *sources)
+{
+    g_clear_pointer(&sources->dump, dump_free);
+    json_decref(sources->presets);
+    json_decref(sources->made);
+    json_decref(sources->references);
+}
+
+json_t *
+export_rows_made(const Pattern *pattern, const Sources *sources)
+{
+    json_t *made = json_array();
+
+    json_array_extend(made, json_object_get(pattern->row, "made"));
+    json_foreach(row, sources->made)
+        if (member_equals(row, "fingerprint", pattern->fingerprint))
+            json_array_append(made, row);
+    return made;
+}
+
 /* From a step's "parameters" or "parameter_types"; NULL if it has none there. */
 static const char *
 item_of(const json_t *step, const char *list, gsize index)
@@ -108,13 +163,44 @@ begin_transaction(Scenario *scenario, const char *session, const json_t *step, G
     return TRUE;
 }
 
+static char *
+session_of(const json_t *step)
+{
+    const char *transaction = member_text(step, "transaction");
+
+    return g_strndup(transaction, strcspn(transaction, "."));
+}
+
+/* "done" has the statement that last set each name in each session. */
+static gboolean
+add_preset(Scenario *scenario, const char *session, const json_t *steps, const json_t *preset,
+           json_t *done, GError **error)
+{
+    const char *name = member_text(preset, "name");
+    g_autofree char *key =
+        g_strdup_printf("%s %d %s", session, member_is_true(preset, "prepares"), name);
+    g_autoptr(json_t) text = members_copy(json_object(), preset, NAMES("sql", "parameters"));
+    gboolean needed = !member_is_true(preset, "prepares");
+
+    json_foreach(step, steps)
+        needed |= token_has_name(member_text(step, "sql"), name);
+    if (!needed || json_equal(json_object_get(done, key), text))
+        return TRUE;
+
+    /* One of the example's own steps may have prepared it. */
+    ptr_array_foreach(const Step, step, scenario->steps)
+        if (member_is_true(preset, "prepares") && member_equals(preset, "sql", step->sql.text) &&
+            g_str_equal(scenario->sessions->pdata[step->session], session))
+            return TRUE;
+    json_object_set(done, key, text);
+    return add_statement(scenario, session, preset, error) != NULL;
+}
+
 /* Statements that shared a transaction without BEGIN, as in one message, are given one. */
 static gboolean
-add_step(Scenario *scenario, const json_t *steps, guint index, GError **error)
+add_step(Scenario *scenario, const json_t *steps, guint index, const char *session, GError **error)
 {
     const json_t *recorded = json_array_get(steps, index);
-    const char *transaction = member_text(recorded, "transaction");
-    g_autofree char *session = g_strndup(transaction, strcspn(transaction, "."));
     gboolean first = !has_sibling(steps, index, -1);
     gboolean last = !has_sibling(steps, index, 1);
     gboolean ends = (statement_kind(member_text(recorded, "sql")) &
@@ -122,9 +208,8 @@ add_step(Scenario *scenario, const json_t *steps, guint index, GError **error)
 
     if (member_is_true(recorded, "truncated"))
         return status_fail(error, STATUS_NO_VERDICT, "a statement was too long to record whole");
-    if ((first && !begin_transaction(scenario, session, recorded, error)) ||
-        (first && !last && !member_is_true(recorded, "in_block") &&
-         scenario_add_step(scenario, session, "BEGIN", 0, error) == NULL))
+    if (first && !last && !member_is_true(recorded, "in_block") &&
+        scenario_add_step(scenario, session, "BEGIN", 0, error) == NULL)
         return FALSE;
 
     Step *step = add_statement(scenario, session, recorded, error);
@@ -141,21 +226,35 @@ add_step(Scenario *scenario, const json_t *steps, guint index, GError **error)
 }
 
 Scenario *
-export_scenario(const Pattern *pattern, Connection *observer, const Dump *dump, const char *source,
-                GError **error)
+export_scenario(const Pattern *pattern, Connection *observer, const Sources *sources,
+                const char *source, GError **error)
 {
     g_autoptr(Scenario) scenario = scenario_new(source);
+    g_autoptr(json_t) done = json_object();
     const json_t *steps = json_object_get(pattern->row, "steps");
 
     g_free(scenario->name);
     scenario->name = pattern_title(pattern);
     scenario->description =
         g_strdup_printf("An example of the recorded finding %s.", pattern->fingerprint);
-    for (guint i = 0; i < json_array_size(steps); i++)
-        if (!add_step(scenario, steps, i, error))
+    json_foreach(step, steps)
+    {
+        g_autofree char *session = session_of(step);
+
+        if (!has_sibling(steps, step_index, -1) &&
+            !begin_transaction(scenario, session, step, error))
             return NULL;
+        json_foreach(preset, sources->presets)
+            if (member_number(preset, "position") == step_index + 1 &&
+                member_equals(preset, "fingerprint", pattern->fingerprint) &&
+                !add_preset(scenario, session, steps, preset, done, error))
+                return NULL;
+        if (!add_step(scenario, steps, step_index, session, error))
+            return NULL;
+    }
     for (gsize i = 0; item_of(pattern->row, "serial_outcomes", i) != NULL; i++)
         g_ptr_array_add(scenario->serial_outcomes,
                         g_strdup(item_of(pattern->row, "serial_outcomes", i)));
-    return setup_add(scenario, pattern, observer, dump, error) ? g_steal_pointer(&scenario) : NULL;
+    return setup_add(scenario, pattern, observer, sources->dump, error) ? g_steal_pointer(&scenario)
+                                                                        : NULL;
 }

@@ -80,6 +80,8 @@ compare_patterns(gconstpointer left, gconstpointer right)
     const Pattern *b = *(const Pattern *const *) right;
     json_int_t more = member_number(b->row, "count") - member_number(a->row, "count");
 
+    if (a->grave != b->grave)
+        return b->grave - a->grave;
     if (a->kind != b->kind)
         return (int) a->kind - (int) b->kind;
     if (member_is_true(a->row, "certain") != member_is_true(b->row, "certain"))
@@ -109,6 +111,8 @@ record_result_merge(RecordResult *total, RecordResult *part, const char *databas
             g_ptr_array_remove_index(total->unmatched, i);
     if (!holds(total->databases, database))
         g_ptr_array_add(total->databases, g_strdup(database));
+    if (total->outdated == NULL)
+        total->outdated = json_incref(part->outdated);
     total->server_major = MAX(total->server_major, part->server_major);
     total->committed += part->committed;
     total->aborted += part->aborted;

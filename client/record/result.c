@@ -3,12 +3,17 @@
 static const char *const kind_names[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomaly",
                                                       [PATTERN_NOTE] = "note",
                                                       [PATTERN_FAILURE] = "failure",
-                                                      [PATTERN_DEADLOCK] = "deadlock"};
+                                                      [PATTERN_DEADLOCK] = "deadlock",
+                                                      [PATTERN_COLLISION] = "collision"};
 
 /* Tags that name code.  Any other may hold a user's data, and is left out of a redacted report. */
 #define CODE_TAGS                                                                                  \
-    "^(action|application|controller|db_driver|file|framework|func_name|function|job|"             \
+    "^(action|application|controller|db_driver|file|framework|func|func_name|function|job|"        \
     "line|namespaced_controller|source_location)="
+
+static const char statements[] =
+    "(SELECT s.*, folded[position] AS folded FROM isolate.pattern_statements s"
+    " JOIN isolate.get_pattern_details() USING (fingerprint) ORDER BY position)";
 
 static void
 pattern_free(gpointer data)
@@ -18,6 +23,7 @@ pattern_free(gpointer data)
     json_decref(pattern->row);
     g_free(pattern->export_path);
     g_free(pattern->export_problem);
+    g_free(pattern->export_remark);
     json_decref(pattern->replay);
     g_free(pattern);
 }
@@ -45,15 +51,15 @@ record_result_free(RecordResult *result)
     g_ptr_array_unref(result->unmatched);
     g_ptr_array_unref(result->strangers);
     g_ptr_array_unref(result->patterns);
+    json_decref(result->outdated);
     g_free(result->command_failure);
     g_free(result);
 }
 
-/* A new array of the rows of one of the extension's views or functions. */
-static json_t *
-read_rows(Connection *observer, const char *source, GError **error)
+json_t *
+record_read_rows(Connection *observer, const char *source, GError **error)
 {
-    g_autofree char *sql = g_strconcat("SELECT to_json(r) FROM isolate.", source, " r", NULL);
+    g_autofree char *sql = g_strconcat("SELECT to_json(r) FROM ", source, " r", NULL);
     g_autoptr(Reply) reply =
         observer->ops->send(observer, &(Message){sql, .row_limit = ALL_ROWS}, error) &&
                 connection_await(observer, G_MAXINT64, error)
@@ -76,8 +82,8 @@ add_pattern(RecordResult *result, json_t *row)
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)
         if (member_equals(row, "kind", kind_names[kind]))
             pattern->kind = kind;
-    pattern->grave =
-        pattern->kind == PATTERN_ANOMALY || (pattern->kind == PATTERN_NOTE && result->strict);
+    pattern->grave = pattern->kind == PATTERN_ANOMALY || pattern->kind == PATTERN_DEADLOCK ||
+                     (pattern->kind == PATTERN_NOTE && result->strict);
     g_ptr_array_add(result->patterns, pattern);
 }
 
@@ -97,7 +103,7 @@ static gboolean
 read_details(const RecordResult *result, Connection *observer, const char *view, const char *list,
              GError **error)
 {
-    g_autoptr(json_t) rows = read_rows(observer, view, error);
+    g_autoptr(json_t) rows = record_read_rows(observer, view, error);
     g_autoptr(json_t) lists = json_object();
 
     ptr_array_foreach(const Pattern, pattern, result->patterns)
@@ -114,12 +120,14 @@ read_details(const RecordResult *result, Connection *observer, const char *view,
 gboolean
 record_result_read(RecordResult *result, Connection *observer, GError **error)
 {
-    g_autoptr(json_t) rows = read_rows(observer, "status", error);
+    g_autoptr(json_t) rows = record_read_rows(observer, "isolate.status", error);
     const json_t *status = json_array_get(rows, 0);
-    g_autoptr(json_t) patterns =
-        rows != NULL
-            ? read_rows(observer, result->redacted ? "get_patterns(true)" : "patterns", error)
-            : NULL;
+    g_autofree char *source =
+        g_strdup_printf("(SELECT p.*, by_session, needs_unit, current_database() AS database"
+                        " FROM isolate.get_patterns(%s) p"
+                        " JOIN isolate.get_pattern_details() USING (fingerprint))",
+                        result->redacted ? "true" : "false");
+    g_autoptr(json_t) patterns = rows != NULL ? record_read_rows(observer, source, error) : NULL;
 
     result->server_major = connection_server_major(observer);
     result->committed = member_number(status, "committed");
@@ -128,9 +136,10 @@ record_result_read(RecordResult *result, Connection *observer, GError **error)
         g_ptr_array_add(result->gaps, g_strdup(json_string_value(gap)));
     json_foreach(row, patterns)
         add_pattern(result, row);
-    return patterns != NULL &&
-           read_details(result, observer, "pattern_statements", "statements", error) &&
-           (result->redacted || read_details(result, observer, "example_steps", "steps", error));
+    record_result_sort(result);
+    return patterns != NULL && read_details(result, observer, statements, "statements", error) &&
+           (result->redacted ||
+            read_details(result, observer, "isolate.example_steps", "steps", error));
 }
 
 gboolean

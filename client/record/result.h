@@ -18,6 +18,7 @@ typedef enum PatternKind
     PATTERN_NOTE,
     PATTERN_FAILURE, /* SQLSTATE 40001 */
     PATTERN_DEADLOCK,
+    PATTERN_COLLISION, /* a constraint's error, which a concurrent write caused */
     PATTERN_KINDS
 } PatternKind;
 
@@ -26,18 +27,21 @@ typedef struct Pattern
     /*
      * Its row of isolate.patterns.  To that are added its rows of isolate.pattern_statements, as
      * "statements", and of isolate.example_steps, as "steps"; none if the result is redacted.
-     * One that stands for a race has a "title", and "new_rows" as setup.h says.
+     * It also has "by_session" and "database", and each statement a "folded" text.  One that stands
+     * for a race has a "title", "new_rows" as setup.h says, and "made" as variables.h does.
      */
     json_t *row;
-    const char *fingerprint; /* the same in every recording of these statements */
+    const char *fingerprint; /* the same in every recording of this place in the code */
     PatternKind kind;
     gboolean accepted;
-    gboolean grave; /* an anomaly; or, under --strict, a note */
+    gboolean grave;   /* an anomaly or a deadlock; or, under --strict, a note */
+    gboolean refuted; /* it was an anomaly, until its replay made it a note */
 
     /* Both are NULL unless an export was tried.  It replays if there is no problem. */
     char *export_path;
     char *export_problem;
-    json_t *replay; /* the export's run, for a page to draw; may be NULL */
+    char *export_remark; /* how a replay that shows it differs all the same; may be NULL */
+    json_t *replay;      /* the export's run, for a page to draw; may be NULL */
 } Pattern;
 
 typedef struct RecordResult
@@ -52,7 +56,8 @@ typedef struct RecordResult
     GPtrArray *databases;  /* the names of those that were merged into it */
     GPtrArray *unmatched;  /* the filters that match nothing, as gaps for filter_finish() */
     GPtrArray *strangers;  /* the sessions that lacked the library, by role and application */
-    GPtrArray *patterns;   /* Pattern: by kind, then the most frequent first */
+    GPtrArray *patterns;   /* Pattern: the grave first, by kind, then the most frequent */
+    json_t *outdated;      /* entries of the accepted list, as accepted.h says; may be NULL */
     guint filtered;        /* patterns that filters left out */
     char *command_failure; /* "exited with status 1"; NULL if it succeeded, or there was none */
 } RecordResult;
@@ -63,6 +68,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordResult, record_result_free)
 
 /* Has the server analyse its recording, however long that takes. */
 extern gboolean record_result_read(RecordResult *result, Connection *observer, GError **error);
+
+/* A new array of objects: the rows of a query, as in "SELECT ... FROM <source>". */
+extern json_t *record_read_rows(Connection *observer, const char *source, GError **error);
 
 /* Adds the result of one database to the total, and takes its patterns. */
 extern void record_result_merge(RecordResult *total, RecordResult *part, const char *database);

@@ -47,20 +47,21 @@ static const char needed_objects[] =
 /* From here on, $2 lists the relations that are needed. */
 static const char insertions[] =
     "WITH " MET ","
-    " stock AS (SELECT DISTINCT table_oid, names, literals, always FROM met,"
+    " stock AS (SELECT DISTINCT root, names, literals, always FROM met,"
+    "  coalesce(pg_partition_root(table_oid), table_oid::regclass) root,"
     "  LATERAL (SELECT CASE state WHEN 'present' THEN \"values\""
     "           WHEN 'unwritten' THEN isolate.row_at(table_oid, location, created_by) END"
     "           OFFSET 0) found (texts),"
     "  LATERAL (SELECT string_agg(quote_ident(attname), ', ' ORDER BY place),"
     "            string_agg(quote_nullable(value), ', ' ORDER BY place), bool_or(attidentity = 'a')"
     "           FROM unnest(columns, texts) WITH ORDINALITY c (name, value, place)"
-    "           JOIN pg_attribute ON attrelid = table_oid AND name IN (attname, quote_ident(attname))"
+    "           JOIN pg_attribute ON attrelid = root AND name IN (attname, quote_ident(attname))"
     "           WHERE attgenerated = '') line (names, literals, always)"
     "  WHERE texts IS NOT NULL AND names IS NOT NULL AND table_oid = ANY ($2::oid[]))"
-    " SELECT format(E'INSERT INTO %s (%s)%s VALUES\\n    (%s);', table_oid::regclass, names,"
+    " SELECT format(E'INSERT INTO %s (%s)%s VALUES\\n    (%s);', root, names,"
     "               CASE WHEN always THEN ' OVERRIDING SYSTEM VALUE' END,"
     "               string_agg(literals, E'),\\n    (' ORDER BY literals COLLATE \"C\"))"
-    " FROM stock GROUP BY table_oid, names, always ORDER BY 1";
+    " FROM stock GROUP BY root, names, always ORDER BY 1";
 
 /* A sequence goes on from the first value that the example drew, which later steps may name. */
 static const char sequence_positions[] =

@@ -161,7 +161,7 @@ static gboolean
 needs_units(const RecordResult *result)
 {
     ptr_array_foreach(const Pattern, pattern, result->patterns)
-        if (member_is_true(pattern->row, "by_session") && !pattern->accepted)
+        if (member_is_true(pattern->row, "needs_unit") && !pattern->accepted)
             return TRUE;
     return FALSE;
 }

@@ -1,10 +1,13 @@
+#include "record/accepted.h"
+#include "record/location.h"
 #include "report/json.h"
 #include "report/results.h"
 
 static const char *const lists[PATTERN_KINDS] = {[PATTERN_ANOMALY] = "anomalies",
                                                  [PATTERN_NOTE] = "notes",
                                                  [PATTERN_FAILURE] = "failures",
-                                                 [PATTERN_DEADLOCK] = "deadlocks"};
+                                                 [PATTERN_DEADLOCK] = "deadlocks",
+                                                 [PATTERN_COLLISION] = "collisions"};
 
 /* A new array of the rows in one of a pattern's lists, with only those members. */
 static json_t *
@@ -35,16 +38,42 @@ record_json_export(const char *path, const char *problem)
 static json_t *
 json_pattern(const Pattern *pattern)
 {
+    g_autofree char *route = pattern_route(pattern);
+    g_autofree char *command = pattern_race_command(pattern);
     json_t *object = json_copy(pattern->row);
     json_t *steps = select_members(
         pattern, "steps", NAMES("transaction", "isolation", "sql", "parameters", "sqlstate"));
 
+    json_t *export = record_json_export(pattern->export_path, pattern->export_problem);
+
+    if (pattern->export_remark != NULL)
+        json_object_set_new(export, "remark", json_string(pattern->export_remark));
+    json_object_update_new(object, json_pack("{s:b, s:s?, s:o, s:s}", "refuted", pattern->refuted,
+                                             "route", route, "locations",
+                                             pattern_locations(pattern), "race", command));
     json_object_del(object, "kind");
-    json_object_update_new(
-        object,
-        json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern), "steps", steps,
-                  "export", record_json_export(pattern->export_path, pattern->export_problem)));
+    json_object_update_new(object,
+                           json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern),
+                                     "steps", steps, "export", export));
     return object;
+}
+
+static json_t *
+json_outdated(const RecordResult *result)
+{
+    json_t *list = json_array();
+
+    json_foreach(entry, result->outdated)
+    {
+        json_t *now = json_array();
+
+        ptr_array_foreach(const Pattern, pattern, result->patterns)
+            if (accepted_was(entry, pattern))
+                json_array_append_new(now, json_string(pattern->fingerprint));
+        json_array_append_new(list, members_copy(json_pack("{s:o}", "now", now), entry,
+                                                 NAMES("fingerprint", "line")));
+    }
+    return list;
 }
 
 json_t *
@@ -61,6 +90,7 @@ record_json(const RecordResult *result)
                   (json_int_t) result->committed, "aborted", (json_int_t) result->aborted,
                   "redacted", result->redacted, "filtered", (int) result->filtered);
 
+    json_object_set_new(members, "outdated", json_outdated(result));
     json_object_set_new(members, "doubts", json_report_texts(result->doubts));
     json_object_set_new(members, "databases", json_report_texts(result->databases));
     for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++)

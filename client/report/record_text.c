@@ -1,9 +1,11 @@
+#include "record/accepted.h"
+#include "record/location.h"
 #include "report/results.h"
 
 #define DETAIL_COLUMN 15
 
-/* An ORM's list of columns can run to pages.  --verbose and JSON have it all. */
-#define LONGEST_SQL 400
+/* In an explanation, a statement stands so under the sentence that tells of it. */
+#define QUOTED_STATEMENT "\n      .*"
 
 static const struct
 {
@@ -12,7 +14,8 @@ static const struct
 } kinds[PATTERN_KINDS] = {[PATTERN_ANOMALY] = {"Anomaly", INK_BAD},
                           [PATTERN_NOTE] = {"Note", INK_WARNING},
                           [PATTERN_FAILURE] = {"Error", INK_WARNING},
-                          [PATTERN_DEADLOCK] = {"Error", INK_WARNING}};
+                          [PATTERN_DEADLOCK] = {"Error", INK_BAD},
+                          [PATTERN_COLLISION] = {"Error", INK_WARNING}};
 
 static void
 write_detail(Page *page, const char *label, Ink ink, const char *text, gboolean sql)
@@ -30,26 +33,11 @@ write_list(Page *page, const char *label, Ink ink, const json_t *row, const char
         write_detail(page, label, ink, text, FALSE);
 }
 
-/* A new copy that keeps both ends: the verb is at one, and the table and condition at the other. */
-static char *
-shorten(const char *sql)
-{
-    glong length = g_utf8_strlen(sql, -1);
-
-    if (length <= LONGEST_SQL)
-        return g_strdup(sql);
-    return g_strdup_printf("%.*s ... %s",
-                           (int) (g_utf8_offset_to_pointer(sql, LONGEST_SQL / 4) - sql), sql,
-                           g_utf8_offset_to_pointer(sql, length - LONGEST_SQL / 2));
-}
-
 static void
 write_statement(Page *page, const json_t *statement, gboolean verbose)
 {
-    g_autofree char *sql =
-        verbose ? g_strdup(member_text(statement, "sql")) : shorten(member_text(statement, "sql"));
-
-    write_detail(page, member_text(statement, "action"), INK_PLAIN, sql, TRUE);
+    write_detail(page, member_text(statement, "action"), INK_PLAIN,
+                 member_text(statement, verbose ? "sql" : "folded"), TRUE);
     if (member_text(statement, "cause") != NULL)
         page_say(page, DETAIL_COLUMN, 2, INK_FAINT, "run by %s", member_text(statement, "cause"));
     write_list(page, "", INK_STRONG, statement, "tags");
@@ -85,34 +73,97 @@ record_text_export(Page *page, const char *path, const char *problem)
                  path != NULL ? "does not replay" : "not exported", problem);
 }
 
+static char *
+spell_pattern(const Pattern *pattern, const char *place)
+{
+    g_autofree char *title = pattern_title(pattern);
+    guint64 count = member_number(pattern->row, "count");
+    guint64 spared = member_number(pattern->row, "needless");
+    GString *line = g_string_new(NULL);
+
+    g_string_printf(line, "%s: %s%s, %" G_GUINT64_FORMAT " time%s",
+                    pattern->accepted ? "Accepted" : kinds[pattern->kind].heading, title, place,
+                    count, plural(count));
+    if (pattern->kind == PATTERN_FAILURE)
+        g_string_append_printf(line, ", %" G_GUINT64_FORMAT " needless (%.0f%%)", spared,
+                               100.0 * (double) spared / (double) count);
+    if (!member_is_true(pattern->row, "certain"))
+        g_string_append(line, ", uncertain");
+    return g_string_free(line, FALSE);
+}
+
+char *
+record_text_line(const Pattern *pattern)
+{
+    g_autofree char *route = pattern_route(pattern);
+    g_autoptr(json_t) locations = pattern_locations(pattern);
+    const json_t *first = json_array_get(locations, 0);
+    g_autoptr(GString) place = g_string_new(NULL);
+
+    if (route != NULL)
+        g_string_append_printf(place, ", in %s", route);
+    if (first != NULL)
+        g_string_append_printf(place, ", at %s", member_text(first, "file"));
+    if (member_number(first, "line") > 0)
+        g_string_append_printf(place, ":%d", (int) member_number(first, "line"));
+    if (json_array_size(locations) > 1)
+        g_string_append_printf(place, " and %zu more", json_array_size(locations) - 1);
+    return spell_pattern(pattern, place->str);
+}
+
+/* Never wrapped, so that it can be pasted, or found with grep. */
+static void
+write_line(Page *page, int column, Ink ink, const char *text)
+{
+    g_autofree char *flat = g_strdelimit(page_harmless(text), "\n", ' ');
+
+    page_put(page, column, ink, flat);
+    page_end_line(page);
+}
+
+static Ink
+ink_of(const Pattern *pattern)
+{
+    return pattern->accepted ? INK_FAINT : kinds[pattern->kind].ink;
+}
+
+/* The statements stand above it, so they are repeated only on request. */
+static void
+write_example(Page *page, const Pattern *pattern, gboolean verbose)
+{
+    const char *whole = member_text(pattern->row, "explanation");
+    g_autoptr(GRegex) quoted = g_regex_new(QUOTED_STATEMENT, G_REGEX_RAW, 0, NULL);
+    g_autofree char *brief = g_regex_replace_literal(quoted, whole, -1, 0, "", 0, NULL);
+
+    write_detail(page, "example", INK_PLAIN, verbose ? whole : brief, FALSE);
+    json_foreach(step, verbose ? json_object_get(pattern->row, "steps") : NULL)
+        write_step(page, step_index == 0 ? "steps" : "", step);
+}
+
 void
 record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose)
 {
-    g_autofree char *title = pattern_title(pattern);
+    g_autofree char *heading = spell_pattern(pattern, "");
+    g_autofree char *command = pattern_race_command(pattern);
     const json_t *row = pattern->row;
-    guint64 count = member_number(row, "count");
-    guint64 spared = member_number(row, "needless");
-    g_autofree char *needless =
-        pattern->kind == PATTERN_FAILURE
-            ? g_strdup_printf(", %" G_GUINT64_FORMAT " needless (%.0f%%)", spared,
-                              100.0 * (double) spared / (double) count)
-            : g_strdup("");
 
-    page_say(page, 0, 2, pattern->accepted ? INK_FAINT : kinds[pattern->kind].ink,
-             "%s: %s, %" G_GUINT64_FORMAT " time%s%s%s",
-             pattern->accepted ? "Accepted" : kinds[pattern->kind].heading, title, count,
-             plural(count), needless, member_is_true(row, "certain") ? "" : ", uncertain");
+    page_say(page, 0, 2, ink_of(pattern), "%s", heading);
     if (pattern->accepted && !verbose)
         return;
     json_foreach(statement, json_object_get(row, "statements"))
         write_statement(page, statement, verbose);
     write_list(page, "application", INK_PLAIN, row, "applications");
     write_list(page, "role", INK_PLAIN, row, "roles");
-    write_detail(page, "example", INK_PLAIN, member_text(row, "explanation"), FALSE);
-    json_foreach(step, verbose ? json_object_get(row, "steps") : NULL)
-        write_step(page, step_index == 0 ? "steps" : "", step);
+    write_example(page, pattern, verbose);
     write_detail(page, "fingerprint", INK_PLAIN, pattern->fingerprint, FALSE);
+    if (pattern->refuted)
+        write_detail(page, "replay", INK_PLAIN,
+                     "a serial order gives the example's results, so this is only a note", FALSE);
     record_text_export(page, pattern->export_path, pattern->export_problem);
+    if (pattern->export_remark != NULL)
+        write_detail(page, "", INK_WARNING, pattern->export_remark, FALSE);
+    page_put(page, 2, INK_FAINT, "to settle");
+    write_line(page, DETAIL_COLUMN, INK_PLAIN, command);
 }
 
 static void
@@ -146,10 +197,53 @@ write_totals(Page *page, const RecordResult *result)
                  plural(result->filtered));
 }
 
+static void
+write_outdated(Page *page, const RecordResult *result, const json_t *entry)
+{
+    g_autoptr(GString) now = g_string_new(NULL);
+    const char *title = member_text(entry, "title");
+    gboolean fails = FALSE;
+
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
+        if (accepted_was(entry, pattern))
+        {
+            g_string_append_printf(now, "%s%s", now->len > 0 ? " and " : "", pattern->fingerprint);
+            fails |= pattern_fails(pattern);
+        }
+    page_verdict(
+        page, LABEL_WARNING,
+        "line %d of the accepted list (%s%s%s) is from isolate 0.1, and accepts nothing: %s%s",
+        (int) member_number(entry, "line"), member_text(entry, "fingerprint"),
+        *title != '\0' ? " " : "", title,
+        now->len == 0 ? "accept its finding again if that is reported, and delete the line"
+        : fails       ? "review it and accept it again as "
+                      : "delete it, since it has been accepted again as ",
+        now->str);
+}
+
+void
+record_text_caveats(Page *page, const RecordResult *result)
+{
+    gboolean failed = FALSE;
+
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
+        failed |= pattern_fails(pattern);
+    json_foreach(entry, result->outdated)
+        write_outdated(page, result, entry);
+    for (guint i = 0; i < result->strangers->len; i++)
+        page_verdict(page, LABEL_WARNING, "connected without the library: %s",
+                     (char *) result->strangers->pdata[i]);
+    for (guint i = 0; i < result->gaps->len; i++)
+        page_verdict(page, failed ? LABEL_PARTIAL : LABEL_UNKNOWN,
+                     "the recording is incomplete: %s", (char *) result->gaps->pdata[i]);
+    page_verdict_each(page, failed ? LABEL_WARNING : LABEL_UNKNOWN, result->doubts);
+    if (result->command_failure != NULL)
+        page_verdict(page, LABEL_FAILED, "the command %s", result->command_failure);
+}
+
 void
 record_text_summary(Page *page, const RecordResult *result)
 {
-    gboolean failed = FALSE;
     gboolean excused = result->filtered > 0;
 
     write_totals(page, result);
@@ -162,18 +256,9 @@ record_text_summary(Page *page, const RecordResult *result)
                          pattern->kind == PATTERN_NOTE ? "a note of " : "", title);
         else if (pattern->kind == PATTERN_NOTE && !pattern->accepted)
             page_verdict(page, LABEL_NOTE, "%s", title);
-        failed |= pattern_fails(pattern);
         excused |= pattern->accepted;
     }
-    for (guint i = 0; i < result->strangers->len; i++)
-        page_verdict(page, LABEL_WARNING, "connected without the library: %s",
-                     (char *) result->strangers->pdata[i]);
-    for (guint i = 0; i < result->gaps->len; i++)
-        page_verdict(page, failed ? LABEL_PARTIAL : LABEL_UNKNOWN,
-                     "the recording is incomplete: %s", (char *) result->gaps->pdata[i]);
-    page_verdict_each(page, failed ? LABEL_WARNING : LABEL_UNKNOWN, result->doubts);
-    if (result->command_failure != NULL)
-        page_verdict(page, LABEL_FAILED, "the command %s", result->command_failure);
+    record_text_caveats(page, result);
     if (record_result_status(result) == STATUS_PASSED)
         page_verdict(
             page, LABEL_OK,
@@ -184,9 +269,19 @@ record_text_summary(Page *page, const RecordResult *result)
 void
 record_text(Page *page, const RecordResult *result, gboolean verbose)
 {
-    for (guint i = 0; i < result->patterns->len; i++)
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
     {
-        record_text_pattern(page, result->patterns->pdata[i], verbose);
+        g_autofree char *line = record_text_line(pattern);
+
+        write_line(page, 0, ink_of(pattern), line);
+    }
+    if (result->patterns->len > 0)
+        page_end_line(page);
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
+    {
+        if (pattern->accepted && !verbose)
+            continue;
+        record_text_pattern(page, pattern, verbose);
         page_end_line(page);
     }
     record_text_summary(page, result);

@@ -87,6 +87,7 @@ static const struct
     {"tap", tap_begin, tap_add, tap_end},
     {"dot", NULL, dot_add, NULL},
     {"isolationtester", NULL, isolationtester_add, NULL},
+    {"sarif", NULL, NULL, NULL},
 };
 G_STATIC_ASSERT(FORMAT_ALL == (1 << G_N_ELEMENTS(formats)) - 1);
 

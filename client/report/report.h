@@ -19,7 +19,8 @@ typedef enum Format
     FORMAT_TAP = 1 << 4,
     FORMAT_DOT = 1 << 5,
     FORMAT_ISOLATIONTESTER = 1 << 6,
-    FORMAT_ALL = (1 << 7) - 1
+    FORMAT_SARIF = 1 << 7,
+    FORMAT_ALL = (1 << 8) - 1
 } Format;
 
 typedef struct Report

@@ -44,6 +44,13 @@ extern json_t *lints_json(const GPtrArray *lints);
 extern void record_text(Page *page, const RecordResult *result, gboolean verbose);
 extern json_t *record_json(const RecordResult *result);
 extern json_t *record_html(const RecordResult *result, gboolean verbose);
+extern void record_sarif(GString *text, const RecordResult *result);
+
+/* A new line that sums a pattern up: its kind, tables, route, file and line, and count. */
+extern char *record_text_line(const Pattern *pattern);
+
+/* The lines of the verdict that are about the recording itself, and the accepted list. */
+extern void record_text_caveats(Page *page, const RecordResult *result);
 
 /* Parts of that text: one pattern; and the totals and the verdict, with which it ends. */
 extern void record_text_pattern(Page *page, const Pattern *pattern, gboolean verbose);

@@ -49,3 +49,25 @@ BEGIN
 END $$;
 
 DROP FUNCTION isolate.get_old_findings();
+
+-- What a report needs of each pattern besides.
+CREATE FUNCTION isolate.get_pattern_details() RETURNS TABLE (
+    fingerprint text,
+    by_session boolean,         -- as in isolate.notes
+    needs_unit boolean,         -- and a stale read was in a transaction that wrote nothing
+    folded text[])              -- its statements, with "..." for most of each list of columns
+    AS 'MODULE_PATHNAME', 'isolate_pattern_details' LANGUAGE C;
+
+-- What the connection of each of an example's transactions had set and prepared before it,
+-- during the recording.  This reads the whole log.
+CREATE FUNCTION isolate.get_example_presets() RETURNS TABLE (
+    fingerprint text,
+    "position" integer,         -- of the transaction's first step
+    name text,                  -- of the setting, or of the prepared statement
+    prepares boolean,
+    sql text,
+    parameters text[],
+    parameter_types text[])
+    AS 'MODULE_PATHNAME', 'isolate_example_presets' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION isolate.get_pattern_details(), isolate.get_example_presets() FROM PUBLIC;

@@ -158,13 +158,13 @@ CREATE FUNCTION isolate.get_failures() RETURNS TABLE (
     explanation text)           -- a heading, then indented lines
     AS 'MODULE_PATHNAME', 'isolate_failures' LANGUAGE C;
 
--- Findings, serialization failures and deadlocks, grouped by the statements that
--- raced: anomalies first, then the most frequent.  With "redact", an explanation
+-- Findings, serialization failures, deadlocks and collisions, grouped by their place in
+-- the code: anomalies first, then the most frequent.  With "redact", an explanation
 -- holds no row value, key or literal; no other column ever does.
 CREATE FUNCTION isolate.get_patterns(redact boolean DEFAULT false) RETURNS TABLE (
-    fingerprint text,           -- 16 hex digits, from kind, code and statements alone
-    kind text,                  -- anomaly, note, failure or deadlock
-    code text,                  -- as in isolate.anomalies; or 40001, 40P01
+    fingerprint text,           -- 16 hex digits, the same for one place in the code
+    kind text,                  -- anomaly, note, failure, deadlock or collision
+    code text,                  -- the example's, as in isolate.anomalies; or a SQLSTATE
     name text,                  -- "lost update", "concurrent update", "deadlock"
     certain boolean,            -- of any occurrence
     count bigint,
@@ -179,7 +179,7 @@ CREATE FUNCTION isolate.get_patterns(redact boolean DEFAULT false) RETURNS TABLE
 CREATE FUNCTION isolate.get_pattern_statements() RETURNS TABLE (
     fingerprint text,
     "position" integer,
-    action text,                -- read, write, overwrite, wait or fail
+    action text,                -- read, write, lock, overwrite, act, wait, fail or after
     sql text,                   -- with no comment, and ? for each literal or parameter
     cause text,                 -- as in isolate.statements
     tags text[])                -- sqlcommenter's, as key=value, decoded; less trace ids
@@ -220,6 +220,26 @@ CREATE FUNCTION isolate.get_example_rows() RETURNS TABLE (
 -- The values of such a row as it is now, or null if it is gone.  Only for superusers.
 CREATE FUNCTION isolate.row_at(table_oid oid, location tid, created_by xid) RETURNS text[]
     AS 'MODULE_PATHNAME', 'isolate_row_at' LANGUAGE C STRICT;
+
+-- What a report needs of each pattern besides.
+CREATE FUNCTION isolate.get_pattern_details() RETURNS TABLE (
+    fingerprint text,
+    by_session boolean,         -- as in isolate.notes
+    needs_unit boolean,         -- and a stale read was in a transaction that wrote nothing
+    folded text[])              -- its statements, with "..." for most of each list of columns
+    AS 'MODULE_PATHNAME', 'isolate_pattern_details' LANGUAGE C;
+
+-- What the connection of each of an example's transactions had set and prepared before it,
+-- during the recording.  This reads the whole log.
+CREATE FUNCTION isolate.get_example_presets() RETURNS TABLE (
+    fingerprint text,
+    "position" integer,         -- of the transaction's first step
+    name text,                  -- of the setting, or of the prepared statement
+    prepares boolean,
+    sql text,
+    parameters text[],
+    parameter_types text[])
+    AS 'MODULE_PATHNAME', 'isolate_example_presets' LANGUAGE C;
 
 -- False for a backend whose work cannot be recorded, since it has not loaded the library.
 CREATE FUNCTION isolate.has_library(pid integer) RETURNS boolean

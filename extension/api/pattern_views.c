@@ -6,12 +6,16 @@
 #include "explain/describe.h"
 #include "api/result.h"
 #include "compat.h"
+#include "explain/fold.h"
+#include "pattern/prelude.h"
 #include "sieve/survey.h"
 
 SQL_FUNCTION(isolate_patterns);
 SQL_FUNCTION(isolate_pattern_statements);
 SQL_FUNCTION(isolate_example_steps);
 SQL_FUNCTION(isolate_example_rows);
+SQL_FUNCTION(isolate_example_presets);
+SQL_FUNCTION(isolate_pattern_details);
 
 typedef void (*PatternPrinter)(ResultSet *result, const Pattern *pattern);
 
@@ -42,7 +46,7 @@ put_pattern(ResultSet *result, const Pattern *pattern, const char *explanation)
     put_fingerprint(result, pattern);
     put_text(result, pattern_kind_names[pattern->kind]);
     put_text(result, pattern->code);
-    put_text(result, pattern->name);
+    put_text(result, pattern->example->name);
     put_bool(result, pattern->certain);
     put_count(result, pattern->count);
     put_datum(result, Int64GetDatum(pattern->needless), pattern->kind == PATTERN_FAILURE);
@@ -146,4 +150,76 @@ Datum
 isolate_example_rows(PG_FUNCTION_ARGS)
 {
     return put_each_pattern(fcinfo, put_rows);
+}
+
+static void
+put_details(ResultSet *result, const Pattern *pattern)
+{
+    List *folded = NIL;
+
+    foreach_ptr(const PatternStatement, statement, pattern->statements)
+        folded = lappend(folded, sql_fold(statement->sql));
+    put_fingerprint(result, pattern);
+    put_bool(result, pattern->by_session);
+    put_bool(result, pattern->needs_unit);
+    put_texts(result, folded);
+    result_end_row(result);
+}
+
+Datum
+isolate_pattern_details(PG_FUNCTION_ARGS)
+{
+    return put_each_pattern(fcinfo, put_details);
+}
+
+/* Before the first step of one of an example's transactions. */
+typedef struct ExamplePrelude
+{
+    Prelude prelude; /* first, so that a Prelude is its ExamplePrelude */
+    const Pattern *pattern;
+    int position;
+} ExamplePrelude;
+
+static List *
+add_preludes(List *preludes, const Pattern *pattern)
+{
+    List *begun = NIL;
+
+    foreach_ptr(const ExampleStep, step, pattern->example->steps)
+    {
+        ExamplePrelude wanted = {{step->began}, pattern, foreach_current_index(step) + 1};
+
+        CHECK_FOR_INTERRUPTS();
+        if (list_member_ptr(begun, step->transaction))
+            continue;
+        begun = lappend(begun, unconstify(char *, step->transaction));
+        preludes = lappend(preludes, memcpy(palloc(sizeof(wanted)), &wanted, sizeof(wanted)));
+    }
+    return preludes;
+}
+
+Datum
+isolate_example_presets(PG_FUNCTION_ARGS)
+{
+    ResultSet result;
+    List *preludes = NIL;
+
+    survey_update();
+    foreach_ptr(const Pattern, pattern, survey_patterns())
+        preludes = add_preludes(preludes, pattern);
+    preludes_find(preludes);
+    result_begin(&result, fcinfo);
+    foreach_ptr(const ExamplePrelude, found, preludes)
+        foreach_ptr(const Preset, preset, found->prelude.presets)
+        {
+            put_fingerprint(&result, found->pattern);
+            put_number(&result, found->position);
+            put_text(&result, preset->name);
+            put_bool(&result, preset->prepares);
+            put_text(&result, preset->sql);
+            put_texts(&result, preset->parameters);
+            put_texts(&result, preset->parameter_types);
+            result_end_row(&result);
+        }
+    return result_end(&result);
 }

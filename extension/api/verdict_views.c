@@ -121,7 +121,8 @@ first_of_each_pattern(List *findings)
     {
         int place = 0;
 
-        seen[list_length(firsts)] = occurrence_of_finding(finding)->fingerprint;
+        seen[list_length(firsts)] =
+            ((const Occurrence *) linitial(occurrences_of_finding(finding)))->fingerprint;
         while (seen[place] != seen[list_length(firsts)])
             place++;
         if (place == list_length(firsts))

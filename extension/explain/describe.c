@@ -11,6 +11,7 @@
 #include "utils/ruleutils.h"
 
 #include "explain/describe.h"
+#include "explain/fold.h"
 #include "explain/normalise.h"
 #include "edges/probe.h"
 #include "history/shape.h"
@@ -124,6 +125,14 @@ char *
 describe_sql(const char *sql, int width)
 {
     return describe_briefly(describe_redacts ? sql_normalise(sql) : sql, width);
+}
+
+char *
+describe_statement(const char *sql, int width)
+{
+    if (!describe_redacts && pg_mbstrlen(sql) <= width)
+        return describe_briefly(sql, width);
+    return describe_briefly(sql_fold(sql_normalise(sql)), MAX_TEXT_BYTES);
 }
 
 char *

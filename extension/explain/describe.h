@@ -27,6 +27,9 @@ extern char *describe_literal(const Image *image, AttrNumber column);
 extern char *describe_briefly(const char *text, int width);
 extern char *describe_sql(const char *sql, int width);
 
+/* On one line.  A longer statement loses its values and columns, and never its conditions. */
+extern char *describe_statement(const char *sql, int width);
+
 /* The columns that an image holds, and those in which two images differ. */
 extern Bitmapset *describe_live_columns(const Shape *shape);
 extern Bitmapset *describe_changed_columns(const Image *before, const Image *after);

@@ -11,6 +11,8 @@
 #define MEMBERS_TOLD 8
 #define UNIT_WIDTH 60
 
+#define STALE_READ "stale read"
+
 char *
 explain_edge(const Edge *edge)
 {
@@ -211,22 +213,36 @@ tell_returned(Story *story, const Finding *finding)
                    writer, finding->code == CODE_G1A ? "roll back" : "replace");
 }
 
-char *
-explain_finding(const Finding *finding)
+static Story
+tell_finding(const Finding *finding, const char *name)
 {
     const Row *row = is_on_one_row(finding) ? finding_row(finding) : NULL;
     Story story;
 
     story_begin(&story,
-                psprintf("%s (%s) on %s", finding->guarded ? "stale read" : finding_name(finding),
-                         anomaly_kinds[finding->code].code,
+                psprintf("%s (%s) on %s", name, anomaly_kinds[finding->code].code,
                          row ? story_place(row) : tables_of(finding)),
                 row);
     if (finding->nedges > 0)
         tell_cycle(&story, finding);
     else
         tell_returned(&story, finding);
-    return story.text.data;
+    return story;
+}
+
+char *
+explain_finding(const Finding *finding)
+{
+    return tell_finding(finding, finding->guarded ? STALE_READ : finding_name(finding)).text.data;
+}
+
+char *
+explain_unreplayed(const Finding *finding, const char **name)
+{
+    Story story =
+        tell_finding(finding, *name = finding->guarded ? STALE_READ : finding_name(finding));
+
+    return (story.rests_on_sql ? tell_finding(finding, *name = STALE_READ) : story).text.data;
 }
 
 FindingSummary *

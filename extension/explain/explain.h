@@ -33,4 +33,10 @@ extern char *explain_edge(const Edge *edge);
 /* A heading, then indented lines, the last of which is the cycle. */
 extern char *explain_finding(const Finding *finding);
 
+/*
+ * The same, under a name that needs no replay to be true: an update that SQL computes from the
+ * current row loses nothing, whatever was read before it.  The name is a constant.
+ */
+extern char *explain_unreplayed(const Finding *finding, const char **name);
+
 #endif

@@ -17,25 +17,28 @@
 #include "mb/pg_wchar.h"
 #include "parser/parser.h"
 #include "parser/scanner.h"
-#include "utils/memutils.h"
 
 #include "explain/normalise.h"
 #include "history/shield.h"
 #include "log/event.h"
 
 #define MAX_DEPTH 32
-#define REMEMBERED 256
+#define REMEMBERED 1024
 
 typedef struct Remembered
 {
-    char *sql;
-    const char *normalised; /* in the same allocation */
+    uint64 outline;
+    uint64 shape;
+    bool takes_lock;
 } Remembered;
 
 typedef struct Normaliser
 {
     const char *sql;
     bool standard_strings;
+    bool loose; /* a null is a value too, and a value's cast is dropped */
+    int cast;   /* how many tokens of that have been; -1 unless a value came last */
+    bool takes_lock;
     bool whole; /* it was read to its end */
     StringInfoData out;
     int previous;       /* where the last token begins in "out" */
@@ -62,7 +65,8 @@ is_value(const Normaliser *n, const char *token)
 {
     char last = token[strlen(token) - 1];
 
-    if (pg_strcasecmp(token, "true") == 0 || pg_strcasecmp(token, "false") == 0)
+    if (pg_strcasecmp(token, "true") == 0 || pg_strcasecmp(token, "false") == 0 ||
+        (n->loose && pg_strcasecmp(token, "null") == 0))
         return !follows(n, "is") && !follows(n, "not");
     return isdigit((unsigned char) token[token[0] == '.']) || token[0] == '$' || last == '\'' ||
            (token[0] != '"' && last != '"' && strchr(token, '\''));
@@ -141,6 +145,27 @@ is_reserved(const char *token)
                             pg_strcasecmp(token, "between") == 0);
 }
 
+/* A driver that writes its values into the text casts a time or a list, and no null. */
+static bool
+is_in_cast(Normaliser *n, const char *token)
+{
+    bool goes_on = n->cast == 0   ? strcmp(token, "::") == 0
+                   : n->cast == 1 ? true
+                   : n->cast == 2 ? token[0] == '['
+                                  : n->cast == 3 && token[0] == ']';
+
+    n->cast = goes_on ? n->cast + 1 : is_value(n, token) ? 0 : -1;
+    return goes_on;
+}
+
+static bool
+is_lock_call(const Normaliser *n, const char *token)
+{
+    return n->out.len == 0 ? pg_strcasecmp(token, "lock") == 0
+                           : pg_strncasecmp(token, "pg_", 3) == 0 &&
+                                 strcasestr(token, "advisory_") && !strcasestr(token, "unlock");
+}
+
 static void
 lex(void *argument)
 {
@@ -162,7 +187,9 @@ lex(void *argument)
         /* No SQL has a backslash outside quotes. */
         if (token[0] == '\\')
             return;
-        put_token(n, token, start > end, is_reserved(token));
+        n->takes_lock |= is_lock_call(n, token);
+        if (!n->loose || !is_in_cast(n, token))
+            put_token(n, token, start > end, is_reserved(token));
         end = start + (int) strlen(token);
     }
     scanner_finish(scanner);
@@ -170,9 +197,9 @@ lex(void *argument)
 }
 
 static void
-read_as(Normaliser *n, const char *sql, bool standard_strings)
+read_as(Normaliser *n, const char *sql, bool standard_strings, bool loose)
 {
-    *n = (Normaliser){sql, standard_strings, .sign = -1};
+    *n = (Normaliser){sql, standard_strings, loose, .cast = -1, .sign = -1};
     initStringInfo(&n->out);
     (void) shielded(lex, n);
 }
@@ -183,7 +210,7 @@ settle_backslashes(Normaliser *n)
     Normaliser other;
     int agreed = 0;
 
-    read_as(&other, n->sql, false);
+    read_as(&other, n->sql, false, n->loose);
     if (n->whole != other.whole && !text_may_be_cut(n->sql))
     {
         if (other.whole)
@@ -196,49 +223,97 @@ settle_backslashes(Normaliser *n)
     cut(n, pg_mbcliplen(n->out.data, n->out.len, agreed));
 }
 
-/* A race that happens thousands of times is between the same few statements. */
-static Remembered *
-slot_for(const char *sql)
-{
-    static Remembered slots[REMEMBERED];
-
-    return &slots[hash_bytes((const unsigned char *) sql, (int) strlen(sql)) % REMEMBERED];
-}
-
 static void
-remember(Remembered *slot, const char *sql, const StringInfoData *normalised)
+normalise(Normaliser *n, const char *sql, bool loose)
 {
-    Size size = strlen(sql) + 1;
-    char *both = MemoryContextAlloc(TopMemoryContext, size + normalised->len + 1);
+    read_as(n, sql, true, loose);
+    if (strchr(sql, '\\'))
+        settle_backslashes(n);
 
-    if (slot->sql)
-        pfree(slot->sql);
-    slot->sql = memcpy(both, sql, size);
-    slot->normalised = memcpy(both + size, normalised->data, normalised->len + 1);
+    /* A statement keeps its semicolon if a comment follows. */
+    while (n->out.len > 0 && strchr("; ", n->out.data[n->out.len - 1]))
+        cut(n, n->out.len - 1);
+    if (!n->whole)
+        appendStringInfoString(&n->out, " ...");
 }
 
 char *
 sql_normalise(const char *sql)
 {
-    Remembered *slot = slot_for(sql);
-
-    if (slot->sql && strcmp(slot->sql, sql) == 0)
-        return pstrdup(slot->normalised);
-
     Normaliser n;
 
-    read_as(&n, sql, true);
-    if (strchr(sql, '\\'))
-        settle_backslashes(&n);
-
-    /* A statement keeps its semicolon if a comment follows. */
-    while (n.out.len > 0 && strchr("; ", n.out.data[n.out.len - 1]))
-        cut(&n, n.out.len - 1);
-    if (n.whole)
-        remember(slot, sql, &n.out);
-    else
-        appendStringInfoString(&n.out, " ...");
+    normalise(&n, sql, false);
     return n.out.data;
+}
+
+/* Past a string, a comment or a number, where it is plain that one begins; else NULL. */
+static const char *
+skip_varying(const char *at, bool after_word)
+{
+    const char *close = NULL;
+
+    if (*at == '\'' && (close = strchr(at + 1, '\'')))
+        return close + 1;
+    if (*at == '/' && at[1] == '*' && (close = strstr(at + 2, "*/")))
+        return memmem(at + 2, close - at - 1, "/*", 2) ? NULL : close + 2;
+    return !after_word && *at >= '0' && *at <= '9' ? at + strspn(at, "0123456789") : NULL;
+}
+
+/*
+ * A hash that two texts share only if they have one shape, and that takes no lexer.  It leaves
+ * out what varies, up to the first thing that might quote in some other way.
+ */
+static uint64
+outline_of(const char *sql)
+{
+    const uint64 prime = UINT64CONST(0x100000001B3);
+    bool plain = !strchr(sql, '\\');
+    bool in_name = false;
+    bool after_word = false;
+    uint64 hash = UINT64CONST(0xCBF29CE484222325);
+
+    for (const char *at = sql; *at;)
+    {
+        unsigned char c = *at;
+        const char *end = plain && !in_name && c <= '9' ? skip_varying(at, after_word) : NULL;
+
+        hash = (hash ^ (end ? PG_UINT8_MAX + (c >= '0' ? '0' : c) : c)) * prime;
+        in_name ^= c == '"';
+        if (!end && !in_name && c <= '/')
+            plain &= !(c == '$' && (at[1] < '0' || at[1] > '9')) && !(c == '-' && at[1] == '-') &&
+                     !(c == '/' && at[1] == '*');
+        after_word = c >= 'A' || (!end && c >= '0' && c <= '9');
+        at = end ? end : at + 1;
+    }
+    return hash;
+}
+
+/* A race that happens thousands of times is between the same few statements. */
+static const Remembered *
+recall(const char *sql)
+{
+    static Remembered slots[REMEMBERED];
+    uint64 outline = outline_of(sql);
+    Remembered *slot = &slots[(outline ^ outline >> 32) % REMEMBERED];
+    Normaliser n;
+
+    if (slot->outline == outline)
+        return slot;
+    normalise(&n, sql, true);
+    *slot = (Remembered){outline, sql_hash(n.out.data, 0), n.takes_lock};
+    return slot;
+}
+
+uint64
+sql_shape(const char *sql)
+{
+    return recall(sql)->shape;
+}
+
+bool
+sql_takes_lock(const char *sql)
+{
+    return recall(sql)->takes_lock;
 }
 
 uint64

@@ -11,6 +11,12 @@
  */
 extern char *sql_normalise(const char *sql);
 
+/* A hash of that, in which a null and a value with a cast count as any other value. */
+extern uint64 sql_shape(const char *sql);
+
+/* Is it a LOCK, or does it call for an advisory lock? */
+extern bool sql_takes_lock(const char *sql);
+
 /* Of normalised text; the same whatever its spacing and the case of its unquoted words. */
 extern uint64 sql_hash(const char *normalised, uint64 seed);
 

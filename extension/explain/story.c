@@ -94,7 +94,8 @@ story_line(Story *story, const Statement *statement, const char *format, ...)
 
     /* With no step to go by, the statement is known by its text. */
     if (!story->in_one_line && statement->step == 0)
-        appendStringInfo(&story->text, "\n      %s", describe_sql(statement->text, SQL_WIDTH));
+        appendStringInfo(&story->text, "\n      %s",
+                         describe_statement(statement->text, SQL_WIDTH));
 }
 
 void

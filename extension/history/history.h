@@ -236,6 +236,7 @@ struct Transaction
     Vector row_locks; /* of RowLock */
     bool may_guard;   /* false if none of its statements can be a guard */
     bool cancelled;   /* a statement failed with 40001 or 40P01 */
+    bool refused;     /* one failed on a constraint */
 };
 
 typedef struct Edge
@@ -287,6 +288,7 @@ typedef struct History
     bool by_session;
     bool is_window;
     bool has_units;
+    bool any_refused;
     Vector gaps;          /* of strings; more are in the recording */
     bool behind;          /* a commit is taking long, and what follows it is not yet read */
     bool lacks_tentative; /* see analysis_catch_up() */
@@ -382,6 +384,12 @@ failed_on_key(const Statement *statement)
 {
     return statement->sqlstate == ERRCODE_UNIQUE_VIOLATION ||
            statement->sqlstate == ERRCODE_EXCLUSION_VIOLATION;
+}
+
+static inline bool
+is_constraint_error(int sqlstate)
+{
+    return ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION;
 }
 
 /* The server gave up on the statement, which told its client nothing about the data. */

@@ -287,6 +287,8 @@ on_error(Backend *backend, const ErrorEvent *event)
     statement->sqlstate = backend->transaction->sqlstate = event->sqlstate;
     statement->failed_after_writes |= event->after_writes;
     backend->transaction->cancelled |= was_cancelled(statement);
+    backend->transaction->refused |= is_constraint_error(event->sqlstate);
+    history->any_refused |= backend->transaction->refused;
     statement->end = event->event.moment;
     if (!event->origin || event->sqlstate != ERRCODE_T_R_SERIALIZATION_FAILURE ||
         !backend->transaction->session)

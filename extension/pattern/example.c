@@ -1,5 +1,6 @@
 /*
- * An example calls its transactions T1, T2 and so on, as its exported scenario does.
+ * An example calls its transactions T1, T2 and so on, as its exported scenario does,
+ * and a partition by its parent's name.
  * Every explanation takes names from the history, so the names there are swapped
  * while the example is put into words, and swapped back even after an error.
  */
@@ -8,6 +9,7 @@
 #include "compat.h"
 #include "explain/describe.h"
 #include "pattern/example.h"
+#include "pattern/partition.h"
 
 static int
 by_beginning(const ListCell *left, const ListCell *right)
@@ -36,33 +38,53 @@ cast_of(const Occurrence *occurrence)
     return cast;
 }
 
-static List *
-scenario_names(List *cast)
+typedef struct NameSwap
 {
-    List *names = NIL;
+    const char **place;
+    const char *name;
+} NameSwap;
+
+static List *
+add_swap(List *swaps, const char **place, const char *name)
+{
+    return lappend(swaps,
+                   memcpy(palloc(sizeof(NameSwap)), &(NameSwap){place, name}, sizeof(NameSwap)));
+}
+
+static List *
+swaps_for(List *cast)
+{
+    List *swaps = NIL;
+    List *tables = NIL;
     int session = 0;
 
-    foreach_ptr(const Transaction, transaction, cast)
-        names = lappend(names, transaction->index == 0
-                                   ? psprintf("T%d", ++session)
-                                   : psprintf("T%d.%d", session, transaction->index + 1));
-    return names;
+    foreach_ptr(Transaction, transaction, cast)
+    {
+        swaps =
+            add_swap(swaps, &transaction->name,
+                     transaction->index == 0 ? psprintf("T%d", ++session)
+                                             : psprintf("T%d.%d", session, transaction->index + 1));
+        vector_foreach(const Write, write, transaction->writes)
+            tables = list_append_unique_ptr(tables, write->row->table);
+        vector_foreach(const Statement, statement, transaction->statements)
+            vector_foreach(const Read, scan, statement->reads)
+                tables = list_append_unique_ptr(tables, scan->table);
+    }
+    foreach_ptr(Table, table, tables)
+        swaps = add_swap(swaps, &table->name,
+                         partition_root_name(table->shape->event->table, table->name));
+    return swaps;
 }
 
 static void
-swap_names(List *cast, List *names)
+swap_names(List *swaps)
 {
-    ListCell *member;
-    ListCell *name;
-
-    Assert(list_length(cast) == list_length(names));
-    forboth(member, cast, name, names)
+    foreach_ptr(NameSwap, swap, swaps)
     {
-        Transaction *transaction = lfirst(member);
-        char *old = unconstify(char *, transaction->name);
+        const char *old = *swap->place;
 
-        transaction->name = lfirst(name);
-        lfirst(name) = old;
+        *swap->place = swap->name;
+        swap->name = old;
     }
 }
 
@@ -70,15 +92,15 @@ static void
 work_out(Example *example, const Occurrence *occurrence, List *cast)
 {
     Assert(!describe_redacts);
-    example->explanation = occurrence_explain(occurrence);
+    example->explanation = occurrence_explain(occurrence, &example->name);
     if (occurrence->finding)
         example->finding = finding_summary(occurrence->finding);
     if (occurrence->diagnosis)
         example->failure = failure_summary(occurrence->diagnosis);
-    example->steps = replay_steps(cast);
+    example->steps = replay_steps(cast, occurrence->moment);
     example->rows = replay_rows(cast);
     describe_redacts = true;
-    example->redacted = occurrence_explain(occurrence);
+    example->redacted = occurrence_explain(occurrence, &example->name);
 }
 
 Example *
@@ -86,9 +108,9 @@ example_create(const Occurrence *occurrence)
 {
     Example *example = palloc0(sizeof(Example));
     List *cast = cast_of(occurrence);
-    List *names = scenario_names(cast);
+    List *swaps = swaps_for(cast);
 
-    swap_names(cast, names);
+    swap_names(swaps);
     PG_TRY();
     {
         work_out(example, occurrence, cast);
@@ -96,7 +118,7 @@ example_create(const Occurrence *occurrence)
     PG_FINALLY();
     {
         describe_redacts = false;
-        swap_names(cast, names);
+        swap_names(swaps);
     }
     PG_END_TRY();
     return example;

@@ -11,6 +11,7 @@
 
 typedef struct Example
 {
+    const char *name; /* a constant */
     const char *explanation;
     const char *redacted;
     const FindingSummary *finding; /* if it is one */

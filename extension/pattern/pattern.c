@@ -12,8 +12,10 @@
 
 #include "compat.h"
 #include "edges/sessions.h"
-#include "log/tags.h"
+#include "explain/normalise.h"
+#include "pattern/partition.h"
 #include "pattern/pattern.h"
+#include "pattern/site.h"
 
 /* Either may differ for each connection or request, so neither can be kept without end. */
 #define MAX_APPLICATIONS 32
@@ -24,7 +26,7 @@
 
 static MemoryContext memory;
 static HTAB *patterns;
-static int64 totals[PATTERN_DEADLOCK + 1];
+static int64 totals[PATTERN_KINDS];
 static bool overflowed;
 
 void
@@ -96,38 +98,37 @@ add_tag(Span key, Span value, void *statement)
     add_sorted(&((PatternStatement *) statement)->tags, tag.data, MAX_TAGS);
 }
 
-/*
- * What looks like a final comment may begin inside a literal, if the text was cut
- * short or the comment's end is itself commented out.  It is then left unclosed.
- */
-static Span
-tagged_part(const char *text)
+static bool
+is_new(List **oids, Oid oid)
 {
-    bool doubtful = text_may_be_cut(text);
+    if (list_member_oid(*oids, oid))
+        return !OidIsValid(oid);
 
-    for (const char *at = text; !doubtful && (at = strstr(at, "--"));)
-    {
-        const char *close = strstr(at, "*/");
+    MemoryContext caller = MemoryContextSwitchTo(memory);
 
-        at += strcspn(at, "\r\n");
-        doubtful = close && close < at;
-    }
+    *oids = lappend_oid(*oids, oid);
+    MemoryContextSwitchTo(caller);
+    return true;
+}
 
-    Span span = span_trimmed((Span){text, text + strlen(text)});
+static PatternStatement *
+find_statement(List *statements, const Act *act)
+{
+    uint64 shape = sql_shape(act->statement->text);
 
-    if (doubtful && span.end > span.start)
-        span.end--;
-    return span;
+    foreach_ptr(PatternStatement, statement, statements)
+        if (statement->shape == shape && strcmp(statement->action, act->action) == 0)
+            return statement;
+    return NULL;
 }
 
 static void
 add_details(Pattern *pattern, const Occurrence *occurrence)
 {
-    ListCell *cell;
-    ListCell *own;
-
-    foreach_ptr(const char, table, occurrence->tables)
-        add_sorted(&pattern->tables, table, PG_INT32_MAX);
+    foreach_ptr(const TableName, table, occurrence->tables)
+        if (is_new(&pattern->table_oids, table->oid))
+            add_sorted(&pattern->tables, partition_root_name(table->oid, table->name),
+                       PG_INT32_MAX);
     foreach_ptr(const Transaction, transaction, occurrence->transactions)
     {
         const BeginEvent *begin = transaction->event;
@@ -135,41 +136,55 @@ add_details(Pattern *pattern, const Occurrence *occurrence)
 
         tail_take_string(&cursor);
         add_sorted(&pattern->applications, cursor, MAX_APPLICATIONS);
-        add_sorted(&pattern->roles, GetUserNameFromId(begin->role, true), PG_INT32_MAX);
+        if (is_new(&pattern->role_oids, begin->role))
+            add_sorted(&pattern->roles, GetUserNameFromId(begin->role, true), PG_INT32_MAX);
     }
-    Assert(list_length(occurrence->acts) == list_length(pattern->statements));
-    forboth(cell, occurrence->acts, own, pattern->statements)
+    foreach_ptr(const Act, act, occurrence->acts)
     {
-        const Statement *top = ((const Act *) lfirst(cell))->statement;
+        PatternStatement *own = act->statement->parent || strchr(act->statement->text, '/')
+                                    ? find_statement(pattern->statements, act)
+                                    : NULL;
 
-        while (top->parent)
-            top = top->parent;
-        tags_visit(tagged_part(top->text), add_tag, lfirst(own));
+        if (own)
+            site_visit_tags(act->statement, add_tag, own);
+    }
+}
+
+/* An example is replaced only by a better one, so few are left behind. */
+static void
+take_statements(Pattern *pattern, const Occurrence *occurrence)
+{
+    List *old = pattern->statements;
+
+    pattern->statements = NIL;
+    foreach_ptr(const Act, act, occurrence->acts)
+    {
+        const PatternStatement *known = find_statement(old, act);
+        PatternStatement fresh = {act->action, sql_shape(act->statement->text),
+                                  sql_normalise(act->statement->text)};
+
+        if (find_statement(pattern->statements, act))
+            continue;
+
+        MemoryContext caller = MemoryContextSwitchTo(memory);
+
+        fresh.sql = pstrdup(fresh.sql);
+        fresh.cause = *act->statement->cause ? pstrdup(act->statement->cause) : NULL;
+        fresh.tags = known ? known->tags : NIL;
+        pattern->statements =
+            lappend(pattern->statements, memcpy(palloc(sizeof(fresh)), &fresh, sizeof(fresh)));
+        MemoryContextSwitchTo(caller);
     }
 }
 
 static void
 begin_pattern(Pattern *pattern, const Occurrence *occurrence)
 {
-    MemoryContext caller = MemoryContextSwitchTo(memory);
-
     *pattern = (Pattern){
-        occurrence->fingerprint,
-        occurrence->kind,
-        occurrence->code,
-        occurrence->name,
+        occurrence->fingerprint, occurrence->kind,
+        .by_session = occurrence->finding && occurrence->finding->by_session,
         .example_rank = PG_INT32_MAX,
         .example_memory = AllocSetContextCreate(memory, "isolate example", ALLOCSET_SMALL_SIZES)};
-    foreach_ptr(const Act, act, occurrence->acts)
-    {
-        PatternStatement *statement = palloc(sizeof(PatternStatement));
-
-        *statement =
-            (PatternStatement){act->action, pstrdup(act->sql),
-                               *act->statement->cause ? pstrdup(act->statement->cause) : NULL};
-        pattern->statements = lappend(pattern->statements, statement);
-    }
-    MemoryContextSwitchTo(caller);
 }
 
 /* NULL if it is new, and there is no room. */
@@ -189,7 +204,9 @@ pattern_of(const Occurrence *occurrence)
     bool found;
     bool has_room = !history->is_window ||
                     hash_get_num_entries(patterns) <
-                        (occurrence->kind == PATTERN_ANOMALY ? MAX_PATTERNS : MAX_LESSER_PATTERNS);
+                        (occurrence->kind == PATTERN_ANOMALY || occurrence->kind == PATTERN_DEADLOCK
+                             ? MAX_PATTERNS
+                             : MAX_LESSER_PATTERNS);
     Pattern *pattern =
         hash_search(patterns, &occurrence->fingerprint, has_room ? HASH_ENTER : HASH_FIND, &found);
 
@@ -198,44 +215,89 @@ pattern_of(const Occurrence *occurrence)
     return pattern;
 }
 
-/* The best example is a certain one, of the fewest transactions. */
+/* The best example is a certain one, of the plainest kind, and of the fewest transactions. */
+static int
+rank_of(const Occurrence *occurrence)
+{
+    static const int obscurity[ANOMALY_KINDS] = {
+        [CODE_G2_ITEM] = 1, [CODE_G2] = 2, [CODE_PMP] = 3, [CODE_G_SINGLE] = 4};
+    const Finding *finding = occurrence->finding;
+    int size = finding ? finding->nedges : list_length(occurrence->transactions);
+
+    return (occurrence->certain ? 0 : PG_INT32_MAX / 2) +
+           (finding && finding->code != CODE_P4 ? PG_INT32_MAX / 4 : 0) +
+           Min(size, PG_INT16_MAX) * ANOMALY_KINDS + (finding ? obscurity[finding->code] : 0);
+}
+
 static void
 offer_example(Pattern *pattern, const Occurrence *occurrence)
 {
-    int rank = list_length(occurrence->transactions) + (occurrence->certain ? 0 : PG_INT32_MAX / 2);
-
-    if (rank >= pattern->example_rank)
+    if (rank_of(occurrence) >= pattern->example_rank)
         return;
+    take_statements(pattern, occurrence);
+    strlcpy(pattern->code, occurrence->code, sizeof(pattern->code));
     MemoryContextReset(pattern->example_memory);
 
     MemoryContext caller = MemoryContextSwitchTo(pattern->example_memory);
 
     pattern->example = example_create(occurrence);
-    pattern->example_rank = rank;
+    pattern->example_rank = rank_of(occurrence);
     MemoryContextSwitchTo(caller);
 }
 
 static void
-add_occurrence(const Occurrence *occurrence)
+count_occurrence(const Occurrence *occurrence)
 {
-    if (!occurrence)
-        return;
-
     Pattern *pattern = pattern_of(occurrence);
 
-    CHECK_FOR_INTERRUPTS();
-    totals[occurrence->kind]++;
     overflowed |= !pattern;
-    if (pattern)
-    {
-        pattern->count++;
-        pattern->needless += occurrence->needless;
-        pattern->certain |= occurrence->certain;
-        add_details(pattern, occurrence);
-        offer_example(pattern, occurrence);
-        Assert(pattern->example && pattern->needless <= pattern->count);
-    }
+    if (!pattern)
+        return;
+    pattern->count++;
+    pattern->needless += occurrence->needless;
+    pattern->certain |= occurrence->certain;
+    for (int i = 0; pattern->by_session && i < occurrence->finding->nedges; i++)
+        pattern->needs_unit |= occurrence->finding->edges[i]->arc.kind == EDGE_RW &&
+                               occurrence->finding->edges[i]->from->kept_writes == 0;
+    offer_example(pattern, occurrence);
+    add_details(pattern, occurrence);
+    Assert(pattern->example && pattern->needless <= pattern->count);
+}
+
+/* They are one event, however many places it is laid to. */
+static void
+add_occurrences(List *occurrences)
+{
+    CHECK_FOR_INTERRUPTS();
+    totals[((const Occurrence *) linitial(occurrences))->kind]++;
+    foreach_ptr(const Occurrence, occurrence, occurrences)
+        count_occurrence(occurrence);
     MemoryContextReset(CurrentMemoryContext);
+}
+
+static void
+add_occurrence(Occurrence *occurrence)
+{
+    if (occurrence)
+        add_occurrences(list_make1(occurrence));
+}
+
+/* A statement's edges lie together, and it may have met several rows. */
+static void
+add_collisions(void)
+{
+    const Statement *last = NULL;
+
+    vector_foreach(const Edge, edge, history->edges)
+    {
+        Occurrence *occurrence = edge->to->refused && edge->read && !edge->to->counted_elsewhere &&
+                                         edge->read->statement != last
+                                     ? occurrence_of_collision(edge)
+                                     : NULL;
+
+        last = occurrence ? edge->read->statement : last;
+        add_occurrence(occurrence);
+    }
 }
 
 void
@@ -247,7 +309,7 @@ patterns_add_session_notes(void)
     MemoryContext caller = MemoryContextSwitchTo(passing);
 
     foreach_ptr(const Finding, note, notes)
-        add_occurrence(occurrence_of_finding(note));
+        add_occurrences(occurrences_of_finding(note));
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(passing);
 }
@@ -264,13 +326,15 @@ patterns_add_history(void)
         AllocSetContextCreate(lasting, "isolate occurrence", ALLOCSET_DEFAULT_SIZES));
     vector_foreach(const Finding, finding, history->findings)
         if (!finding->closer->counted_elsewhere)
-            add_occurrence(occurrence_of_finding(finding));
+            add_occurrences(occurrences_of_finding(finding));
     vector_foreach(const Failure, failure, history->failures)
         if (!failure->statement->transaction->counted_elsewhere)
             add_occurrence(occurrence_of_failure(finder, failure));
     vector_foreach(const Deadlock, deadlock, history->deadlocks)
         if (!deadlock->victim->counted_elsewhere)
             add_occurrence(occurrence_of_deadlock(deadlock));
+    if (history->any_refused)
+        add_collisions();
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(lasting);
 }

@@ -12,6 +12,7 @@
 typedef struct PatternStatement
 {
     const char *action;
+    uint64 shape;
     const char *sql;
     const char *cause;
     List *tags;
@@ -21,15 +22,18 @@ typedef struct Pattern
 {
     uint64 fingerprint;
     PatternKind kind;
-    const char *code;
-    const char *name;
+    char code[16]; /* the example's */
+    bool by_session;
+    bool needs_unit; /* it is that, and some stale read was in a transaction that wrote nothing */
     bool certain;
     int64 count;
     int64 needless;
     List *tables; /* these three are sorted */
     List *roles;
     List *applications;
-    List *statements;
+    List *table_oids; /* these two spare looking names up again */
+    List *role_oids;
+    List *statements; /* the example's, with the tags of all that are like them */
     const Example *example;
     int example_rank; /* the lower, the better it serves */
     MemoryContext example_memory;

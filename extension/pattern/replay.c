@@ -47,10 +47,15 @@ time_of(const Statement *statement, Moment finished, List *transactions)
     return time;
 }
 
+/*
+ * The server cancels whoever's timer runs out first, and a replay whoever closes the cycle.  So
+ * each other statement that was waiting in a deadlock is sent before the victim's.
+ */
 static List *
-add_turns(List *turns, const Transaction *transaction, List *transactions)
+add_turns(List *turns, const Transaction *transaction, List *transactions, Moment deadlock)
 {
     Moment finished = 0;
+    bool waited = deadlock == 0 || (transaction->end != 0 && transaction->end < deadlock);
     Moment latest = PG_UINT64_MAX;
     List *own = NIL;
 
@@ -66,6 +71,11 @@ add_turns(List *turns, const Transaction *transaction, List *transactions)
         Moment time = time_of(statement, finished, transactions);
 
         CHECK_FOR_INTERRUPTS();
+        if (!waited && statement_moment(statement) < deadlock)
+        {
+            waited = true;
+            time = 2 * deadlock - (statement->sqlstate == ERRCODE_T_R_DEADLOCK_DETECTED ? 0 : 1);
+        }
         latest = Min(latest, time);
         *turn = (Turn){statement, latest, statement->id};
         own = lappend(own, turn);
@@ -93,6 +103,7 @@ step_of(const Statement *statement, bool in_block)
                           .transaction = transaction->name,
                           .isolation = transaction->isolation,
                           .outcome = transaction->outcome,
+                          .began = transaction->event->event.moment,
                           .in_block = in_block,
                           .sql = pstrdup(statement->text),
                           .sqlstate = statement->sqlstate,
@@ -103,14 +114,14 @@ step_of(const Statement *statement, bool in_block)
 }
 
 List *
-replay_steps(List *transactions)
+replay_steps(List *transactions, Moment deadlock)
 {
     List *turns = NIL;
     List *in_block = NIL;
     List *steps = NIL;
 
     foreach_ptr(const Transaction, transaction, transactions)
-        turns = add_turns(turns, transaction, transactions);
+        turns = add_turns(turns, transaction, transactions, deadlock);
     list_sort(turns, compare_turns);
     foreach_ptr(const Turn, turn, turns)
     {

@@ -13,6 +13,7 @@ typedef struct ExampleStep
     const char *transaction;
     int isolation;
     Outcome outcome;
+    Moment began; /* of its transaction */
     bool in_block;
     const char *sql;
     List *parameters;
@@ -32,8 +33,11 @@ typedef struct ExampleRow
     VersionId id; /* invalid unless the state is "unwritten" */
 } ExampleRow;
 
-/* Of ExampleStep and of ExampleRow.  A unit's transactions must be together, and in order. */
-extern List *replay_steps(List *transactions);
+/*
+ * Of ExampleStep and of ExampleRow.  A unit's transactions must be together, and in order.
+ * The moment is that of the deadlock to be replayed, or 0.
+ */
+extern List *replay_steps(List *transactions, Moment deadlock);
 extern List *replay_rows(List *transactions);
 
 #endif

@@ -31,7 +31,8 @@ typedef struct Entry
     int back;                 /* for plan.c */
     bool counts : 1;          /* it committed, or is part of a unit of work */
     bool serializable : 1;
-    bool failed : 1; /* with 40001 or 40P01, if only in a savepoint */
+    bool failed : 1;  /* with 40001 or 40P01, if only in a savepoint; or perhaps in a collision */
+    bool refused : 1; /* by a constraint */
     bool failed_by_ssi : 1;
     bool continued : 1; /* by a later transaction of its unit */
     bool wrote : 1;

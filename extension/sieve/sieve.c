@@ -212,6 +212,7 @@ on_deadlock(Track *victim, const DeadlockEvent *event)
 static void
 on_error(Track *track, const ErrorEvent *event)
 {
+    track->entry.refused |= is_constraint_error(event->sqlstate);
     if (!event->origin || event->sqlstate != ERRCODE_T_R_SERIALIZATION_FAILURE || !track->shown)
         return;
     track->entry.failed = true;
@@ -282,6 +283,10 @@ end_track(Track *track, const EndEvent *event)
     report.ended += track->shown;
     if (commits || (track->shown && track->unit[0]))
         take_up(track, commits);
+
+    /* Whether a concurrent write was the cause is told in a window. */
+    track->entry.failed |=
+        track->entry.refused && (track->unit[0] || track->entry.unseen < ledger.count);
     track->entry.end = event->event.moment;
     track->entry.low = track->entry.counts ? Min(track->entry.low, ledger.count) : ledger.count;
     ledger_append(&track->entry, commits ? track->xid : InvalidTransactionId);

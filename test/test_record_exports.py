@@ -1,0 +1,113 @@
+"""isolate record --export: scenarios that run, explore and fix can work on."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.recorder import Recorder, scripted
+
+SHOP = """
+    CREATE TABLE stock (id int PRIMARY KEY, n int);
+    INSERT INTO stock VALUES (1, 10), (2, 10);
+    CREATE TABLE orders (id serial PRIMARY KEY, token uuid, state text);
+    CREATE TABLE line (id serial PRIMARY KEY, sale int REFERENCES orders, stock_id int, n int);
+"""
+READ = "SELECT n FROM stock WHERE id = 1"
+
+
+@pytest.fixture
+def export(isolate, database, tmp_path):
+    database.execute(SHOP)
+    return lambda *steps: Recorder(isolate, database).json("--export", tmp_path, "--",
+                                                           *scripted(*steps))
+
+
+def racing(*more):
+    return ["a: BEGIN", "b: BEGIN", f"a: {READ}", f"b: {READ}", *more,
+            "a: UPDATE stock SET n = 9 WHERE id = 1", "a: COMMIT",
+            "b: UPDATE stock SET n = 8 WHERE id = 1", "b: COMMIT"]
+
+
+def text_of(finding):
+    assert finding["export"]["problem"] is None
+    return Path(finding["export"]["path"]).read_text()
+
+
+def violations(isolate, finding):
+    result = isolate("explore", finding["export"]["path"], "--format=json", "--jobs=1", "--all")
+    return {violation["code"] for violation in json.loads(result.stdout)["violations"]}
+
+
+def test_returned_ids_become_variables_and_equal_numbers_do_not(export, isolate):
+    order = "INSERT INTO orders (state) VALUES ('new') RETURNING id"
+    line = json.dumps(["INSERT INTO line (sale, stock_id, n) VALUES ($1, $2, $3) RETURNING n",
+                       [[23, "3"], [23, "1"], [23, "3"]]])
+    [anomaly] = export(*racing(
+        f"a: {order}", f"c: {order}", f"b: {order}", f"b$ {line}",
+        "a: INSERT INTO line (sale, stock_id, n) VALUES (1, 1, 1)",
+        "a: UPDATE orders SET state = 'paid' WHERE id IN (1)"))["anomalies"]
+    text = text_of(anomaly)
+    for part in ["VALUES (:orders_id, 1, 1)", "VALUES (:orders_id, $1, $2)", "IN (:orders_id)",
+                 "UPDATE stock SET n = 9 WHERE id = 1"]:
+        assert part in text
+    assert violations(isolate, anomaly) == {"P4"}
+
+
+def test_the_ids_of_a_bulk_insert_become_variables(export):
+    [anomaly] = export(*racing(
+        "a: INSERT INTO orders (state) VALUES ('x'), ('y') RETURNING id",
+        "a: INSERT INTO line (sale, n) VALUES (2, 1), (1, 2)"))["anomalies"]
+    assert "VALUES (:orders_id_2, 1), (:orders_id, 2)" in text_of(anomaly)
+
+
+def test_an_export_carries_earlier_settings_prepared_statements_and_errors(export):
+    [anomaly] = export(
+        "a: SET app.shop = '0'", "a: SET app.shop = '1'", "a: SET log_statement = 'none'",
+        "a: BEGIN", "a: SET app.shop = '7'", "a: ROLLBACK", "a: PREPARE unused AS SELECT 1",
+        "b: SELECT set_config('app.shop', '1', false)", "b: PREPARE peek AS SELECT n FROM stock",
+        *racing("b: EXECUTE peek", "b: SELECT current_setting('app.shop')", "a: SAVEPOINT s",
+                "a! SELECT 1 / (current_setting('app.shop')::int - 1)", "a: ROLLBACK TO s")
+    )["anomalies"]
+    text = text_of(anomaly)
+    assert text.count("SET app.shop") == 1 and "22012" in text and "unused" not in text
+
+
+@pytest.mark.parametrize("victim_begins_first", [False, True])
+def test_an_exported_deadlock_cancels_the_same_transaction_and_fails_a_search(
+        export, isolate, victim_begins_first):
+    def update(row):
+        return f"UPDATE stock SET n = 0 WHERE id = {row}"
+
+    start = ["a: SET deadlock_timeout = '1h'", "b: SET deadlock_timeout = '1ms'"]
+    start += ["b: BEGIN", "a: BEGIN"] if victim_begins_first else ["a: BEGIN", "b: BEGIN"]
+    report = export(*start, f"a: {update(1)}", f"b: {update(2)}", f"a& {update(2)}",
+                    f"b! {update(1)}", "b: ROLLBACK", "a: COMMIT")
+    [deadlock] = report["deadlocks"]
+    assert report["status"] == 1 and deadlock["export"]["replays"]
+    [victim] = [step["transaction"] for step in deadlock["steps"] if step["sqlstate"]]
+    result = isolate("run", deadlock["export"]["path"], "--format=json")
+    [run] = json.loads(result.stdout)["scenarios"]
+    assert [step["session"] for step in run["steps"] if step["sqlstate"] == "40P01"] == [victim]
+    assert violations(isolate, deadlock) == {"40P01"}
+
+
+def test_a_finding_that_its_replay_refutes_is_a_note(export, tmp_path):
+    report = export(*[step.replace("SELECT n", "SELECT n > 0") for step in racing()])
+    [note] = report["notes"]
+    assert (report["status"], report["anomalies"], note["refuted"]) == (0, [], True)
+    assert list(tmp_path.glob("*.yaml")) == []
+
+
+def test_a_partition_goes_by_its_parents_name(export, database):
+    database.execute("""
+        DROP TABLE stock;
+        CREATE TABLE stock (id int PRIMARY KEY, n int) PARTITION BY LIST (id);
+        CREATE TABLE first PARTITION OF stock FOR VALUES IN (1);
+        CREATE TABLE second PARTITION OF stock FOR VALUES IN (2);
+        INSERT INTO stock VALUES (1, 10), (2, 10)""")
+    [anomaly] = export(*racing(), *[step.replace("id = 1", "id = 2") for step in racing()]
+                       )["anomalies"]
+    assert (anomaly["tables"], anomaly["count"]) == (["stock"], 2)
+    assert anomaly["explanation"].startswith("lost update (P4) on stock, id=1")
+    assert "INSERT INTO public.stock " in text_of(anomaly)
