@@ -93,6 +93,20 @@ def test_a_writing_poller_keeps_its_rows(app, habit):
     assert count == distinct >= written > 1
 
 
+def test_a_poller_that_counts_loses_no_count(app):
+    app.database.execute("INSERT INTO beat VALUES (0)")
+    app.serve("counting-poller")
+    assert verdict(app.race(app.get("locked"))) == "safe"
+    written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
+    assert app.database.execute("SELECT id FROM beat")[0][0] >= written > 1
+
+
+def test_a_stamp_that_is_not_repeated_is_undone_and_no_gap(app):
+    app.database.execute("INSERT INTO entry (at) VALUES ('2000-01-01')")
+    app.serve()
+    assert verdict(app.race(app.get("stamping"))) == "safe" and "entry" in app.saved()
+
+
 def notes(app):
     return [note for (note,) in app.database.execute("SELECT note FROM entry ORDER BY id")]
 

@@ -53,14 +53,15 @@ static const char tables[] =
     " WHERE batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted))"
 
 static const char undo_run[] =
-    "WITH logged AS (DELETE FROM isolate_race.log WHERE entry > 0 RETURNING *),"
+    "WITH logged AS (DELETE FROM isolate_race.log WHERE entry > 0 AND entry <> ALL ($3)"
+    "  RETURNING *),"
     " records AS MATERIALIZED (SELECT * FROM logged"
     "  WHERE CASE WHEN entry >= $2 THEN true ELSE isolate_race.share(relation) IS NULL END),"
     " saved AS (INSERT INTO isolate_race.kept SELECT $1, false, * FROM records)" APPLY("-");
 
-static const char spare_strangers[] =
-    "WITH spared AS (DELETE FROM isolate_race.log WHERE entry > 0 AND " IS_STRANGERS " RETURNING *)"
-    " SELECT isolate_race.share(relation) FROM spared GROUP BY relation";
+#define SPARE(condition) \
+    "WITH spared AS (DELETE FROM isolate_race.log WHERE entry > 0 AND " condition " RETURNING *)" \
+    " SELECT isolate_race.share(relation) FROM spared GROUP BY relation"
 
 static const char undecided[] =
     "SELECT batch, string_agg(DISTINCT entry::text, ',') FILTER (WHERE " IS_STRANGERS ")"
@@ -72,18 +73,19 @@ static const char undecided[] =
 /* For each doubted batch, the statements that would make its changes again. */
 static const char scripts[] =
     "SELECT string_agg(format(CASE WHEN n > 0"
-    "  THEN 'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE VALUES (%3$s);'"
-    "  ELSE 'DELETE FROM ONLY %1$s WHERE ctid = (SELECT ctid FROM ONLY %1$s WHERE %4$s LIMIT 1);'"
-    "  END, relation::regclass, names, literals, test), chr(10) ORDER BY n > 0, relation)"
+    "  THEN 'INSERT INTO %1$s %2$s;'"
+    "  ELSE 'DELETE FROM ONLY %1$s WHERE ctid = (SELECT ctid FROM ONLY %1$s WHERE %3$s LIMIT 1);'"
+    "  END, relation::regclass, coalesce(cells, 'DEFAULT VALUES'), coalesce(test, 'true')),"
+    "  chr(10) ORDER BY n > 0, relation)"
     " FROM (SELECT batch, relation, layout, image, sum(sign) n FROM isolate_race.kept"
     "       WHERE " IS_DOUBTED " AND relation IN (SELECT oid FROM pg_class)"
     "       GROUP BY 1, 2, 3, 4 HAVING sum(sign) <> 0) net, generate_series(1, abs(n)),"
-    " LATERAL (SELECT string_agg(quote_ident(col), ', ') names,"
-    "   string_agg(quote_nullable(value), ', ') literals,"
+    " LATERAL (SELECT '(' || string_agg(quote_ident(col), ', ') || ') OVERRIDING SYSTEM VALUE'"
+    "   || ' VALUES (' || string_agg(quote_nullable(value), ', ') || ')' cells,"
     "   string_agg(format('%I::text IS NOT DISTINCT FROM %L::%s::text', col, value,"
     "                     format_type(atttypid, atttypmod)), ' AND ') test"
     "  FROM isolate_race.cells(relation, layout, image) JOIN pg_attribute"
-    "  ON attrelid = relation AND attname = col AND attgenerated = '') cells"
+    "  ON attrelid = relation AND attname = col AND attgenerated = '') texts"
     " GROUP BY batch ORDER BY abs(batch)";
 
 static const char script_head[] =
@@ -109,25 +111,30 @@ met_another_write(const Connection *conductor)
                            conductor->reply->sqlstate);
 }
 
+static gboolean
+undo_all_but(Connection *conductor, int batch, int first_entry, const char *entries, GError **error)
+{
+    g_autofree char *number = g_strdup_printf("%d", batch);
+    g_autofree char *first = g_strdup_printf("%d", first_entry);
+    g_autofree char *array = g_strdup_printf("{%s}", entries);
+    g_autoptr(Reply) reply =
+        connection_call(conductor, undo_run, 3, NAMES(number, first, array), error);
+
+    return reply != NULL;
+}
+
 /* Sets *given_up if the rows are to stay as they are; after any other failure, one can retry. */
 static gboolean
 undo(Connection *conductor, int batch, int first_entry, gboolean *given_up, GError **error)
 {
-    g_autofree char *argument = g_strdup_printf("%d", batch);
-    g_autofree char *first = g_strdup_printf("%d", first_entry);
-    g_autoptr(Reply) reply = connection_call(conductor, undo_run, 2, NAMES(argument, first), error);
-
-    if (reply != NULL)
+    if (undo_all_but(conductor, batch, first_entry, "", error))
         return TRUE;
     *given_up = met_another_write(conductor);
     if (!*given_up)
         return FALSE;
     g_prefix_error(error, "the last run's writes stay in the database, since undoing them "
                           "would touch another session's: ");
-    connection_execute(
-        conductor, NULL,
-        "SELECT isolate_race.share(relation) FROM isolate_race.log GROUP BY relation;"
-        "DELETE FROM isolate_race.log WHERE entry > 0");
+    connection_execute(conductor, NULL, SPARE("true"));
     return FALSE;
 }
 
@@ -137,6 +144,18 @@ ledger_undo_run(Connection *conductor, guint run, int first_entry, GError **erro
     gboolean given_up;
 
     return undo(conductor, BATCH(run), first_entry, &given_up, error);
+}
+
+gboolean
+ledger_undo_all_but(Connection *conductor, guint run, int first_entry, const char *entries)
+{
+    return undo_all_but(conductor, BATCH(run), first_entry, entries, NULL);
+}
+
+gboolean
+ledger_spare(Connection *conductor, const char *entries, GError **error)
+{
+    return connection_execute(conductor, error, SPARE("entry IN (%s)"), entries);
 }
 
 static gboolean
@@ -349,7 +368,7 @@ ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
 
     if (!connection_execute(connection, error, "SELECT isolate_race.stop()") ||
         !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT") ||
-        !connection_execute(connection, error, "%s", spare_strangers))
+        !connection_execute(connection, error, SPARE(IS_STRANGERS)))
         return FALSE;
     undo(connection, G_MININT + 1, 0, &given_up[0], &failures[0]);
     if (!carry_on(given_up[0], failures[0], &first, error) ||

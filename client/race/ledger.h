@@ -4,7 +4,8 @@
  *    putting them back.  Nothing that was taken out is forgotten unless it was vouched for.
  *
  * Each function takes the conductor's connection, which an interrupt does not stop.  Runs are
- * counted from 0, and real requests from 1.  Remarks for the user are added to "notes".
+ * counted from 0, and real requests from 1.  "Entries" are numbers with commas between.
+ * Remarks for the user are added to "notes".
  */
 #ifndef ISOLATE_RACE_LEDGER_H
 #define ISOLATE_RACE_LEDGER_H
@@ -22,6 +23,11 @@ extern gboolean ledger_finish(Connection *connection, GPtrArray *notes, GError *
  */
 extern gboolean ledger_undo_run(Connection *conductor, guint run, int first_entry, GError **error);
 
+/* Before that, these entries' writes may be put off, if the others do not need them; or spared. */
+extern gboolean ledger_undo_all_but(Connection *conductor, guint run, int first_entry,
+                                    const char *entries);
+extern gboolean ledger_spare(Connection *conductor, const char *entries, GError **error);
+
 /* The run's writes were the requests' own; or, whatever was said before, they may not have been. */
 extern gboolean ledger_vouch(Connection *conductor, guint run, GError **error);
 extern gboolean ledger_doubt(Connection *conductor, guint run, GError **error);
@@ -34,7 +40,7 @@ typedef enum PutBack
     PUT_BACK_NOTHING /* the rows have changed since, so the run is doubted */
 } PutBack;
 
-/* Puts back for good what these entries wrote, a list of numbers; or with NULL, the whole run. */
+/* Puts back for good what these entries wrote; or with NULL, the whole run. */
 extern PutBack ledger_put_back(Connection *conductor, guint run, const char *entries,
                                GError **error);
 

@@ -1,46 +1,15 @@
 /*
- * A statement that begins during a request's turn is taken for the request's, and undone.  One
- * rule decides whether it stays so: a request's writes come again, statement for statement, when
- * its order is repeated, and never while nothing is sent.  So a run is vouched for only once two
- * runs of one order have made just its writes, and any later run of that order can refute them.
- *
- * A write that is not repeated is put back if the requests did all else as before, or if it came
- * from a client that did nothing else for them.  Otherwise it may well be a request's that a cache
- * has since spared.  Then it stays undone, the ledger saves it, and the pair has no verdict.
- *
- * A statement that comes while nothing is sent is a poller's, and is let through from then on.
- * Whether a request sends it too is learnt by holding it, and seeing whether the request waits.
+ * A run is repeated until race/proof.h knows whose its writes were.  Whether a request also
+ * sends a poller's statement is learnt by holding that, and seeing whether the request waits.
  */
 #include "race/owners.h"
 
 #include "containers.h"
-#include "engine/interrupt.h"
 #include "race/ledger.h"
 #include "race/pollers.h"
-#include "race/runs.h"
+#include "race/proof.h"
 
 #define MAX_REPEATS 3
-#define NAP (20 * G_TIME_SPAN_MILLISECOND)
-#define LONG_LISTENING (2200 * G_TIME_SPAN_MILLISECOND)
-
-struct Owners
-{
-    Connection *conductor;
-    GHashTable *own;     /* a set of shapes */
-    GHashTable *pollers; /* Poller, by shape */
-    GTimeSpan listened;  /* at the longest */
-    guint next_run;
-
-    /* Of the pair in hand: */
-    RaceResult *result;
-    GPtrArray *runs;        /* Run */
-    GHashTable *proved;     /* a set of what run_writes() gives */
-    gboolean is_stale;      /* a statement has become a poller's since the runs were swept */
-    gboolean is_suspicious; /* so that one write which comes unasked makes a poller */
-    const char *stop;       /* why the database is no longer as the pair began; or NULL */
-};
-
-#define KEY(number) GSIZE_TO_POINTER(number)
 
 Owners *
 owners_new(Connection *conductor)
@@ -61,255 +30,6 @@ owners_free(Owners *owners)
     g_free(owners);
 }
 
-static gboolean
-add_poller(Owners *owners, const Entry *entry, Habit habit, gint64 client, GError **error)
-{
-    Poller *poller = pollers_note(owners->pollers, entry);
-
-    if (poller->habit >= HABIT_POLLS)
-        return TRUE;
-    poller->habit = habit;
-    poller->client = client;
-    owners->is_stale = TRUE;
-    return habit != HABIT_POLLS || conductor_pass(owners->conductor, entry->shape, error);
-}
-
-/* A COMMIT names no table: it has one shape for everybody, and follows its transaction. */
-static gboolean
-learn_pollers(Owners *owners, const GPtrArray *entries, GError **error)
-{
-    ptr_array_foreach(const Entry, entry, entries)
-    {
-        gboolean is_own = g_hash_table_contains(owners->own, KEY(entry->shape));
-        gboolean writes = entry->written[0] != NULL;
-
-        if (entry->side != NO_SIDE ||
-            !(is_own ? writes && owners->result != NULL : writes || entry->read[0] != NULL))
-            continue;
-
-        gboolean is_news = writes && !owners->is_suspicious &&
-                           !g_hash_table_contains(owners->pollers, KEY(entry->shape));
-        Habit habit = is_news ? HABIT_SEEN : HABIT_POLLS;
-
-        if (!add_poller(owners, entry, is_own ? HABIT_SHARED : habit, entry->client, error))
-            return FALSE;
-        if (is_own)
-            race_result_add(owners->result->gaps,
-                            "a statement like one of the requests' wrote to %s while no request "
-                            "was under way, and was not undone; it may be late work, or another "
-                            "user's",
-                            entry->written[0]);
-    }
-    return TRUE;
-}
-
-gboolean
-owners_listen(Owners *owners, GTimeSpan span, GError **error)
-{
-    /* What ran earlier may be a test's own query, which a request could send too. */
-    g_autoptr(GPtrArray) earlier = conductor_take_entries(owners->conductor, error);
-
-    if (earlier == NULL)
-        return FALSE;
-    owners->listened = MAX(owners->listened, span);
-    for (gint64 end = g_get_monotonic_time() + span; span > 0; span = end - g_get_monotonic_time())
-    {
-        if (!interrupt_check(error))
-            return FALSE;
-        g_usleep(MIN(span, NAP));
-    }
-
-    g_autoptr(GPtrArray) entries = conductor_take_entries(owners->conductor, error);
-
-    return entries != NULL && learn_pollers(owners, entries, error);
-}
-
-static gboolean
-doubt(Owners *owners, Run *run, const Entry *entry, GError **error)
-{
-    race_result_add(owners->result->gaps,
-                    "a write to %s could not be proved to be a request's: it did not come each "
-                    "time that its order was repeated, or also came unasked",
-                    entry->written[0]);
-    run->is_closed = TRUE;
-    return ledger_doubt(owners->conductor, run->play.run, error);
-}
-
-/* With NULL, all of the run's; else those entries, which then count as no request's. */
-static gboolean
-put_back(Owners *owners, Run *run, GPtrArray *entries, GError **error)
-{
-    g_autoptr(GString) numbers = g_string_new(NULL);
-
-    if (entries != NULL && entries->len == 0)
-        return TRUE;
-    g_hash_table_remove(owners->proved, KEY(run_writes(run)));
-    run->is_mixed = TRUE;
-    for (guint i = 0; entries != NULL && i < entries->len; i++)
-    {
-        Entry *entry = entries->pdata[i];
-
-        g_string_append_printf(numbers, "%s%d", i > 0 ? "," : "", entry->number);
-        entry->side = NO_SIDE;
-    }
-
-    PutBack done =
-        ledger_put_back(owners->conductor, run->play.run, entries ? numbers->str : NULL, error);
-
-    for (guint i = 0; done == PUT_BACK_ENTRIES && i < entries->len; i++)
-        race_result_add(owners->result->notes,
-                        "a write to %s came from another session, and was kept",
-                        ((const Entry *) entries->pdata[i])->written[0]);
-    if (done == PUT_BACK_RUN)
-        owners->stop = "a run's writes stay in the database, since another session's is among "
-                       "them, or rests on them";
-    if (done == PUT_BACK_NOTHING)
-        owners->stop = "another session's write was undone, and its rows have changed since";
-    run->is_closed |= done != PUT_BACK_ENTRIES;
-    return done != PUT_BACK_FAILED;
-}
-
-/* Deals with the run's writes that are now known to be those of a poller. */
-static gboolean
-sweep(Owners *owners, Run *run, GError **error)
-{
-    g_autoptr(GPtrArray) foreign = g_ptr_array_new();
-    const Entry *unsure = NULL;
-
-    ptr_array_foreach(Entry, entry, run->play.entries)
-    {
-        const Poller *poller = g_hash_table_lookup(owners->pollers, KEY(entry->shape));
-
-        if (poller == NULL || poller->habit == HABIT_SEEN || !entry_is_write(entry))
-            continue;
-        if (poller->habit != HABIT_SHARED ||
-            (entry->client == poller->client && run_has_it_from_another(run, entry)))
-            g_ptr_array_add(foreign, entry);
-        else if (entry->client == poller->client || poller->client == 0)
-            unsure = entry;
-    }
-    ptr_array_foreach(const Entry, entry, foreign)
-        if (!add_poller(owners, entry, HABIT_POLLS, entry->client, error))
-            return FALSE;
-    return put_back(owners, run, foreign, error) &&
-           (unsure == NULL || run->is_closed || doubt(owners, run, unsure, error));
-}
-
-static gboolean
-sweep_all(Owners *owners, GError **error)
-{
-    if (!owners->is_stale)
-        return TRUE;
-    owners->is_stale = FALSE;
-    ptr_array_foreach(Run, run, owners->runs)
-        if (!sweep(owners, run, error))
-            return FALSE;
-    return TRUE;
-}
-
-/* A writer on a timer may be in every run, or seem a request's.  Then it also comes unasked. */
-static gboolean
-listen_at_least(Owners *owners, GTimeSpan span, GError **error)
-{
-    owners->is_suspicious = TRUE;
-
-    gboolean ok = span <= owners->listened || owners_listen(owners, span, error);
-
-    owners->is_suspicious = FALSE;
-    return ok && sweep_all(owners, error);
-}
-
-/* Deals with the writes of a run that the other did not make. */
-static gboolean
-account(Owners *owners, Run *run, const Run *other, GError **error)
-{
-    g_auto(Surplus) first = run_surplus(run, other);
-
-    if (run->is_closed || first.foreign->len + first.unsure->len == 0)
-        return TRUE;
-    if (first.is_alike && (first.suspect || first.unsure->len > 0) &&
-        !listen_at_least(owners, LONG_LISTENING, error))
-        return FALSE;
-
-    g_auto(Surplus) surplus = run_surplus(run, other);
-
-    g_hash_table_remove(owners->proved, KEY(run_writes(run)));
-    if (surplus.suspect != NULL)
-        race_result_add(owners->result->gaps,
-                        "a write to %s came once on a request's own connection, and was kept; the "
-                        "application may remember a request outside the database",
-                        surplus.suspect->written[0]);
-    ptr_array_foreach(const Entry, entry, surplus.foreign)
-    {
-        gboolean is_shared = run_has(other, entry);
-
-        if (!is_shared)
-            g_hash_table_remove(owners->own, KEY(entry->shape));
-        if (!add_poller(owners, entry, is_shared ? HABIT_SHARED : HABIT_ONCE, entry->client, error))
-            return FALSE;
-    }
-    if (!put_back(owners, run, surplus.foreign, error))
-        return FALSE;
-
-    /* Other runs may have such a write too, and then theirs are no surer. */
-    ptr_array_foreach(const Entry, entry, surplus.unsure)
-        if (!add_poller(owners, entry, HABIT_SHARED, 0, error))
-            return FALSE;
-    return surplus.unsure->len == 0 || run->is_closed ||
-           (surplus.is_alike && !run->is_vouched
-                ? put_back(owners, run, NULL, error)
-                : doubt(owners, run, surplus.unsure->pdata[0], error));
-}
-
-static gboolean
-is_comparable(const Run *run, const Run *other)
-{
-    return run != other && run->order == other->order && !run->play.cut_short &&
-           !other->play.cut_short;
-}
-
-static gboolean
-is_proved(const Owners *owners, const Run *run)
-{
-    return run_writes(run) == 0 || g_hash_table_contains(owners->proved, KEY(run_writes(run)));
-}
-
-/* Holds the run against the earlier ones of its order. */
-static gboolean
-compare(Owners *owners, Run *run, GError **error)
-{
-    ptr_array_foreach(Run, earlier, owners->runs)
-    {
-        if (!is_comparable(run, earlier) || earlier->is_closed)
-            continue;
-        if (run_writes(run) != run_writes(earlier) &&
-            (!account(owners, earlier, run, error) || !account(owners, run, earlier, error)))
-            return FALSE;
-        if (run_writes(run) != run_writes(earlier) || run->is_closed || earlier->is_closed)
-            continue;
-        if (!is_proved(owners, run) &&
-            !listen_at_least(owners, run->play.ended - run->play.began, error))
-            return FALSE;
-        g_hash_table_add(owners->proved, KEY(run_writes(run)));
-        run_add_common_shapes(run, earlier, owners->own);
-    }
-    return TRUE;
-}
-
-static gboolean
-vouch(Owners *owners, const Run *latest, GError **error)
-{
-    ptr_array_foreach(Run, run, owners->runs)
-        if (run->order == latest->order && !run->is_vouched && !run->is_closed &&
-            !run->play.cut_short && is_proved(owners, run))
-        {
-            run->is_vouched = TRUE;
-            if (run_writes(run) != 0 && !ledger_vouch(owners->conductor, run->play.run, error))
-                return FALSE;
-        }
-    return TRUE;
-}
-
 /* Runs that have one number as their order should make the same writes. */
 static Play *
 play_once(Owners *owners, const RunPlan *plan, int order, GError **error)
@@ -317,16 +37,15 @@ play_once(Owners *owners, const RunPlan *plan, int order, GError **error)
     g_autoptr(Play) play = play_run(owners->conductor, plan, owners->next_run++, error);
 
     if (play == NULL)
+    {
+        ledger_undo_run(owners->conductor, owners->next_run - 1, 0, NULL);
         return NULL;
+    }
 
     Run *run = run_new(play, order, plan->takes_turns);
 
     g_ptr_array_add(owners->runs, run);
-    return learn_pollers(owners, play->entries, error) && sweep(owners, run, error) &&
-                   sweep_all(owners, error) && compare(owners, run, error) &&
-                   sweep_all(owners, error) && vouch(owners, run, error)
-               ? g_steal_pointer(&play)
-               : NULL;
+    return proof_take_run(owners, run, error) ? g_steal_pointer(&play) : NULL;
 }
 
 Play *
@@ -336,9 +55,17 @@ owners_play_first(Owners *owners, const RunPlan *plan, GError **error)
 
     g_autoptr(Play) play = play_once(owners, plan, 0, error);
 
+    /* It may have waited in vain for a poller to end. */
+    if (play != NULL && play->cut_short && owners_mixed(owners, play))
+    {
+        play_free(play);
+        owners->result->serial_runs++;
+        play = play_once(owners, plan, 0, error);
+    }
+
     /* What seems late work may be on a timer, and waiting for it would draw it into every run. */
-    return play != NULL && (play->lateness == 0 || play->cut_short ||
-                            listen_at_least(owners, LONG_LISTENING, error))
+    return play != NULL &&
+                   (play->lateness == 0 || play->cut_short || proof_listen_long(owners, error))
                ? g_steal_pointer(&play)
                : NULL;
 }
@@ -356,7 +83,7 @@ owners_play(Owners *owners, const RunPlan *plan, GError **error)
         RunPlan again = *plan;
         Route route = {.choices = earlier != NULL ? earlier->order : NULL};
 
-        again.route = earlier != NULL ? &route : plan->route;
+        again.route = earlier != NULL && !earlier->cut_short ? &route : plan->route;
         ++*(plan->takes_turns ? &owners->result->runs : &owners->result->serial_runs);
         if ((play = play_once(owners, &again, order, error)) == NULL)
             return NULL;
@@ -371,14 +98,20 @@ owners_play(Owners *owners, const RunPlan *plan, GError **error)
             play->cut_short = TRUE;
             play->trouble = owners->stop;
         }
-        if (play->cut_short)
+        if (play->cut_short && (owners->stop != NULL || !run->is_mixed || repeats == MAX_REPEATS))
             return g_steal_pointer(&play);
 
         /* Sequences are put back only now, since a row that is kept keeps its id. */
-        if (run->is_closed || (run->is_vouched && !run->is_mixed))
+        if ((run->is_closed && !play->cut_short) || (run->is_vouched && !run->is_mixed))
             return conductor_sequences(owners->conductor, "rewind", error) ? g_steal_pointer(&play)
                                                                            : NULL;
     }
+}
+
+gboolean
+owners_listen(Owners *owners, GTimeSpan span, GError **error)
+{
+    return proof_listen(owners, span, error);
 }
 
 gboolean
@@ -465,7 +198,7 @@ owners_begin_pair(Owners *owners, RaceResult *result, GError **error)
 gboolean
 owners_end_pair(Owners *owners, GError **error)
 {
-    gboolean ok = sweep_all(owners, error) &&
+    gboolean ok = proof_sweep(owners, error) &&
                   ledger_settle(owners->conductor, owners->result->notes, error) &&
                   conductor_sequences(owners->conductor, "restore", error);
 

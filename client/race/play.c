@@ -12,7 +12,6 @@
 
 #include "containers.h"
 #include "engine/interrupt.h"
-#include "race/ledger.h"
 #include "race/steps.h"
 
 /* A request that sends one statement so often running is taken to spin on a lock. */
@@ -371,16 +370,6 @@ read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **er
            (play->entries = conductor_take_entries(conductor, error)) != NULL;
 }
 
-/* A run that was cut short may lack entries. */
-static int
-first_entry(const Play *play)
-{
-    ptr_array_foreach(const Entry, entry, play->entries)
-        if (entry->side != NO_SIDE && !play->cut_short)
-            return entry->number;
-    return 0;
-}
-
 Play *
 play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
 {
@@ -405,8 +394,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     play->ended = g_get_monotonic_time();
     for (guint side = 0; side < RACE_SIDES; side++)
         play->responses[side] = player.runners[side].response;
-    ok = ok && read_outcome(conductor, plan, play, error);
-    if (!ledger_undo_run(conductor, run, ok ? first_entry(play) : 0, ok ? error : NULL) || !ok)
+    if (!ok || !read_outcome(conductor, plan, play, error))
         return NULL;
     if (plan->takes_turns && play->trouble == NULL)
         steps_describe(play);

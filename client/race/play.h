@@ -1,6 +1,6 @@
 /*
  * play.h
- *    One run of a pair of requests, in one order, after which the rows are as before.
+ *    One run of a pair of requests, in one order.  The caller undoes what it wrote.
  */
 #ifndef ISOLATE_RACE_PLAY_H
 #define ISOLATE_RACE_PLAY_H

@@ -2,8 +2,7 @@
 
 #include "containers.h"
 #include "race/judge.h"
-
-#define KEY(number) GSIZE_TO_POINTER(number)
+#include "race/stamps.h"
 
 Run *
 run_new(const Play *play, int order, gboolean takes_turns)
@@ -12,9 +11,15 @@ run_new(const Play *play, int order, gboolean takes_turns)
                 .rows = g_ptr_array_new(), .draws = g_array_ref(play->draws),
                 .order = g_byte_array_ref(play->order), .trouble = play->trouble,
                 .cut_short = play->cut_short},
-               order,
+               .order = order,
                .takes_turns = takes_turns};
 
+    g_autoptr(GPtrArray) rows = stamps_leave_out(play);
+
+    run.play.lateness = play->lateness;
+    run.changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ptr_array_foreach(const WrittenRow, row, rows)
+        g_hash_table_add(run.changed, g_strdup(row->table));
     for (guint side = 0; side < RACE_SIDES && !play->cut_short; side++)
     {
         const Response *response = play->responses[side];
@@ -34,6 +39,7 @@ run_free(Run *run)
     g_ptr_array_unref(run->play.rows);
     g_array_unref(run->play.draws);
     g_byte_array_unref(run->play.order);
+    g_hash_table_unref(run->changed);
     g_free(run);
 }
 
@@ -47,6 +53,44 @@ static gboolean
 names_table(const Entry *entry)
 {
     return entry_is_write(entry) || (entry->side != NO_SIDE && entry->read[0] != NULL);
+}
+
+char *
+entries_numbers(const GPtrArray *entries)
+{
+    GString *numbers = g_string_new(NULL);
+
+    ptr_array_foreach(const Entry, entry, entries)
+        g_string_append_printf(numbers, "%s%d", entry_index > 0 ? "," : "", entry->number);
+    return g_string_free(numbers, FALSE);
+}
+
+int
+run_first_entry(const Run *run)
+{
+    ptr_array_foreach(const Entry, entry, run->play.entries)
+        if (entry->side != NO_SIDE && !run->play.cut_short)
+            return entry->number;
+    return 0;
+}
+
+gboolean
+runs_had_it_before(const GPtrArray *runs, const Entry *entry)
+{
+    for (guint i = 0; i + 1 < runs->len; i++)
+        if (run_has(runs->pdata[i], entry))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean
+runs_show_it_alone(const GPtrArray *runs, const Entry *entry)
+{
+    ptr_array_foreach(const Run, run, runs)
+        ptr_array_foreach(const Entry, other, run->play.entries)
+            if (other->pid == entry->pid && other->shape != entry->shape && names_table(other))
+                return FALSE;
+    return TRUE;
 }
 
 gsize
@@ -153,6 +197,15 @@ find_servers(const Run *run, const Run *other, GHashTable *clients, GHashTable *
     return any_repeats;
 }
 
+static gboolean
+only_stamps(const Run *run, const Entry *entry)
+{
+    for (char **table = entry->written; *table != NULL; table++)
+        if (**table == '*' || g_hash_table_contains(run->changed, *table))
+            return FALSE;
+    return entry->side != CHECK_SIDE;
+}
+
 Surplus
 run_surplus(const Run *run, const Run *other)
 {
@@ -174,7 +227,9 @@ run_surplus(const Run *run, const Run *other)
 
         gboolean is_clear = count_of(outsiders, entry) == count_of(ours, entry) - repeated;
 
-        if (repeated == 0 ? is_outsider || surplus.is_alike : is_outsider && is_clear)
+        if (!is_outsider && g_hash_table_contains(pids, KEY(entry->pid)) && only_stamps(run, entry))
+            surplus.has_stamps = TRUE;
+        else if (repeated == 0 ? is_outsider || surplus.is_alike : is_outsider && is_clear)
         {
             g_ptr_array_add(surplus.foreign, entry);
             if (g_hash_table_contains(pids, KEY(entry->pid)) && !is_outsider)

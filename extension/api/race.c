@@ -7,15 +7,18 @@
 
 #include <signal.h>
 
+#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/procarray.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "api/result.h"
+#include "capture/table.h"
 #include "compat.h"
 #include "edges/analysis.h"
 #include "edges/edges.h"
@@ -265,6 +268,14 @@ isolate_race_command(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
+static char *
+name_of(Oid table)
+{
+    HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
+
+    return tuple ? table_name((Form_pg_class) GETSTRUCT(tuple)) : psprintf("%u", table);
+}
+
 /* Their names, one to a line; or "*" if they did not all fit. */
 static void
 put_tables(ResultSet *result, const TableSet *set)
@@ -273,8 +284,7 @@ put_tables(ResultSet *result, const TableSet *set)
 
     initStringInfo(&names);
     for (int i = 0; i < set->count && set->count <= MAX_ENTRY_TABLES; i++)
-        appendStringInfo(&names, "%s%s", i > 0 ? "\n" : "",
-                         DatumGetCString(DirectFunctionCall1(regclassout, set->tables[i])));
+        appendStringInfo(&names, "%s%s", i > 0 ? "\n" : "", name_of(set->tables[i]));
     put_text(result, set->count > MAX_ENTRY_TABLES ? "*" : names.data);
 }
 

@@ -138,7 +138,8 @@ end_message(void)
         own_slot()->waited = false;
     if (is_raced() && (entry.flags & ENTRY_STEP))
     {
-        pg_atomic_write_u64(&board->last_activity, GetCurrentTimestamp());
+        if (!is_from_stranger())
+            pg_atomic_write_u64(&board->last_activity, GetCurrentTimestamp());
         stop(SLOT_HELD);
     }
     else if (board && pg_atomic_read_u32(&own_slot()->state) != SLOT_IDLE)

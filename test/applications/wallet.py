@@ -24,7 +24,8 @@ WRITE = "UPDATE wallet SET balance = %s WHERE id = 1"
 ADD = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
 BEAT = "INSERT INTO beat DEFAULT VALUES"
 POLLERS = {"poller": ("SELECT max(balance) FROM wallet", 0.01), "same-poller": (READ, 0.01),
-           "writing-poller": (BEAT, 0.01), "slow-writing-poller": (BEAT, 0.7)}
+           "writing-poller": (BEAT, 0.01), "slow-writing-poller": (BEAT, 0.7),
+           "counting-poller": ("UPDATE beat SET id = id + 1", 0.4)}
 
 pool: "queue.Queue[Any]" = queue.Queue()
 remembered: list[object] = []
@@ -166,6 +167,14 @@ def lazy() -> object:
     return locked()
 
 
+def stamping() -> object:
+    """The row is stamped only now and then."""
+    remembered.append(None)
+    with connected() as run:
+        run(ADD)
+        return len(remembered) == 3 and run("UPDATE entry SET at = now()") < 0
+
+
 def frame(kind: bytes, body: bytes) -> bytes:
     return kind + struct.pack("!i", len(body) + 4) + body
 
@@ -212,7 +221,7 @@ def hasty() -> object:
 ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
-                                           lazy, hasty)},
+                                           lazy, hasty, stamping)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
