@@ -14,7 +14,6 @@ def app(isolate, database, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("routes, habit, expected", [
     ("lose add", "", "outcome"),
-    ("volatile", "", "safe"),
     ("handled", "", "safe"),
     ("unhandled", "", "outcome"),
     ("forth back", "", "deadlock"),
@@ -124,10 +123,11 @@ def test_the_report_explains_and_its_order_repeats(app):
     assert verdict(app.race("--order", order, app.get("locked"))) == "safe"
 
 
-def test_what_is_masked_is_listed(app):
+def test_what_differs_in_every_run_is_masked_and_listed(app):
     app.serve()
-    assert {"entry.note", 'the reply to A, after "token"'} <= set(
-        app.race(app.get("volatile"))["masked"])
+    report = app.race(app.get("volatile"))
+    assert verdict(report) == "safe"
+    assert {"entry.note", 'the reply to A, after "token"'} <= set(report["masked"])
 
 
 def test_a_check_sees_each_outcome_and_its_writes_are_undone(app):

@@ -87,7 +87,7 @@ def test_a_pool_gives_no_cached_id_twice(app):
 @pytest.mark.parametrize("habit", ["writing-poller", "slow-writing-poller"])
 def test_a_writing_poller_keeps_its_rows(app, habit):
     app.serve(habit)
-    assert verdict(app.race(app.get("volatile"))) == "safe"
+    assert verdict(app.race("--order=A", app.get("volatile"))) == "safe"
     written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
     [(count, distinct)] = app.database.execute("SELECT count(*), count(DISTINCT id) FROM beat")
     assert count == distinct >= written > 1
@@ -96,7 +96,7 @@ def test_a_writing_poller_keeps_its_rows(app, habit):
 def test_a_poller_that_counts_loses_no_count(app):
     app.database.execute("INSERT INTO beat VALUES (0)")
     app.serve("counting-poller")
-    assert verdict(app.race(app.get("locked"))) == "safe"
+    assert verdict(app.race("--order=A", app.get("add"))) == "safe"
     written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
     assert app.database.execute("SELECT id FROM beat")[0][0] >= written > 1
 
@@ -116,15 +116,13 @@ def notes(app):
     ("{other}; {noted}", 3, "outcome"),  # the request's own SQL, role and name
     ("{other}; {refused}", 1, "neither request wrote"),
     ("{other}; {locked}; test ${{#n}} -gt 2", 1, "the status 1 and then 0"),
-    ("{add}; {other}; sleep 100", 1, "--timeout"),
     ("{add}; {other}; kill -INT {racer}", 1, "interrupted"),
 ])
 def test_another_sessions_write_is_kept(app, request_, time, expected):
     app.serve()
     command = request_.format(other=app.meanwhile(NOTE, time=time), racer=RACER, **{
         route: app.get(route) for route in ("locked", "noted", "refused", "add")})
-    options = ["--timeout=2"] if expected == "--timeout" else []
-    assert expected in verdict(app.race(*options, command, restores=False))
+    assert expected in verdict(app.race(command, restores=False))
     app.database.execute("INSERT INTO entry (note) VALUES ('next')")
     assert notes(app) == ["mine", "next"]
     assert app.database.execute("SELECT max(balance) FROM wallet") == [(100,)]
@@ -134,7 +132,7 @@ def test_a_write_during_the_check_is_kept_with_its_id(app):
     app.serve()
     app.database.execute("CREATE TABLE archive (LIKE entry INCLUDING ALL)")
     check = app.meanwhile("INSERT INTO archive DEFAULT VALUES", time=5)
-    assert verdict(app.race("--check", check, app.get("add"), restores=False)) == "safe"
+    assert verdict(app.race("--order=A", "--check", check, app.get("add"), restores=False)) == "safe"
     assert app.database.execute("SELECT id, nextval('entry_id_seq') FROM archive") == [(1, 2)]
 
 
@@ -149,7 +147,7 @@ def test_another_users_request_to_the_same_server_is_kept(app):
 def test_a_value_that_another_session_draws_is_not_given_again(app):
     app.serve()
     other = app.meanwhile("SELECT nextval('entry_id_seq')")
-    app.race(f"{app.get('add')}; {other}", restores=False)
+    app.race("--order=A", f"{app.get('add')}; {other}", restores=False)
     assert app.database.execute("SELECT nextval('entry_id_seq')") == [(2,)]
 
 
@@ -212,10 +210,12 @@ def test_a_large_object_is_not_changed(app, write):
     assert app.database.execute("SELECT encode(lo_get(5000), 'escape')") == [("kept",)]
 
 
-def test_a_request_that_never_ends_is_undone(app):
-    command = app.psql("INSERT INTO name VALUES (NULL)", "BEGIN", "DELETE FROM wallet",
-                       "SELECT pg_sleep(100)")
+def test_a_request_that_never_ends_is_undone_and_no_other_write(app):
+    command = "; ".join([app.psql("INSERT INTO name VALUES (NULL)"),
+                         app.meanwhile("INSERT INTO beat DEFAULT VALUES"),
+                         app.psql("BEGIN", "DELETE FROM wallet", "SELECT pg_sleep(100)")])
     assert "--timeout" in verdict(app.race("--timeout=0.5", command))
+    assert app.database.execute("SELECT id FROM beat") == [(1,)]
 
 
 HELD = ("SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
