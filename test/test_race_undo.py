@@ -131,8 +131,9 @@ def test_another_sessions_write_is_kept(app, request_, time, expected):
 def test_a_write_during_the_check_is_kept_with_its_id(app):
     app.serve()
     app.database.execute("CREATE TABLE archive (LIKE entry INCLUDING ALL)")
-    check = app.meanwhile("INSERT INTO archive DEFAULT VALUES", time=5)
-    assert verdict(app.race("--order=A", "--check", check, app.get("add"), restores=False)) == "safe"
+    check = app.meanwhile("INSERT INTO archive DEFAULT VALUES", time=3)
+    report = app.race("--order=A", "--check", check, app.get("add"), restores=False)
+    assert verdict(report) == "safe"
     assert app.database.execute("SELECT id, nextval('entry_id_seq') FROM archive") == [(1, 2)]
 
 
@@ -142,6 +143,15 @@ def test_another_users_request_to_the_same_server_is_kept(app):
     other = f"test -e {app.folder}/sent || {app.get('add')} > {app.folder}/sent"
     assert "writes stay" in verdict(app.race(f"{other}; {app.get('add')}", restores=False))
     assert app.database.execute("SELECT max(balance) FROM wallet") == [(103,)]
+
+
+def test_through_the_proxy_such_a_run_gives_way_to_the_real_request(app):
+    app.serve()
+    other = f"test -e {app.folder}/sent || {app.get('add')} > {app.folder}/sent"
+    report = app.race("--check", other, "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
+                      "curl -s --noproxy '*' $ISOLATE_URL/add", restores=False)
+    assert "could not be put back" in verdict(report) and "'103'" in app.saved()
+    assert app.database.execute("SELECT max(balance) FROM wallet") == [(101,)]
 
 
 def test_a_value_that_another_session_draws_is_not_given_again(app):

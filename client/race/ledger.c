@@ -195,20 +195,25 @@ put_back(Connection *conductor, int batch, const char *entries, GError **error)
                               batch, which, batch, which);
 }
 
+/* A whole run would be in the way of a real request that is undone, and that one matters more. */
 static PutBack
 put_back_somehow(Connection *conductor, int batch, const char *entries, GError **error)
 {
     g_autoptr(GError) failure = NULL;
+    g_autoptr(Reply) undone = connection_query(
+        conductor, error, "SELECT 1 FROM isolate_race.kept WHERE undone AND %d < 0 LIMIT 1", batch);
 
-    if (put_back(conductor, batch, entries, &failure))
-        return entries != NULL ? PUT_BACK_ENTRIES : PUT_BACK_RUN;
-    if (entries != NULL && met_another_write(conductor))
+    if (undone == NULL)
+        return PUT_BACK_FAILED;
+    if (entries != NULL && put_back(conductor, batch, entries, &failure))
+        return PUT_BACK_ENTRIES;
+    if ((failure == NULL || met_another_write(conductor)) && reply_result(undone)->rows->len == 0)
     {
         g_clear_error(&failure);
         if (put_back(conductor, batch, NULL, &failure))
             return PUT_BACK_RUN;
     }
-    if (met_another_write(conductor))
+    if (failure == NULL || met_another_write(conductor))
         return decide(conductor, batch, "t", error) ? PUT_BACK_NOTHING : PUT_BACK_FAILED;
     g_propagate_error(error, g_steal_pointer(&failure));
     return PUT_BACK_FAILED;

@@ -37,7 +37,7 @@ typedef enum PutBack
     PUT_BACK_FAILED, /* with an error */
     PUT_BACK_ENTRIES,
     PUT_BACK_RUN,    /* the entries' writes rest on others of the run's */
-    PUT_BACK_NOTHING /* the rows have changed since, so the run is doubted */
+    PUT_BACK_NOTHING /* other writes are in the way, so the run is doubted */
 } PutBack;
 
 /* Puts back for good what these entries wrote; or with NULL, the whole run. */

@@ -121,7 +121,8 @@ put_back(Owners *owners, Run *run, GPtrArray *entries, GError **error)
         owners->stop = "a run's writes stay in the database, since another session's is among "
                        "them, or rests on them";
     if (done == PUT_BACK_NOTHING)
-        owners->stop = "another session's write was undone, and its rows have changed since";
+        owners->stop =
+            "a write that may be another session's was undone, and could not be put back";
     run->is_closed |= done != PUT_BACK_ENTRIES;
     return done != PUT_BACK_FAILED;
 }

@@ -223,10 +223,13 @@ on_point(const RunningStatement *statement, PointKind kind)
         if (board->mode & TURN_ONE_ROW)
             pause_message();
     }
-    if (kind == POINT_AFTER_STATEMENT && (entry.flags & ENTRY_STEP) &&
+    if (kind == POINT_AFTER_STATEMENT && message.has_worked &&
         (!is_from_client(statement) || more_statements_follow(statement) ||
          commit_could_be_felt(statement)))
+    {
+        message.has_worked = false;
         pause_message();
+    }
 }
 
 void
@@ -278,6 +281,7 @@ begin_message(const char *sql)
     message.board = board;
     message.is_real = board->mode & TURN_REAL;
     message.is_probed = transaction.is_probed && entry.side == NO_SIDE;
+    message.has_worked = false;
     message.scans = message.rows = 0;
     message.sql[0] = message.parameters[0] = '\0';
     own_slot()->pid = MyProcPid;

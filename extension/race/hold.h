@@ -23,8 +23,9 @@ typedef struct Message
     bool is_probed;
     bool is_simple; /* it came as a Query, so ReadyForQuery is sure to follow */
     bool keeps_error;
-    int scans; /* of users' tables, aside from those for foreign keys */
-    int rows;  /* that it has locked or written, likewise */
+    bool has_worked; /* since it last paused after a statement */
+    int scans;       /* of users' tables, aside from those for foreign keys */
+    int rows;        /* that it has locked or written, likewise */
     int deadlock_timeout;
     bool is_impatient;
     char sql[MAX_SQL];

@@ -19,6 +19,13 @@ static ProcessUtility_hook_type previous_utility;
 static object_access_hook_type previous_object_access;
 
 static void
+note_step(void)
+{
+    entry.flags |= ENTRY_STEP;
+    message.has_worked = true;
+}
+
+static void
 add_table(TableSet *set, Oid table)
 {
     for (int i = 0; i < Min(set->count, MAX_ENTRY_TABLES); i++)
@@ -56,7 +63,7 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int part, void 
     if (access == OAT_FUNCTION_EXECUTE && is_open() &&
         (effects_of_function(object) & EFFECT_ADVISORY))
     {
-        entry.flags |= ENTRY_STEP;
+        note_step();
         transaction.has_lock = true;
     }
     if (access == OAT_FUNCTION_EXECUTE && board &&
@@ -78,7 +85,7 @@ on_write(Oid table, bool inserts)
     if (is_open())
     {
         add_table(&entry.written, table);
-        entry.flags |= ENTRY_STEP;
+        note_step();
     }
     if (is_raced())
     {
@@ -98,7 +105,7 @@ static void
 on_transaction_event(XactEvent event, void *unused)
 {
     if (is_raced() && transaction_has_effect())
-        entry.flags |= ENTRY_STEP;
+        note_step();
     if (board && transaction.may_draw && !board_was_entered &&
         (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE ||
          event == XACT_EVENT_ABORT))
@@ -144,7 +151,7 @@ note_plan(const PlannedStmt *plan)
         if (is_users_table(lfirst(cell)))
         {
             add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
-            entry.flags |= ENTRY_STEP;
+            note_step();
             (void) is_from_stranger();
             message.scans += !InNoForceRLSOperation();
         }
@@ -172,12 +179,12 @@ note_utility(Node *command)
     if (IsA(command, LockStmt))
         transaction.has_lock = true;
     if (IsA(command, LockStmt) || IsA(command, CopyStmt))
-        entry.flags |= ENTRY_STEP;
+        note_step();
 
     /* Rolling back to a savepoint lets go of locks. */
     if (IsA(command, TransactionStmt) && control->kind == TRANS_STMT_ROLLBACK_TO &&
         transaction_has_effect())
-        entry.flags |= ENTRY_STEP;
+        note_step();
     if (utility_is_lasting(command))
         note_lasting(GetCommandTagName(CreateCommandTag(command)));
 }
