@@ -23,7 +23,7 @@ SEND = """
 import os, sys, http.client
 connection = http.client.HTTPConnection(os.environ["ISOLATE_URL"].removeprefix("http://"))
 for request in sys.argv[1:]:
-    connection.request(*request.split(), body=request)
+    connection.request(*request.split(), body=request.split()[0])
     reply = connection.getresponse()
     print("reply", reply.status, reply.read().decode())
 """
@@ -119,6 +119,11 @@ def test_a_request_is_not_raced_against_the_one_that_made_its_id(shop):
 def test_what_does_no_harm_is_neither_a_race_nor_a_gap(shop, requests, status):
     report = shop.report(requests)
     assert (report["exit"], report["gaps"]) == (status, [])
+
+
+def test_a_cursors_name_makes_no_statement_a_new_one(shop):
+    report = shop.report(["POST /cursor/"] * 2)
+    assert (report["exit"], report["pairs"]) == (0, 1), report["gaps"]
 
 
 def test_a_wrong_reply_does_not_hide_wrong_rows(shop):

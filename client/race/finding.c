@@ -51,6 +51,22 @@ compare_texts(gconstpointer a, gconstpointer b)
     return strcmp(*(char *const *) a, *(char *const *) b);
 }
 
+/* A cursor counts as its query, since its name may be new each time.  NULL for its other commands.
+ */
+static const char *
+skip_cursor(const char *sql)
+{
+    Token token = token_next(sql);
+
+    if (token_is(token, "fetch") || token_is(token, "move") || token_is(token, "close"))
+        return NULL;
+    if (!token_is(token, "declare"))
+        return sql;
+    while (*token.start != '\0' && !token_is(token, "for"))
+        token = token_next(token.end);
+    return token.end;
+}
+
 /* Savepoints and settings are left out, since frameworks give them names that differ each time. */
 static char *
 digest(GPtrArray *texts, const GPtrArray *statements, gboolean only_marked)
@@ -59,10 +75,11 @@ digest(GPtrArray *texts, const GPtrArray *statements, gboolean only_marked)
 
     ptr_array_foreach(const RaceStatement, statement, statements)
     {
-        if ((statement->matters || !only_marked) &&
-            (statement_kinds(statement->sql) &
-             (STATEMENT_QUERY | STATEMENT_WRITE | STATEMENT_OTHER)))
-            g_ptr_array_add(texts, sql_without_values(statement->sql));
+        const char *sql = skip_cursor(statement->sql);
+
+        if (sql != NULL && (statement->matters || !only_marked) &&
+            (statement_kinds(sql) & (STATEMENT_QUERY | STATEMENT_WRITE | STATEMENT_OTHER)))
+            g_ptr_array_add(texts, sql_without_values(sql));
     }
     g_ptr_array_sort(texts, compare_texts);
     for (guint i = 0; i < texts->len; i++)

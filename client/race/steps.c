@@ -36,6 +36,17 @@ clear_idle_turns(const Play *play)
                 execution->conflicts[other * count + idle] = CONFLICT_NONE;
 }
 
+/* Not of its text, since frameworks make up a name for each cursor and savepoint. */
+static guint64
+digest_entry(const Entry *entry)
+{
+    guint64 digest = digest_text(entry->written[0] != NULL, entry->sqlstate);
+
+    for (char **table = entry->read; *table != NULL; table++)
+        digest = digest_text(digest, *table);
+    return digest;
+}
+
 void
 steps_describe(Play *play)
 {
@@ -63,6 +74,6 @@ steps_describe(Play *play)
             spread_message(execution, entry, started_in);
         if ((guint) entry->last_turn < count)
             g_array_index(execution->choices, Choice, entry->last_turn).digest +=
-                digest_text(entry->shape, entry->sqlstate);
+                digest_entry(entry);
     }
 }

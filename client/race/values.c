@@ -59,14 +59,15 @@ add_words(GHashTable *set, const char *text, gsize length, gboolean with_numbers
     }
 }
 
+/* One that is in the body too may have come from there, as when "admin" logs in at /admin. */
 static gboolean
-is_key(const char *value, GHashTable *keys)
+is_key(const char *value, GHashTable *keys, const GString *body)
 {
     g_autoptr(GList) list = g_hash_table_get_keys(keys);
 
     for (const GList *key = list; key != NULL && *value != '\0'; key = key->next)
         if (g_ascii_strcasecmp(strchr(key->data, '=') + 1, value) == 0)
-            return TRUE;
+            return strstr(body->str, value) == NULL;
     return FALSE;
 }
 
@@ -83,9 +84,9 @@ values_route(const HttpRequest *request, GHashTable *keys)
 
         g_string_append_c(route, i == 0 ? ' ' : '/');
         if (is_token(parts[i]) || strchr(parts[i], '@') != NULL || strchr(parts[i], '%') != NULL ||
-            is_key(parts[i], keys))
+            is_key(parts[i], keys, request->body))
             g_string_append(route, ":id");
-        else if (is_number(stem) || is_key(stem, keys))
+        else if (is_number(stem) || is_key(stem, keys, request->body))
             g_string_append_printf(route, ":id%s", parts[i] + strlen(stem));
         else
             g_string_append(route, parts[i]);

@@ -129,6 +129,11 @@ class Shop(BaseHTTPRequestHandler):
             query("UPDATE account SET balance = 5 WHERE id = 2")
         self.reply("done")
 
+    def on_cursor(self, _: str) -> None:
+        """Django names its cursors so."""
+        query(f"DECLARE c{next(VISITS)} CURSOR WITH HOLD FOR SELECT * FROM account")
+        self.on_credit("2")
+
     def on_balance(self, account: str) -> None:
         self.reply(query("SELECT balance FROM account WHERE id = %s", account))
 
