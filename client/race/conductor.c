@@ -137,8 +137,12 @@ conductor_close_anew(Connection *observer, const char *dbname, GPtrArray *notes)
 gboolean
 conductor_steer(Connection *conductor, int side, guint turn, guint mode, GError **error)
 {
-    return connection_execute(conductor, error, "SELECT isolate_race.steer(%d, %u, %u)", side, turn,
-                              mode);
+    g_autofree char *text = g_strdup_printf("%d %u %u", side, turn, mode);
+    g_auto(GStrv) arguments = g_strsplit(text, " ", -1);
+    g_autoptr(Reply) reply = connection_call(conductor, "SELECT isolate_race.steer($1, $2, $3)", 3,
+                                             (const char *const *) arguments, error);
+
+    return reply != NULL;
 }
 
 gboolean
