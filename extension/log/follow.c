@@ -322,7 +322,7 @@ follow_note_drop(const DropdbStmt *command)
     Oid database = get_database_oid(command->dbname, true);
 
     /* Each of these makes the command fail, or do nothing. */
-    if (!OidIsValid(database) || database == MyDatabaseId || IsTransactionBlock() ||
+    if (!OidIsValid(database) || database == MyDatabaseId || IsTransactionBlock() || XactReadOnly ||
         !OWNS_DATABASE(database))
         return;
     attach();
