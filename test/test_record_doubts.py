@@ -31,6 +31,8 @@ def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database
     (["a: BEGIN; SELECT 1", f"b: {WRITE}", "a: COMMIT"], "no two transactions overlapped"),
     (["a: SET isolate.unit = u", f"a: {READ}", f"a: {WRITE}", f"b: {OTHER}"], "no two"),
     ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "2 wrote and"),
+    ([f"a: {READ}", f"b: {WRITE}", f"a: {WRITE}"], "no units of work were named"),
+    ([f"a: {OTHER}", f"b: BEGIN; {OTHER}", f"a& {OTHER}", "b: COMMIT", "a: SELECT"], None),
     ([f"a: BEGIN; {READ}", f"b: {OTHER}", "a: COMMIT"], None),
     ([f"a: BEGIN; {WRITE}", f"b: {OTHER}", "a: ROLLBACK"], None),
     (["a: SET isolate.unit = u", f"a: {READ}", f"b: {OTHER}", f"a: {WRITE}"], None)])
@@ -65,3 +67,21 @@ def test_a_setting_overrules_such_tags(record, setting):
     report = record.json("--", *scripted(f"a: {READ} /*request_id='1'*/", f"b: {WRITE}",
                                          f"c: SET {setting}", f"c: {WRITE} /*request_id='1'*/"))
     assert not report["anomalies"]
+
+
+def test_a_race_with_no_units_is_noticed_late_in_a_large_recording(record, database):
+    database.execute(f"ALTER DATABASE {database.name} SET isolate.max_whole_transactions = 100;"
+                     "CREATE PROCEDURE serially() LANGUAGE plpgsql AS"
+                     f" 'BEGIN FOR i IN 1..1500 LOOP {OTHER}; COMMIT; END LOOP; END'")
+    report = record.json("--", *scripted(
+        f"a: BEGIN; {READ}", "c: CALL serially()", "a: COMMIT",
+        f"d: {READ}", f"b: {WRITE}", f"d: {WRITE}", "c: CALL serially()"))
+    [doubt] = report["doubts"]
+    assert report["status"] == 3 and "no units of work were named" in doubt
+
+
+def test_a_note_that_is_accepted_raises_no_doubt(record, tmp_path):
+    steps = scripted(f"a: {READ}", f"b: {WRITE}", f"a: {WRITE}")
+    [note] = record.json("--", *steps)["notes"]
+    (tmp_path / "accepted").write_text(note["fingerprint"])
+    assert record.json(f"--accepted={tmp_path / 'accepted'}", "--", *steps)["status"] == 0
