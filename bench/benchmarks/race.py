@@ -94,7 +94,8 @@ def one_run(database: Database, curl: str) -> tuple[float, float]:
 
 def run(bench: Bench) -> None:
     repeats = 1 if bench.quick else 3
-    searches, shares = [], []
+    searches: list[list[object]] = []
+    shares = []
     with bench.workspace.cluster(extension=True) as cluster:
         for rows in 100, 10_000 if bench.quick else 1_000_000:
             database = cluster.create_database()
@@ -107,8 +108,8 @@ def run(bench: Bench) -> None:
                 if not searches:
                     searches = [whole_search(database, curl, name, repeats)
                                 for name in ("lost", "locked", "long-lost", "long-locked")]
-                whole, alone = map(statistics.median,
-                                   zip(*(one_run(database, curl) for _ in range(repeats))))
+                samples = [one_run(database, curl) for _ in range(repeats)]
+            whole, alone = (statistics.median(each[i] for each in samples) for i in (0, 1))
             shares.append([f"{rows:,}", *(f"{milliseconds:.1f} ms" for milliseconds in
                                           (whole, alone, whole - alone))])
     print_table("isolate race: a request against its copy, start and end included",

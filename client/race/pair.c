@@ -8,6 +8,7 @@
 #include "containers.h"
 #include "race/describe.h"
 #include "race/row_turns.h"
+#include "race/steps.h"
 #include "race/verdict.h"
 #include "search/tree.h"
 
@@ -146,6 +147,8 @@ search(Pair *pair, gboolean *unsteady, GError **error)
         g_autoptr(Play) play = trial_run_route(pair, &route, error);
         gboolean is_whole = play != NULL && play->trouble == NULL;
 
+        if (is_whole)
+            steps_describe(play);
         *unsteady = tree_return(tree, branch, is_whole ? &play->execution : NULL) != NONE;
         if (play == NULL || !verdict_judge(pair, play, error))
             return FALSE;

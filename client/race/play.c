@@ -12,7 +12,6 @@
 
 #include "containers.h"
 #include "engine/interrupt.h"
-#include "race/steps.h"
 
 /* A request that sends one statement so often running is taken to spin on a lock. */
 #define MAX_REPEATS 3
@@ -396,9 +395,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
         play->responses[side] = player.runners[side].response;
     if (!ok || !read_outcome(conductor, plan, play, error))
         return NULL;
-    if (plan->takes_turns && play->trouble == NULL)
-        steps_describe(play);
-    else
+    if (play->trouble != NULL)
         g_clear_pointer(&play->analysis, g_strfreev);
     return g_steal_pointer(&play);
 }
