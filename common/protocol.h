@@ -57,7 +57,8 @@ typedef enum Splitting
 /*
  * isolate.search_turn() ends a run, and returns seven lines:
  *
- * 1. each RunFlag that holds;
+ * 1. each RunFlag that holds.  Then, each after a space, the PLACE_COLUMNs from which a session
+ *    may have copied another's values, by which a scan then ordered its rows;
  * 2. the rows that were removed or added, unless the catalogs changed.  Each is "-" or "+",
  *    its table's PLACE_COLUMN, a tab before each value, and a carriage return.  Values are
  *    escaped as by COPY;
@@ -76,7 +77,8 @@ typedef enum RunFlag
     RUN_CHANGED_SIZES = 'g',
     RUN_CHANGED_CATALOGS = 'c',
     RUN_CHANGED_SESSIONS = 's',
-    RUN_FELT_KEY_ORDER = 'o' /* it took rows of several sessions in the order of their values */
+    RUN_MET_KEY_ORDER = 'k', /* it took rows of several sessions in the order of their values */
+    RUN_FELT_KEY_ORDER = 'o' /* and that order mattered, with or without an ORDER BY */
 } RunFlag;
 
 typedef enum DrawKind
@@ -167,6 +169,7 @@ typedef enum PlaceKind
     PLACE_ROW_ORDER = 'o', /* that in which the statement happens to meet rows */
 
     /* These say something of the other place: */
+    PLACE_SORTED = 'k',  /* the rows of one scan are sorted by it */
     PLACE_LITERAL = '#', /* #<integer> is written there */
     PLACE_NEXT = '@',    /* @<integer> is the first that the sequence will give */
     PLACE_DRAWN = '+'    /* the sequence is drawn from */

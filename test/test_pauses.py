@@ -150,6 +150,14 @@ def copy_value(lock):
                     invariants=[{"eventually": "SELECT n = 7 FROM t WHERE id = 2", "name": "one"}])
 
 
+def log_value(lock):
+    setup = TABLE + "CREATE TABLE l (id int GENERATED ALWAYS AS IDENTITY, n int)"
+    return scenario([f"INSERT INTO l (n) SELECT n FROM t WHERE id = 1 {lock}"],
+                    ["UPDATE t SET n = 7 WHERE id = 1", "INSERT INTO l (n) VALUES (7)"],
+                    setup=setup, invariants=[
+                        {"eventually": "SELECT n = 7 FROM l ORDER BY -id LIMIT 1", "name": "one"}])
+
+
 def two_snapshots(volatility):
     setup = TABLE + (f"CREATE FUNCTION f() RETURNS bigint {volatility} LANGUAGE sql"
                      " AS 'SELECT sum(n) FROM t WHERE id = 1';")
@@ -208,6 +216,7 @@ RACES = {
                                            early_time(LOCKED_INSERT, "clock_timestamp()")),
     "numbers are not consecutive": (two_numbers(""), BROKEN, two_numbers(TURN)),
     "value is read before the row": (copy_value(""), BROKEN, copy_value("FOR SHARE")),
+    "value is read before the id": (log_value(""), BROKEN, log_value("FOR SHARE")),
     "function has its own snapshot": (two_snapshots("VOLATILE"), ("error", "22012"),
                                       two_snapshots("STABLE")),
     "trigger looks after the draw": (number_then_look(""), ("error", "22012"),

@@ -64,7 +64,10 @@ def test_reduced_search_finds_what_the_full_one_does(explore, seed):
     generated, _ = traffic.generate(seed)
 
     # With every switch inside its statements, a larger one has thousands of orders.
-    whole = len(generated["steps"]) > 4 or generated["steps"][-1]["session"] == "C"
+    steps = generated["steps"]
+    draws = sum(step["sql"].count("INSERT INTO o") + step["sql"].count("INSERT INTO l")
+                + step["sql"].count("), (") for step in steps)
+    whole = len(steps) > 4 or steps[-1]["session"] == "C" or draws > 3
     reduced, full = (explore(generated, whole_statements=whole, no_reduce=no_reduce)
                      for no_reduce in (False, True))
     assert verdict(reduced) == verdict(full), json.dumps(generated)
@@ -207,6 +210,17 @@ def after_both(setup, first, second, last, **more):
 ], ids=["function for each row", "null keys", "index on a drawn id", "index on a time"])
 def test_order_of_rows_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
+
+
+@pytest.mark.parametrize("plan", ["enable_sort", "enable_indexscan"])
+@pytest.mark.parametrize("rows, outcomes", [("v = {}", 1), ("v > 0", 2)])
+def test_sort_by_id_orders_draws_only_if_it_meets_those_of_others(explore, plan, rows, outcomes):
+    sessions = ([f"INSERT INTO t (v) VALUES ({v}), ({v})",
+                 {"sql": f"SELECT v FROM t WHERE {rows.format(v)} ORDER BY id", "barrier": "both"}]
+                for v in (1, 2))
+    text = scenario("CREATE TABLE t (id serial PRIMARY KEY, v int)", *sessions)
+    search = explore(text | {"settings": {plan: "off"}}, whole_statements=True)
+    assert (search["runs"] > 1, search["outcomes"]) == (outcomes > 1, outcomes)
 
 
 def test_index_order_of_ids_that_others_drew_is_tried(explore):

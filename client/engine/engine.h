@@ -185,8 +185,10 @@ typedef struct Iteration
     const char *gap;       /* empty if there is none */
     const char *draws;
     const char *conflicts;
-    const char *points;  /* at which further iterations should pause */
-    const char *changes; /* to the tables' rows */
+    const char *points;   /* at which further iterations should pause */
+    const char *changes;  /* to the tables' rows */
+    const char *borrowed; /* or NULL */
+    gboolean met_key_order;
     gboolean felt_key_order;
     gboolean changed_catalogs;
     gboolean changed_sessions;

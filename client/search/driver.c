@@ -493,9 +493,14 @@ learn_effects(Driver *driver)
 
         flows_learn(space->flows, flow, index != NONE ? space->origins[index] : NONE);
     }
-    attempt->effects |=
-        flows_judge(space->flows, space->effects | attempt->trace->effects) & SPACE_EFFECTS;
-    if (attempt->iteration.felt_key_order && (attempt->effects & DRAW_EFFECTS))
+
+    guint effects = flows_judge(space->flows, space->effects | attempt->trace->effects);
+
+    attempt->effects |= effects & SPACE_EFFECTS;
+    if ((attempt->effects & DRAW_EFFECTS) &&
+        (attempt->iteration.felt_key_order ||
+         flows_hold_draws(space->flows, attempt->iteration.borrowed) ||
+         (attempt->iteration.met_key_order && (effects & FELT_IF_MET))))
         attempt->effects |= FELT_KEY_ORDER;
 }
 

@@ -31,6 +31,7 @@ struct Flows
     GMutex mutex;
     GHashTable *places;   /* by name */
     GPtrArray *sequences; /* the places that are drawn from */
+    gboolean sorts;       /* as in FELT_IF_MET */
 };
 
 static Place *
@@ -190,7 +191,14 @@ learn_word(Flows *flows, const Flow *flow, int origin, guint64 statement, char *
     if (*first == PLACE_LITERAL || (*first == PLACE_ROW_ORDER && flow->step != NULL))
         return;
 
-    Place *place = read_place(flows, flow, origin, statement, first);
+    if (*first == PLACE_SORTED && flow->step != NULL)
+    {
+        flows->sorts = TRUE;
+        return;
+    }
+
+    Place *place = *first == PLACE_SORTED ? special_place(flows, PLACE_FELT)
+                                          : read_place(flows, flow, origin, statement, first);
 
     if (*second == PLACE_LITERAL)
         note_literal(place, second + 1);
@@ -262,7 +270,24 @@ flows_judge(Flows *flows, guint effects)
         effects |= FELT_TIMES;
     if (class_of(special_place(flows, PLACE_ROW_ORDER)) == felt)
         effects |= FELT_ROW_ORDER;
-    return effects;
+    return effects | (flows->sorts ? FELT_IF_MET : 0);
+}
+
+gboolean
+flows_hold_draws(Flows *flows, const char *places)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flows->mutex);
+    g_autofree char *names = g_strdup(places);
+
+    for (char *rest = names; rest != NULL;)
+    {
+        const Place *class = class_of(read_place(flows, &(Flow){0}, NONE, 0, strsep(&rest, " ")));
+
+        if (class != class_of(special_place(flows, PLACE_FELT)) &&
+            (class->sequence != NULL || class == class_of(special_place(flows, PLACE_CLOCK))))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 guint64

@@ -14,6 +14,7 @@
 /* What the flows add to a search's StepEffect bits. */
 typedef enum FeltEffect
 {
+    FELT_IF_MET = 1 << 26,    /* a step sorts the rows of one scan by a number or a time */
     FELT_ROW_ORDER = 1 << 27, /* an invariant takes rows in no stated order */
     FELT_NUMBERS = 1 << 28,   /* some drawn number is more than a name */
     FELT_TIMES = 1 << 29,     /* likewise, some reading of the clock */
@@ -30,6 +31,9 @@ extern void flows_learn(Flows *flows, const Flow *flow, int origin);
 
 /* With the effects that a search's runs have had, EFFECT_SEQUENCE and the FeltEffects so far. */
 extern guint flows_judge(Flows *flows, guint effects);
+
+/* Can any of these places, which may be NULL, hold a drawn value whose order is not yet felt? */
+extern gboolean flows_hold_draws(Flows *flows, const char *places);
 
 /* Stands for the columns of a table, given as its place's name, or of a step's result. */
 extern guint64 flows_table(const char *name);

@@ -202,7 +202,10 @@ isolate_search_turn(PG_FUNCTION_ARGS)
     append_flag(&out, RUN_CHANGED_SIZES, grew);
     append_flag(&out, RUN_CHANGED_CATALOGS, effects & EFFECT_CATALOG);
     append_flag(&out, RUN_CHANGED_SESSIONS, effects & EFFECT_SESSION);
+    append_flag(&out, RUN_MET_KEY_ORDER, conflicts->met_key_order);
     append_flag(&out, RUN_FELT_KEY_ORDER, conflicts->felt_key_order);
+    foreach_ptr(const char, place, conflicts->borrowed)
+        appendStringInfo(&out, " %s", place);
     appendStringInfoChar(&out, '\n');
     if (!(effects & EFFECT_CATALOG))
         changes_append(&out);

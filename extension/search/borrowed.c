@@ -4,6 +4,8 @@
  *
  * A value passes between sessions only through a table.  So it is taken to be borrowed if
  * another session wrote it to a row, and that write mattered to one of this session's scans.
+ * Small numbers are often equal by chance, so the client is told which column held the value.
+ * It knows whether a drawn one can get there.
  */
 #include "postgres.h"
 
@@ -12,9 +14,19 @@
 #include "catalog/pg_type.h"
 #include "utils/syscache.h"
 
+#include "common/protocol.h"
+#include "compat.h"
 #include "edges/probe.h"
 #include "history/shape.h"
 #include "search/borrowed.h"
+#include "search/flow.h"
+
+typedef struct Source
+{
+    Oid table;
+    int column;
+    bool is_named;
+} Source;
 
 /* Returns false unless the column holds what a sequence or the clock could have given. */
 static bool
@@ -36,6 +48,24 @@ drawable_value(const Image *image, int column, int64 *value)
     return !isnull;
 }
 
+static Source *
+source_of(Borrowed *borrowed, Oid table, int column)
+{
+    Source **source = (Source **) map_slot(&borrowed->sources, table, column);
+
+    if (!*source)
+        *(*source = palloc(sizeof(Source))) = (Source){table, column};
+    return *source;
+}
+
+static void
+add_value(Borrowed *borrowed, const Session *reader, int64 value, Source *source)
+{
+    List **sources = (List **) map_slot(&borrowed->values, KEY_OF(reader), (uint64) value);
+
+    *sources = list_append_unique_ptr(*sources, source);
+}
+
 static void
 add_values(Borrowed *borrowed, const Session *reader, const Write *write)
 {
@@ -48,7 +78,7 @@ add_values(Borrowed *borrowed, const Session *reader, const Write *write)
         if (drawable_value(after, i, &value) &&
             (!image_exists(write_before(write)) ||
              images_differ_at(write_before(write), after, (AttrNumber) i)))
-            *map_slot(&borrowed->values, KEY_OF(reader), (uint64) value) = borrowed;
+            add_value(borrowed, reader, value, source_of(borrowed, after->shape->event->table, i));
 }
 
 static void
@@ -93,22 +123,36 @@ may_order_by(const Read *scan, int column)
     return may;
 }
 
-bool
-borrowed_orders(Borrowed *borrowed, const Read *scan, const Version *a, const Version *b)
+static void
+name_sources(Borrowed *borrowed, const Read *scan, const Session *writer, int column, int64 value)
+{
+    const List *sources = map_get(&borrowed->values, KEY_OF(writer), (uint64) value);
+
+    foreach_ptr(Source, source, sources)
+        if (!source->is_named && may_order_by(scan, column))
+        {
+            source->is_named = true;
+            borrowed->places = lappend(
+                borrowed->places,
+                psprintf("%s.%d", flow_place_of(PLACE_COLUMN, source->table), source->column));
+        }
+}
+
+void
+borrowed_compare(Borrowed *borrowed, const Read *scan, const Version *a, const Version *b)
 {
     Session *writer = a->write->transaction->session;
     int64 first;
     int64 second;
 
     if (!image_exists(&a->after) || !image_exists(&b->after))
-        return false;
+        return;
     add_session(borrowed, writer);
     for (int i = 1; i <= a->after.shape->columns->natts; i++)
         if (drawable_value(&a->after, i, &first) && drawable_value(&b->after, i, &second) &&
-            first != second &&
-            (map_get(&borrowed->values, KEY_OF(writer), (uint64) first) ||
-             map_get(&borrowed->values, KEY_OF(writer), (uint64) second)) &&
-            may_order_by(scan, i))
-            return true;
-    return false;
+            first != second)
+        {
+            name_sources(borrowed, scan, writer, i, first);
+            name_sources(borrowed, scan, writer, i, second);
+        }
 }

@@ -10,11 +10,13 @@
 typedef struct Borrowed
 {
     List *sessions;
-    Map values; /* by session and value */
+    Map sources;  /* by table and column */
+    Map values;   /* by session and value, the Sources that held it */
+    List *places; /* the names of those whose values have ordered rows */
 } Borrowed;
 
-/* Could the scan order two rows of one session's by a value that another session drew? */
-extern bool borrowed_orders(Borrowed *borrowed, const Read *scan, const Version *a,
-                            const Version *b);
+/* Adds to the places, if the scan could order one session's two rows by a borrowed value. */
+extern void borrowed_compare(Borrowed *borrowed, const Read *scan, const Version *a,
+                             const Version *b);
 
 #endif

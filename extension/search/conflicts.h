@@ -29,7 +29,9 @@ typedef struct Conflicts
     char *kinds;            /* nsteps by nsteps, row by row, and then a NUL */
     List *contended;        /* from conflicts_contended_tables() */
     Bitmapset *felt_places; /* the steps that took several sessions' new rows as they lay */
-    bool felt_key_order;    /* a scan took rows of several sessions in the order of their values */
+    bool met_key_order;     /* a scan took rows of several sessions in the order of their values */
+    bool felt_key_order;    /* and that order mattered, with or without an ORDER BY */
+    List *borrowed;         /* names of places; see search/borrowed.h */
 } Conflicts;
 
 /* Allocates in the current context. */

@@ -36,9 +36,14 @@ compare_moments(const ListCell *a, const ListCell *b)
 }
 
 static Written *
-survey_table(const Table *table)
+written_to(Map *tables, const Table *table)
 {
-    Written *written = palloc0(sizeof(Written));
+    void **slot = map_slot(tables, KEY_OF(table), 0);
+
+    if (*slot)
+        return *slot;
+
+    Written *written = *slot = palloc0(sizeof(Written));
     ItemPointerData last = {0};
 
     written->versions = conflicts_versions_of(table);
@@ -70,6 +75,14 @@ feels_row_order(const Read *scan, bool acts_on_rows)
         return false;
     return acts_on_rows || scan->event->order_matters || scan->event->locking != LOCKING_NONE ||
            scan->rows->discardable || scan->statement->parent || scan->event->is_keyed;
+}
+
+/* An index can serve an ORDER BY, and leave no sign of it in the scan. */
+static bool
+may_be_sorted(const Read *scan)
+{
+    return scan->event->method != SCAN_SEQUENTIAL && scan->event->method != SCAN_BITMAP &&
+           scan->returned >= 2;
 }
 
 /* The unique key in whose order the rows are taken, or NULL. */
@@ -106,7 +119,7 @@ is_placed_by_chance(const Read *scan, const Key *key, const Image *image)
     return !key || !predicate_for_key(&rivals, key, image) || rivals.widened;
 }
 
-/* Does the scan take rows in the order of values that several sessions may have drawn? */
+/* Does the scan take rows of several sessions in the order of their values? */
 static bool
 takes_in_key_order(const Read *scan, const Written *written, Borrowed *borrowed)
 {
@@ -126,9 +139,9 @@ takes_in_key_order(const Read *scan, const Written *written, Borrowed *borrowed)
             continue;
         first = first ? first : version;
         two_rows |= version->row != first->row;
-        two_sessions |=
-            version->write->transaction->session != first->write->transaction->session ||
-            (previous && borrowed_orders(borrowed, scan, previous, version));
+        two_sessions |= version->write->transaction->session != first->write->transaction->session;
+        if (previous && !two_sessions)
+            borrowed_compare(borrowed, scan, previous, version);
         previous = image_exists(&version->after) ? version : previous;
         if (two_rows && two_sessions)
             return true;
@@ -145,8 +158,11 @@ takes_as_placed(const Read *scan, const Key *key, const Written *written, bool a
 {
     const Session *first = NULL;
 
+    /* Under a write, the plan tells whether the order matters. */
+    bool acts_on_each = acts_on_rows && !scan->statement->event->modifies;
+
     if (key ||
-        !(acts_on_rows || (scan->event->order_matters && !(scan->rows && scan->rows->sorted))))
+        !(acts_on_each || (scan->event->order_matters && !(scan->rows && scan->rows->sorted))))
         return false;
     foreach_ptr(const Version, version, written->versions)
     {
@@ -210,15 +226,15 @@ conflicts_on_row_order(Conflicts *conflicts)
 
         vector_foreach(const Read, scan, statement->reads)
             if (feels_row_order(scan, acts_on_rows))
-            {
-                void **written = map_slot(&tables, KEY_OF(scan->table), 0);
-
-                if (!*written)
-                    *written = survey_table(scan->table);
-                mark_scan(conflicts, scan, *written, &borrowed, acts_on_rows);
-            }
+                mark_scan(conflicts, scan, written_to(&tables, scan->table), &borrowed,
+                          acts_on_rows);
+            else if (!conflicts->met_key_order && may_be_sorted(scan))
+                conflicts->met_key_order =
+                    takes_in_key_order(scan, written_to(&tables, scan->table), &borrowed);
     }
     map_free(&tables);
     map_free(&callers);
     map_free(&borrowed.values);
+    map_free(&borrowed.sources);
+    conflicts->borrowed = borrowed.places;
 }

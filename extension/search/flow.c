@@ -45,6 +45,7 @@ static const char felt[] = {PLACE_FELT, '\0'};
 static const char everywhere[] = {PLACE_EVERYWHERE, '\0'};
 static const char the_clock[] = {PLACE_CLOCK, '\0'};
 static const char row_order[] = {PLACE_ROW_ORDER, '\0'};
+static const char sorted_scan[] = {PLACE_SORTED, '\0'};
 static const char drawn[] = {PLACE_DRAWN, '\0'};
 
 typedef struct Walk
@@ -384,6 +385,18 @@ walk_ranges(Walk *walk, const Query *query)
     return rest;
 }
 
+/* If so, the recording will show whether the sort ever met values that several sessions drew. */
+static bool
+sorts_one_scan(const Query *query, const TargetEntry *output)
+{
+    const RangeTblEntry *range = list_length(query->rtable) == 1 ? linitial(query->rtable) : NULL;
+
+    return range && range->rtekind == RTE_RELATION && range->relkind == RELKIND_RELATION &&
+           get_rel_persistence(range->relid) != RELPERSISTENCE_TEMP && IsA(output->expr, Var) &&
+           ((const Var *) output->expr)->varlevelsup == 0 && !query->groupClause &&
+           !query->distinctClause && !query->windowClause && !query->hasSubLinks;
+}
+
 static void
 walk_query(Walk *walk, Query *query)
 {
@@ -399,8 +412,8 @@ walk_query(Walk *walk, Query *query)
         join(walk, place, output_place(walk, query, output->resno));
 
         /* It is sorted, grouped or hashed. */
-        if (output->ressortgroupref != 0)
-            join(walk, place, felt);
+        if (output->ressortgroupref != 0 && place != felt)
+            join(walk, sorts_one_scan(query, output) ? sorted_scan : felt, place);
     }
 
     foreach_ptr(const WindowClause, window, query->windowClause)

@@ -178,14 +178,19 @@ add_stretch(Survey *survey, const Point *point)
     if (survey->stretches[step].count == 0)
         vector_push(&survey->stretches[step], keep(Stretch));
 
-    /* An identity column's draw is noted before its statement runs. */
+    Stretch *previous = vector_last(&survey->stretches[step]);
+
+    /* An identity column's draw is noted before its statement runs, and made after the snapshot. */
+    if (survey->drew[step] && previous->point &&
+        previous->point->event->kind == POINT_AFTER_SNAPSHOT)
+        previous->matters = true;
     survey->drew[step] &= event->kind == POINT_AFTER_SNAPSHOT;
 
     /* A step that fails or waits at a row leaves no write to show for it. */
     *stretch = (Stretch){point, event->event.moment, event->kind,
                          .works = locks || event->kind == POINT_BEFORE_ROW,
                          .matters = locks || event->kind == POINT_AFTER_STATEMENT || upserted};
-    ((Stretch *) vector_last(&survey->stretches[step]))->looks |= upserted != NULL;
+    previous->looks |= upserted != NULL;
     vector_push(&survey->stretches[step], stretch);
     return true;
 }

@@ -43,7 +43,8 @@ THEMES = {
         ["INSERT INTO l (o, v) VALUES (:x, {v})", "INSERT INTO o VALUES (:x, {v})",
          "SELECT * FROM o", "SELECT v FROM o WHERE id = :x", "UPDATE l SET o = :x WHERE v = 1",
          "SELECT v FROM o WHERE id = 1 + {i}", "DELETE FROM o WHERE id IN (1, 3) AND v > 0",
-         "SELECT v FROM o ORDER BY id DESC LIMIT 1", "SELECT :x::int % 2",
+         "SELECT v FROM o ORDER BY id DESC LIMIT 1", "SELECT * FROM o WHERE v > 2 ORDER BY id",
+         "SELECT :x::int % 2",
          "INSERT INTO o VALUES (3, {v})", "SELECT count(*) FROM o JOIN l ON l.id = o.id",
          "SELECT o.v FROM o JOIN l ON l.o = o.id", "UPDATE o SET v = :x WHERE id = 1",
          "UPDATE l SET v = (SELECT count(*) FROM o) WHERE id = 1",
@@ -163,7 +164,7 @@ def checkouts(sessions: int, statements: int, meet: bool = True) -> str:
             {"sql": f"INSERT INTO orders (user_id, state) VALUES ({user}, 'new') RETURNING id",
              "into": "order_id"},
             "INSERT INTO lines (order_id, qty) VALUES (:order_id, 1), (:order_id, 2) RETURNING id",
-            "SELECT * FROM lines WHERE order_id = :order_id",
+            "SELECT * FROM lines WHERE order_id = :order_id ORDER BY id",
             "UPDATE lines SET qty = qty + 1 WHERE order_id = :order_id",
             "UPDATE orders SET state = 'paid', updated_at = now() WHERE id = :order_id",
             f"UPDATE users SET credit = :credit - 1, updated_at = now() WHERE id = {user}"]

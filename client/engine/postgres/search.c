@@ -143,14 +143,17 @@ end_iteration(Scratch *scratch, Turning turning, Iteration *iteration, GError **
         return FALSE;
 
     char *cursor = iteration->text = g_strdup(result_value(reply_result(reply), 0, 0));
-    const char *effects = strsep(&cursor, "\n");
+    char *borrowed = strsep(&cursor, "\n");
+    const char *effects = strsep(&borrowed, " ");
 
+    iteration->borrowed = borrowed;
     iteration->changes = strsep(&cursor, "\n");
     iteration->anomalies = strsep(&cursor, "\n");
     iteration->draws = strsep(&cursor, "\n");
     iteration->conflicts = strsep(&cursor, "\n");
     iteration->points = strsep(&cursor, "\n");
     iteration->gap = cursor;
+    iteration->met_key_order = strchr(effects, RUN_MET_KEY_ORDER) != NULL;
     iteration->felt_key_order = strchr(effects, RUN_FELT_KEY_ORDER) != NULL;
     iteration->changed_catalogs = strchr(effects, RUN_CHANGED_CATALOGS) != NULL;
     iteration->changed_sessions = strchr(effects, RUN_CHANGED_SESSIONS) != NULL;
