@@ -142,3 +142,11 @@ def test_sarif_puts_each_finding_on_its_line_and_holds_no_value(record, tmp_path
     [run] = json.loads(record("--format=sarif", "--", "true").stdout)["runs"]
     [invocation] = run["invocations"]
     assert not invocation["executionSuccessful"] and invocation["toolExecutionNotifications"]
+
+
+def test_cycles_before_and_after_one_write_are_one_finding(record):
+    bump = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
+    [anomaly] = anomalies(
+        record, "a: SET isolate.unit = 'one'", f"a: {READ}", f"b: {bump}", f"a: {bump}",
+        "a: SET isolate.unit = 'two'", f"a: {READ}", f"a: {bump}", f"b: {bump}", f"a: {READ}")
+    assert (anomaly["code"], anomaly["count"]) == ("P4", 2)

@@ -72,7 +72,7 @@ pattern_of(const Race *race)
     pattern->fingerprint = race->fingerprint;
     pattern->kind = sqlstate == NULL              ? PATTERN_ANOMALY
                     : race->kind == RACE_DEADLOCK ? PATTERN_DEADLOCK
-                                                  : PATTERN_COLLISION;
+                                                  : PATTERN_FAILURE;
     pattern->grave = TRUE;
     pattern->row =
         json_pack("{s:s, s:s, s:s*, s:o, s:o, s:o}", "title", title, "name",

@@ -110,10 +110,10 @@ rehearse(const Exporter *exporter, const Scenario *written, Rehearsal *rehearsal
 
 /* An error that a step claims is one that a search allows, and leaves nothing to fix. */
 static void
-disclaim(Scenario *scenario, const char *sqlstate)
+disclaim_deadlock(Scenario *scenario)
 {
     ptr_array_foreach(Step, step, scenario->steps)
-        if (g_strcmp0(step->claims.sqlstate, sqlstate) == 0)
+        if (g_str_equal(step->claims.sqlstate, DEADLOCK))
             *step->claims.sqlstate = '\0';
 }
 
@@ -147,7 +147,7 @@ seek_deadlock(const Exporter *exporter, Rehearsal *rehearsal, GError **error)
     const Violation *deadlock = search != NULL ? first_deadlock(search) : NULL;
 
     if (search != NULL && deadlock == NULL)
-        return status_fail(error, STATUS_FAILED, "no order that was tried deadlocks");
+        status_fail(error, STATUS_FAILED, "no order that was tried deadlocks");
     return deadlock != NULL && rehearse(exporter, deadlock->scenario, rehearsal, error);
 }
 
@@ -196,8 +196,7 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
     if (pattern->kind == PATTERN_DEADLOCK)
         pattern->export_remark = compare_victims(recorded, trace);
     pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
-    if (pattern->kind == PATTERN_DEADLOCK || pattern->kind == PATTERN_COLLISION)
-        disclaim(rehearsal.scenario, member_text(pattern->row, "code"));
+    disclaim_deadlock(rehearsal.scenario);
     return yaml_writer_write(rehearsal.scenario);
 }
 
@@ -217,7 +216,7 @@ export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **erro
 
     if (pattern->refuted)
         return TRUE;
-    disclaim(scenario, DEADLOCK);
+    disclaim_deadlock(scenario);
 
     g_autofree char *unverified = text == NULL ? yaml_writer_write(scenario) : NULL;
 
@@ -253,7 +252,9 @@ record_export(RecordResult *result, Connection *observer, const OpsOptions *opti
         g_autofree char *path = g_build_filename(directory != NULL ? directory : "", name, NULL);
         g_autoptr(GError) problem = NULL;
 
-        if (pattern->accepted || pattern->kind == PATTERN_NOTE)
+        /* Without the code that chose them, a collision's statements collide in every order. */
+        if (pattern->accepted || pattern->kind == PATTERN_NOTE ||
+            pattern->kind == PATTERN_COLLISION)
             continue;
         if (!exporter.prepared)
             prepare(&exporter, &private, pattern);

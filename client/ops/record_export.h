@@ -9,7 +9,7 @@
 #include "record/result.h"
 
 /*
- * Exports every pattern but notes and accepted ones.  Each says for itself how that went, and keeps
+ * Exports all but notes, collisions and accepted ones.  Each says how that went, and keeps
  * its replay if the options say to inspect.  With no directory, no file is written.  An
  * anomaly whose replay some serial order matches becomes a note, and has no file.
  */

@@ -25,6 +25,8 @@
 #include "pattern/partition.h"
 #include "pattern/site.h"
 
+#define BY_SESSION "by session"
+
 const char *const pattern_kind_names[] = {[PATTERN_ANOMALY] = "anomaly",
                                           [PATTERN_NOTE] = "note",
                                           [PATTERN_FAILURE] = "failure",
@@ -128,7 +130,8 @@ of_interleaving(const Finding *finding)
     add_act(occurrence, "write", edge_from_statement(out));
     add_act(occurrence, out->arc.kind == EDGE_WR ? "read" : "write", edge_to_statement(out));
     add_act(occurrence, "act", edge_to_statement(finding->edges[in]));
-    return identify(occurrence, "interleaved", site_hash(edge_from_statement(out)));
+    return identify(occurrence, finding->by_session ? BY_SESSION : "",
+                    site_of_write(edge_from_statement(out), out->write->row->table));
 }
 
 static Occurrence *
@@ -159,7 +162,7 @@ is_skew(const Finding *finding, List *sites)
 List *
 occurrences_of_finding(const Finding *finding)
 {
-    const char *label = finding->by_session ? "by session" : "";
+    const char *label = finding->by_session ? BY_SESSION : "";
     List *sites = sites_of_cycle(finding);
     List *occurrences = NIL;
 

@@ -167,37 +167,6 @@ scans(const Statement *statement, const Table *table, bool as_target)
     return false;
 }
 
-/* A session is many requests, so there the stale read stands for itself. */
-static const Statement *
-first_read(const Read *stale)
-{
-    const Transaction *own = stale->statement->transaction;
-    int budget = history->by_session ? 0 : MAX_STATEMENTS;
-
-    for (int i = 0; i <= own->index && budget > 0; i++)
-    {
-        const Transaction *member = own->unit ? own->unit->transactions.items[i] : own;
-
-        vector_foreach(const Statement, statement, member->statements)
-        {
-            if (statement == stale->statement || --budget < 0)
-                return stale->statement;
-            if (scans(statement, stale->table, false) && !is_for_foreign_key(statement))
-                return statement;
-        }
-    }
-    return stale->statement;
-}
-
-static Sequel
-sequel_of(const Read *read)
-{
-    Sequel sequel = chains_sequel(read->statement);
-
-    sequel.count = Min(sequel.count, MAX_MEMBERS);
-    return sequel;
-}
-
 static bool
 writes_table(const Statement *statement, const Table *table)
 {
@@ -207,6 +176,47 @@ writes_table(const Statement *statement, const Table *table)
 
     return scans(statement, table, true) ||
            (version && version->statement == statement && version->row->table == table);
+}
+
+static bool
+reads_table(const Statement *statement, const Table *table)
+{
+    return scans(statement, table, false) && !is_for_foreign_key(statement);
+}
+
+/*
+ * The request's first statement before this one that passes the test, or NULL.  A session is many
+ * requests, so there it is never looked for.
+ */
+static const Statement *
+first_before(const Statement *last, bool (*test)(const Statement *, const Table *),
+             const Table *table)
+{
+    const Transaction *own = last->transaction;
+    int budget = history->by_session ? 0 : MAX_STATEMENTS;
+
+    for (int i = 0; i <= own->index && budget > 0; i++)
+    {
+        const Transaction *member = own->unit ? own->unit->transactions.items[i] : own;
+
+        vector_foreach(const Statement, statement, member->statements)
+        {
+            if (statement == last || --budget < 0)
+                return NULL;
+            if (test(statement, table))
+                return statement;
+        }
+    }
+    return NULL;
+}
+
+static Sequel
+sequel_of(const Read *read)
+{
+    Sequel sequel = chains_sequel(read->statement);
+
+    sequel.count = Min(sequel.count, MAX_MEMBERS);
+    return sequel;
 }
 
 /* A write that failed or found no row counts, since in another run it is kept. */
@@ -336,24 +346,51 @@ add_hop(List *sites, const Finding *finding, int hop)
     return sites;
 }
 
+static List *
+distinct_locks(const Statement *act)
+{
+    List *locks = NIL;
+    List *hashes = NIL;
+
+    foreach_ptr(Statement, lock, locks_before(act))
+    {
+        if (!list_member_int(hashes, (int) sql_shape(lock->text)))
+            locks = lappend(locks, lock);
+        hashes = lappend_int(hashes, (int) sql_shape(lock->text));
+    }
+    return locks;
+}
+
+/* The write may be NULL. */
+static uint64
+place_hash(const Statement *read, const Table *table, const Statement *write, List *locks)
+{
+    const Statement *first = first_before(read, reads_table, table);
+    uint64 sum = 0;
+
+    foreach_ptr(const Statement, lock, locks)
+        sum += sql_shape(lock->text);
+    return hash_combine64(hash_combine64(site_hash(first ? first : read), sum),
+                          write ? site_hash(write) : 0);
+}
+
+uint64
+site_of_write(const Statement *write, const Table *table)
+{
+    return place_hash(write, table, write, distinct_locks(write));
+}
+
+/* A request that only reads back what it wrote is known by that write. */
 static void
 identify(Site *site)
 {
-    List *hashes = NIL;
-    uint64 locks = 0;
+    const Read *read = site->edge->read;
+    const Statement *earlier =
+        site->act ? NULL : first_before(read->statement, writes_table, read->table);
 
-    foreach_ptr(Statement, lock, site->act ? locks_before(site->act) : NIL)
-    {
-        uint64 hash = sql_shape(lock->text);
-
-        if (list_member_int(hashes, (int) hash))
-            continue;
-        site->locks = lappend(site->locks, lock);
-        hashes = lappend_int(hashes, (int) hash);
-        locks += hash;
-    }
-    site->hash = hash_combine64(hash_combine64(site_hash(first_read(site->edge->read)), locks),
-                                site->act ? site_hash(site->act) : 0);
+    site->locks = site->act ? distinct_locks(site->act) : NIL;
+    site->hash = earlier ? site_of_write(earlier, read->table)
+                         : place_hash(read->statement, read->table, site->act, site->locks);
 }
 
 /* On a longer cycle, most stale reads are those of bystanders, so only the most telling count. */

@@ -34,6 +34,9 @@ extern List *sites_of_cycle(const Finding *finding);
 /* The same cycle, told from the site's edge. */
 extern const Finding *site_finding(const Site *site, const Finding *finding);
 
+/* The hash that a site would have if this write acted on a stale read of the table. */
+extern uint64 site_of_write(const Statement *write, const Table *table);
+
 /* Of a statement's shape, and of the file and function that its tags name. */
 extern uint64 site_hash(const Statement *statement);
 
