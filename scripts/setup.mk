@@ -21,7 +21,7 @@ QUICK = unit layout regress cases library client_run yaml oracle
 check: SELECTION = $(QUICK:%=test/test_%.py)
 
 # What these test never reaches a server, or reaches it only through what the others test.
-SAME_ON_EVERY_SERVER = browser client_report docs frameworks layout mcp shrink step workbench yaml_files
+SAME_ON_EVERY_SERVER = assistant browser client_report docs frameworks layout mcp shrink step workbench yaml_files
 test-server: SELECTION = $(SAME_ON_EVERY_SERVER:%=--ignore=test/test_%.py)
 
 check test test-server:

@@ -39,7 +39,8 @@ def test_schema_is_valid_and_uses_each_definition():
 
 def test_schema_has_every_operation_and_tool(agent):
     tables = "".join(file.read_text().partition("const ApiOperation ")[2]
-                     for file in (ROOT / "client/ops").glob("*.c"))
+                     for folder in ("ops", "assistant")
+                     for file in (ROOT / "client" / folder).glob("*.c"))
     assert set(re.findall(r'^    \{"(\w+)", "', tables, re.M)) == set(
         schema.DEFINITIONS["Operations"]["properties"])
     assert {tool["name"] for tool in agent.ask("tools/list")["result"]["tools"]} == set(

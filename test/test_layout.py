@@ -11,7 +11,8 @@ from harness import ROOT
 # A folder may include from those of earlier layers alone.
 LAYERS = {
     "client": ["sql", "scenario", "engine", "run", "replay record", "search",
-               "spec shrink fix compare race", "report store", "ops", "tools", "mcp", "web", "cli"],
+               "spec shrink fix compare race", "report store", "ops", "tools", "mcp",
+               "assistant", "web", "cli"],
     "extension": ["log", "history capture", "edges", "explain", "inspect", "pattern",
                   "search sieve", "race", "api"],
 }

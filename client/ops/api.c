@@ -25,14 +25,13 @@ api_tidy(Workspace *workspace, double idle_seconds)
 const ApiOperation *
 api_find(const char *name)
 {
+    const ApiOperation *found = NULL;
     const ApiOperation *tables[] = {scenario_operations, run_operations, open_run_operations,
                                     job_operations};
 
-    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
-        for (const ApiOperation *operation = tables[i]; operation->name != NULL; operation++)
-            if (g_str_equal(operation->name, name))
-                return operation;
-    return NULL;
+    for (gsize i = 0; found == NULL && i < G_N_ELEMENTS(tables); i++)
+        found = api_find_in(tables[i], name);
+    return found;
 }
 
 typedef struct Call

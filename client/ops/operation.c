@@ -1,10 +1,28 @@
 #include "ops/operation.h"
 
+const ApiOperation *
+api_find_in(const ApiOperation *table, const char *name)
+{
+    for (; table->name != NULL; table++)
+        if (g_str_equal(table->name, name))
+            return table;
+    return NULL;
+}
+
+static gboolean
+has_type(const json_t *value, json_type type)
+{
+    return type == JSON_TRUE   ? json_is_boolean(value)
+           : type == JSON_REAL ? json_is_number(value)
+                               : json_typeof(value) == type;
+}
+
 const char *
 api_type_name(json_type type)
 {
     static const char *const names[] = {[JSON_STRING] = "string",
                                         [JSON_INTEGER] = "integer",
+                                        [JSON_REAL] = "number",
                                         [JSON_ARRAY] = "array",
                                         [JSON_TRUE] = "boolean"};
 
@@ -24,8 +42,7 @@ api_check_arguments(const char *name, const ApiArgument *wanted, json_t *argumen
         json_object_del(unknown, argument->name);
         if ((value == NULL || json_is_null(value)) && !argument->required)
             continue;
-        if (value == NULL ||
-            (json_is_false(value) ? JSON_TRUE : json_typeof(value)) != argument->type)
+        if (value == NULL || !has_type(value, argument->type))
             return status_fail_null(error, STATUS_BAD_INPUT, "%s needs \"%s\" as a JSON %s", name,
                                     argument->name, api_type_name(argument->type));
         json_object_set(checked, argument->name, value);

@@ -12,7 +12,7 @@
 typedef struct ApiArgument
 {
     const char *name;
-    json_type type; /* JSON_STRING, JSON_INTEGER, JSON_ARRAY, or JSON_TRUE for a boolean */
+    json_type type; /* JSON_STRING, JSON_INTEGER, JSON_REAL, JSON_ARRAY, or JSON_TRUE: a boolean */
     gboolean required;
     const char *description;
 } ApiArgument;
@@ -33,6 +33,9 @@ typedef struct ApiOperation
 #define ARGUMENTS(...) (const ApiArgument[]) {__VA_ARGS__, {0}}
 #define NO_ARGUMENTS (const ApiArgument[]) {{0}}
 /* clang-format on */
+
+/* NULL if the table has none of that name. */
+extern const ApiOperation *api_find_in(const ApiOperation *table, const char *name);
 
 /* As JSON Schema calls it. */
 extern const char *api_type_name(json_type type);

@@ -15,6 +15,8 @@
 /* What can change.  A listener hears only that it has, and asks again. */
 typedef enum Topic
 {
+    TOPIC_ASSISTANT,
+    TOPIC_CHAT,
     TOPIC_LIBRARY,
     TOPIC_HISTORY,
     TOPIC_JOBS,
@@ -35,6 +37,7 @@ typedef struct Workspace
     /* These do not change, and each guards itself. */
     OpsOptions options;
     Store *store;
+    struct Assistant *assistant; /* under "serve" alone, which opens and closes it */
     ScratchPool *pool;
     GThreadPool *workers; /* exclusive, so none ends before the workspace does */
 

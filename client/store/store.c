@@ -137,6 +137,12 @@ store_close(Store *store)
     g_free(store);
 }
 
+const char *
+store_path(const Store *store)
+{
+    return store->path;
+}
+
 static int
 bind_value(sqlite3_stmt *statement, int position, const json_t *value)
 {

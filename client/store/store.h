@@ -44,6 +44,7 @@ typedef enum Query
 /* With NULL, the file in the user's data directory. */
 extern Store *store_open(const char *path, GError **error);
 extern void store_close(Store *store);
+extern const char *store_path(const Store *store);
 
 /* Takes over the array of parameters, and returns the array of rows. */
 extern json_t *store_query(Store *store, Query query, json_t *parameters, GError **error);

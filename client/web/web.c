@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "assistant/assistant.h"
 #include "ops/api.h"
 #include "report/html.h"
 #include "web/access.h"
@@ -50,7 +51,8 @@ static enum MHD_Result
 begin_call(struct MHD_Connection *connection, const char *path, void **state)
 {
     gboolean is_mcp = g_str_equal(path, MCP_ROUTE);
-    const ApiOperation *operation = is_mcp ? NULL : api_find(path + strlen(API_PREFIX));
+    const char *name = is_mcp ? "" : path + strlen(API_PREFIX);
+    const ApiOperation *operation = api_find(name) ?: assistant_find(name);
     const char *length = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
     if (operation == NULL && !is_mcp)
@@ -146,6 +148,10 @@ web_start(Workspace *workspace, guint16 port, GError **error)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+
+    if (!assistant_open(workspace, error))
+        return NULL;
+
     Web *web = g_new0(Web, 1);
 
     web->workspace = workspace;
@@ -160,6 +166,7 @@ web_start(Workspace *workspace, guint16 port, GError **error)
         return web;
     status_fail(error, STATUS_BAD_INPUT, "could not listen on port %u: %s; --port names another",
                 port, g_strerror(errno));
+    assistant_close(workspace);
     calls_free(web->tool_calls);
     g_free(web->token);
     g_free(web);
@@ -179,6 +186,7 @@ web_stop(Web *web)
 {
     workspace_wind_down(web->workspace);
     MHD_stop_daemon(web->daemon);
+    assistant_close(web->workspace);
     calls_free(web->tool_calls);
     g_free(web->token);
     g_free(web);

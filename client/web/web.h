@@ -1,7 +1,8 @@
 /*
  * web.h
  *    The workbench's HTTP server, on the loopback address alone: the page, the
- *    operations of ops/api.h at /api/NAME, news of changes at /events, and MCP at /mcp.
+ *    operations of ops/api.h and of the assistant at /api/NAME, news of changes at /events,
+ *    and MCP at /mcp.
  */
 #ifndef ISOLATE_WEB_WEB_H
 #define ISOLATE_WEB_WEB_H

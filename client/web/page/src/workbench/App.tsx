@@ -1,5 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { Build } from "../assistant/Build";
+import { Discuss } from "../assistant/Discuss";
+import { Settings } from "../assistant/Settings";
 import { Icon } from "../view/parts";
 import { ThemeButton, toggleTheme } from "../Theme";
 import { useCall } from "./api";
@@ -32,6 +35,8 @@ const PAGES: Page[] = [
   { path: "run", View: RunPage },
   { path: "compare", View: Compare },
   { path: "live", View: Live },
+  { path: "build", View: Build },
+  { path: "assistant", View: Settings },
 ];
 
 const MENU = PAGES.filter((page) => page.label);
@@ -40,6 +45,7 @@ const switchTheme = (): void => localStorage.setItem("theme", toggleTheme());
 
 const COMMANDS: Command[] = [
   ...MENU.map(({ path, label = "" }) => ({ label, kind: "page", perform: () => go(href(path)) })),
+  { label: "Assistant settings", kind: "page", perform: () => go(href("assistant")) },
   { label: "Switch between light and dark", kind: "theme", perform: switchTheme },
 ];
 
@@ -51,6 +57,7 @@ export function App(): JSX.Element {
   const route = useRoute();
   const [searching, setSearching] = useState(false);
   const open = useCall("open_runs", {}, "open_runs").result?.runs ?? [];
+  const assisted = useCall("assistant_settings", {}, "assistant").result?.on;
   const View = PAGES.find((page) => page.path === route.page)?.View ?? Missing;
 
   useLayoutEffect(() => scrollTo(0, 0), [route.page]);
@@ -75,6 +82,11 @@ export function App(): JSX.Element {
               {label}
             </a>
           ))}
+          {assisted && (
+            <a href={href("build")} aria-current={route.page === "build" ? "page" : undefined}>
+              Build
+            </a>
+          )}
           {open.length > 0 && (
             <a href={href("live")} aria-current={route.page === "live" ? "page" : undefined}>
               Live ({open.length})
@@ -84,6 +96,7 @@ export function App(): JSX.Element {
         <button type="button" class="go-to" onClick={() => setSearching(true)}>
           <Icon name="search" /> Go to… <kbd>Ctrl K</kbd>
         </button>
+        {assisted && route.page !== "build" && <Discuss />}
         <ThemeButton onClick={switchTheme} />
       </header>
       <main>

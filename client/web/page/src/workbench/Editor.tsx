@@ -1,6 +1,7 @@
 import type { EditorView } from "@codemirror/view";
 import type { JSX } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useSight } from "../assistant/sight";
 import type { Outline, TextProblem } from "../schema";
 import { Icon, Panel, plural } from "../view/parts";
 import { useSettled } from "../view/settled";
@@ -176,6 +177,7 @@ function OpenScenario({
   useLayoutEffect(() => {
     if (view && current) showProblems(view, current.problems);
   }, [view, current]);
+  useSight({ scenario, text });
   useTitle(`Edit ${name ?? scenario}`);
 
   // The reader may type on while a call is under way, so these look at the text again after each.

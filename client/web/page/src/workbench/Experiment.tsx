@@ -3,6 +3,7 @@
 
 import type { JSX } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
+import { useSight } from "../assistant/sight";
 import type { Placement, Run, Subject } from "../schema";
 import { Choice } from "../view/parts";
 import { type PanelName, RunView } from "../view/RunView";
@@ -121,6 +122,7 @@ export function Experiment({
     [playback, setPosition],
   );
   const frame = frameOf(playback, position);
+  useSight({ run: run.run, step: playback.sentStep(frame)?.number });
   const send = (session: string, sql: string): void => {
     const sending = subject !== run.request && typeof position === "object";
     const after = sending ? position.step : furthestWritten(playback, frame);

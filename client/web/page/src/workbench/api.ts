@@ -1,6 +1,7 @@
 // The operations of client/ops/api.h, and the server's news.
 
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { AssistantArguments } from "../assistant/operations";
 import type { Job, Operations, Subject } from "../schema";
 
 export const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -14,7 +15,7 @@ export type JobKind = Job["kind"];
 type Nothing = Record<string, never>;
 
 /** Of the operations that the page calls. Their results are in the schema. */
-interface Arguments extends Record<JobKind, Subject> {
+interface Arguments extends Record<JobKind, Subject>, AssistantArguments {
   list: Nothing;
   read: { scenario: string };
   check: { text: string };
@@ -70,7 +71,7 @@ export async function call<N extends Name>(
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
-type Topic = "library" | "history" | "jobs" | "open_runs";
+type Topic = "assistant" | "chat" | "library" | "history" | "jobs" | "open_runs";
 
 const news = new EventTarget();
 let source: EventSource | undefined;
