@@ -75,6 +75,12 @@ def test_every_kind_of_write_is_undone_and_can_be_put_back(app, pg_major):
             if "setval" not in line and "restrict " not in line} == set()
 
 
+def test_rows_that_were_written_keep_their_order(app):
+    app.race("--order=A", app.psql("UPDATE wallet SET balance = 0 WHERE id = 1"),
+             app.psql("UPDATE wallet SET balance = balance WHERE id = 2"))
+    assert app.database.execute("SELECT id FROM wallet") == [(1,), (2,)]
+
+
 def test_a_pool_gives_no_cached_id_twice(app):
     app.database.execute("ALTER SEQUENCE entry_id_seq CACHE 50")
     app.serve()

@@ -35,17 +35,24 @@ static const char tables[] =
 
 /*
  * Applies the sum of "records", forwards or backwards.  Deletions go first, to free their keys.
+ * A scan locks rows in the order in which they lie, so that must not drift from run to run.  They
+ * go back in the order of their numeric keys, or else as they lay; and one that was changed and
+ * changed back, whose count is null, is moved too.
  * The last sort waits for all the changes, and then each row's foreign keys are checked.
  */
 #define APPLY(direction) \
     ", changed AS MATERIALIZED (SELECT relation, layout, image," \
-    "   isolate_race.change(relation, layout, image, location, n) inserted FROM" \
-    "  (SELECT relation, layout, image, " direction "sum(sign) n," \
+    "   isolate_race.change(relation, layout, image, location, n) inserted, n FROM" \
+    "  (SELECT relation, layout, image, nullif(" direction "sum(sign), 0) n," \
     "          max(location) FILTER (WHERE " direction "sign < 0) location" \
-    "   FROM records GROUP BY 1, 2, 3 HAVING sum(sign) <> 0" \
-    "   ORDER BY " direction "sum(sign) > 0, min(records.location)) net)" \
+    "   FROM records GROUP BY 1, 2, 3 " \
+    "   HAVING sum(sign) <> 0 OR sum(sign::bigint * hashtid(records.location)) <> 0" \
+    "   ORDER BY " direction "sum(sign) >= 0," \
+    "            (SELECT min(value::numeric) FROM pg_class, isolate_race.cells(oid, layout, image)" \
+    "             WHERE oid = relation AND key AND value ~ '^[0-9]+$')," \
+    "            min(records.location) FILTER (WHERE " direction "sign > 0)) net)" \
     " SELECT count(isolate_race.change(relation, layout, image, inserted, 0))" \
-    " FROM (SELECT * FROM changed ORDER BY relation) sorted"
+    " FROM (SELECT * FROM changed WHERE n <> 0 ORDER BY relation) sorted"
 
 /* One whose write has been vouched for, such as a job's worker, is no stranger any more. */
 #define IS_STRANGERS \

@@ -101,7 +101,8 @@ isolate_race_cells(PG_FUNCTION_ARGS)
 
 /*
  * (table oid, layout int, image bytea, location tid, count bigint) calls undo_change(), and
- * returns where it inserted the row, if it did.  With a count of 0 it calls undo_verify().
+ * returns where it inserted the row, if it did.  With a count of 0 it calls undo_verify(),
+ * and with none undo_move().
  */
 Datum
 isolate_race_change(PG_FUNCTION_ARGS)
@@ -110,7 +111,7 @@ isolate_race_change(PG_FUNCTION_ARGS)
 
     Relation table = try_table_open(PG_GETARG_OID(0), RowExclusiveLock);
     ItemPointer location = PG_ARGISNULL(3) ? NULL : (ItemPointer) PG_GETARG_POINTER(3);
-    int64 count = PG_GETARG_INT64(4);
+    int64 count = PG_ARGISNULL(4) ? 0 : PG_GETARG_INT64(4);
 
     if (!table)
         PG_RETURN_NULL();
@@ -118,7 +119,9 @@ isolate_race_change(PG_FUNCTION_ARGS)
     TupleTableSlot *row = undo_read_image(table, PG_GETARG_INT32(1), PG_GETARG_BYTEA_P(2));
     ItemPointer inserted = palloc(sizeof(ItemPointerData));
 
-    if (count == 0)
+    if (PG_ARGISNULL(4))
+        undo_move(table, row, location);
+    else if (count == 0)
         undo_verify(table, row, location);
     else
         undo_change(table, row, location, count);

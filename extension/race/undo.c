@@ -331,6 +331,26 @@ undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 cou
     become_again(caller);
 }
 
+void
+undo_move(Relation table, TupleTableSlot *row, ItemPointer location)
+{
+    Identity caller = become_owner(table);
+    TupleTableSlot *found = table_slot_create(table, NULL);
+
+    PushActiveSnapshot(GetLatestSnapshot());
+
+    bool exists = find_row(table, row, location, found);
+
+    PopActiveSnapshot();
+    become_again(caller);
+    if (exists)
+    {
+        undo_change(table, row, &found->tts_tid, -1);
+        undo_change(table, row, NULL, 1);
+    }
+    ExecDropSingleTupleTableSlot(found);
+}
+
 /*
  * Every foreign key is checked as if it said NO ACTION, which lets another row have the key.
  * A parent is sought only if another session may have removed it: fixtures are often loaded

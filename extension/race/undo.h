@@ -38,6 +38,9 @@ extern void undo_log_draw(const Author *author, Oid sequence);
  */
 extern void undo_change(Relation table, TupleTableSlot *row, ItemPointer location, int64 count);
 
+/* Deletes the row and inserts it again, if it is there. */
+extern void undo_move(Relation table, TupleTableSlot *row, ItemPointer location);
+
 /*
  * To be called once all changes are made.  Fails if the row that was inserted at the location
  * lacks its parent; or, with no location, if a row refers to the one that was deleted.
