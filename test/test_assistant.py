@@ -123,7 +123,7 @@ def test_it_builds_runs_corrects_and_saves_a_scenario(bench, endpoint, isolate, 
     printed = json.loads(isolate("run", "-", "--format", "json", input=SEAT).stdout)
     assert [line["label"] for line in right["outcome"][1:]] == [
         line["label"] for line in printed["scenarios"][0]["verdict"]]
-    assert "lost update" in words(right)
+    assert right["outcome"][0]["text"] == "8 steps at read committed; lost update"
 
     assert "saet" in endpoint.requests[1]["messages"][-1]["content"]
     assert '"code":"P4"' in endpoint.requests[2]["messages"][-1]["content"]
@@ -228,6 +228,19 @@ def test_the_model_is_told_what_is_on_the_page_when_that_changes(bench, endpoint
     bench.ask(scenario="untitled", text=SEAT)
     assert SEAT in last_sent(endpoint)
     assert endpoint.requests[-1]["messages"][2] == {"role": "assistant", "content": "Because."}
+
+
+def test_the_model_is_told_of_a_job_and_of_two_compared_runs(bench, endpoint):
+    job = bench.call("explore", text=SEAT)["job"]
+    a, b = (bench.call("run", text=SEAT, isolation=level)["run"]
+            for level in ("read committed", "serializable"))
+    while bench.call("job", job=job)["state"] == "running":
+        time.sleep(0.01)
+    endpoint.answers = [openai("Because.")] * 2
+    assert bench.ask(job=job)[0]["about"] == "the explore job for Two buyers, one café seat"
+    assert "lost update" in last_sent(endpoint) and "'second'" in last_sent(endpoint)
+    bench.ask(run=a, other_run=b)
+    assert '"P4"' in last_sent(endpoint) and "40001" in last_sent(endpoint)
 
 
 TOO_LONG = {"code": 400, "message": "the request exceeds the available context size"}

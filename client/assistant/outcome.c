@@ -50,6 +50,8 @@ tell_steps(GString *text, const json_t *result)
         add(text, "%s", member_text(result, "error"));
     else
         add_count(text, json_array_size(json_object_get(result, "steps")), "step");
+    if (member_text(result, "error") == NULL && member_text(result, "isolation") != NULL)
+        g_string_append_printf(text, " at %s", member_text(result, "isolation"));
     json_foreach(anomaly, json_object_get(result, "anomalies"))
         add(text, "%s", member_text(anomaly, "name"));
     json_foreach(step, json_object_get(result, "steps"))
@@ -74,8 +76,8 @@ find_verdict(Workspace *workspace, json_t *result)
 }
 
 /* Results are told apart by their members, so a new tool is at worst just "done". */
-static json_t *
-summarize(Workspace *workspace, json_t *result)
+json_t *
+outcome_lines(Workspace *workspace, json_t *result)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(json_t) verdict = find_verdict(workspace, result);
@@ -119,7 +121,7 @@ outcome_of(Workspace *workspace, json_t *result, const GError *error)
     g_autoptr(json_t) fitted = fit_result(result);
     g_autofree char *text = json_dumps(fitted, JSON_COMPACT);
     json_t *members = json_pack("{s:s, s:o, s:s}", "state", "done", "outcome",
-                                summarize(workspace, result), "result", text);
+                                outcome_lines(workspace, result), "result", text);
 
     return members_copy(members, result,
                         json_object_get(result, "changed") ? NAMES("scenario") : NAMES("run"));

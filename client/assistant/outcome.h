@@ -13,6 +13,9 @@
  */
 extern json_t *outcome_of(Workspace *workspace, json_t *result, const GError *error);
 
+/* A new array: the "outcome" alone. */
+extern json_t *outcome_lines(Workspace *workspace, json_t *result);
+
 /* A new array of one line that has no label. */
 extern json_t *outcome_line(const char *text);
 

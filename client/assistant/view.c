@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "assistant/outcome.h"
 #include "assistant/turn.h"
 #include "ops/api.h"
 #include "tools/abridge.h"
@@ -80,57 +81,95 @@ view_chat(Chat *chat, GError **error)
                      "writing", chat->builds ? text_so_far(last) : NULL);
 }
 
-static char *
-dump_fitted(json_t *object)
+/* Takes over the object. */
+static void
+append_json(GString *context, const char *words, json_t *object)
 {
     g_autoptr(json_t) fitted = fit_result(object);
+    g_autofree char *text = json_dumps(fitted, JSON_COMPACT);
 
-    return json_dumps(fitted, JSON_COMPACT);
+    g_string_append_printf(context, " %s %s.", words, text);
+    json_decref(object);
+}
+
+/* Calls an operation whose one argument is a number. */
+static json_t *
+look_up(Workspace *workspace, const char *name, json_t *number, GError **error)
+{
+    const ApiOperation *operation = api_find(name);
+    g_autoptr(json_t) arguments = json_pack("{s:O}", operation->arguments[0].name, number);
+
+    return api_call(workspace, operation, arguments, error);
 }
 
 /* The model gets the run as if it had called for it, so both speak of the same one. */
 static gboolean
-add_run(Workspace *workspace, json_t *entry, const json_t *arguments, GError **error)
+tell_run(Workspace *workspace, json_t *number, GString *about, GString *context, GError **error)
 {
-    g_autoptr(json_t) which = members_copy(json_object(), arguments, NAMES("run"));
-    g_autoptr(json_t) run = api_call(workspace, api_find("recall"), which, error);
+    g_autoptr(json_t) run = look_up(workspace, "recall", number, error);
 
     if (run == NULL)
         return FALSE;
-
-    g_autoptr(json_t) brief = abridge_finished(run);
-    g_autofree char *request = dump_fitted(json_object_get(run, "request"));
-    g_autofree char *result = dump_fitted(brief);
-    json_t *about = json_sprintf("run %" JSON_INTEGER_FORMAT " of %s", member_number(run, "run"),
-                                 member_text(brief, "name"));
-
-    json_object_update_new(
-        entry, json_pack("{s:o, s:o}", "about", about, "context",
-                         json_sprintf("%s, made with the arguments %s. Its result was %s",
-                                      json_string_value(about), request, result)));
-    if (member_number(arguments, "step") > 0)
-        json_object_set(entry, "step", json_object_get(arguments, "step"));
+    g_string_append_printf(about, "%srun %d of %s", about->len > 0 ? ", and " : "",
+                           (int) json_integer_value(number),
+                           member_text(json_object_get(run, "trace"), "name"));
+    append_json(context, "A run with the arguments", json_incref(json_object_get(run, "request")));
+    append_json(context, "It gave", abridge_finished(run));
     return TRUE;
+}
+
+/* Its counterexamples are large, and the model can search again for them. */
+static gboolean
+tell_job(Workspace *workspace, json_t *number, GString *about, GString *context, GError **error)
+{
+    g_autoptr(json_t) job = look_up(workspace, "job", number, error);
+    json_t *result = json_object_get(job, "result");
+
+    if (job == NULL)
+        return FALSE;
+    g_string_printf(about, "the %s job for %s", member_text(job, "kind"), member_text(job, "name"));
+
+    json_t *brief = members_copy(json_object(), job, NAMES("request", "state", "failure"));
+
+    if (json_is_object(result))
+        json_object_set_new(brief, "outcome", outcome_lines(workspace, result));
+    append_json(context, "In short:", brief);
+    return TRUE;
+}
+
+static void
+tell_scenario(const char *id, const char *text, GString *about, GString *context)
+{
+    g_autofree char *brief = text != NULL ? fit_text(text, FIT_BYTES) : NULL;
+
+    g_string_assign(about, id ?: "a scenario");
+    if (text != NULL)
+        g_string_append_printf(context, " Its text, which may be unsaved:\n%s", brief);
 }
 
 gboolean
 view_add_context(Workspace *workspace, json_t *entry, const json_t *arguments, GError **error)
 {
+    g_autoptr(GString) about = g_string_new(NULL);
+    g_autoptr(GString) context = g_string_new(".");
+    json_t *job = json_object_get(arguments, "job");
     const char *id = member_text(arguments, "scenario");
     const char *text = member_text(arguments, "text");
 
-    if (json_object_get(arguments, "run") != NULL)
-        return add_run(workspace, entry, arguments, error);
-    if (id == NULL && text == NULL)
-        return TRUE;
-
-    g_autofree char *brief = text != NULL ? fit_text(text, FIT_BYTES) : NULL;
-    const char *about = id ?: "a draft";
-
-    json_object_update_new(
-        entry,
-        json_pack("{s:s, s:o}", "about", about, "context",
-                  text != NULL ? json_sprintf("%s, whose text may be unsaved:\n%s", about, brief)
-                               : json_sprintf("the scenario %s", about)));
+    for (const char *const *name = NAMES("run", "other_run"); *name != NULL; name++)
+        if (json_object_get(arguments, *name) != NULL &&
+            !tell_run(workspace, json_object_get(arguments, *name), about, context, error))
+            return FALSE;
+    if (job != NULL && !tell_job(workspace, job, about, context, error))
+        return FALSE;
+    if (json_object_get(arguments, "handle") != NULL)
+        g_string_printf(about, "the open run with handle %d",
+                        (int) member_number(arguments, "handle"));
+    if (about->len == 0 && (id != NULL || text != NULL))
+        tell_scenario(id, text, about, context);
+    if (about->len > 0)
+        json_object_update_new(
+            members_copy(entry, arguments, NAMES("step")),
+            json_pack("{s:s, s:s+}", "about", about->str, "context", about->str, context->str));
     return TRUE;
 }

@@ -4,10 +4,13 @@ import type { AssistantSettings } from "../schema";
 
 export type ChatName = "discuss" | "build";
 
-/** What the reader is looking at: a finished run, or a scenario. */
+/** What the reader is looking at: runs, a job, or a scenario. */
 export interface Sight {
   run?: number;
   step?: number;
+  other_run?: number;
+  handle?: number;
+  job?: number;
   scenario?: string;
   text?: string;
 }

@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
+import { useSight } from "../assistant/sight";
 import { RunView } from "../view/RunView";
 import { Playback } from "../trace/playback";
 import { useCall } from "./api";
@@ -14,6 +15,7 @@ function Followed({ handle }: { handle: number }): JSX.Element {
   const [frame, setFrame] = useState(Infinity);
   const seek = useCallback((to: number) => playback && setFrame(sticky(playback, to)), [playback]);
   const following = frame >= (playback?.last ?? 0);
+  useSight({ handle });
   return (
     <>
       <p class="hint" role="status">
