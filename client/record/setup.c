@@ -27,7 +27,8 @@ static const char needed_objects[] =
     "   UNION ALL SELECT tableoid, oid, proname, pronamespace FROM pg_proc"
     "   UNION ALL SELECT tableoid, oid, typname, typnamespace FROM pg_type WHERE typrelid = 0"
     "  ) o (class, oid, name, schema)"
-    "  WHERE oid >= " FIRST_USER_OID " AND schema <> 'isolate'::regnamespace),"
+    "  WHERE oid >= " FIRST_USER_OID
+    "  AND schema::regnamespace::text NOT IN ('isolate', 'isolate_race')),"
     " needed (class, oid) AS ("
     "  SELECT 'pg_class'::regclass::oid, table_oid FROM met"
     "  UNION SELECT class, oid FROM named JOIN json_object_keys($2::json) word USING (word)"
