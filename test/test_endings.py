@@ -119,8 +119,8 @@ def test_strict_passes_a_run_without_notes(isolate):
 def test_fix_shows_the_notes_that_a_remedy_leaves(isolate, tmp_path):
     """Besides a lost update that can be fixed, there is one that shows only by session."""
     steps = [{"session": name, **step} for name in "AB" for step in (
-        {"sql": "SELECT n FROM t WHERE id = 2"},
-        {"sql": f"UPDATE t SET n = {ord(name)} WHERE id = 2"},
+        {"sql": "SELECT n FROM t WHERE 2 = id"},
+        {"sql": f"UPDATE t SET n = {ord(name)} WHERE 2 = id"},
         {"sql": "BEGIN"}, {"sql": "SELECT n FROM t WHERE id = 1", "into": "n"},
         {"sql": "UPDATE t SET n = :n + 1 WHERE id = 1"}, {"sql": "COMMIT"})]
     text = json.dumps({"setup": TABLE, "steps": steps})

@@ -34,7 +34,7 @@ def test_wider_remedies_get_a_small_budget_once_one_holds(fix):
     others = [[f"SELECT {i}"] * 5 for i in range(6)]
     found = fix(scenario(INCREMENT, INCREMENT, *(["BEGIN", *sqls, "COMMIT"] for sqls in others)))
     last_resort = by_kind(found["rejected"])["global-lock"]
-    assert found["remedies"][0]["kind"] == "row-lock"
+    assert found["remedies"][0]["kind"] == "atomic-update"
     assert last_resort["verdict"] == "undecided" and last_resort["runs"] <= 25000 // 50
 
 
@@ -48,12 +48,13 @@ def test_each_anomalous_case_is_found_and_fixed(isolate, fix, file):
     assert explore(isolate, narrowest["scenario"], status=0)["declared"] == []
 
 
-def test_remedies_come_narrowest_first_with_their_price_and_run(isolate, fix, tmp_path):
+def test_remedies_come_best_first_with_their_price_and_run(isolate, fix, tmp_path):
     result = fix(scenario(INCREMENT, INCREMENT, invariants=BOTH_COUNT),
                  "--save", tmp_path / "best.yaml", "--save-all", tmp_path / "all")
     wait, retry = ({"waits": 1, "retries": retries, "deadlocks": 0} for retries in (0, 1))
     assert [(each["kind"], each["price"], each["last_resort"]) for each in result["remedies"]] == [
-        ("row-lock", wait, False), ("advisory-lock", wait, False),
+        ("atomic-update", wait, False), ("row-lock", wait, False),
+        ("advisory-lock", wait, False),
         ("repeatable-read", retry, False), ("serializable", retry, False),
         ("global-lock", wait, True)]
     assert result["caveats"] == []
@@ -61,7 +62,7 @@ def test_remedies_come_narrowest_first_with_their_price_and_run(isolate, fix, tm
 
     runs = isolate("run", tmp_path / "all", "--format", "json")
     assert runs.returncode == 0
-    assert [min(trace["tables"]["t"]) for trace in traces(runs)] == [["1", "12"]] * 5
+    assert [min(trace["tables"]["t"]) for trace in traces(runs)] == [["1", "12"]] * 6
     explore(isolate, result["remedies"][0]["scenario"], "--no-reduce", status=0)
 
 
@@ -69,9 +70,10 @@ def test_a_literal_write_gets_a_caveat(isolate):
     done = isolate("fix", "-", input=LOST_UPDATE)
     text = " ".join(done.stdout.split())
     assert done.returncode == 0
-    assert "at T1 line 5, T2 line 6: select n from t where id = 1 for update;" in text
+    assert (":6 (T2) - select n from t where id = 1; "
+            "+ select n from t where id = 1 for update;") in text
     assert "No step uses what is read at T1 line 5, T2 line 6" in text
-    assert "5. Last resort." in text
+    assert "3. " in text and "4. " not in text and "The order that fails" not in text
 
 
 @pytest.mark.parametrize("read, locked", [
@@ -85,24 +87,24 @@ def test_a_literal_write_gets_a_caveat(isolate):
      "{} FOR UPDATE"),
     ("SELECT (SELECT n FROM t WHERE id = 1)", "SELECT (SELECT n FROM t WHERE id = 1 FOR UPDATE)"),
     ("WITH r AS (SELECT n FROM t WHERE id = 1) SELECT n FROM r",
-     "WITH r AS (SELECT n FROM t WHERE id = 1 FOR UPDATE) SELECT n FROM r FOR UPDATE"),
+     "WITH r AS (SELECT n FROM t WHERE id = 1 FOR UPDATE) SELECT n FROM r"),
     ("SELECT n FROM t WHERE id = 1 FOR KEY SHARE OF t",
      "SELECT n FROM t WHERE id = 1 FOR UPDATE OF t"),
 ])
 def test_the_lock_goes_where_the_server_reads_it(fix, read, locked):
     session = ["BEGIN", {"sql": read, "into": "n"}, *INCREMENT[2:]]
-    narrowest = fix(scenario(session, session, invariants=BOTH_COUNT))["remedies"][0]
-    assert (narrowest["kind"], changed(narrowest)) == ("row-lock", [locked.replace("{}", read)])
+    remedies = by_kind(fix(scenario(session, session, invariants=BOTH_COUNT))["remedies"])
+    assert changed(remedies["row-lock"]) == [locked.replace("{}", read)]
 
 
 @pytest.mark.parametrize("read", [
     "SELECT max(n) FROM t WHERE id = 1",
     "SELECT n FROM t WHERE id = 1 UNION SELECT n FROM t WHERE id = 0"])
-def test_a_lock_that_the_server_refuses_is_no_remedy(fix, read):
+def test_a_read_that_cannot_lock_gets_a_lock_before_it(fix, read):
     session = ["BEGIN", {"sql": read, "into": "n"}, *INCREMENT[2:]]
     result = fix(scenario(session, session))
-    assert "FOR UPDATE is not allowed" in by_kind(result["rejected"])["row-lock"]["reason"]
-    assert result["remedies"][0]["kind"] == "advisory-lock"
+    assert "SELECT 1 FROM t WHERE id = 1 FOR UPDATE" in changed(
+        by_kind(result["remedies"])["row-lock"])
 
 
 def test_a_key_stays_text_in_the_name_of_a_lock(fix):
@@ -123,7 +125,8 @@ def test_a_remedy_grows_to_cover_each_further_race_and_leaves_the_rest_alone(fix
 
 def test_a_row_lock_goes_on_the_statement_whatever_its_literals(fix):
     other = ["BEGIN", "SELECT n FROM t WHERE id = 2", "SELECT id FROM t WHERE id = 2", "COMMIT"]
-    assert changed(fix(scenario(INCREMENT, INCREMENT, other))["remedies"][0]) == [
+    remedies = by_kind(fix(scenario(INCREMENT, INCREMENT, other))["remedies"])
+    assert changed(remedies["row-lock"]) == [
         f"SELECT n FROM t WHERE id = {i} FOR UPDATE" for i in (1, 2)]
 
 
@@ -132,7 +135,7 @@ def test_an_advisory_lock_is_taken_only_by_those_who_collide(fix):
     remedies = by_kind(fix(text)["remedies"])
     assert [change["session"] for change in remedies["advisory-lock"]["changes"]] == ["S1", "S2"]
     assert changed(remedies["advisory-lock"]) == [
-        "SELECT pg_advisory_xact_lock(hashtext('t id=1'))"]
+        "SELECT pg_advisory_xact_lock(hashtext('t.id=' || 1))"]
     assert "S3" in [change["session"] for change in remedies["global-lock"]["changes"]]
 
 
@@ -140,7 +143,7 @@ def test_write_skew_at_repeatable_read_needs_a_lock_with_retry_or_one_before_beg
     sessions = [["BEGIN", "SELECT n FROM t ORDER BY id", f"UPDATE t SET n = 0 WHERE id = {i}",
                  "COMMIT"] for i in (1, 2)]
     remedies = by_kind(fix(scenario(*sessions), "--isolation", "repeatable read")["remedies"])
-    assert list(remedies) == ["row-lock", "advisory-lock", "serializable", "global-lock"]
+    assert list(remedies)[-3:] == ["serializable", "advisory-lock", "global-lock"]
     assert "retry: 3" in changed(remedies["row-lock"])
     assert remedies["advisory-lock"]["changes"][0]["action"] == "before"
     assert remedies["advisory-lock"]["price"]["retries"] == 0
@@ -182,7 +185,7 @@ def test_a_search_cut_short_proves_no_remedy(fix):
 
 
 def test_an_invariant_that_breaks_with_no_race_is_not_called_fixed(fix, tmp_path):
-    result = fix("-- @eventually select n = 13 from t where id = 1\n" + LOST_UPDATE,
+    result = fix("-- @eventually select n = 99 from t where id = 1\n" + LOST_UPDATE,
                  "--save", tmp_path / "none.yaml", status=1)
     assert result["remedies"] == [] and not (tmp_path / "none.yaml").exists()
     assert "one after the other" in result["incurable"][0]
@@ -194,7 +197,7 @@ def test_added_steps_change_no_condition_and_no_count_of_commits(fix):
                {"sql": "INSERT INTO t VALUES (3, 0)", "when": ":row_count = 0"}]
     once = [{"eventually": "SELECT count(*) = 3 AND cardinality(:committed) = 3 FROM t"}]
     result = fix(scenario(session, session, invariants=once))
-    assert result["remedies"][0]["kind"] == "advisory-lock"
+    assert "advisory-lock" in by_kind(result["remedies"])
 
 
 def test_a_barrier_that_forces_the_race_gives_way_to_a_lock(fix):
@@ -207,7 +210,7 @@ def test_a_barrier_that_forces_the_race_gives_way_to_a_lock(fix):
 def test_a_request_split_over_transactions_is_locked_as_a_whole(fix):
     session = [*INCREMENT[:2], "COMMIT", "BEGIN", *INCREMENT[2:]]
     result = fix(scenario(session, session), "--unit", "session")
-    assert list(by_kind(result["remedies"])) == ["advisory-lock", "global-lock"]
+    assert list(by_kind(result["remedies"])) == ["atomic-update", "advisory-lock", "global-lock"]
     assert "unit: session" in result["remedies"][0]["scenario"]
 
 

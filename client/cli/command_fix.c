@@ -14,9 +14,11 @@ fix_add_options(GArray *options, Invocation *invocation)
 {
     const GOptionEntry entries[] = {
         {"save", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_save_path,
-         "Write the narrowest remedy to this .yaml file", "FILE"},
+         "Write the best remedy to this .yaml file", "FILE"},
         {"save-all", 0, 0, G_OPTION_ARG_FILENAME, &invocation->save_directory,
          "Write each remedy that holds to KIND.yaml in this directory", "DIR"},
+        {"verbose", 'v', 0, G_OPTION_ARG_NONE, &invocation->report.verbose,
+         "Show every remedy, and the order that fails", NULL},
         {0}};
 
     options_add(options, entries);
@@ -51,10 +53,10 @@ save_all(const char *directory, const GPtrArray *remedies, GError **error)
 static gboolean
 save(const Invocation *invocation, const GPtrArray *remedies, GError **error)
 {
-    const Remedy *narrowest = remedies->len > 0 ? remedies->pdata[0] : NULL;
+    const Remedy *best = remedies->len > 0 ? remedies->pdata[0] : NULL;
 
-    return save_result(invocation, narrowest != NULL ? narrowest->scenario : NULL, error) &&
-           (narrowest == NULL || invocation->save_directory == NULL ||
+    return save_result(invocation, best != NULL ? best->scenario : NULL, error) &&
+           (best == NULL || invocation->save_directory == NULL ||
             save_all(invocation->save_directory, remedies, error));
 }
 
@@ -62,11 +64,14 @@ gboolean
 command_fix(Invocation *invocation, GError **error)
 {
     g_autoptr(Scenario) scenario = search_begin(invocation, error);
+    gboolean is_short = invocation->report.format == FORMAT_TEXT && !invocation->report.verbose &&
+                        invocation->save_directory == NULL;
 
     invocation->search.progress = show_progress;
 
     g_autoptr(Fix) fix = scenario != NULL
-                             ? ops_fix(scenario, &invocation->options, &invocation->search, error)
+                             ? ops_fix(scenario, &invocation->options, &invocation->search,
+                                       is_short ? FIX_BEST : 0, error)
                              : NULL;
 
     progress_end(&invocation->progress);
@@ -74,7 +79,7 @@ command_fix(Invocation *invocation, GError **error)
         return FALSE;
     invocation->status = fix_status(fix);
     if (invocation->report.format == FORMAT_TEXT)
-        fix_text(&invocation->report.page, fix);
+        fix_text(&invocation->report.page, fix, invocation->report.verbose);
     else
         report_document(&invocation->report, fix_json(fix));
     return output_flush(invocation, error) && save(invocation, fix->remedies, error);

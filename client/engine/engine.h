@@ -11,6 +11,8 @@
 #ifndef ISOLATE_ENGINE_ENGINE_H
 #define ISOLATE_ENGINE_ENGINE_H
 
+#include <jansson.h>
+
 #include "engine/connection.h"
 #include "engine/recording.h"
 #include "scenario/scenario.h"
@@ -268,6 +270,22 @@ typedef struct ReplayOps
     char *(*failing_sql)(const char *before, const char *sqlstate);
 } ReplayOps;
 
+/* What "isolate fix" needs to write SQL.  Without it, it offers only levels and retries. */
+typedef struct RemedyOps
+{
+    /* The parser's outline of the SQL, as sql/outline.h has it but for the texts; or NULL. */
+    json_t *(*parse)(Scratch *scratch, const char *sql);
+
+    /*
+     * "aggregates", a set of names, and "tables".  Each has its title in a recording, its place
+     * in an Iteration's changes, its name and schema, and its columns, keys and references.
+     */
+    json_t *(*read_schema)(Scratch *scratch);
+
+    /* A digest of the owner's tables, indexes, constraints and so on, less those of that name. */
+    guint64 (*digest_objects)(Scratch *scratch, const char *except);
+} RemedyOps;
+
 struct Engine
 {
     const char *name;
@@ -276,6 +294,7 @@ struct Engine
     const ObserverOps *observer;
     const SearchOps *search;
     const ReplayOps *replay;
+    const RemedyOps *remedy; /* may be NULL */
 };
 
 extern const Engine postgres_engine;

@@ -2,8 +2,7 @@
 
 #include "containers.h"
 #include "search/variant.h"
-#include "fix/spans.h"
-#include "run/schedule.h"
+#include "fix/derive.h"
 #include "sql/statement.h"
 
 static void add_caveat(Fix *fix, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -35,7 +34,46 @@ claimed_error(const Step *step)
     return step->claims.timeout ? SQLSTATE_LOCK_NOT_AVAILABLE : NULL;
 }
 
-void
+static guint
+kinds_in(const Scenario *variant, const Span *span)
+{
+    guint kinds = 0;
+
+    for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
+         i = spans_next_step(variant, span->session, i))
+        kinds |= statement_kinds(((const Step *) variant->steps->pdata[i])->sql.text);
+    return kinds;
+}
+
+/* An export has no more of a deadlock's victim than it had sent by then. */
+static gboolean
+commit_victims(Fix *fix, Scenario *variant)
+{
+    g_autoptr(GArray) spans = spans_find(variant, SPAN_TRANSACTION);
+    guint written = variant->steps->len;
+
+    array_foreach(const Span, span, spans)
+    {
+        const Step *last = variant->steps->pdata[span->last];
+        guint kinds = kinds_in(variant, span);
+
+        if (fix->original->serial_outcomes->len == 0 || !(kinds & STATEMENT_BEGIN) ||
+            (kinds & STATEMENT_ENDS))
+            continue;
+
+        Step *commit = step_new(span->session, "COMMIT", last->sql.line);
+
+        commit->position = G_MAXUINT16;
+        g_ptr_array_add(variant->steps, commit);
+        add_caveat(
+            fix,
+            "The export has only the start of %s's transaction, which commits here after line %d.",
+            (char *) variant->sessions->pdata[span->session], last->sql.line);
+    }
+    return variant->steps->len > written;
+}
+
+gboolean
 caveats_commit_work(Fix *fix, const Verifier *verifier, Scenario *variant)
 {
     gboolean failed[SCENARIO_MAX_SESSIONS] = {0};
@@ -60,6 +98,7 @@ caveats_commit_work(Fix *fix, const Verifier *verifier, Scenario *variant)
                    "A ROLLBACK that follows a claimed error is a COMMIT here, so that the work "
                    "gets done (%s).",
                    places->str);
+    return commit_victims(fix, variant) || places->len > 0;
 }
 
 /* Did the step's SQL read a table in the counterexample, and its session write later on? */
@@ -90,16 +129,6 @@ precedes_write(const Trace *trace, const Step *step)
     return FALSE;
 }
 
-static gboolean
-result_is_used(const Scenario *variant, guint index)
-{
-    const Step *step = variant->steps->pdata[index];
-    int next = spans_next_step(variant, step->session, (int) index);
-    const char *condition = next >= 0 ? ((Step *) variant->steps->pdata[next])->when.text : NULL;
-
-    return step->into != NULL || bind_uses(condition, VARIABLE_ROW_COUNT);
-}
-
 /* "SET balance = 30" stays 30 whatever the locked read now returns. */
 static void
 check_literals(Fix *fix, const Scenario *variant)
@@ -108,30 +137,25 @@ check_literals(Fix *fix, const Scenario *variant)
 
     ptr_array_foreach(const Step, step, variant->steps)
         if (statement_last_kind(step->sql.text) == STATEMENT_QUERY &&
-            !result_is_used(variant, step_index) && precedes_write(fix->failure->trace, step))
+            result_is_unused(variant, step_index) && precedes_write(fix->failure->trace, step))
             add_place(places, variant, step);
     if (places->len > 0)
         add_caveat(fix,
-                   "No step uses what is read at %s, so the writes that follow stay as written "
-                   "whatever it returns. Under a remedy, the read is up to date for them; that "
-                   "the application then writes the right thing is not shown. To check that too, "
-                   "read \"into\" a variable, use it, and add an invariant.",
+                   "No step uses what is read at %s. A lock or a level keeps the read up to date, "
+                   "but that the application then writes the right thing is not shown.",
                    places->str);
 }
 
 static void
 check_endings(Fix *fix, const Scenario *variant)
 {
-    g_autoptr(GArray) spans = spans_find(variant, FALSE);
+    g_autoptr(GArray) spans = spans_find(variant, SPAN_TRANSACTION);
     g_autoptr(GString) places = g_string_new(NULL);
 
     array_foreach(const Span, span, spans)
     {
-        guint kinds = 0;
+        guint kinds = kinds_in(variant, span);
 
-        for (int j = (int) span->first; j >= 0 && j <= (int) span->last;
-             j = spans_next_step(variant, span->session, j))
-            kinds |= statement_kinds(((const Step *) variant->steps->pdata[j])->sql.text);
         if ((kinds & STATEMENT_BEGIN) && !(kinds & (STATEMENT_COMMIT | STATEMENT_PREPARE)))
             add_place(places, variant, variant->steps->pdata[span->first]);
     }
@@ -156,45 +180,34 @@ check_errors(Fix *fix, const Verifier *verifier, const Scenario *variant)
                    places->str);
 }
 
-static void
-drop_invariant(Scenario *variant, const char *title)
-{
-    for (guint i = variant->invariants->len; i-- > 0;)
-    {
-        g_autofree char *each = invariant_title(variant->invariants->pdata[i]);
-
-        if (g_str_equal(each, title))
-            g_ptr_array_remove_index(variant->invariants, i);
-    }
-}
-
 gboolean
-caveats_set_aside(Fix *fix, const Verifier *verifier, Scenario *variant)
+caveats_set_aside(Fix *fix, const Verifier *verifier, GPtrArray *invariants)
 {
     gboolean may_be_cured = TRUE;
 
-    for (Order order = ORDER_IN_TURN;
-         order <= ORDER_IN_REVERSE && may_be_cured && !variant_has_barriers(variant); order++)
+    for (guint i = 0; i < SERIAL_RUNS && may_be_cured && !variant_has_barriers(fix->variant); i++)
     {
-        g_autoptr(Scenario) serial = variant_reorder(variant, order);
-        g_autoptr(Trace) trace = schedule_run(verifier->scratch, serial, &verifier->run_options);
+        const Trace *trace = verifier->serial[i];
         g_autoptr(GPtrArray) shown = violations_in(trace, NULL, FALSE);
-        guint first = order == ORDER_IN_TURN ? 0 : variant->sessions->len - 1;
+        const GPtrArray *sessions = fix->variant->sessions;
 
-        for (guint i = 0; trace->error == NULL && i < shown->len; i++)
+        for (guint j = 0; trace->error == NULL && j < shown->len; j++)
         {
-            const Violation *violation = shown->pdata[i];
+            const Violation *violation = shown->pdata[j];
             g_autofree char *title = violation_title(violation);
 
             /* Sessions overlap even here if one leaves its transaction open. */
-            if (violation->kind == VIOLATION_ANOMALY)
+            if (violation->kind == VIOLATION_ANOMALY || violation_is_raised(violation) ||
+                g_ptr_array_find_with_equal_func(
+                    invariants, violation->code != NULL ? violation->code : "", g_str_equal, NULL))
                 continue;
             g_ptr_array_add(fix->incurable,
                             g_strdup_printf("%s, even with the sessions one after the other and %s "
                                             "first",
-                                            title, (const char *) variant->sessions->pdata[first]));
+                                            title,
+                                            (char *) sessions->pdata[i * (sessions->len - 1)]));
             if (violation->kind == VIOLATION_INVARIANT)
-                drop_invariant(variant, violation->code);
+                g_ptr_array_add(invariants, g_strdup(violation->code));
             else
                 may_be_cured = FALSE;
         }
@@ -205,8 +218,20 @@ caveats_set_aside(Fix *fix, const Verifier *verifier, Scenario *variant)
 void
 caveats_add(Fix *fix, const Verifier *verifier, const Scenario *variant)
 {
-    if (fix->failure != NULL)
+    gboolean only_waits = FALSE;
+
+    ptr_array_foreach(const Remedy, remedy, fix->remedies)
+        only_waits |= !remedy->adds_logic;
+    if (only_waits)
         check_literals(fix, variant);
+    if (only_waits && g_hash_table_size(verifier->literal_errors) > 0)
+        add_caveat(fix, "The sessions insert the same key as a literal, so one still fails under a "
+                        "lock. Its reads are then up to date, and the application is taken to act "
+                        "on them.");
+    if (verifier->met_gap)
+        add_caveat(fix,
+                   "Not all that the steps do can be recorded. The remedies are shown to end "
+                   "the deadlock and to leave the same tables, but not to be free of anomalies.");
     check_endings(fix, variant);
     check_errors(fix, verifier, variant);
     if (fix->failure != NULL && (fix->failure->trace->effects & EFFECT_IMPATIENT))

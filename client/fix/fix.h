@@ -14,12 +14,16 @@
  * steps. */
 #define FIX_ALTERNATIVE_STEPS 25000
 
+/* How many a short report shows. */
+#define FIX_BEST 3
+
 /*
  * Of the options, the jobs, budgets and progress apply to each search; the rest is ignored.
  * While a remedy is searched, its title is the description of the search's scenario.
+ * It stops once no other could be among the best "wanted" remedies; with 0, it tries all.
  */
 extern Fix *fix_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_options,
-                    const SearchOptions *options, GError **error);
+                    const SearchOptions *options, guint wanted, GError **error);
 
 /* Whether every search came to a verdict. */
 extern gboolean fix_is_complete(const Fix *fix);

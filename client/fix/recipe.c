@@ -1,187 +1,203 @@
 #include "fix/recipe.h"
 
-#include "search/variant.h"
-#include "fix/spans.h"
-#include "scenario/bind.h"
-#include "scenario/copy.h"
-#include "scenario/override.h"
+#include "sql/statement.h"
+
+static Edit *
+edits_new(guint count)
+{
+    Edit *edits = g_new(Edit, count);
+
+    for (guint i = 0; i < count; i++)
+        edits[i] = (Edit){g_array_new(FALSE, FALSE, sizeof(Splice)),
+                          g_ptr_array_new_with_free_func((GDestroyNotify) step_free),
+                          g_ptr_array_new_with_free_func((GDestroyNotify) step_free),
+                          .moved_before = NONE};
+    return edits;
+}
 
 static void
-advisory_lock_clear(gpointer lock)
+edits_free(Edit *edits, guint count)
 {
-    g_free(((AdvisoryLock *) lock)->name);
+    for (guint i = 0; i < count; i++)
+    {
+        g_array_unref(edits[i].splices);
+        g_ptr_array_unref(edits[i].before);
+        g_ptr_array_unref(edits[i].after);
+    }
+    g_free(edits);
+}
+
+Recipe *
+recipe_new(Subject *subject, const char *kind, Rank rank, const char *title)
+{
+    Recipe *recipe = g_new(Recipe, 1);
+
+    *recipe = (Recipe){subject,
+                       kind,
+                       title,
+                       title,
+                       rank,
+                       .assumptions = g_ptr_array_new(),
+                       .steps = edits_new(subject->variant->steps->len),
+                       .setup = edits_new(subject->variant->setup->len),
+                       .definitions = g_ptr_array_new(),
+                       .object = ""};
+    return recipe;
 }
 
 void
-recipe_init(Recipe *recipe, const Scenario *variant)
+recipe_free(Recipe *recipe)
 {
-    *recipe = (Recipe){variant, .advisory_locks = g_array_new(FALSE, FALSE, sizeof(AdvisoryLock)),
-                       .whole_sessions = variant->unit == UNIT_SESSION};
-    g_array_set_clear_func(recipe->advisory_locks, advisory_lock_clear);
+    g_ptr_array_unref(recipe->assumptions);
+    edits_free(recipe->steps, recipe->subject->variant->steps->len);
+    edits_free(recipe->setup, recipe->subject->variant->setup->len);
+    g_ptr_array_unref(recipe->definitions);
+    g_free(recipe);
 }
 
+/* They are kept in the order of the text, and those at one place in the order of their coming. */
 void
-recipe_clear(Recipe *recipe)
+edit_splice(Edit *edit, json_int_t start, json_int_t end, const char *text)
 {
-    g_clear_pointer(&recipe->advisory_locks, g_array_unref);
+    guint place = 0;
+
+    array_foreach(const Splice, other, edit->splices)
+    {
+        if ((other->start < end && start < other->end) ||
+            (other->start == start && other->end == end && g_str_equal(other->text, text)))
+            return;
+        place += other->end <= start;
+    }
+    g_array_insert_vals(edit->splices, place, &(Splice){start, end, text}, 1);
 }
 
-AdvisoryLock *
-recipe_advisory_lock(Recipe *recipe, const char *name)
+gboolean
+recipe_splice(Recipe *recipe, const Use *use, json_int_t start, json_int_t end, const char *text)
 {
-    for (guint i = 0; i < recipe->advisory_locks->len; i++)
-        if (g_str_equal(g_array_index(recipe->advisory_locks, AdvisoryLock, i).name, name))
-            return &g_array_index(recipe->advisory_locks, AdvisoryLock, i);
-    g_array_append_vals(recipe->advisory_locks, &(AdvisoryLock){.name = g_strdup(name)}, 1);
-    return &g_array_index(recipe->advisory_locks, AdvisoryLock, recipe->advisory_locks->len - 1);
-}
+    const GPtrArray *setup = recipe->subject->variant->setup;
+    const char *own = subject_step(recipe->subject, use->step)->sql.text;
 
-char *
-recipe_sql(const Recipe *recipe, guint step)
-{
-    const char *written = ((const Step *) recipe->variant->steps->pdata[step])->sql.text;
-    g_autofree char *swapped = rewrite_swap_lock(written, recipe->swap_from, recipe->swap_to);
-    g_autofree char *locked = rewrite_add_lock(swapped, recipe->row_locks[step]);
+    if (use->sql == own)
+    {
+        edit_splice(&recipe->steps[use->step], start, end, text);
+        return TRUE;
+    }
 
-    return override_level(locked, recipe->level);
-}
+    /* The step may be a DO block; and of several definitions of a function, the last counts. */
+    for (guint i = setup->len + 1; i-- > 0;)
+    {
+        int place = outline_place_in_function(
+            i < setup->len ? ((const Sql *) setup->pdata[i])->text : own, use->sql, (int) end);
 
-/* A scenario being made from a recipe. */
-typedef struct Making
-{
-    const Recipe *recipe;
-    Scenario *scenario;
-    GPtrArray *changes;
-    GArray *spans;
-} Making;
-
-static void
-change_free(gpointer change)
-{
-    g_free(((Change *) change)->text);
-    g_free(change);
-}
-
-/* Takes over the text. */
-static void
-add_change(Making *making, const char *action, const Step *step, char *text)
-{
-    Change change = {action,
-                     step != NULL ? making->recipe->variant->sessions->pdata[step->session] : NULL,
-                     step != NULL ? step->sql.line : 0, text};
-
-    g_ptr_array_add(making->changes, g_memdup2(&change, sizeof(change)));
-}
-
-static gboolean
-takes_advisory_lock(const Recipe *recipe, const Span *span, const AdvisoryLock *lock)
-{
-    for (int i = (int) span->first; i >= 0 && i <= (int) span->last;
-         i = spans_next_step(recipe->variant, span->session, i))
-        if (bits_has(&lock->steps, i))
-            return TRUE;
+        if (place < 0)
+            continue;
+        edit_splice(i < setup->len ? &recipe->setup[i] : &recipe->steps[use->step],
+                    place - (end - start), place, text);
+        return TRUE;
+    }
     return FALSE;
 }
 
-/* Calls the function on each advisory lock that the span takes, next to the step. */
-static void
-add_calls(Making *making, const Span *span, const char *function, const char *action,
-          const Step *beside)
+static Step *
+add_beside(GPtrArray *steps, const Step *beside, const char *sql)
 {
-    const Recipe *recipe = making->recipe;
-    const GPtrArray *invariants = recipe->variant->invariants;
+    gboolean needs_end = g_str_has_suffix(beside->sql.text, ";") && !g_str_has_suffix(sql, ";");
+    g_autofree char *ended = g_strconcat(sql, needs_end ? ";" : "", NULL);
 
-    /* Outside a transaction the call would count as one that committed.  The lock survives. */
-    gboolean uncounted = FALSE;
+    ptr_array_foreach(Step, step, steps)
+        if (g_str_equal(step->sql.text, ended))
+            return step;
+    g_ptr_array_add(steps, step_new(beside->session, ended, beside->sql.line));
+    return steps->pdata[steps->len - 1];
+}
 
-    for (guint i = 0; !g_str_has_suffix(function, "xact_lock") && i < invariants->len; i++)
-        uncounted |=
-            bind_uses(((const Invariant *) invariants->pdata[i])->sql.text, VARIABLE_COMMITTED);
-    for (guint i = 0; i < recipe->advisory_locks->len; i++)
+Step *
+recipe_add_before(Recipe *recipe, guint step, const char *sql)
+{
+    const Subject *subject = recipe->subject;
+    guint place = subject_span(subject, SPAN_TRANSACTION, step)->first;
+
+    steps_foreach(i, subject, place, step)
+        if (!spans_looks_back(subject->variant, i))
+            place = i;
+    return add_beside(recipe->steps[place].before, subject_step(subject, place), sql);
+}
+
+Step *
+recipe_add_after(Recipe *recipe, guint step, const char *sql)
+{
+    return add_beside(recipe->steps[step].after, subject_step(recipe->subject, step), sql);
+}
+
+static gboolean
+is_in_transaction(const Subject *subject, guint step)
+{
+    gboolean is_in = FALSE;
+
+    steps_foreach(i, subject, subject_span(subject, SPAN_TRANSACTION, step)->first, step)
+        is_in |= (statement_kinds(subject_step(subject, i)->sql.text) & STATEMENT_BEGIN) != 0;
+    return is_in;
+}
+
+/* The transactions that it takes in lose their own BEGIN and COMMIT. */
+void
+recipe_enclose(Recipe *recipe, guint step)
+{
+    Subject *subject = recipe->subject;
+    guint first = subject_span(subject, SPAN_TRANSACTION, step)->first;
+    guint last = subject_span(subject, SPAN_TRANSACTION, step)->last;
+    const char *begin = subject_sql(subject, "BEGIN");
+
+    if (is_in_transaction(subject, step) || recipe->steps[step].enclosed)
+        return;
+    steps_foreach(i, subject, subject_span(subject, SPAN_WORK, step)->first, step)
+        if (recipe->steps[i].enclosed)
+            first = MIN(first, (guint) i);
+    steps_foreach(i, subject, step, subject_span(subject, SPAN_WORK, step)->last)
+        if (subject_may_write(subject, i) || recipe->steps[i].enclosed)
+            last = subject_span(subject, SPAN_TRANSACTION, i)->last;
+    if (last == first && recipe->steps[first].before->len == 0)
+        return;
+    steps_foreach(i, subject, first, last)
     {
-        const AdvisoryLock *lock = &g_array_index(recipe->advisory_locks, AdvisoryLock, i);
-        g_autoptr(GString) name = g_string_new(lock->name);
+        const Step *written = subject_step(subject, i);
+        guint kinds = statement_kinds(written->sql.text);
+        Edit *edit = &recipe->steps[i];
 
-        if (!takes_advisory_lock(recipe, span, lock))
-            continue;
-        g_string_replace(name, "'", "''", 0);
-
-        char *sql = g_strdup_printf("%sSELECT %s(hashtext('%s'))%s", uncounted ? "BEGIN; " : "",
-                                    function, name->str, uncounted ? "; ROLLBACK" : "");
-
-        g_ptr_array_add(making->scenario->steps, step_new(span->session, sql, beside->sql.line));
-        add_change(making, action, beside, sql);
+        edit->enclosed = TRUE;
+        edit->begin = NULL;
+        edit->removed |= kinds == STATEMENT_BEGIN || (kinds == STATEMENT_COMMIT && i < (int) last);
+        edit->commits = i == (int) last && !(kinds & STATEMENT_ENDS);
+        if (kinds == STATEMENT_BEGIN && token_has_name(written->sql.text, "isolation"))
+            begin = written->sql.text;
     }
+    recipe->steps[first].begin = begin;
 }
 
-static const Span *
-span_of(const Making *making, guint index)
+void
+recipe_assume(Recipe *recipe, const char *clause)
 {
-    const Step *step = making->recipe->variant->steps->pdata[index];
-    const Span *span = &g_array_index(making->spans, Span, 0);
-
-    while (span->session != step->session || span->last < index)
-        span++;
-    return span;
+    if (!g_ptr_array_find_with_equal_func(recipe->assumptions, clause, g_str_equal, NULL))
+        g_ptr_array_add(recipe->assumptions, (char *) clause);
 }
 
-static void
-add_step(Making *making, guint index)
+gboolean
+recipe_is_sound(const Recipe *recipe)
 {
-    const Recipe *recipe = making->recipe;
-    const Step *written = recipe->variant->steps->pdata[index];
-    const Span *span = span_of(making, index);
-    gboolean inside = span->opened >= 0 && !recipe->early_locks;
+    const Subject *subject = recipe->subject;
+    gboolean changes = recipe->definitions->len > 0 || recipe->retries > 0;
 
-    if (!inside && index == span->first)
-        add_calls(making, span, "pg_advisory_lock", "before", written);
-
-    Step *step = variant_add_step(making->scenario, written);
-
-    variant_set_sql(step, recipe_sql(recipe, index));
-    if (recipe->no_barriers)
-        g_clear_pointer(&step->barrier, g_free);
-    if (!g_str_equal(step->sql.text, written->sql.text))
-        add_change(making, "replace", written, g_strdup(step->sql.text));
-    if (inside && (int) index == span->opened)
-        add_calls(making, span, "pg_advisory_xact_lock", "after", written);
-    if (!inside && index == span->last)
-        add_calls(making, span, "pg_advisory_unlock", "after", written);
-}
-
-static void
-set_profiles(Making *making)
-{
-    const Recipe *recipe = making->recipe;
-    Scenario *scenario = making->scenario;
-
-    variant_set_level(scenario, recipe->level);
-    scenario_drop_pauses(scenario);
-    if (recipe->level != LEVEL_UNSET)
-        add_change(making, "set", NULL,
-                   g_strconcat("isolation: ", level_name(recipe->level), NULL));
-    if (recipe->retries > 0)
+    for (guint i = 0; i < subject->variant->setup->len; i++)
+        changes |= recipe->setup[i].splices->len > 0;
+    for (guint i = 0; i < subject->variant->steps->len; i++)
     {
-        scenario->common.retries = MAX(scenario->common.retries, recipe->retries);
-        for (guint i = 0; i < scenario->sessions->len; i++)
-            if (scenario->profiles[i].retries <= scenario->common.retries)
-                scenario->profiles[i].retries = RETRIES_UNSET;
-        add_change(making, "set", NULL, g_strdup_printf("retry: %d", scenario->common.retries));
+        const Edit *edit = &recipe->steps[i];
+
+        changes |= edit->splices->len + edit->before->len + edit->after->len > 0 || edit->when;
+        for (guint j = 0; j < i; j++)
+            if (subject->shapes[j] == subject->shapes[i] &&
+                (recipe->steps[j].splices->len > 0) != (edit->splices->len > 0))
+                return FALSE;
     }
-    if (recipe->no_barriers)
-        add_change(making, "set", NULL, g_strdup("barrier: null"));
-}
-
-Scenario *
-recipe_apply(const Recipe *recipe, GPtrArray **changes)
-{
-    g_autoptr(GArray) spans = spans_find(recipe->variant, recipe->whole_sessions);
-    Making making = {recipe, scenario_copy_frame(recipe->variant, recipe->variant->source),
-                     g_ptr_array_new_with_free_func(change_free), spans};
-
-    set_profiles(&making);
-    for (guint i = 0; i < recipe->variant->steps->len; i++)
-        add_step(&making, i);
-    *changes = making.changes;
-    return making.scenario;
+    return changes;
 }

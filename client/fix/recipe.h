@@ -1,56 +1,105 @@
 /*
  * recipe.h
- *    The changes that make up a remedy, and the scenario that they give.
+ *    The edits that make up a remedy.  Every kind of remedy is made of these, and nothing
+ *    here is particular to one engine.
+ *
+ * A recipe's strings are the subject's.
  */
 #ifndef ISOLATE_FIX_RECIPE_H
 #define ISOLATE_FIX_RECIPE_H
 
-#include "search/execution.h"
-#include "sql/rewrite.h"
+#include "fix/subject.h"
 
-/* An advisory lock, which each transaction with one of these steps takes first. */
-typedef struct AdvisoryLock
+/* What a reviewer would sooner merge comes first. */
+typedef enum Rank
 {
-    char *name;
-    Bits steps;
-} AdvisoryLock;
+    RANK_CONSTRAINT,
+    RANK_STATEMENT,
+    RANK_LOCK_MODE,
+    RANK_LOCK_ORDER,
+    RANK_ROW,
+    RANK_PARENT_ROW,
+    RANK_ROW_FOR_PHANTOM, /* it works only while there is a row to lock */
+    RANK_GUESS,           /* logic that nothing in the file bears out */
+    RANK_MIGRATION,
+    RANK_KEY,
+    RANK_RETRY,
+    RANK_LEVEL,
+    RANK_TABLE,
+    RANK_SESSION,
+    RANK_COMBINED, /* tried only if nothing before it holds */
+    RANK_LAST_RESORT
+} Rank;
 
-/* Steps are given by their indexes in the variant, which has at most EXECUTION_MAX_STEPS. */
+typedef struct Splice
+{
+    json_int_t start;
+    json_int_t end;
+    const char *text;
+} Splice;
+
+/* What becomes of one step, or of one statement of the set-up. */
+typedef struct Edit
+{
+    GArray *splices;   /* Splice */
+    GPtrArray *before; /* Step */
+    GPtrArray *after;
+    const char *when; /* its new condition, "" for none; or NULL */
+    const char *into; /* a variable that it comes to set, or NULL */
+    const char *may_fail;
+    gboolean removed;
+    int moved_before; /* a step, or NONE */
+
+    /* Of a transaction that the recipe adds: */
+    gboolean enclosed;
+    const char *begin;
+    gboolean commits;
+} Edit;
+
 typedef struct Recipe
 {
-    const Scenario *variant; /* borrowed */
-    RowLock row_locks[EXECUTION_MAX_STEPS];
-    RowLock swap_from; /* wherever the variant has it */
-    RowLock swap_to;
-    GArray *advisory_locks;  /* AdvisoryLock, in the order in which they are taken */
-    gboolean whole_sessions; /* an advisory lock is held from a session's first step to its last */
-    gboolean
-        early_locks; /* an advisory lock must come before BEGIN, or the snapshot would be older */
-    gboolean no_barriers;
+    Subject *subject;
+    const char *kind;
+    const char *title;
+    const char *id; /* tells it from others of its kind, however much evidence it is made from */
+    Rank rank;
+    gboolean adds_logic;    /* it changes what statements do, and not only when they run */
+    gboolean guesses_logic; /* and that logic is not in the file */
+    gboolean turns_away;    /* its loser has read a stale row, and then writes nothing */
+    gboolean widens;        /* see Evidence.width */
+    GPtrArray *assumptions; /* a clause each */
+
+    Edit *steps;
+    Edit *setup;
+    GPtrArray *definitions; /* SQL that follows the set-up */
+    const char *object;     /* the name of what that makes; or "" */
     Level level;
     int retries; /* at least */
+    gboolean no_barriers;
 } Recipe;
 
-extern void recipe_init(Recipe *recipe, const Scenario *variant);
-extern void recipe_clear(Recipe *recipe);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recipe, recipe_clear)
+extern Recipe *recipe_new(Subject *subject, const char *kind, Rank rank, const char *title);
+extern void recipe_free(Recipe *recipe);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
 
-/* The recipe's advisory lock of that name, which is added if need be. */
-extern AdvisoryLock *recipe_advisory_lock(Recipe *recipe, const char *name);
+/* Puts text in the place of the bytes from "start" up to "end".  A repeat is ignored. */
+extern void edit_splice(Edit *edit, json_int_t start, json_int_t end, const char *text);
 
-/* A new copy of a step's SQL, as the recipe has it. */
-extern char *recipe_sql(const Recipe *recipe, guint step);
+/* The same in a use's SQL, wherever that is written.  Returns FALSE if it cannot be found. */
+extern gboolean recipe_splice(Recipe *recipe, const Use *use, json_int_t start, json_int_t end,
+                              const char *text);
 
-/* It owns its text, and borrows its session's name from the variant. */
-typedef struct Change
-{
-    const char *action;  /* "replace", "before" or "after" a step; or "set" */
-    const char *session; /* NULL for "set", which is for all */
-    int line;
-    char *text; /* SQL, or for "set" a line of YAML */
-} Change;
+/* These return the new step.  The first goes further back rather than part a step from :row_count.
+ */
+extern Step *recipe_add_before(Recipe *recipe, guint step, const char *sql);
+extern Step *recipe_add_after(Recipe *recipe, guint step, const char *sql);
 
-/* A new variant with the changes made.  *changes is set to a new array of Change. */
-extern Scenario *recipe_apply(const Recipe *recipe, GPtrArray **changes);
+/* If the step is in no transaction, puts it in one that lasts until its work's last write. */
+extern void recipe_enclose(Recipe *recipe, guint step);
+
+extern void recipe_assume(Recipe *recipe, const char *clause);
+
+/* Whether it changes anything, and each statement in all of its copies or in none. */
+extern gboolean recipe_is_sound(const Recipe *recipe);
 
 #endif

@@ -5,7 +5,7 @@
 #ifndef ISOLATE_FIX_REMEDY_H
 #define ISOLATE_FIX_REMEDY_H
 
-#include "fix/recipe.h"
+#include "fix/apply.h"
 #include "search/search.h"
 
 typedef enum RemedyVerdict
@@ -21,7 +21,10 @@ typedef struct Remedy
 {
     const char *kind; /* "row-lock", "serializable", ... */
     char *title;
-    gboolean last_resort;
+    Rank rank;
+    gboolean adds_logic;
+    GPtrArray *assumptions; /* about the application, a clause each */
+    GPtrArray *notes;       /* that its search left, a sentence each */
     RemedyVerdict verdict;
     char *reason;       /* why it does not hold; else NULL */
     GPtrArray *changes; /* Change */
@@ -40,10 +43,11 @@ typedef struct Fix
     Violation *failure;   /* with its counterexample; NULL if none was found */
     char *title;          /* of that */
     GPtrArray *limits;    /* why a failure or a remedy may have been missed */
-    GPtrArray *remedies;  /* Remedy: those that hold, the narrowest first */
+    GPtrArray *remedies;  /* Remedy: those that hold, the best first */
     GPtrArray *rejected;  /* Remedy: the others that were tried */
     GPtrArray *caveats;   /* what the searches did not establish, a sentence each */
     GPtrArray *incurable; /* failures that take no race, a sentence each */
+    gboolean has_more;    /* it stopped once it had as many remedies as were wanted */
     gboolean notes_fail; /* under --strict, there was no failure but a note, which a caveat tells */
 } Fix;
 

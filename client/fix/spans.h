@@ -18,8 +18,19 @@ typedef struct Span
     int opened;
 } Span;
 
-/* A new array of Span: one for each transaction, or for each session. */
-extern GArray *spans_find(const Scenario *scenario, gboolean whole_sessions);
+typedef enum SpanKind
+{
+    SPAN_TRANSACTION,
+    SPAN_WORK, /* a unit, with any reads outside a transaction that lead up to it */
+    SPAN_SESSION,
+    SPAN_KINDS
+} SpanKind;
+
+/* A new array of Span, by session. */
+extern GArray *spans_find(const Scenario *scenario, SpanKind kind);
+
+/* Would a step put in before this one, which may be -1, change the :row_count or :sqlstate read? */
+extern gboolean spans_looks_back(const Scenario *scenario, int index);
 
 /* The session's next step after that index, or -1. */
 extern int spans_next_step(const Scenario *scenario, guint session, int index);

@@ -6,20 +6,41 @@
 #ifndef ISOLATE_FIX_VERIFY_H
 #define ISOLATE_FIX_VERIFY_H
 
+#include "fix/meaning.h"
 #include "search/search.h"
+
+/* The sessions one after the other, and the same in reverse. */
+#define SERIAL_RUNS 2
 
 /* What all the verifications of one scenario share. */
 typedef struct Verifier
 {
     Scratch *scratch;
+    Scenario *variant; /* borrowed */
     RunOptions run_options;
     SearchOptions options;
-    GHashTable *own_errors; /* claimed, and raised even with the sessions one after the other */
-    gboolean stopped;       /* by the caller's progress */
+    GHashTable *origins; /* borrowed: those of the remedy in hand, from recipe_apply(); or NULL */
+
+    Scenario *serial_scenarios[SERIAL_RUNS];
+    Trace *serial[SERIAL_RUNS];
+
+    /* Sets of digests: */
+    GHashTable *own_errors;     /* those that the serial runs met */
+    GHashTable *literal_errors; /* duplicate keys that the file spells out */
+    GHashTable *serial_reads;   /* what a session had read when it met an error there */
+
+    GArray *endings; /* Ending: those of the variant's serial orders, as far as they are known */
+    gboolean has_all_endings;
+    gboolean is_large; /* a short search does not find them all */
+    gboolean met_gap;
+    gboolean stopped; /* by the caller's progress */
 } Verifier;
 
-extern void verifier_init(Verifier *verifier, Scratch *scratch, const Scenario *variant,
+/* These make the serial runs, and may add to the errors that the variant's steps allow. */
+extern void verifier_init(Verifier *verifier, Scratch *scratch, Scenario *variant,
                           const RunOptions *run_options, const SearchOptions *options);
+extern void verifier_run_serially(Verifier *verifier);
+
 extern void verifier_clear(Verifier *verifier);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verifier, verifier_clear)
 
@@ -31,13 +52,14 @@ extern gboolean verifier_allows(const Verifier *verifier, const Scenario *varian
 typedef struct Verification
 {
     Search *search;
-    Violation *failure; /* NULL if none was found */
-    char *title;        /* of that */
+    Violation *failure;  /* NULL if none was found */
+    char *title;         /* of that */
+    const char *differs; /* else, what endings_differ() says */
 } Verification;
 
-/* With "to_the_end", lost work is the failure only if the search finds no violation. */
+/* Verifies the recipe's scenario; or with NULL, one that is to be fixed. */
 extern Verification *verify_variant(Verifier *verifier, const Scenario *variant,
-                                    gboolean to_the_end, GError **error);
+                                    const Recipe *recipe, GError **error);
 
 extern void verification_free(Verification *verification);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Verification, verification_free)

@@ -201,7 +201,7 @@ fix(Job *job, GError **error)
 {
     SearchOptions how = {
         .whole_statements = job->whole_statements, .progress = report_remedy, .data = job};
-    g_autoptr(Fix) found = ops_fix(job->scenario, &job->options, &how, error);
+    g_autoptr(Fix) found = ops_fix(job->scenario, &job->options, &how, 0, error);
 
     return found != NULL ? fix_json(found) : NULL;
 }

@@ -270,11 +270,12 @@ ops_shrink(const Scenario *scenario, const OpsOptions *options, const ShrinkOpti
 
 Fix *
 ops_fix(const Scenario *scenario, const OpsOptions *options, const SearchOptions *search_options,
-        GError **error)
+        guint wanted, GError **error)
 {
     ServerOptions server = ops_server_for(scenario, options);
     g_autoptr(Scratch) scratch = scratch_open(&server, error);
 
-    return scratch != NULL ? fix_run(scratch, scenario, &options->run, search_options, error)
-                           : NULL;
+    return scratch != NULL
+               ? fix_run(scratch, scenario, &options->run, search_options, wanted, error)
+               : NULL;
 }

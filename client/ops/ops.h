@@ -64,6 +64,6 @@ extern Search *ops_explore(const Scenario *scenario, const OpsOptions *options,
 extern Shrinkage *ops_shrink(const Scenario *scenario, const OpsOptions *options,
                              const ShrinkOptions *shrink_options, GError **error);
 extern Fix *ops_fix(const Scenario *scenario, const OpsOptions *options,
-                    const SearchOptions *search_options, GError **error);
+                    const SearchOptions *search_options, guint wanted, GError **error);
 
 #endif

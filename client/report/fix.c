@@ -1,40 +1,16 @@
 #include "report/results.h"
 
+#include "report/fix_diff.h"
 #include "report/json.h"
 #include "report/text.h"
 #include "scenario/yaml_writer.h"
 
 #define BODY_COLUMN 3
-#define SQL_COLUMN 5
 
 static const char *const verdict_names[] = {[REMEDY_HOLDS] = "holds",
                                             [REMEDY_PARTIAL] = "partial",
                                             [REMEDY_FAILS] = "fails",
                                             [REMEDY_UNDECIDED] = "undecided"};
-
-static gboolean
-same_change(gconstpointer a, gconstpointer b)
-{
-    return g_str_equal(((const Change *) a)->action, ((const Change *) b)->action) &&
-           g_str_equal(((const Change *) a)->text, ((const Change *) b)->text);
-}
-
-/* With all the places that get the same. */
-static void
-write_change(Page *page, const GPtrArray *changes, const Change *change)
-{
-    g_autoptr(GString) places = g_string_new(NULL);
-
-    ptr_array_foreach(const Change, other, changes)
-        if (change->session != NULL && same_change(other, change))
-            g_string_append_printf(places, "%s %s line %d", places->len > 0 ? "," : "",
-                                   other->session, other->line);
-    if (change->session != NULL || change == changes->pdata[0])
-        page_say(page, BODY_COLUMN, 2, INK_FAINT,
-                 "%s%s:", g_str_equal(change->action, "replace") ? "at" : change->action,
-                 places->str);
-    page_put_wrapped(page, SQL_COLUMN, 2, INK_PLAIN, change->text, TRUE);
-}
 
 /* A new sentence: its price if it removes the race, or else why it was rejected. */
 static char *
@@ -52,39 +28,41 @@ summarize(const Remedy *remedy)
 }
 
 static void
-write_remedy(Page *page, const Remedy *remedy, guint number)
+write_remedy(Page *page, const Fix *fix, const Remedy *remedy, guint number, gboolean verbose)
 {
     g_autofree char *summary = summarize(remedy);
     g_autofree char *orders = search_spell_count(remedy->orders, "order");
-    guint first;
+    gboolean last_resort = remedy->rank == RANK_LAST_RESORT;
 
-    page_say(page, 0, BODY_COLUMN, remedy->last_resort ? INK_WARNING : INK_GOOD, "%u. %s%s (%s)",
-             number, remedy->last_resort ? "Last resort. " : "", remedy->title, remedy->kind);
-    for (guint i = 0; i < remedy->changes->len; i++)
-        if (g_ptr_array_find_with_equal_func(remedy->changes, remedy->changes->pdata[i],
-                                             same_change, &first) &&
-            first == i)
-            write_change(page, remedy->changes, remedy->changes->pdata[i]);
+    page_say(page, 0, BODY_COLUMN, last_resort ? INK_WARNING : INK_GOOD, "%u. %s%s (%s)", number,
+             last_resort ? "Last resort. " : "", remedy->title, remedy->kind);
+    fix_diff_write(page, BODY_COLUMN, fix->original->source, remedy->changes, verbose);
+    ptr_array_foreach(const char, clause, remedy->assumptions)
+        page_say(page, BODY_COLUMN, 2, INK_WARNING, "It assumes that %s.", clause);
     page_say(page, BODY_COLUMN, 0, INK_PLAIN, "%s", summary);
-    page_say(page, BODY_COLUMN, 0, INK_FAINT, "%" G_GUINT64_FORMAT " run%s covered all of %s.",
-             remedy->runs, plural(remedy->runs), orders);
+    if (verbose)
+        page_say(page, BODY_COLUMN, 0, INK_FAINT, "%" G_GUINT64_FORMAT " run%s covered all of %s.",
+                 remedy->runs, plural(remedy->runs), orders);
     page_end_line(page);
 }
 
+/* They fill the places that the remedies leave. */
 static void
-write_partial(Page *page, const GPtrArray *rejected)
+write_partial(Page *page, const Fix *fix, gboolean verbose)
 {
-    for (guint i = 0, count = 0; i < rejected->len; i++)
+    guint count = fix->remedies->len;
+
+    ptr_array_foreach(const Remedy, remedy, fix->rejected)
     {
-        if (((const Remedy *) rejected->pdata[i])->verdict != REMEDY_PARTIAL)
+        if (remedy->verdict != REMEDY_PARTIAL || (count >= FIX_BEST && !verbose))
             continue;
-        if (count == 0)
+        if (count == fix->remedies->len)
         {
             page_say(page, 0, 0, INK_WARNING,
                      "These remove the race, but an invariant breaks without one; see below.");
             page_end_line(page);
         }
-        write_remedy(page, rejected->pdata[i], ++count);
+        write_remedy(page, fix, remedy, ++count, verbose);
     }
 }
 
@@ -115,13 +93,13 @@ write_verdict(Page *page, const Fix *fix)
 
     page_verdict_each(page, LABEL_NOTE, fix->caveats);
     page_verdict_each(page, LABEL_PARTIAL, fix->limits);
-    page_verdict_each(page, LABEL_FAILED, fix->incurable);
+    page_verdict_each(page, count > 0 ? LABEL_NOTE : LABEL_FAILED, fix->incurable);
     if (count > 0)
-        page_verdict(
-            page, (Label) status,
-            "%u %s on PostgreSQL %d: in every order of these steps, on these rows, there is "
-            "no violation and no transaction fails for good",
-            count, count == 1 ? "remedy holds" : "remedies hold", fix->server_major);
+        page_verdict(page, (Label) status,
+                     "each remedy holds on PostgreSQL %d: in every order of these steps, on these "
+                     "rows, there is "
+                     "no violation and no transaction fails for good",
+                     fix->server_major);
     else if (fix->incurable->len > 0)
         page_verdict(page, (Label) status,
                      "no lock or level rules that order out, so the steps themselves must change");
@@ -139,21 +117,36 @@ write_verdict(Page *page, const Fix *fix)
                          : "found nothing to fix, but the search is not complete");
 }
 
+/* With no remedy to show, the failure and what was tried are the answer. */
 void
-fix_text(Page *page, const Fix *fix)
+fix_text(Page *page, const Fix *fix, gboolean verbose)
 {
+    gboolean tells_all = verbose || fix->remedies->len == 0;
+
     if (fix->failure != NULL)
     {
-        page_say(page, 0, 2, INK_BAD, "To fix in %s: %s, in this order", fix->original->source,
-                 fix->title);
-        page_end_line(page);
-        text_timeline(page, fix->failure->trace);
+        page_say(page, 0, 2, INK_BAD, "To fix in %s: %s", fix->original->source, fix->title);
         page_end_line(page);
     }
-    for (guint i = 0; i < fix->remedies->len; i++)
-        write_remedy(page, fix->remedies->pdata[i], i + 1);
-    write_partial(page, fix->rejected);
-    write_rejected(page, fix->rejected);
+    ptr_array_foreach(const Remedy, remedy, fix->remedies)
+        if (verbose || remedy_index < FIX_BEST)
+            write_remedy(page, fix, remedy, remedy_index + 1, verbose);
+    write_partial(page, fix, verbose);
+    if (tells_all)
+        write_rejected(page, fix->rejected);
+    if (fix->failure != NULL && tells_all)
+    {
+        page_say(page, 0, 0, INK_STRONG, "The order that fails");
+        page_end_line(page);
+        text_timeline(page, fix->failure->trace);
+    }
+    else if (fix->failure != NULL)
+        page_say(page, 0, 0, INK_FAINT, "-v shows %sthe order that fails.",
+                 fix->has_more || fix->remedies->len > FIX_BEST || fix->rejected->len > 0
+                     ? "the other changes to try, and "
+                     : "");
+    if (fix->failure != NULL)
+        page_end_line(page);
     write_verdict(page, fix);
 }
 
@@ -161,10 +154,13 @@ static json_t *
 change_object(gconstpointer data)
 {
     const Change *change = data;
+    g_autofree char *file = fix_diff_file_tag(change->beside);
 
-    return json_pack("{s:s, s:s?, s:o?, s:s}", "action", change->action, "session", change->session,
-                     "line", change->session != NULL ? json_integer(change->line) : NULL, "text",
-                     change->text);
+    return json_pack("{s:s, s:s?, s:o?, s:s, s:s*, s:s*, s:o}", "action", change->action, "session",
+                     change->session, "line",
+                     change->beside != NULL ? json_integer(change->line) : NULL, "text",
+                     change->text, "statement", change->beside, "file", file, "details",
+                     json_report_texts(change->details));
 }
 
 static json_t *
@@ -175,9 +171,10 @@ remedy_object(gconstpointer data)
     g_autofree char *text = yaml_writer_write(remedy->scenario);
 
     return json_pack(
-        "{s:s, s:s, s:b, s:s, s:s?, s:s, s:o, s:{s:i, s:i, s:i}, s:o, s:I, s:s}", "kind",
-        remedy->kind, "title", remedy->title, "last_resort", remedy->last_resort, "verdict",
-        verdict_names[remedy->verdict], "reason", remedy->reason, "summary", summary, "changes",
+        "{s:s, s:s, s:b, s:s, s:s?, s:s, s:o, s:o, s:{s:i, s:i, s:i}, s:o, s:I, s:s}", "kind",
+        remedy->kind, "title", remedy->title, "last_resort", remedy->rank == RANK_LAST_RESORT,
+        "verdict", verdict_names[remedy->verdict], "reason", remedy->reason, "summary", summary,
+        "assumptions", json_report_texts(remedy->assumptions), "changes",
         json_report_list(remedy->changes, change_object), "price", "waits", remedy->price.waits,
         "retries", remedy->price.retries, "deadlocks", remedy->price.deadlocks, "orders",
         search_json_count(remedy->orders), "runs", (json_int_t) remedy->runs, "scenario", text);

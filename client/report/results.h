@@ -28,7 +28,8 @@ extern json_t *shrink_json(const Shrinkage *shrinkage);
 extern char *search_progress_line(const Search *search);
 extern char *shrink_progress_line(const Shrinkage *shrinkage);
 
-extern void fix_text(Page *page, const Fix *fix);
+/* If verbose, with every remedy, those that were rejected, and the counterexample. */
+extern void fix_text(Page *page, const Fix *fix, gboolean verbose);
 extern json_t *fix_json(const Fix *fix);
 
 /* Of what columns_compare() returns, which is JSON already. */

@@ -4,22 +4,6 @@
 
 #include "sql/split.h"
 
-static gboolean
-is_name_character(char c)
-{
-    return g_ascii_isalnum(c) || c == '_' || (guchar) c >= 0x80;
-}
-
-/* In "a[1:n]", "a[:2]" and "JSON_OBJECT('a':b)" the colon is SQL's own. */
-static gboolean
-is_variable(const char *sql, const Piece *piece)
-{
-    const char *before = piece->start > sql ? piece->start - 1 : " ";
-
-    return !is_name_character(*before) && strchr(")]'\"", *before) == NULL &&
-           !g_ascii_isdigit(piece->start[1]);
-}
-
 /* Takes in psql's :'name', and the second half of ":A.total".  Moves *end past that. */
 static const Value *
 look_up(const Piece *piece, const GPtrArray *arguments, const GPtrArray *variables,
@@ -29,7 +13,7 @@ look_up(const Piece *piece, const GPtrArray *arguments, const GPtrArray *variabl
     const char *first = piece->start + 1 + quoted;
     const char *dotted_end = piece->end + (*piece->end == '.');
 
-    while (is_name_character(*dotted_end))
+    while (split_is_name_character(*dotted_end))
         dotted_end++;
 
     g_autofree char *simple = g_strndup(first, piece->end - quoted - first);
@@ -88,7 +72,7 @@ bind_sql(const char *sql, const GPtrArray *arguments, const GPtrArray *variables
         g_autofree char *name = NULL;
         const char *end;
 
-        if (!is_variable(sql, piece))
+        if (!split_is_variable(sql, piece))
             continue;
         if (++bound->references > BIND_MAX_REFERENCES)
             break;

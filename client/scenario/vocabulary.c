@@ -91,3 +91,10 @@ sqlstate_is_transient(const char *sqlstate)
     return g_strcmp0(sqlstate, SQLSTATE_SERIALIZATION_FAILURE) == 0 ||
            g_strcmp0(sqlstate, SQLSTATE_DEADLOCK) == 0;
 }
+
+gboolean
+sqlstate_is_duplicate(const char *sqlstate)
+{
+    return g_strcmp0(sqlstate, SQLSTATE_UNIQUE) == 0 ||
+           g_strcmp0(sqlstate, SQLSTATE_EXCLUSION) == 0;
+}

@@ -43,6 +43,8 @@ extern const char *unit_name(Unit unit);
 
 #define SQLSTATE_LENGTH 5
 #define SQLSTATE_SUCCESS "00000"
+#define SQLSTATE_UNIQUE "23505"
+#define SQLSTATE_EXCLUSION "23P01"
 #define SQLSTATE_SERIALIZATION_FAILURE "40001"
 #define SQLSTATE_SYNTAX_OR_NAME_CLASS "42"
 #define SQLSTATE_RAISED "P0001"
@@ -53,5 +55,8 @@ extern const char *unit_name(Unit unit);
 /* Both take NULL.  The second is for errors after which the transaction may be tried again. */
 extern gboolean sqlstate_is_timeout(const char *sqlstate);
 extern gboolean sqlstate_is_transient(const char *sqlstate);
+
+/* A unique or exclusion violation.  It takes NULL too. */
+extern gboolean sqlstate_is_duplicate(const char *sqlstate);
 
 #endif

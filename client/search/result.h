@@ -23,6 +23,7 @@ typedef struct Search
     int server_major;
     gboolean reduced;
     gboolean whole_statements;
+    gboolean allows_gaps;
     gboolean strict; /* a note fails it */
     guint shard;     /* from 1; 0 if it was not split */
     guint shards;

@@ -203,9 +203,12 @@ take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
     g_autoptr(GPtrArray) found = tally_add(team->tally, attempt);
 
     if (team->options->inspect != NULL &&
-        !team->options->inspect(attempt->trace, team->options->inspect_data))
+        !team->options->inspect(attempt->trace, &attempt->iteration, job->scratch,
+                                team->options->inspect_data))
         stop(team, "it was stopped");
     g_cond_broadcast(&team->changed);
+    while (team->options->inspect_only && found->len > 0)
+        tally_confirmation(team->tally, g_ptr_array_steal_index(found, 0), SETTLED);
     if (found->len > 0)
         take_suspects(team, job, attempt, found);
 }
@@ -317,6 +320,7 @@ search_new(const Scenario *scenario, const SearchOptions *options)
         (Search){.scenario = scenario,
                  .reduced = !options->no_reduce,
                  .whole_statements = options->whole_statements,
+                 .allows_gaps = options->allow_gaps,
                  .shard = options->shard,
                  .shards = options->shards,
                  .orders = orders_estimate(scenario),

@@ -18,6 +18,8 @@ typedef struct SearchOptions
     gboolean no_reduce;        /* skip no order */
     gboolean whole_statements; /* never pause inside a step */
     gboolean declared_too;     /* what the scenario declares is a violation too */
+    gboolean inspect_only;     /* confirm no violation, and so report none */
+    gboolean allow_gaps;       /* what cannot be recorded or checked leaves it complete */
     guint jobs;                /* 0 for one for each processor */
     double max_seconds;        /* 0 for no limit */
     guint64 max_runs;          /* likewise */
@@ -26,8 +28,12 @@ typedef struct SearchOptions
     SearchProgress progress; /* may be NULL */
     gpointer data;
 
-    /* Is lent each run, which has no recording, as progress is called.  May be NULL. */
-    gboolean (*inspect)(const Trace *trace, gpointer data); /* returns FALSE to stop */
+    /*
+     * Is lent each run, which has no recording, as progress is called.  The database is as a run
+     * that changed the catalogs left it.  Returns FALSE to stop.  May be NULL.
+     */
+    gboolean (*inspect)(const Trace *trace, const Iteration *iteration, Scratch *scratch,
+                        gpointer data);
     gpointer inspect_data;
 } SearchOptions;
 

@@ -341,7 +341,8 @@ tally_add(Tally *tally, const Attempt *attempt)
     if (g_hash_table_add(tally->outcomes, GSIZE_TO_POINTER(outcome)))
         search->outcomes += renamings;
     add_price(&search->price, attempt);
-    check_gaps(tally, attempt);
+    if (!search->allows_gaps)
+        check_gaps(tally, attempt);
     tally->left_open |= trace_left_open(attempt->trace);
     learn_points(tally, attempt);
 

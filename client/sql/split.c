@@ -239,3 +239,19 @@ split_variables(const char *text)
     split_all(text, pieces, variables, &line, NULL);
     return variables;
 }
+
+gboolean
+split_is_name_character(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || (guchar) c >= 0x80;
+}
+
+/* In "a[1:n]", "a[:2]" and "JSON_OBJECT('a':b)" the colon is SQL's own. */
+gboolean
+split_is_variable(const char *sql, const Piece *piece)
+{
+    const char *before = piece->start > sql ? piece->start - 1 : " ";
+
+    return !split_is_name_character(*before) && strchr(")]'\"", *before) == NULL &&
+           !g_ascii_isdigit(piece->start[1]);
+}

@@ -39,6 +39,11 @@ extern GArray *split_until_fault(const char *text);
 /* A new array of Piece: what psql would take for variables, up to any fault in the text. */
 extern GArray *split_variables(const char *text);
 
+/* Whether such a piece is one of ours.  A name is made of the characters that the second accepts.
+ */
+extern gboolean split_is_variable(const char *sql, const Piece *piece);
+extern gboolean split_is_name_character(char c);
+
 /* What follows the one space or comment that the text starts with; NULL if it starts with none. */
 extern const char *split_skip_blank(const char *text);
 

@@ -39,6 +39,8 @@ static const struct
 #define DECLARATIONS                                                                               \
     "CREATE FUNCTION isolate.search_rewind() RETURNS void"                                         \
     " AS 'isolate', 'isolate_search_rewind' LANGUAGE C;"                                           \
+    "CREATE FUNCTION isolate.parse_outline(text, int) RETURNS text"                                \
+    " AS 'isolate', 'isolate_parse_outline' LANGUAGE C STRICT;"                                    \
     "CREATE FUNCTION isolate.parse_order(text) RETURNS text"                                       \
     " AS 'isolate', 'isolate_parse_order' LANGUAGE C STRICT;"
 
@@ -312,4 +314,5 @@ const Engine postgres_engine = {"PostgreSQL",
                                 &postgres_owner,
                                 &postgres_observer,
                                 &postgres_search,
-                                &postgres_replay};
+                                &postgres_replay,
+                                &postgres_remedy};

@@ -33,6 +33,7 @@ extern const OwnerOps postgres_owner;
 extern const ObserverOps postgres_observer;
 extern const SearchOps postgres_search;
 extern const ReplayOps postgres_replay;
+extern const RemedyOps postgres_remedy;
 
 /* Says that the last run may have left backends, so that only a new database will do. */
 extern void scratch_forbid_reuse(Scratch *scratch);

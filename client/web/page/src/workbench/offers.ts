@@ -28,15 +28,16 @@ function offerShrunk({ failure, parts, scenario }: Shrinkage): Offer[] {
   ];
 }
 
-function offerRemedy({ title, last_resort, changes, summary, scenario = "" }: Remedy): Offer {
+function offerRemedy(remedy: Remedy): Offer {
+  const { title, last_resort, changes, summary, assumptions = [], scenario = "" } = remedy;
   return {
     title: last_resort ? `Last resort: ${title}` : title,
     text: scenario,
-    detail: summary,
-    lines: changes.map(({ action, session, line, text }) => ({
+    detail: [...assumptions.map((clause) => `It assumes that ${clause}.`), summary].join(" "),
+    lines: changes.map(({ action, session, line, text, details = [] }) => ({
       session: session ?? "all",
       sql: text,
-      remark: line === null ? action : `${action} line ${line}`,
+      remark: [line === null ? action : `${action} line ${line}`, ...details].join("; "),
     })),
   };
 }

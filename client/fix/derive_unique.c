@@ -1,0 +1,213 @@
+/*
+ * A constraint that forbids what a lookup checks for.  The lookup's conditions define it: those
+ * that compare with a value give its key, and those that ask for a state make it partial.
+ */
+#include "fix/derive.h"
+
+/* The server would cut a longer one. */
+#define MAX_NAME_BYTES 63
+
+typedef struct Constraint
+{
+    const char *key;       /* as in an index */
+    const char *operators; /* as in an exclusion constraint */
+    const char *predicate;
+    const char *name;
+    gboolean overlaps;
+    const json_t *bounds[2]; /* the columns that must be below a value, and above one */
+    gboolean is_closed;
+} Constraint;
+
+static const char *const range_types[][2] = {{"timestamptz", "tstzrange"}, {"timestamp", "tsrange"},
+                                             {"date", "daterange"},        {"int4", "int4range"},
+                                             {"int8", "int8range"},        {"numeric", "numrange"}};
+
+static void
+add_element(Subject *subject, Constraint *constraint, const char *element, const char *sign,
+            const char *name)
+{
+    constraint->key = subject_join(subject, constraint->key, ", ", element);
+    constraint->operators = subject_join(subject, constraint->operators, ", ",
+                                         subject_sql(subject, "%s WITH %s", element, sign));
+    constraint->name = subject_join(subject, constraint->name, "_", name);
+    constraint->overlaps |= !g_str_equal(sign, "=");
+}
+
+/* Returns FALSE for a condition that no constraint can stand for. */
+static gboolean
+add_condition(Subject *subject, Constraint *constraint, const Use *use, const json_t *condition)
+{
+    const json_t *value;
+    const json_t *own = use_compares(use, condition, &value);
+    const json_t *column = use_column(use, own);
+    const char *sign = own != NULL ? member_text(condition, "operator") : "";
+    gboolean is_fixed =
+        use_is_local(use, condition) && member_count(condition, "calls") == 0 &&
+        !token_has_name(subject_inline(subject, use->step, member_text(condition, "text")),
+                        "current_timestamp") &&
+        (!member_is_true(condition, "has_parameter") ||
+         subject_step(subject, use->step)->arguments != NULL);
+
+    if (is_fixed && member_is_true(column, "is_state"))
+        sign = "";
+    if (g_str_equal(sign, "=") || g_str_equal(sign, "&&"))
+    {
+        const char *text = use_fragment(subject, use, own);
+
+        add_element(subject, constraint,
+                    column != NULL ? member_text(column, "quoted")
+                                   : subject_text(subject, "(%s)", text),
+                    sign, member_text(json_array_get(json_object_get(own, "columns"), 0), "name"));
+    }
+    else if (column != NULL && (*sign == '<' || *sign == '>') && sign[1] != '>')
+    {
+        constraint->bounds[(*sign == '>') == (own == json_object_get(condition, "left"))] = column;
+        constraint->is_closed = sign[1] == '=';
+    }
+    else if (g_str_equal(sign, "<>") && !member_is_true(column, "is_state"))
+        return column != NULL; /* as in "id <> 7", by which a row leaves itself out */
+    else if (is_fixed)
+        constraint->predicate = subject_join(subject, constraint->predicate, " AND ",
+                                             use_fragment(subject, use, condition));
+    else
+        return FALSE;
+    return TRUE;
+}
+
+/* "starts < :end AND ends > :start" asks whether two ranges overlap. */
+static gboolean
+add_range(Subject *subject, Constraint *constraint)
+{
+    const json_t *lower = constraint->bounds[0];
+    const json_t *upper = constraint->bounds[1];
+
+    for (gsize i = 0; upper != NULL && upper != lower && i < G_N_ELEMENTS(range_types); i++)
+        if (member_equals(lower, "type", range_types[i][0]))
+        {
+            add_element(subject, constraint,
+                        subject_text(subject, "%s(%s, %s%s)", range_types[i][1],
+                                     member_text(lower, "quoted"), member_text(upper, "quoted"),
+                                     constraint->is_closed ? ", '[]'" : ""),
+                        "&&", member_text(lower, "name"));
+            return TRUE;
+        }
+    return lower == NULL && upper == NULL;
+}
+
+static gboolean
+find_constraint(Subject *subject, const Use *use, Constraint *constraint)
+{
+    *constraint = (Constraint){.name = member_text(use->table, "name")};
+    if (!member_equals(use->query, "kind", "select") || use_is_one_row(use))
+        return FALSE;
+    member_foreach(condition, use->query, "conditions")
+        if (!add_condition(subject, constraint, use, condition))
+            return FALSE;
+    return add_range(subject, constraint) && constraint->key != NULL;
+}
+
+/* It needs no quotes, and is short enough to be kept whole. */
+static const char *
+name_for(Subject *subject, const Constraint *constraint)
+{
+    const char *suffix = constraint->overlaps ? "excl" : "key";
+    g_autofree char *name =
+        g_strcanon(g_ascii_strdown(constraint->name, -1), G_CSET_a_2_z G_CSET_DIGITS, '_');
+
+    return subject_text(subject, "%s%.*s_%s", g_ascii_isdigit(*name) ? "_" : "",
+                        MAX_NAME_BYTES - (int) strlen(suffix) - 2, name, suffix);
+}
+
+/* Returns what names it after ON CONFLICT. */
+static const char *
+define(Recipe *recipe, const json_t *table, const Constraint *constraint)
+{
+    Subject *subject = recipe->subject;
+    const char *title = member_text(table, "title");
+    const char *name = name_for(subject, constraint);
+    const char *target = subject_text(subject, "(%s)", constraint->key);
+    const char *sql;
+
+    recipe->object = name;
+    if (constraint->overlaps)
+    {
+        if (strstr(constraint->operators, " =") != NULL)
+            g_ptr_array_add(
+                recipe->definitions,
+                (char *) subject_sql(subject, "CREATE EXTENSION IF NOT EXISTS btree_gist;"));
+        recipe->title = "Add an exclusion constraint, and handle the conflict";
+        target = subject_sql(subject, "ON CONSTRAINT %s", name);
+        sql = subject_sql(subject, "ALTER TABLE %s ADD CONSTRAINT %s EXCLUDE USING gist (%s)",
+                          title, name, constraint->operators);
+        if (constraint->predicate != NULL)
+            sql = subject_sql(subject, "%s WHERE (%s)", sql, constraint->predicate);
+    }
+    else
+    {
+        if (constraint->predicate != NULL)
+            target = subject_sql(subject, "%s WHERE %s", target, constraint->predicate);
+        sql = subject_sql(subject, "CREATE UNIQUE INDEX %s ON %s %s", name, title, target);
+    }
+    sql = subject_text(subject, "%s;", sql);
+    if (!g_ptr_array_find(recipe->definitions, sql, NULL))
+        g_ptr_array_add(recipe->definitions, (char *) sql);
+    return target;
+}
+
+/* Only an INSERT can give way.  An UPDATE fails, and so does a function that is left as it is. */
+static void
+let_fail(Recipe *recipe, const Use *lookup, const char *sqlstate)
+{
+    Subject *subject = recipe->subject;
+
+    steps_foreach(step, subject, lookup->step, subject_span(subject, SPAN_WORK, lookup->step)->last)
+        if (subject_may_write(subject, step))
+            recipe->steps[step].may_fail = sqlstate;
+    recipe_assume(recipe, subject_text(subject,
+                                       "the application takes error %s to mean that "
+                                       "another request came first",
+                                       sqlstate));
+    if (!subject_may_write(subject, lookup->step) &&
+        result_is_unused(subject->variant, lookup->step))
+    {
+        recipe->guesses_logic = TRUE;
+        recipe_assume(recipe, "the write happens only if the read found nothing");
+    }
+}
+
+static Recipe *
+recipe_for(GPtrArray *recipes, Subject *subject, const char *id)
+{
+    ptr_array_foreach(Recipe, recipe, recipes)
+        if (recipe->id == id)
+            return recipe;
+
+    Recipe *recipe = derive_add(recipes, subject, "unique-index", RANK_CONSTRAINT,
+                                "Add a unique index, and handle the conflict");
+
+    recipe->id = id;
+    recipe->adds_logic = recipe->turns_away = TRUE;
+    return recipe;
+}
+
+DERIVER(derive_constraints)
+{
+    array_foreach(const StaleRead, stale, evidence->stale_reads)
+    {
+        g_autoptr(GArray) uses = subject_uses(subject, stale->step, stale->sql, stale->table);
+        Constraint constraint;
+
+        array_foreach(const Use, use, uses)
+        {
+            if (!stale->found_nothing || evidence->duplicate != NULL ||
+                !find_constraint(subject, use, &constraint))
+                continue;
+
+            Recipe *recipe = recipe_for(recipes, subject, name_for(subject, &constraint));
+            const char *target = define(recipe, use->table, &constraint);
+
+            if (stale->sql != NULL || !handle_conflicts(recipe, use, target))
+                let_fail(recipe, use, constraint.overlaps ? SQLSTATE_EXCLUSION : SQLSTATE_UNIQUE);
+        }
+    }
+}

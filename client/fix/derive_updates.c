@@ -1,0 +1,164 @@
+/*
+ * Folds a read into the UPDATE or DELETE that uses it, where variables show how it does.  Each
+ * variable becomes the column that it came from, and the write's condition goes into its WHERE.
+ * The server then computes from the row as it is once the lock is had.
+ */
+#include "fix/derive.h"
+
+#include "scenario/bind.h"
+
+/* The SQL for what the read puts in the variable that the token is; else NULL. */
+static const char *
+source_of(Subject *subject, const Use *read, Token token)
+{
+    char **names = subject_step(subject, read->step)->into;
+
+    member_foreach(target, read->query, "targets")
+        if (names != NULL && target_index < g_strv_length(names) && *token.start == ':' &&
+            token_is((Token){token.start + 1, token.end}, names[target_index]) &&
+            use_is_local(read, target) && member_count(target, "calls") == 0)
+            return subject_text(subject, member_is_true(target, "is_column") ? "%s" : "(%s)",
+                                use_fragment(subject, read, target));
+    return NULL;
+}
+
+static const char *
+substitute(Subject *subject, const Use *read, const char *sql)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    const char *copied = sql;
+
+    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+    {
+        gboolean is_cast = token.start > sql && token.start[-1] == ':';
+        const char *source = is_cast ? NULL : source_of(subject, read, token);
+
+        if (source == NULL)
+            continue;
+        g_string_append(g_string_append_len(out, copied, token.start - copied), source);
+        copied = token.end;
+    }
+    return subject_text(subject, "%s%s", out->str, copied);
+}
+
+static gboolean
+uses_result(const Step *read, const char *sql)
+{
+    for (char **name = read->into; name != NULL && *name != NULL; name++)
+        if (bind_uses(sql, *name))
+            return TRUE;
+    return FALSE;
+}
+
+/* Whether anything would still need the read, beyond the write and the steps that it gates. */
+static gboolean
+is_needed_elsewhere(Subject *subject, const Use *read, const Use *write)
+{
+    const Step *step = subject_step(subject, read->step);
+    const char *when = subject_step(subject, write->step)->when.text;
+    int next = spans_next_step(subject->variant, step->session, (int) read->step);
+    gboolean is_needed = next != (int) write->step && spans_looks_back(subject->variant, next);
+
+    steps_foreach(i, subject, next, subject->variant->steps->len)
+    {
+        const Step *other = subject_step(subject, i);
+
+        is_needed |= (i != (int) write->step && uses_result(step, other->sql.text)) ||
+                     (uses_result(step, other->when.text) &&
+                      (i < (int) write->step || g_strcmp0(other->when.text, when) != 0));
+    }
+    ptr_array_foreach(const Invariant, invariant, subject->variant->invariants)
+        for (char **name = step->into; name != NULL && *name != NULL; name++)
+            is_needed |= bind_uses(
+                invariant->sql.text,
+                subject_text(subject, "%s.%s",
+                             (char *) subject->variant->sessions->pdata[step->session], *name));
+    return is_needed || member_is_true(read->query, "is_locking");
+}
+
+/* As ":id IS NOT NULL" and ":row_count > 0" do.  The read's own conditions then say as much. */
+static gboolean
+asks_if_found(const char *when)
+{
+    Token first = token_next(when);
+    Token rest = token_next(first.end);
+
+    return token_is(first, ":" VARIABLE_ROW_COUNT)
+               ? token_starts(rest, "> 0") || token_starts(rest, "= 1")
+               : token_starts(rest, "is not null") && !token_has_name(when, "and") &&
+                     !token_has_name(when, "or");
+}
+
+/* Says whether the write now has a guard. */
+static gboolean
+fold(Recipe *recipe, const Use *read, const Use *write)
+{
+    Subject *subject = recipe->subject;
+    const Step *reader = subject_step(subject, read->step);
+    const char *when = subject_step(subject, write->step)->when.text;
+    const char *missing = conditions_missing(subject, read, write);
+    gboolean if_found = when != NULL && asks_if_found(when);
+    gboolean rests = uses_result(reader, when) || (if_found && bind_uses(when, VARIABLE_ROW_COUNT));
+    const char *guard = rests && !if_found ? substitute(subject, read, when) : NULL;
+    gboolean can_drop = !is_needed_elsewhere(subject, read, write) && !uses_result(reader, guard);
+
+    member_foreach(target, write->query, "targets")
+    {
+        const char *value = substitute(subject, read, member_text(target, "text"));
+
+        can_drop &= !uses_result(reader, value);
+        if (!g_str_equal(value, member_text(target, "text")))
+            recipe_splice(recipe, write, member_number(target, "start"),
+                          member_number(target, "end"), value);
+    }
+    if (!rests && recipe->steps[write->step].splices->len == 0)
+        return FALSE;
+
+    /* A write that finds its row by what the read returned finds it as the read did. */
+    member_foreach(condition, write->query, "conditions")
+    {
+        const json_t *value;
+        const json_t *column = use_column(write, use_compares(write, condition, &value));
+
+        if (!uses_result(reader, member_text(condition, "text")))
+            continue;
+        can_drop &=
+            column != NULL && missing != NULL && member_equals(condition, "operator", "=") &&
+            use_is_one_row(read) &&
+            member_equals(column, "quoted", substitute(subject, read, member_text(value, "text")));
+        if (can_drop)
+            recipe_splice(recipe, write, member_number(condition, "start"),
+                          member_number(condition, "end"), g_steal_pointer(&missing));
+    }
+    if (guard != NULL && token_has_name(guard, "or"))
+        guard = subject_text(subject, "(%s)", guard);
+    if (missing != NULL)
+        guard = subject_join(subject, guard, " AND ", missing);
+    if (guard != NULL)
+        add_guard(recipe, write, guard);
+    if (rests)
+        add_gates(recipe, write);
+    recipe->steps[read->step].removed = can_drop;
+    if (rests && can_drop)
+        recipe->steps[write->step].when = reader->when.text != NULL ? reader->when.text : "";
+    return rests;
+}
+
+DERIVER(derive_folded_updates)
+{
+    Recipe *recipe = derive_add(recipes, subject, "atomic-update", RANK_STATEMENT,
+                                "Compute the new value in the UPDATE itself");
+    Use read;
+    Use write;
+
+    recipe->adds_logic = TRUE;
+    array_foreach(const StaleRead, stale, evidence->stale_reads)
+        if (stale->sql == NULL && !result_is_unused(subject->variant, stale->step) &&
+            subject_is_plain(subject, stale->step, "select", stale->table, &read) &&
+            find_write_after(subject, &read, &write) && fold(recipe, &read, &write))
+        {
+            recipe->kind = "guarded-update";
+            recipe->title = "Make the check part of the write, and go on only if it changed a row";
+            recipe->turns_away = TRUE;
+        }
+}
