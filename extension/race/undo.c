@@ -279,11 +279,19 @@ insert_row(Relation table, TupleTableSlot *row)
 
     InitResultRelInfo(target, table, 0, NULL, 0);
     ExecOpenIndices(target, false);
-    simple_table_tuple_insert(table, row);
+
+    /*
+     * Rows must come back in their order, since a deadlock may turn on it.  So none goes to an
+     * earlier page, and a second pin keeps a key's check from pruning an earlier place free.
+     */
+    table_tuple_insert(table, row, GetCurrentCommandId(true), TABLE_INSERT_SKIP_FSM, NULL);
+
+    Buffer pinned = ReadBuffer(table, ItemPointerGetBlockNumber(&row->tts_tid));
 
     /* A deferrable key reports a clash by asking for another check. */
     if (INSERT_INDEX_TUPLES(target, row, state) != NIL)
         refuse(table, "taken a key that the requests freed, in");
+    ReleaseBuffer(pinned);
     ExecCloseIndices(target);
     FreeExecutorState(state);
 }
