@@ -34,6 +34,35 @@ claimed_error(const Step *step)
     return step->claims.timeout ? SQLSTATE_LOCK_NOT_AVAILABLE : NULL;
 }
 
+static gboolean
+reads_only_catalogs(Subject *subject, guint step)
+{
+    g_autoptr(GArray) uses = subject_uses(subject, step, NULL, NULL);
+
+    array_foreach(const Use, use, uses)
+        if (!g_str_has_prefix(member_text(use->source, "name"), "pg_"))
+            return FALSE;
+    return !subject_may_write(subject, step) && uses->len > 0;
+}
+
+void
+caveats_drop_introspection(Fix *fix, Scratch *scratch)
+{
+    GPtrArray *steps = fix->variant->steps;
+    guint written = steps->len;
+    Subject subject;
+
+    if (fix->original->serial_outcomes->len == 0 || written > EXECUTION_MAX_STEPS)
+        return;
+    subject_init(&subject, scratch, fix->variant, fix->original->serial_outcomes);
+    for (guint i = written; i-- > 0;)
+        if (result_is_unused(fix->variant, i) && reads_only_catalogs(&subject, i))
+            g_ptr_array_remove_index(steps, i);
+    subject_clear(&subject);
+    if (steps->len < written)
+        add_caveat(fix, "The steps that only read the catalogs are left out.");
+}
+
 static guint
 kinds_in(const Scenario *variant, const Span *span)
 {

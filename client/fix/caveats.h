@@ -9,6 +9,12 @@
 #include "fix/verify.h"
 
 /*
+ * Takes out of an export the steps by which a driver or an ORM learns the schema.  They return
+ * oids, which differ with each set-up, so no search of them could be complete.
+ */
+extern void caveats_drop_introspection(Fix *fix, Scratch *scratch);
+
+/*
  * Makes a COMMIT of each ROLLBACK that only answers a claimed error, since without
  * that error it would throw the work away.  Likewise ends a transaction that an export
  * cuts short.  Says so in the caveats, and returns whether it changed anything.

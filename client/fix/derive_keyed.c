@@ -213,7 +213,7 @@ derive_root_lock(GPtrArray *recipes, Subject *subject, const Evidence *evidence,
     }
 }
 
-/* Whether each span has a condition on the column, and does not merely insert a value in it. */
+/* Whether the spans find rows by the column, and never update it: a key must stay with its rows. */
 static gboolean
 is_looked_up(Subject *subject, const GPtrArray *spans, const json_t *table, const char *column)
 {
@@ -224,6 +224,12 @@ is_looked_up(Subject *subject, const GPtrArray *spans, const json_t *table, cons
         {
             g_autoptr(GArray) uses = subject_uses(subject, step, NULL, table);
 
+            array_foreach(const Use, use, uses)
+                member_foreach(target,
+                               member_equals(use->query, "kind", "update") ? use->query : NULL,
+                               "targets")
+                    if (member_equals(target, "name", column))
+                        return FALSE;
             array_foreach(const Use, use, uses)
                 count += !member_equals(use->query, "kind", "insert") && use_value_of(use, column);
         }

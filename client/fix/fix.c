@@ -245,7 +245,7 @@ find_failure(Fixer *fixer, Violation **earlier, GError **error)
 }
 
 static gboolean
-cure(Fixer *fixer, GError **error)
+cure(Fixer *fixer, const Violation *first, GError **error)
 {
     Fix *fix = fixer->fix;
     g_autoptr(Violation) earlier = NULL;
@@ -258,8 +258,7 @@ cure(Fixer *fixer, GError **error)
     if (may_be_race && fix->incurable->len > 0 && !find_failure(fixer, &earlier, error))
         return FALSE;
     may_be_race &= fix->incurable->len == 0 || earlier != NULL;
-    return find_remedies(fixer, &subject, earlier != NULL ? earlier : fix->failure,
-                         may_be_race ? fix->failure : NULL, error);
+    return find_remedies(fixer, &subject, first, may_be_race ? fix->failure : NULL, error);
 }
 
 Fix *
@@ -273,13 +272,15 @@ fix_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_option
                    .set_aside = set_aside};
     Violation *none;
 
+    caveats_drop_introspection(fix, scratch);
     verifier_init(&verifier, scratch, fix->variant, run_options, options);
     if (!fixer.budgeted)
         verifier.options.max_seconds = FIX_DEFAULT_SECONDS;
     if (caveats_commit_work(fix, &verifier, fix->variant) ||
         g_hash_table_size(verifier.literal_errors) > 0)
         verifier_run_serially(&verifier);
-    if (!find_failure(&fixer, &none, error) || (fix->failure != NULL && !cure(&fixer, error)))
+    if (!find_failure(&fixer, &none, error) ||
+        (fix->failure != NULL && !cure(&fixer, fix->failure, error)))
         return NULL;
     caveats_add(fix, &verifier, fix->variant);
     return g_steal_pointer(&fix);

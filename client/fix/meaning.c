@@ -91,9 +91,12 @@ endings_add(GArray *endings, const Subject *subject, const char *own_object, con
     }
     else
         digest_changes(&ending, subject, iteration->changes);
-    array_foreach(const Ending, known, endings)
+    array_foreach(Ending, known, endings)
         if (known->objects == ending.objects && known->rows == ending.rows)
+        {
+            known->varies |= ending.varies;
             return;
+        }
     g_array_append_val(endings, ending);
 }
 
@@ -104,6 +107,11 @@ endings_add(GArray *endings, const Subject *subject, const char *own_object, con
 const char *
 endings_differ(const GArray *endings, const GArray *serial, const Recipe *recipe)
 {
+    gboolean varies = FALSE;
+
+    /* A session tells of each effect only in the first run that has it. */
+    array_foreach(const Ending, ending, endings)
+        varies |= ending->varies;
     array_foreach(const Ending, ending, endings)
     {
         gboolean has_objects = FALSE;
@@ -114,8 +122,7 @@ endings_differ(const GArray *endings, const GArray *serial, const Recipe *recipe
             has_objects |= other->objects == ending->objects;
             has_rows |= other->objects == ending->objects &&
                         (other->rows == ending->rows ||
-                         (!recipe->adds_logic && (ending->varies || other->varies) &&
-                          other->counts == ending->counts));
+                         (!recipe->adds_logic && varies && other->counts == ending->counts));
         }
         if (!has_rows)
             return has_objects ? "tables" : "catalogs";
