@@ -20,9 +20,11 @@ demo:
 QUICK = unit layout regress cases library client_run yaml oracle
 check: SELECTION = $(QUICK:%=test/test_%.py)
 
-# What these test never reaches a server, or reaches it only through what the others test.
-SAME_ON_EVERY_SERVER = assistant browser client_report docs frameworks layout mcp shrink step workbench yaml_files
-test-server: SELECTION = $(SAME_ON_EVERY_SERVER:%=--ignore=test/test_%.py)
+# These meet what changes between versions: the hooks, plans, locks, parse trees and catalogs.
+# The rest test the client's own logic on top of them.
+BY_SERVER = regress cases library client_server client_spec gaps guards laws locks lookup narrowing \
+	notifications pauses privileges race record record_follow remedies search_clock search_reset sieve
+test-server: SELECTION = $(BY_SERVER:%=test/test_%.py)
 
 check test test-server:
 	@$(INSTALL_PACKAGES) build test
