@@ -69,7 +69,7 @@ static DERIVER(derive_clock)
 
     ptr_array_foreach(const Sql, sql, subject->variant->setup)
     {
-        int start;
+        int start = 0;
         g_autofree char *body = outline_function_body(sql->text, &start);
 
         for (Token token = token_next(body); *token.start != '\0'; token = token_next(token.end))

@@ -82,7 +82,12 @@ endings_add(GArray *endings, const Subject *subject, const char *own_object, con
             const Iteration *iteration, Scratch *scratch)
 {
     const RemedyOps *ops = scratch->engine->remedy;
-    Ending ending = {.varies = (trace->effects & VARYING_EFFECTS) != 0};
+    Ending ending = {.varies = (trace->effects & VARYING_EFFECTS) != 0 ||
+                               (iteration->draws != NULL && *iteration->draws != '\0')};
+
+    member_foreach(table, subject->schema, "tables")
+        member_foreach(column, table, "columns")
+            ending.varies |= member_is_true(column, "is_drawn");
 
     if (iteration->changed_catalogs)
     {
@@ -109,7 +114,6 @@ endings_differ(const GArray *endings, const GArray *serial, const Recipe *recipe
 {
     gboolean varies = FALSE;
 
-    /* A session tells of each effect only in the first run that has it. */
     array_foreach(const Ending, ending, endings)
         varies |= ending->varies;
     array_foreach(const Ending, ending, endings)

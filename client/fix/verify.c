@@ -204,7 +204,7 @@ verifier_allows(const Verifier *verifier, const Scenario *variant, const Step *s
 {
     gpointer key = error_key(verifier, step, sqlstate);
 
-    return !g_hash_table_contains(verifier->literal_errors, key) &&
+    return sqlstate != NULL && !g_hash_table_contains(verifier->literal_errors, key) &&
            (strstr(step->allowed.sqlstates, sqlstate) != NULL ||
             g_hash_table_contains(verifier->own_errors, key) ||
             is_handled(variant, step, sqlstate));

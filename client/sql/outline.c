@@ -193,7 +193,7 @@ outline_function_body(const char *definition, int *offset)
 int
 outline_place_in_function(const char *definition, const char *statement, int offset)
 {
-    int start;
+    int start = 0;
     g_autofree char *body = outline_function_body(definition, &start);
 
     for (Token token = token_next(body); *token.start != '\0'; token = token_next(token.end))
