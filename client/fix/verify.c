@@ -27,26 +27,24 @@ sqlstate_of(const TraceStep *step)
     return step->reply != NULL ? step->reply->sqlstate : NULL;
 }
 
-/* The variant's step that this one stands for; NULL if a remedy added it. */
-static const Step *
-written_step(const Verifier *verifier, const Step *step)
+/* The SQL of the variant's step that this one stands for; NULL if a remedy added it. */
+static const char *
+written_sql(const Verifier *verifier, const Step *step)
 {
     gpointer origin;
 
     if (verifier->origins == NULL)
-        return step;
+        return step->sql.text;
     return g_hash_table_lookup_extended(verifier->origins, step, NULL, &origin)
-               ? verifier->variant->steps->pdata[GPOINTER_TO_UINT(origin)]
+               ? ((const Step *) verifier->variant->steps->pdata[GPOINTER_TO_UINT(origin)])
+                     ->sql.text
                : NULL;
 }
 
 static gpointer
 error_key(const Verifier *verifier, const Step *step, const char *sqlstate)
 {
-    const Step *written = written_step(verifier, step);
-
-    return GSIZE_TO_POINTER(
-        digest_text(digest_text(0, sqlstate), written ? written->sql.text : NULL));
+    return GSIZE_TO_POINTER(digest_text(digest_text(0, sqlstate), written_sql(verifier, step)));
 }
 
 /* A digest of what the step's session had read by then. */
@@ -61,7 +59,7 @@ reads_key(const Verifier *verifier, const Trace *trace, const TraceStep *failed)
         const TraceStep *step = attempts->pdata[i];
 
         if (step != NULL && step->step->session == failed->step->session &&
-            written_step(verifier, step->step) != NULL &&
+            written_sql(verifier, step->step) != NULL &&
             statement_kinds(step->step->sql.text) == STATEMENT_QUERY)
             digest = digest_mix(digest, outcome_of_step(step, G_MAXUINT));
     }
@@ -204,7 +202,7 @@ verifier_allows(const Verifier *verifier, const Scenario *variant, const Step *s
 {
     gpointer key = error_key(verifier, step, sqlstate);
 
-    return sqlstate != NULL && !g_hash_table_contains(verifier->literal_errors, key) &&
+    return !g_hash_table_contains(verifier->literal_errors, key) &&
            (strstr(step->allowed.sqlstates, sqlstate) != NULL ||
             g_hash_table_contains(verifier->own_errors, key) ||
             is_handled(variant, step, sqlstate));

@@ -225,7 +225,7 @@ put_targets(StringInfo out, const List *values, const List *names)
     {
         Node *value = lfirst(cell);
         const ResTarget *target = IsA(value, ResTarget) ? (ResTarget *) value : NULL;
-        const ResTarget *named = foreach_current_index(cell) < list_length(names)
+        const ResTarget *named = names && foreach_current_index(cell) < list_length(names)
                                      ? list_nth(names, foreach_current_index(cell))
                                      : target;
 
