@@ -32,6 +32,8 @@ def app(isolate, database, tmp_path, monkeypatch):
     ("lose", "poller", "outcome"),
     ("locked", "poller in-pool", "safe"),
     ("lose", "same-poller in-pool", "was never held"),
+    ("late-lose", "same-poller in-pool", "was never held"),
+    ("late-add", "poller", "safe"),
     ("handled", "pool-of-one", "could not overlap"),
     ("lose", "single-threaded", "could not overlap"),
     ("cached", "", "as a cache does"),
@@ -42,6 +44,23 @@ def app(isolate, database, tmp_path, monkeypatch):
 def test_verdict(app, routes, habit, expected):
     app.serve(*habit.split())
     assert expected in verdict(app.race(*map(app.get, routes.split())))
+
+
+def test_a_signed_value_is_lost_in_a_table_with_no_key(app):
+    app.database.execute("ALTER TABLE document DROP id")
+    app.serve()
+    assert verdict(app.race(app.get("signed"))) == "cycle"
+
+
+@pytest.mark.parametrize("never, now", [("now() + '1 day'", "now()"),
+                                        ("0::bigint", "extract(epoch FROM now())")])
+def test_to_end_something_now_is_no_stamp(app, never, now):
+    app.database.execute(f"CREATE TABLE shift AS SELECT id, {never} AS until FROM wallet;"
+                         " ALTER TABLE shift ADD PRIMARY KEY (id)")
+    assert verdict(app.race(*(
+        app.psql(f"UPDATE shift SET until = {now} WHERE id = {key}"
+                 " AND (SELECT count(DISTINCT until) FROM shift) = 1") for key in (1, 2)))) == (
+        "outcome")
 
 
 def test_orders_that_cannot_differ_are_skipped(app):

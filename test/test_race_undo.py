@@ -90,10 +90,11 @@ def test_a_pool_gives_no_cached_id_twice(app):
         (1,), (51,), (101,), (151,), (201,)]
 
 
-@pytest.mark.parametrize("habit", ["writing-poller", "slow-writing-poller"])
-def test_a_writing_poller_keeps_its_rows(app, habit):
+@pytest.mark.parametrize("habit, route", [("writing-poller", "volatile"),
+                                          ("slow-writing-poller", "overtaken")])
+def test_a_writing_poller_keeps_its_rows(app, habit, route):
     app.serve(habit)
-    assert verdict(app.race("--order=A", app.get("volatile"))) == "safe"
+    assert verdict(app.race("--order=A", app.get(route))) == "safe"
     written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
     [(count, distinct)] = app.database.execute("SELECT count(*), count(DISTINCT id) FROM beat")
     assert count == distinct >= written > 1
@@ -102,9 +103,31 @@ def test_a_writing_poller_keeps_its_rows(app, habit):
 def test_a_poller_that_counts_loses_no_count(app):
     app.database.execute("INSERT INTO beat VALUES (0)")
     app.serve("counting-poller")
-    assert verdict(app.race("--order=A", app.get("add"))) == "safe"
+    assert verdict(app.race("--order=A", app.get("overtaken"))) == "safe"
     written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
     assert app.database.execute("SELECT id FROM beat")[0][0] >= written > 1
+
+
+def test_a_transaction_that_begins_like_a_pollers_is_reported(app):
+    app.serve("same-poller")
+    report = app.race(app.get("block"), restores=False)
+    assert report["status"] == 3 and "never held or undone: UPDATE" in " ".join(report["notes"])
+
+
+def test_through_the_proxy_such_a_transaction_is_a_gap(app):
+    app.serve("same-poller")
+    report = app.race("--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
+                      "curl -s --noproxy '*' $ISOLATE_URL/block", restores=False)
+    assert "GET /block may have written to wallet" in verdict(report)
+
+
+def test_saved_writes_are_private_and_take_their_ids_again(app):
+    app.race("--redact", f"{app.psql(NOTE)}; kill -INT {RACER}")
+    (path,) = app.folder.glob("isolate/undone/*")
+    assert not (path.stat().st_mode | path.parent.stat().st_mode) & 0o077
+    assert app.database.psql(app.saved()).stderr == ""
+    app.database.execute("INSERT INTO entry (note) VALUES ('next')")
+    assert notes(app) == ["mine", "next"]
 
 
 def test_a_stamp_that_is_not_repeated_is_undone_and_no_gap(app):

@@ -424,11 +424,20 @@ gboolean
 judge_hides_change(const Judge *judge, const Play *play, const char *table)
 {
     g_autoptr(GHashTable) versions = rows_pair_versions(play);
+    const WrittenRow *removed = NULL;
 
+    /* With no key, any old row may be the one; a new value differs from that of each. */
     ptr_array_foreach(const WrittenRow, row, play->rows)
-        if (row->added && g_str_equal(row->table, table) && g_hash_table_contains(versions, row) &&
-            hides_change(judge, g_hash_table_lookup(versions, row), row))
+        if (!row->added && row->key->len == 0 && g_str_equal(row->table, table))
+            removed = row;
+    ptr_array_foreach(const WrittenRow, row, play->rows)
+    {
+        const WrittenRow *before = removed != NULL ? removed : g_hash_table_lookup(versions, row);
+
+        if (row->added && before != NULL && g_str_equal(row->table, table) &&
+            hides_change(judge, before, row))
             return TRUE;
+    }
     return FALSE;
 }
 

@@ -77,12 +77,12 @@ static const char undecided[] =
 
 #define IS_DOUBTED "batch IN (SELECT batch FROM isolate_race.fates WHERE doubted)"
 
-/* For each doubted batch, the statements that would make its changes again. */
+/* For each doubted batch, the statements that would make its changes again, and take its ids. */
 static const char scripts[] =
     "SELECT string_agg(format(CASE WHEN n > 0"
-    "  THEN 'INSERT INTO %1$s %2$s;'"
+    "  THEN 'INSERT INTO %1$s %2$s;%4$s'"
     "  ELSE 'DELETE FROM ONLY %1$s WHERE ctid = (SELECT ctid FROM ONLY %1$s WHERE %3$s LIMIT 1);'"
-    "  END, relation::regclass, coalesce(cells, 'DEFAULT VALUES'), coalesce(test, 'true')),"
+    "  END, relation::regclass, coalesce(cells, 'DEFAULT VALUES'), coalesce(test, 'true'), draws),"
     "  chr(10) ORDER BY n > 0, relation)"
     " FROM (SELECT batch, relation, layout, image, sum(sign) n FROM isolate_race.kept"
     "       WHERE " IS_DOUBTED " AND relation IN (SELECT oid FROM pg_class)"
@@ -90,9 +90,13 @@ static const char scripts[] =
     " LATERAL (SELECT '(' || string_agg(quote_ident(col), ', ') || ') OVERRIDING SYSTEM VALUE'"
     "   || ' VALUES (' || string_agg(quote_nullable(value), ', ') || ')' cells,"
     "   string_agg(format('%I::text IS NOT DISTINCT FROM %L::%s::text', col, value,"
-    "                     format_type(atttypid, atttypmod)), ' AND ') test"
+    "                     format_type(atttypid, atttypmod)), ' AND ') test,"
+    "   string_agg(format(' SELECT setval(%1$L, %2$L) FROM %1$s"
+    " WHERE %2$L BETWEEN last_value AND %3$s;', seqrelid::regclass, value, seqmax), '')"
+    "    FILTER (WHERE seqincrement > 0 AND atttypid = ANY ('{int2,int4,int8}'::regtype[])) draws"
     "  FROM isolate_race.cells(relation, layout, image) JOIN pg_attribute"
-    "  ON attrelid = relation AND attname = col AND attgenerated = '') texts"
+    "  ON attrelid = relation AND attname = col AND attgenerated = '' LEFT JOIN pg_sequence"
+    "  ON seqrelid = pg_get_serial_sequence(relation::regclass::text, col)::regclass) texts"
     " GROUP BY batch ORDER BY abs(batch)";
 
 static const char script_head[] =

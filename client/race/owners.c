@@ -123,6 +123,12 @@ owners_mixed(const Owners *owners, const Play *play)
     return FALSE;
 }
 
+gboolean
+owners_knows_poller(const Owners *owners, const Entry *entry)
+{
+    return g_hash_table_contains(owners->pollers, KEY(entry->shape));
+}
+
 /* Holds the poller's statement in one run of each path that the requests took. */
 static gboolean
 probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error)
@@ -140,14 +146,16 @@ probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error
         plan.takes_turns = run->takes_turns;
 
         GTimeSpan span = plan.stall + run->play.ended - run->play.began;
-        gint64 end = g_get_monotonic_time() + span;
+
+        plan.until = g_get_monotonic_time() + span;
+
         g_autoptr(Play) play = conductor_probe(owners->conductor, poller->shape, span, error)
                                    ? owners_play(owners, &plan, error)
                                    : NULL;
 
         if (play == NULL || !conductor_probe(owners->conductor, 0, 0, error))
             return FALSE;
-        if (play->trouble == NULL && play->ended < end)
+        if (play->trouble == NULL && play->worked < plan.until)
             continue;
         race_result_add(owners->result->gaps,
                         "a request waits for a statement that was never held or undone, since it "

@@ -236,7 +236,7 @@ race(Pair *pair, GError **error)
     if (!pair->over)
         check_baselines(pair);
     if (pair->over)
-        return TRUE;
+        return owners_check_pollers(pair->owners, NULL, error);
     if (!(pair->options->order != NULL ? run_given_order : search_until_steady)(pair, error))
         return FALSE;
 

@@ -19,6 +19,9 @@
 /* How long requests may take to end by themselves, once their run is given up. */
 #define GRACE (2 * G_TIME_SPAN_SECOND)
 
+/* How long a backend may take to see that its probe has ended. */
+#define RELEASE (250 * G_TIME_SPAN_MILLISECOND)
+
 /* A lock wait and a response wake nobody, so they are looked for this often. */
 #define BUSY_POLL_MILLISECONDS 1
 #define IDLE_POLL_MILLISECONDS 5
@@ -190,7 +193,7 @@ await_rest(Player *player, guint side, GError **error)
             (answered && player->holds && player->census.held[side] > 0))
             play->lateness = MAX(play->lateness, now - active);
         if (worked || answered || player->census.running > 0)
-            active = now;
+            active = play->worked = now;
         quiet = now - active;
         if (is_at_rest(player, side, quiet))
             return TRUE;
@@ -316,6 +319,19 @@ run_serially(Player *player, GError **error)
     return TRUE;
 }
 
+/* Work that went on after the run would not be undone. */
+static gboolean
+await_late_work(Player *player, GError **error)
+{
+    const RunPlan *plan = player->plan;
+
+    while (plan->linger > 0 && !player->play->cut_short &&
+           g_get_monotonic_time() < plan->until + plan->linger + RELEASE)
+        if (!steer(player, player->mover, 0, 0, error) || !await_rest(player, ANY_SIDE, error))
+            return FALSE;
+    return TRUE;
+}
+
 /* Whatever went wrong, no request may write once its run is over. */
 static gboolean
 end_requests(Player *player, gboolean ok, guint mode, GError **error)
@@ -387,7 +403,8 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     play->execution.turns = g_array_new(FALSE, FALSE, sizeof(Turn));
 
     gboolean ok = (!plan->moves_away || conductor_sequences(conductor, "move away", error)) &&
-                  (plan->takes_turns ? take_turns : run_serially)(&player, error);
+                  (plan->takes_turns ? take_turns : run_serially)(&player, error) &&
+                  (plan->until == 0 || await_late_work(&player, error));
 
     ok = end_requests(&player, ok, 0, error);
     play->ended = g_get_monotonic_time();

@@ -27,6 +27,7 @@ typedef struct RunPlan
     GTimeSpan linger;     /* of quiet after a response, lest more work follow */
     GTimeSpan stall;      /* of silence, after which a request is taken to wait for the other */
     GTimeSpan timeout;
+    gint64 until; /* work that follows a response may be kept waiting up to this time; or 0 */
 } RunPlan;
 
 typedef struct Play
@@ -34,6 +35,7 @@ typedef struct Play
     guint run; /* as the conductor counts */
     gint64 began;
     gint64 ended;
+    gint64 worked;                   /* when the last step ended, or the last response came */
     Response *responses[RACE_SIDES]; /* both are there unless it was cut short */
     GPtrArray *entries;              /* Entry; other sessions' too */
     GPtrArray *rows;                 /* WrittenRow */

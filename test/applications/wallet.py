@@ -24,8 +24,12 @@ WRITE = "UPDATE wallet SET balance = %s WHERE id = 1"
 ADD = "UPDATE wallet SET balance = balance + 1 WHERE id = 1"
 BEAT = "INSERT INTO beat DEFAULT VALUES"
 POLLERS = {"poller": ("SELECT max(balance) FROM wallet", 0.01), "same-poller": (READ, 0.01),
-           "writing-poller": (BEAT, 0.01), "slow-writing-poller": (BEAT, 0.7),
-           "counting-poller": ("UPDATE beat SET id = id + 1", 0.4)}
+           "writing-poller": (BEAT, 0.01)}
+SLOW_POLLERS = {"slow-writing-poller": BEAT, "counting-poller": "UPDATE beat SET id = id + 1"}
+
+# The requests' writes are undone, and isolate has taken the entries and sends nothing.
+LISTENS = """SELECT 1 FROM pg_stat_activity, wallet WHERE datname = current_database()
+             AND state = 'idle' AND query ~ 'entries\\(' AND id = 1 AND balance = 100"""
 
 pool: "queue.Queue[Any]" = queue.Queue()
 remembered: list[object] = []
@@ -175,6 +179,23 @@ def stamping() -> object:
         return len(remembered) == 3 and run("UPDATE entry SET at = now()") < 0
 
 
+def block() -> object:
+    with connected() as run:
+        run("BEGIN")
+        run(WRITE, run(READ) + 1)
+        return run("COMMIT")
+
+
+def overtaken() -> object:
+    """A slow poller first writes during the third request."""
+    remembered.append(add())
+    if len(remembered) == 3:
+        written = threading.Event()
+        threading.Thread(target=poll_slowly, args=(written,), daemon=True).start()
+        written.wait()
+    return True
+
+
 def frame(kind: bytes, body: bytes) -> bytes:
     return kind + struct.pack("!i", len(body) + 4) + body
 
@@ -221,7 +242,7 @@ def hasty() -> object:
 ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
-                                           lazy, hasty, stamping)},
+                                           lazy, hasty, stamping, block, overtaken)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
@@ -254,6 +275,21 @@ def poll(text: str, seconds: float) -> None:
         (sql if "in-pool" in HABITS else connection.cursor().execute)(text)
         polls.append(None)
         time.sleep(seconds)
+
+
+def poll_slowly(written: threading.Event) -> None:
+    """After its first write, it waits until isolate listens, however long a run takes."""
+    connection = psycopg2.connect(CONNINFO)
+    watcher = psycopg2.connect(CONNINFO, options="-c isolate.record=off")
+    connection.autocommit = watcher.autocommit = True
+    watch = watcher.cursor()
+    while True:
+        watch.execute(LISTENS)
+        if watch.rowcount or not written.is_set():
+            connection.cursor().execute(SLOW_POLLERS[HABITS[0]])
+            polls.append(None)
+            written.set()
+        time.sleep(0.01)
 
 
 if __name__ == "__main__":
