@@ -1,4 +1,4 @@
-"""The pages in the system's Chromium.  The tests themselves are in client/web/page/test."""
+"""The pages in the system's browsers.  The tests themselves are in client/web/page/test."""
 
 import os
 import re
@@ -24,6 +24,7 @@ def test_every_control_works_at_both_widths_in_both_themes(pg_config, isolate, d
     record_two_lost_updates(isolate, database, tmp_path / "recording.html")
     done = subprocess.run(["npm", "test", "--silent"], cwd=ROOT / "client/web/page", text=True,
                           env={**os.environ, "PG_CONFIG": pg_config,
+                               "DATABASE": database.conninfo,
                                "RELEASED_STORE": str(released_store(tmp_path)),
                                "RECORDING_REPORT": str(tmp_path / "recording.html")},
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,

@@ -148,11 +148,11 @@ def test_open_run_tells_only_of_invariants_that_have_broken(agent):
     agent.use("close_run", handle=opened["handle"])
 
 
-def test_run_gives_no_verdict_on_claims_that_it_did_not_check(agent):
+def test_run_gives_its_verdict_at_any_level(agent):
     text = agent.use("read_scenario", scenario=LOST_UPDATE)["text"].replace("@anomalies", "was")
     assert agent.use("run", text=text)["ok"] is False
     overridden = agent.use("run", text=text, isolation="read committed")
-    assert (overridden["ok"], overridden["anomalies"][0]["code"]) == (None, "P4")
+    assert (overridden["ok"], overridden["anomalies"][0]["code"]) == (False, "P4")
 
 
 def test_strict_fails_a_run_on_its_note(agent):

@@ -77,7 +77,10 @@ def test_history_gives_each_run_as_it_was_and_goes_on_from_it(bench, stored):
         {"run": run, "time": time, "summary": json.loads(summary)}
         for run, time, summary, _ in rows]
     for run, _, _, result in rows:
-        assert bench.call("recall", run=run) == {**json.loads(result), "run": run}
+        recalled = bench.call("recall", run=run)
+        if recalled["request"].get("scenario") == "saved/café":  # which gains its text of then
+            assert recalled["trace"]["steps"][-1]["sql"] in recalled["request"].pop("text")
+        assert recalled == {**json.loads(result), "run": run}
         page = schema.check("Pages", "run", schema.embedded(bench.call("report", run=run)["html"]))
         assert page["scenarios"] == [json.loads(result)["trace"]]
 

@@ -223,7 +223,8 @@ def test_the_trace_says_what_each_moment_needs(bench):
         savepoint s; delete from t where a = 2; -- T2
         rollback to s; -- T2
     """)["trace"]
-    assert trace["sheets"] == [{"name": "t", "columns": ["a", "b", "n"], "unwritten_count": 2,
+    assert trace["sheets"] == [{"name": "t", "recorded_as": "t", "from": 0, "held": {},
+                                "columns": ["a", "b", "n"], "unwritten_count": 2,
                                 "unwritten": [{"values": ["1", "x", "0"], "key": None},
                                               {"values": ["1", "y", "0"], "key": "a=1, b=y"}]}]
     assert [each["last_step"] for each in trace["transactions"]] == [1, None]

@@ -68,7 +68,7 @@ check(Invocation *invocation, const Command *command, const Typed *typed, GError
         return FALSE;
     if (!report_format_parse(typed->format, command->formats, &invocation->report.format, error))
         return FALSE;
-    options->run.inspect = invocation->report.format == FORMAT_HTML; /* a page shows the locks */
+    options->run.inspect = options->run.glance = invocation->report.format == FORMAT_HTML;
     if (invocation->report.format == FORMAT_ISOLATIONTESTER)
         options->run.wanted = WANT_TRANSCRIPT;
     options->named_files = (const char *const *) invocation->arguments;

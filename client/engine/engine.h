@@ -142,6 +142,13 @@ typedef struct OwnerOps
     /* Adds every Table, by name.  No other connection may hold a lock. */
     gboolean (*read_tables)(Connection *connection, guint row_limit, GPtrArray *tables,
                             GError **error);
+
+    /*
+     * Reads the committed tables while sessions may hold locks, unless nothing has been committed
+     * since it set the mark: then it returns FALSE.  A Table that cannot be read at once has no
+     * contents, and *tables is NULL if they cannot even be listed.
+     */
+    gboolean (*glance)(Connection *connection, guint row_limit, char **mark, GPtrArray **tables);
 } OwnerOps;
 
 typedef struct ObserverOps

@@ -196,3 +196,19 @@ reply_equal(const Reply *a, const Reply *b)
             return FALSE;
     return TRUE;
 }
+
+static void
+table_free(gpointer data)
+{
+    Table *table = data;
+
+    g_clear_pointer(&table->contents, result_free);
+    g_free(table->name);
+    g_free(table);
+}
+
+GPtrArray *
+tables_new(void)
+{
+    return g_ptr_array_new_with_free_func(table_free);
+}

@@ -28,6 +28,7 @@ typedef struct Table
 {
     char *name;
     Result *contents;
+    guint id; /* which outlasts a change of name */
 } Table;
 
 /* What an error means to the client, whatever the engine's code for it.  These are bits. */
@@ -63,6 +64,9 @@ typedef struct Reply
     int position;     /* of the error in the SQL, in characters from 1; or 0 */
     gboolean wanted_input; /* it ran COPY FROM STDIN, which was refused */
 } Reply;
+
+/* A new array that owns its Tables. */
+extern GPtrArray *tables_new(void);
 
 extern Result *result_new(void);
 extern void result_free(Result *result);

@@ -6,6 +6,7 @@
 #include "report/html.h"
 #include "report/json.h"
 #include "report/html_trace.h"
+#include "report/page.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
 
@@ -38,16 +39,14 @@ read_identities(Scratch *scratch, const Trace *trace)
     return identities;
 }
 
-/* Claims are about the schedule as written, at the level for which it was written. */
 static json_t *
-run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options, gboolean as_written)
+run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options)
 {
     g_autoptr(Trace) trace = schedule_run(scratch, scenario, options);
     json_t *identities = read_identities(scratch, trace);
 
     serial_judge(scratch, trace, options);
-    if (as_written)
-        verdict_check_expectations(trace);
+    verdict_check_expectations(trace);
     return json_pack("{s:o, s:o?}", "trace", html_trace(trace), "identities", identities);
 }
 
@@ -57,7 +56,8 @@ summarize(const json_t *trace, const json_t *request)
     json_t *summary = json_pack("{s:b}", "composed", json_object_get(request, "schedule") != NULL);
     json_t *findings = json_array();
 
-    members_copy(summary, trace, NAMES("name", "isolation", "error", "complete"));
+    members_copy(summary, trace, NAMES("name", "isolation", "level", "error", "complete"));
+    json_object_set(summary, "outcome", page_headline(json_object_get(trace, "verdict")));
     json_foreach(item, json_object_get(trace, "anomalies"))
         json_array_append(findings, json_object_get(item, "name"));
     json_foreach(item, json_object_get(trace, "invariants"))
@@ -98,12 +98,9 @@ static API_HANDLER(api_run)
     if (scenario == NULL || !api_options(workspace, arguments, &options, error) ||
         (scratch = scratch_pool_take(workspace->pool, error)) == NULL)
         return NULL;
-    options.run.inspect = TRUE;
-    options.run.protocol = TRUE;
+    options.run.inspect = options.run.glance = options.run.protocol = TRUE;
 
-    gboolean as_written =
-        options.run.level == LEVEL_UNSET && json_object_get(arguments, "schedule") == NULL;
-    g_autoptr(json_t) result = run_in(scratch, scenario, &options.run, as_written);
+    g_autoptr(json_t) result = run_in(scratch, scenario, &options.run);
 
     scratch_pool_give_back(workspace->pool, scratch);
     json_object_set(result, "request", arguments);
@@ -116,6 +113,19 @@ api_history(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **erro
     return json_pack("{s:o}", "runs", store_query(workspace->store, QUERY_RUNS, NULL, error));
 }
 
+/* A run of 0.1 did not keep its text, which is that of the newest revision at its time. */
+static void
+find_revision(Workspace *workspace, json_t *request, json_int_t time)
+{
+    g_autoptr(json_t) rows =
+        json_object_get(request, "text") == NULL
+            ? store_query(workspace->store, QUERY_TEXT_THEN,
+                          json_pack("[s?, I]", member_text(request, "scenario"), time), NULL)
+            : NULL;
+
+    members_copy(request, json_array_get(rows, 0), NAMES("text"));
+}
+
 static json_t *
 recall(Workspace *workspace, json_int_t run, GError **error)
 {
@@ -126,6 +136,8 @@ recall(Workspace *workspace, json_int_t run, GError **error)
         status_fail(error, STATUS_BAD_INPUT,
                     "there is no run %" JSON_INTEGER_FORMAT "; the last %d are kept", run,
                     STORE_MAX_RUNS);
+    find_revision(workspace, json_object_get(result, "request"),
+                  member_number(json_array_get(rows, 0), "time"));
     json_object_set_new(result, "run", json_integer(run));
     return json_incref(result);
 }
@@ -168,7 +180,7 @@ static API_HANDLER(api_diff)
 }
 
 static json_t *
-compare_levels(Workspace *workspace, const json_t *arguments, GError **error)
+compare_levels(Workspace *workspace, json_t *arguments, GError **error)
 {
     g_autoptr(Scenario) scenario = api_load(workspace, arguments, error);
     g_autoptr(GPtrArray) scenarios = g_ptr_array_new();

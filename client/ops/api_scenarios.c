@@ -13,7 +13,7 @@
 #define UNTITLED "untitled"
 #define NAME_PATTERN "\\A(?=\\S)[^/\\p{Cc}]{1,100}(?<=\\S)\\z"
 #define MAX_NAMESAKES 1000
-#define STEM_LENGTH 90 /* of a name that is to take a number too */
+#define STEM_LENGTH 88 /* of a name that is to take a number too */
 
 static const char *
 saved_name(const char *id)
@@ -21,21 +21,19 @@ saved_name(const char *id)
     return id != NULL && g_str_has_prefix(id, STORE_SAVED) ? id + strlen(STORE_SAVED) : NULL;
 }
 
-/* Sets *text to a new string, or to NULL if the query has no row. */
-static gboolean
-query_text(Workspace *workspace, Query query, const char *key, char **text, GError **error)
+/* A new object with the scenario's "text" and whether it is "deleted"; empty if there is none. */
+static json_t *
+find_text(Workspace *workspace, const char *id, GError **error)
 {
-    g_autoptr(json_t) rows = store_query(workspace->store, query, json_pack("[s?]", key), error);
+    if (library_text(library_files, id) != NULL)
+        return json_pack("{s:s}", "text", library_text(library_files, id));
 
-    *text = g_strdup(member_text(json_array_get(rows, 0), "text"));
-    return rows != NULL;
-}
+    g_autoptr(json_t) rows =
+        store_query(workspace->store, QUERY_NEWEST, json_pack("[s?]", saved_name(id)), error);
 
-static gboolean
-find_text(Workspace *workspace, const char *id, char **text, GError **error)
-{
-    *text = g_strdup(library_text(library_files, id));
-    return *text != NULL || query_text(workspace, QUERY_NEWEST, saved_name(id), text, error);
+    return rows != NULL
+               ? members_copy(json_object(), json_array_get(rows, 0), NAMES("text", "deleted"))
+               : NULL;
 }
 
 static gboolean
@@ -46,20 +44,36 @@ fail_unknown(const char *id, GError **error)
 
 /* A new string.  It has no ending, so that what is typed or pasted picks its own format. */
 static char *
-source_for(const char *id)
+stem_of(const char *id)
 {
     const char *name = saved_name(id) != NULL ? saved_name(id) : id != NULL ? id : UNTITLED;
-    char *source = g_strdup(name);
+    char *stem = g_strdup(name);
 
-    while (load_knows_ending(source))
-        *strrchr(source, '.') = '\0';
-    return source;
+    while (load_knows_ending(stem))
+        *strrchr(stem, '.') = '\0';
+    return stem;
+}
+
+/* A new string.  A saved name's ending picks the format, unless the text is good only without. */
+static char *
+source_for(const char *id, const char *text)
+{
+    const char *name = saved_name(id);
+    g_autofree char *stem = stem_of(id);
+
+    if (name == NULL || g_str_equal(load_ending(name, text), load_ending(stem, text)))
+        return g_steal_pointer(&stem);
+
+    g_autoptr(Scenario) with = load_bytes(name, text, strlen(text), NULL);
+    g_autoptr(Scenario) without = load_bytes(stem, text, strlen(text), NULL);
+
+    return g_strdup(with == NULL && without != NULL ? stem : name);
 }
 
 static Scenario *
 load_text(const char *id, const char *text, GError **error)
 {
-    g_autofree char *source = source_for(id);
+    g_autofree char *source = source_for(id, text);
 
     return load_bytes(source, text, strlen(text), error);
 }
@@ -85,20 +99,28 @@ arrange(Scenario *scenario, const json_t *schedule, GError **error)
 }
 
 static Scenario *
-load_subject(Workspace *workspace, const json_t *arguments, GError **error)
+load_subject(Workspace *workspace, json_t *arguments, GError **error)
 {
     const char *id = member_text(arguments, "scenario");
-    g_autofree char *text = g_strdup(member_text(arguments, "text"));
 
-    if (text == NULL && id == NULL)
-        status_fail(error, STATUS_BAD_INPUT, "give either \"scenario\" or \"text\"");
-    else if (text == NULL && find_text(workspace, id, &text, error) && text == NULL)
-        fail_unknown(id, error);
-    return text != NULL ? load_text(id, text, error) : NULL;
+    if (member_text(arguments, "text") != NULL)
+        return load_text(id, member_text(arguments, "text"), error);
+    if (id == NULL)
+        return status_fail_null(error, STATUS_BAD_INPUT, "give either \"scenario\" or \"text\"");
+
+    g_autoptr(json_t) found = find_text(workspace, id, error);
+
+    if (found == NULL || (json_object_size(found) == 0 && !fail_unknown(id, error)))
+        return NULL;
+    if (member_number(found, "deleted"))
+        return status_fail_null(error, STATUS_BAD_INPUT, "\"%s\" is in the bin", id);
+    if (saved_name(id) != NULL)
+        members_copy(arguments, found, NAMES("text"));
+    return load_text(id, member_text(found, "text"), error);
 }
 
 Scenario *
-api_load(Workspace *workspace, const json_t *arguments, GError **error)
+api_load(Workspace *workspace, json_t *arguments, GError **error)
 {
     const json_t *schedule = json_object_get(arguments, "schedule");
     const json_t *permutation = json_object_get(arguments, "permutation");
@@ -117,7 +139,7 @@ api_load(Workspace *workspace, const json_t *arguments, GError **error)
 }
 
 Scenario *
-api_load_to_search(Workspace *workspace, const json_t *arguments, GError **error)
+api_load_to_search(Workspace *workspace, json_t *arguments, GError **error)
 {
     gboolean narrowed = json_object_get(arguments, "schedule") != NULL ||
                         json_object_get(arguments, "permutation") != NULL;
@@ -182,7 +204,7 @@ static json_t *
 entry(const char *id, const char *text)
 {
     g_autoptr(Scenario) scenario = load_text(id, text, NULL);
-    g_autofree char *source = source_for(id);
+    g_autofree char *source = stem_of(id);
     json_t *object = scenario != NULL
                          ? describe(scenario)
                          : json_pack("{s:s, s:n, s:[]}", "name", source, "description", "tags");
@@ -196,7 +218,7 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(json_t) saved = store_query(workspace->store, QUERY_SAVED, NULL, error);
     json_t *drafts =
-        saved != NULL ? store_query(workspace->store, QUERY_DRAFTS, NULL, error) : NULL;
+        saved != NULL ? store_query(workspace->store, QUERY_DRAFTED, NULL, error) : NULL;
     json_t *bin = drafts != NULL ? store_query(workspace->store, QUERY_BIN, NULL, error) : NULL;
     json_t *scenarios = json_array();
 
@@ -211,17 +233,26 @@ api_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
     return json_pack("{s:o, s:o, s:o}", "scenarios", scenarios, "drafts", drafts, "bin", bin);
 }
 
+static API_HANDLER(api_drafts)
+{
+    json_t *id = json_pack("[s]", member_text(arguments, "scenario"));
+
+    return json_pack("{s:o}", "drafts", store_query(workspace->store, QUERY_DRAFTS, id, error));
+}
+
 static API_HANDLER(api_read)
 {
     const char *id = member_text(arguments, "scenario");
-    g_autofree char *text = NULL;
-    g_autofree char *draft = NULL;
+    g_autoptr(json_t) found = find_text(workspace, id, error);
+    g_autoptr(json_t) drafts = found != NULL ? api_drafts(workspace, arguments, error) : NULL;
+    const char *text = member_text(found, "text");
+    const char *draft = member_text(json_array_get(json_object_get(drafts, "drafts"), 0), "text");
 
-    if (!find_text(workspace, id, &text, error) ||
-        !query_text(workspace, QUERY_DRAFT, id, &draft, error) ||
+    if (drafts == NULL ||
         (text == NULL && draft == NULL && !g_str_equal(id, UNTITLED) && !fail_unknown(id, error)))
         return NULL;
-    return json_pack("{s:s?, s:s?}", "text", text, "draft", draft);
+    return json_pack("{s:s?, s:s?, s:o*}", "text", text, "draft", draft, "deleted",
+                     member_number(found, "deleted") ? json_true() : NULL);
 }
 
 /* Takes the "source:line: " off the front of the message. */
@@ -242,7 +273,9 @@ static json_t *
 api_check(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GError) flaw = NULL;
-    g_autoptr(Scenario) scenario = load_text(UNTITLED, member_text(arguments, "text"), &flaw);
+    const char *text = member_text(arguments, "text");
+    g_autofree char *source = source_for(member_text(arguments, "scenario"), text);
+    g_autoptr(Scenario) scenario = load_bytes(source, text, strlen(text), &flaw);
     g_autoptr(GPtrArray) lints = lints_new();
     json_t *problems = json_array();
 
@@ -251,9 +284,10 @@ api_check(Workspace *workspace G_GNUC_UNUSED, json_t *arguments, GError **error 
     else
         lints_add(lints, STATUS_BAD_INPUT, flaw->message);
     for (guint i = 0; i < lints->len; i++)
-        json_array_append_new(problems, problem(lints->pdata[i], UNTITLED));
-    return json_pack("{s:o, s:o?}", "problems", problems, "outline",
-                     scenario != NULL ? outline(scenario) : NULL);
+        json_array_append_new(problems, problem(lints->pdata[i], source));
+    return json_pack("{s:o, s:o?, s:s}", "problems", problems, "outline",
+                     scenario != NULL ? outline(scenario) : NULL, "ending",
+                     load_ending(source, text));
 }
 
 static API_HANDLER(api_compose)
@@ -315,23 +349,26 @@ static API_HANDLER(api_save)
     return json_pack("{s:s+, s:b}", "scenario", STORE_SAVED, name, "changed", written);
 }
 
+/* The name keeps its ending only if the text would be taken for another format without it. */
 static API_HANDLER(api_import)
 {
     const char *wanted = member_text(arguments, "name");
-    g_autofree char *stem = source_for(wanted);
+    const char *text = member_text(arguments, "text");
+    g_autofree char *stem = stem_of(wanted);
+    const char *ending =
+        g_str_equal(load_ending(wanted, text), load_ending(stem, text)) ? "" : strrchr(wanted, '.');
     g_autofree char *start = g_utf8_substring(stem, 0, MIN(g_utf8_strlen(stem, -1), STEM_LENGTH));
-    g_autofree char *name = g_strdup(stem);
+    g_autofree char *name = g_strconcat(stem, ending, NULL);
     gboolean written;
 
     for (int copy = 2; copy <= MAX_NAMESAKES; copy++)
     {
-        if (!write_revision(workspace, QUERY_CREATE, name, member_text(arguments, "text"), &written,
-                            error))
+        if (!write_revision(workspace, QUERY_CREATE, name, text, &written, error))
             return NULL;
         if (written)
             return json_pack("{s:s+}", "scenario", STORE_SAVED, name);
         g_free(name);
-        name = g_strdup_printf("%s (%d)", start, copy);
+        name = g_strdup_printf("%s (%d)%s", start, copy, ending);
     }
     return status_fail_null(error, STATUS_BAD_INPUT, "too many scenarios are called \"%s\"", stem);
 }
@@ -375,14 +412,27 @@ static API_HANDLER(api_purge)
     return dispose(workspace, QUERY_PURGE, arguments, "in the bin", error);
 }
 
+/* The new draft is kept before the one that it replaces is dropped, so a crash loses neither. */
 static API_HANDLER(api_draft)
 {
+    const char *id = member_text(arguments, "scenario");
     const char *text = member_text(arguments, "text");
-    g_autoptr(json_t) rows =
-        store_query(workspace->store, text != NULL ? QUERY_KEEP_DRAFT : QUERY_DROP_DRAFT,
-                    json_pack("[s, s*]", member_text(arguments, "scenario"), text), error);
+    const char *replaced = member_text(arguments, "replaces");
+    const char *editor =
+        member_text(arguments, "editor") != NULL ? member_text(arguments, "editor") : "";
+    g_autoptr(json_t) kept = text != NULL
+                                 ? store_query(workspace->store, QUERY_KEEP_DRAFT,
+                                               json_pack("[s, s, s]", id, editor, text), error)
+                                 : json_array();
+    g_autoptr(json_t) dropped =
+        kept != NULL ? store_query(workspace->store, QUERY_DROP_DRAFT,
+                                   json_pack("[s, s?, s?]", id, text == NULL ? editor : NULL,
+                                             g_strcmp0(replaced, text) != 0 ? replaced : NULL),
+                                   error)
+                     : NULL;
 
-    return rows != NULL ? json_object() : NULL;
+    workspace_announce(workspace, TOPIC_DRAFTS);
+    return dropped != NULL ? json_object() : NULL;
 }
 
 /* clang-format off */
@@ -391,10 +441,10 @@ static API_HANDLER(api_draft)
 const ApiOperation scenario_operations[] = {
     {"list", "List the library's scenarios, the saved ones, the drafts and the bin",
      NO_ARGUMENTS, FALSE, api_list},
-    {"read", "Give a scenario's text, and its draft if it has one",
+    {"read", "Give a scenario's text, and its newest draft if it has one",
      ARGUMENTS(SCENARIO(TRUE)), FALSE, api_read},
     {"check", "Find what is wrong with a scenario's text, without running it",
-     ARGUMENTS(TEXT(TRUE)), FALSE, api_check},
+     ARGUMENTS(TEXT(TRUE), SCENARIO(FALSE)), FALSE, api_check},
     {"compose", "Give the steps and the text of a scenario under another schedule, without running it",
      ARGUMENTS(SUBJECT), FALSE, api_compose},
     {"assemble", "Make a scenario's text of each session's plain SQL, a statement of each in turn",
@@ -411,7 +461,11 @@ const ApiOperation scenario_operations[] = {
     {"undelete", "Take a scenario out of the bin", ARGUMENTS(SCENARIO(TRUE)), FALSE, api_undelete},
     {"purge", "Destroy a scenario that is in the bin, with its revisions and its draft",
      ARGUMENTS(SCENARIO(TRUE)), FALSE, api_purge},
+    {"drafts", "List a scenario's drafts, newest first", ARGUMENTS(SCENARIO(TRUE)), FALSE, api_drafts},
     {"draft", "Keep a scenario's unsaved text or, with no text, forget it",
-     ARGUMENTS(SCENARIO(TRUE), TEXT(FALSE)), FALSE, api_draft},
+     ARGUMENTS(SCENARIO(TRUE), TEXT(FALSE),
+               {"editor", JSON_STRING, FALSE, "Any name; each editor has a draft of its own"},
+               {"replaces", JSON_STRING, FALSE, "The text of another editor's draft, to be forgotten"}),
+     FALSE, api_draft},
     {0}};
 /* clang-format on */

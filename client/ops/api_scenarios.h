@@ -24,12 +24,13 @@ extern const ApiOperation scenario_operations[];
 
 /*
  * The scenario that "scenario" or "text" gives, arranged by "schedule"; of a spec, one
- * "permutation".  The caller owns it.
+ * "permutation".  The caller owns it.  The text of a saved scenario is added to the arguments, so
+ * that they mean the same once it has been edited.
  */
-extern Scenario *api_load(Workspace *workspace, const json_t *arguments, GError **error);
+extern Scenario *api_load(Workspace *workspace, json_t *arguments, GError **error);
 
 /* The same, but a spec stays whole unless the arguments pick its steps. */
-extern Scenario *api_load_to_search(Workspace *workspace, const json_t *arguments, GError **error);
+extern Scenario *api_load_to_search(Workspace *workspace, json_t *arguments, GError **error);
 
 /* The workspace's options, as "isolation" and "strict" change them. */
 extern gboolean api_options(const Workspace *workspace, const json_t *arguments,

@@ -1,11 +1,18 @@
-/* The workspace's "lists" guards each job's "stopping" and "record". */
+/*
+ * A job is in the store from its start, which gives it its number.  While it runs, its record
+ * in the workspace stands in for that one.  The workspace's "lists" guards those records, and
+ * each job's "stopping".
+ */
 #include "ops/jobs.h"
 
 #include "ops/api_scenarios.h"
 #include "report/results.h"
 #include "report/json.h"
 
-#define JOBS_MAX_KEPT 50
+/* What the store says of a job until it ends. */
+#define UNENDED "isolate was stopped before this job ended, or another isolate is still running it"
+
+#define LISTED NAMES("job", "time", "kind", "name", "state", "progress", "failure", "outcome")
 
 typedef struct Job Job;
 
@@ -22,6 +29,7 @@ struct Job
     json_t *record; /* its members are replaced, never changed, so a shallow copy is safe to use */
     gboolean whole_statements;
     gboolean no_reduce;
+    const char *to; /* in the record's request */
 };
 
 /* Takes over the line on the job's progress.  Returns FALSE once it is to stop. */
@@ -40,6 +48,29 @@ job_report(Job *job, char *line)
     return going_on;
 }
 
+/* Returns the job's number, or 0 on failure.  A record with no number gets one. */
+static json_int_t
+keep(Workspace *workspace, json_t *record, GError **error)
+{
+    g_autoptr(json_t) rows =
+        store_query(workspace->store, QUERY_KEEP_JOB,
+                    json_pack("[O?, o, O]", json_object_get(record, "job"),
+                              members_copy(json_object(), record, LISTED), record),
+                    error);
+
+    return json_integer_value(json_array_get(rows, 0));
+}
+
+/* Called with the mutex held.  The place of the job's record, or the number of records. */
+static gsize
+find_record(const Workspace *workspace, json_int_t number)
+{
+    json_foreach(record, workspace->jobs)
+        if (member_number(record, "job") == number)
+            return record_index;
+    return json_array_size(workspace->jobs);
+}
+
 static void
 work_on(gpointer data)
 {
@@ -53,21 +84,20 @@ work_on(gpointer data)
 
     const char *ending = job->stopping ? "stopped" : "finished";
 
-    json_object_update_new(job->record, json_pack("{s:s, s:o?, s:s?}", "state",
-                                                  result != NULL ? ending : "failed", "result",
-                                                  result, "failure", message));
+    json_object_update_new(job->record,
+                           json_pack("{s:s, s:o?, s:s?, s:O*}", "state",
+                                     result != NULL ? ending : "failed", "result", result,
+                                     "failure", message, "outcome",
+                                     page_headline(json_object_get(result, "verdict"))));
+
+    json_int_t kept = keep(workspace, job->record, NULL);
+
+    if (kept != 0)
+        json_array_remove(workspace->jobs, find_record(workspace, kept));
     scenario_free(job->scenario);
     g_ptr_array_remove(workspace->running, job);
     g_mutex_unlock(&workspace->lists);
     workspace_announce(workspace, TOPIC_JOBS);
-}
-
-static void
-forget_oldest(json_t *records)
-{
-    for (gsize i = 0; json_array_size(records) > JOBS_MAX_KEPT; i++)
-        if (!member_equals(json_array_get(records, i), "state", "running"))
-            json_array_remove(records, i);
 }
 
 static json_t *
@@ -83,10 +113,18 @@ jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *argumen
                       JOBS_MAX_RUNNING)))
         return NULL;
 
+    g_autoptr(json_t) record = json_pack(
+        "{s:I, s:s, s:s, s:s, s:O, s:n, s:n, s:s}", "time",
+        (json_int_t) (g_get_real_time() / G_TIME_SPAN_SECOND), "kind", kind, "name", scenario->name,
+        "state", "failed", "request", arguments, "progress", "result", "failure", UNENDED);
+    json_int_t number = keep(workspace, record, error);
+
+    if (number == 0)
+        return NULL;
+    json_object_update_new(
+        record, json_pack("{s:I, s:s, s:n}", "job", number, "state", "running", "failure"));
+
     Job *job = g_new(Job, 1);
-    json_t *record = json_pack("{s:I, s:s, s:s, s:s, s:O, s:n, s:n, s:n}", "job",
-                               ++workspace->last_job, "kind", kind, "name", scenario->name, "state",
-                               "running", "request", arguments, "progress", "result", "failure");
 
     *job = (Job){workspace,
                  work,
@@ -95,10 +133,10 @@ jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *argumen
                  FALSE,
                  record,
                  member_is_true(arguments, "whole_statements"),
-                 member_is_true(arguments, "no_reduce")};
+                 member_is_true(arguments, "no_reduce"),
+                 member_text(arguments, "to")};
     g_ptr_array_add(workspace->running, job);
-    json_array_append_new(workspace->jobs, record);
-    forget_oldest(workspace->jobs);
+    json_array_append(workspace->jobs, record);
     workspace_launch(workspace, work_on, job);
     workspace_announce(workspace, TOPIC_JOBS);
     return json_copy(record);
@@ -107,12 +145,21 @@ jobs_start(Workspace *workspace, const char *kind, JobWork work, json_t *argumen
 static API_HANDLER(jobs_get)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
+    json_int_t number = member_number(arguments, "job");
+    json_t *record = json_array_get(workspace->jobs, find_record(workspace, number));
 
-    json_foreach(record, workspace->jobs)
-        if (member_number(record, "job") == member_number(arguments, "job"))
-            return json_copy(record);
-    return status_fail_null(error, STATUS_BAD_INPUT,
-                            "there is no such job; jobs last until the server stops");
+    if (record != NULL)
+        return json_copy(record);
+
+    g_autoptr(json_t) rows =
+        store_query(workspace->store, QUERY_JOB, json_pack("[I]", number), error);
+
+    record = json_object_get(json_array_get(rows, 0), "record");
+    if (rows != NULL && record == NULL)
+        status_fail(error, STATUS_BAD_INPUT, "there is no such job; the last %d are kept",
+                    STORE_MAX_JOBS);
+    json_object_set_new(record, "job", json_integer(number));
+    return json_incref(record);
 }
 
 static API_HANDLER(jobs_stop)
@@ -125,16 +172,21 @@ static API_HANDLER(jobs_stop)
 }
 
 static json_t *
-jobs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+jobs_list(Workspace *workspace, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lists);
-    json_t *records = json_array();
+    g_autoptr(json_t) rows = store_query(workspace->store, QUERY_JOBS, NULL, error);
+    json_t *records = rows != NULL ? json_array() : NULL;
 
-    json_foreach(record, workspace->jobs)
-        json_array_insert_new(
-            records, 0,
-            members_copy(json_object(), record,
-                         NAMES("job", "kind", "name", "state", "progress", "failure")));
+    json_foreach(row, rows)
+    {
+        const json_t *own =
+            json_array_get(workspace->jobs, find_record(workspace, member_number(row, "job")));
+
+        json_array_append_new(
+            records, members_copy(members_copy(json_object(), row, NAMES("job")),
+                                  own != NULL ? own : json_object_get(row, "summary"), LISTED));
+    }
     return json_pack("{s:o}", "jobs", records);
 }
 
@@ -151,7 +203,6 @@ explore(Job *job, GError **error)
     SearchOptions how = {.all = TRUE,
                          .no_reduce = job->no_reduce,
                          .whole_statements = job->whole_statements,
-                         .declared_too = TRUE,
                          .progress = report_search,
                          .data = job};
     g_autoptr(Search) search = ops_explore(job->scenario, &job->options, &how, error);
@@ -173,7 +224,8 @@ report_shrinkage(const Shrinkage *shrinkage, gpointer job)
 static json_t *
 shrink(Job *job, GError **error)
 {
-    ShrinkOptions how = {.search = {.whole_statements = job->whole_statements,
+    ShrinkOptions how = {.to = job->to,
+                         .search = {.whole_statements = job->whole_statements,
                                     .progress = report_search,
                                     .data = job},
                          .progress = report_shrinkage};
@@ -221,7 +273,8 @@ const ApiOperation job_operations[] = {
      ARGUMENTS(SEARCHED, {"no_reduce", JSON_TRUE, FALSE, "Run even the orders that cannot differ"}),
      FALSE, api_explore},
     {"shrink", "Start a job that finds the fewest steps that still fail",
-     ARGUMENTS(SEARCHED), FALSE, api_shrink},
+     ARGUMENTS(SEARCHED, {"to", JSON_STRING, FALSE, "What to keep: a violation's code or kind"}),
+     FALSE, api_shrink},
     {"fix", "Start a job that finds changes that remove the failure, each proved by exploring",
      ARGUMENTS(SEARCHED), FALSE, api_fix},
     {"job", "Give a job's progress and, once it has ended, its result",

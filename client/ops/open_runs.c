@@ -120,7 +120,10 @@ static API_HANDLER(open_runs_open)
         return NULL;
     run->scenario = api_load(workspace, arguments, error);
     if (run->scenario != NULL && api_options(workspace, arguments, &options, error))
+    {
+        options.run.glance = TRUE;
         run->stepper = stepper_open(run->scenario, &options, error);
+    }
     if (run->stepper != NULL)
         return release(workspace, run, TRUE);
     close_run(workspace, run);

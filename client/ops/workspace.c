@@ -9,8 +9,8 @@
 
 #define LONGEST_SILENCE (5 * G_TIME_SPAN_SECOND)
 
-const char *const topic_names[TOPICS] = {"assistant", "chat", "library",
-                                         "history",   "jobs", "open_runs"};
+const char *const topic_names[TOPICS] = {"assistant", "chat",      "library", "history",
+                                         "jobs",      "open_runs", "drafts"};
 
 typedef struct Task
 {

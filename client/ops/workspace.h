@@ -21,6 +21,7 @@ typedef enum Topic
     TOPIC_HISTORY,
     TOPIC_JOBS,
     TOPIC_OPEN_RUNS,
+    TOPIC_DRAFTS,
     TOPICS
 } Topic;
 
@@ -49,9 +50,8 @@ typedef struct Workspace
 
     /* For jobs.c and open_runs.c, which say what else this mutex guards.  It is taken first. */
     GMutex lists;
-    json_t *jobs;       /* the record of each, oldest first */
+    json_t *jobs;       /* the record of each that runs, or that could not be stored */
     GPtrArray *running; /* Job */
-    json_int_t last_job;
     GPtrArray *open_runs;
     json_int_t last_handle;
 } Workspace;

@@ -256,3 +256,16 @@ plural(guint64 count)
 {
     return count == 1 ? "" : "s";
 }
+
+json_t *
+page_headline(const json_t *verdict)
+{
+    static const Label gravest_first[] = {LABEL_INVALID, LABEL_FAILED, LABEL_UNKNOWN, LABEL_SKIPPED,
+                                          LABEL_OK};
+
+    for (gsize i = 0; i < G_N_ELEMENTS(gravest_first); i++)
+        json_foreach(line, verdict)
+            if (member_equals(line, "label", labels[gravest_first[i]].word))
+                return line;
+    return json_array_get(verdict, 0);
+}

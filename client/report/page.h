@@ -79,4 +79,7 @@ extern void page_verdict_each(Page *page, Label label, const GPtrArray *sentence
 /* "s" unless the count is 1. */
 extern const char *plural(guint64 count);
 
+/* Of the lines of a collected verdict, the one that speaks for all; NULL if there is none. */
+extern json_t *page_headline(const json_t *verdict);
+
 #endif

@@ -198,9 +198,15 @@ search_html(const Search *search)
         const Violation *violation = search->violations->pdata[i];
         g_autofree char *title = violation_title(violation);
         json_t *trace = html_trace(violation->trace);
+        Page own = {.verdict = json_array()};
 
-        json_object_update_new(trace,
-                               json_pack("{s:s, s:b}", "name", title, "ok", violation->declared));
+        /* A counterexample declares nothing, so its own verdict is not the scenario's. */
+        page_verdict(&own, violation->declared ? LABEL_OK : LABEL_FAILED, "%s%s", title,
+                     violation->declared ? ", as declared" : "");
+        json_object_update_new(trace, json_pack("{s:s, s:b, s:i, s:[], s:o}", "name", title, "ok",
+                                                violation->declared, "status",
+                                                violation->declared ? STATUS_PASSED : STATUS_FAILED,
+                                                "problems", "verdict", own.verdict));
         json_array_append_new(traces, trace);
     }
     write_verdict(&collector, search);

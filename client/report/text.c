@@ -10,22 +10,28 @@
 #define MAX_FINDINGS 10
 #define KEY_LENGTH 60
 
+const char *
+text_level(const Trace *trace)
+{
+    Level level = trace_level(trace);
+    gboolean mixed = level == LEVEL_UNSET;
+
+    /* A lone statement outside BEGIN, at the default level, does not make a mixture. */
+    ptr_array_foreach(const Transaction, transaction, trace->recording->transactions)
+        mixed |= transaction->first_step != transaction->last_step &&
+                 g_strcmp0(transaction->isolation, level_name(level)) != 0;
+    return mixed ? "mixed levels" : level_name(level);
+}
+
 static void
 write_title(Page *page, const Trace *trace)
 {
-    const GPtrArray *transactions = trace->recording->transactions;
-    Level level = trace_level(trace);
     g_autofree char *title = trace_title(trace, trace->scenario->source);
-    gboolean mixed = FALSE;
 
-    /* A lone statement outside BEGIN, at the default level, does not make a mixture. */
-    ptr_array_foreach(const Transaction, transaction, transactions)
-        mixed |= transaction->first_step != transaction->last_step &&
-                 g_strcmp0(transaction->isolation, level_name(level)) != 0;
     if (strstr(trace->scenario->source, trace->scenario->name) == NULL)
         page_say(page, 0, 2, INK_STRONG, "%s", trace->scenario->name);
     page_say(page, 0, 2, INK_PLAIN, "%s, on PostgreSQL %d at %s%s", title, trace->server_major,
-             mixed || level == LEVEL_UNSET ? "mixed levels" : level_name(level),
+             text_level(trace),
              trace->unit == UNIT_SESSION ? ", with each session as one unit" : "");
     page_end_line(page);
 }
@@ -188,6 +194,7 @@ summarize(const Trace *trace, gboolean brief)
     g_autofree char *notes = text_count_notes(trace);
     GString *text = g_string_new(NULL);
     guint broken = 0;
+    guint deadlocks = 0;
 
     for (int i = 0; i < ANOMALY_KINDS; i++)
     {
@@ -206,6 +213,10 @@ summarize(const Trace *trace, gboolean brief)
     if (broken > 0)
         g_string_append_printf(text, "; %u invariant%s broken, as declared", broken,
                                plural(broken));
+    ptr_array_foreach(const TraceStep, step, trace->steps)
+        deadlocks += step->reply != NULL && (step->reply->error_kind & ERROR_DEADLOCK);
+    if (deadlocks > 0)
+        g_string_append_printf(text, "; %u deadlock%s", deadlocks, plural(deadlocks));
     if (notes != NULL)
         g_string_append_printf(text, "; %s", notes);
     return g_string_free(text, FALSE);

@@ -68,4 +68,7 @@ extern void text_append_value(GString *list, const char *name, const char *value
 /* New words, "2 notes (P4, G2)"; or NULL if the run has none. */
 extern char *text_count_notes(const Trace *trace);
 
+/* The level at which it ran, or "mixed levels". */
+extern const char *text_level(const Trace *trace);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "containers.h"
+
 static const struct
 {
     const char *pattern;
@@ -37,15 +39,43 @@ guess_parse(const char *text, Guess *guess)
     return TRUE;
 }
 
-static gboolean
-returns_first(const Result *result, const char *expected)
+GPtrArray *
+guess_answers(const TraceStep *step)
 {
+    const Result *result = step->reply != NULL ? reply_result(step->reply) : NULL;
+    GPtrArray *answers = g_ptr_array_new_with_free_func(g_free);
+
     if (result == NULL || result->rows->len == 0 || result->columns->len == 0)
-        return FALSE;
+        return answers;
 
     const char *value = result_value(result, 0, 0);
+    guint type = g_array_index(result->types, guint, 0);
 
-    return value != NULL ? g_str_equal(value, expected) : g_ascii_strcasecmp(expected, "null") == 0;
+    g_ptr_array_add(answers, g_strdup(value != NULL ? value : "null"));
+    if (value != NULL && type == TYPE_BOOLEAN)
+        g_ptr_array_add(answers, g_strdup(*value == 't' ? "true" : "false"));
+    else if (value != NULL && type == TYPE_NUMERIC && strchr(value, '.') != NULL)
+    {
+        gsize length = strlen(value);
+
+        while (value[length - 1] == '0')
+            length--;
+        g_ptr_array_add(answers, g_strndup(value, length - (value[length - 1] == '.')));
+    }
+    else if (value != NULL && value_literal_type(value) == TYPE_UNKNOWN)
+        g_ptr_array_add(answers, g_strdup_printf("'%s'", value));
+    return answers;
+}
+
+static gboolean
+returns_first(const TraceStep *step, const char *expected)
+{
+    g_autoptr(GPtrArray) answers = guess_answers(step);
+
+    ptr_array_foreach(const char, answer, answers)
+        if (g_ascii_strcasecmp(answer, expected) == 0)
+            return TRUE;
+    return FALSE;
 }
 
 gboolean
@@ -58,7 +88,7 @@ guess_is_right(const Guess *guess, const TraceStep *step)
     if (reply == NULL)
         return FALSE;
     if (guess->kind == GUESS_VALUE)
-        return returns_first(reply_result(reply), guess->detail);
+        return returns_first(step, guess->detail);
     if (guess->kind == GUESS_OK || reply->sqlstate == NULL)
         return guess->kind == GUESS_OK && reply->sqlstate == NULL;
     return *guess->detail == '\0' || g_ascii_strcasecmp(guess->detail, reply->sqlstate) == 0;

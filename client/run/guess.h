@@ -26,6 +26,9 @@ typedef struct Guess
 /* Takes any letter case, and "o", "w", "e" and "d".  The text has no outer white space. */
 extern gboolean guess_parse(const char *text, Guess *guess);
 
+/* A new array of the fair ways to write its first value, in any letter case: "t" and "true". */
+extern GPtrArray *guess_answers(const TraceStep *step);
+
 /* Judges by the step as it stands, once the sessions have come to rest. */
 extern gboolean guess_is_right(const Guess *guess, const TraceStep *step);
 

@@ -61,7 +61,7 @@ extern gboolean run_apply_settings(Run *run, guint first);
 /* Has the roles that the scenario has made so far dropped with the database. */
 extern void run_drop_roles_later(const Run *run);
 
-/* Unless the options want no recording. */
+/* Unless the options want no recording.  Takes the first glance, if they want those. */
 extern gboolean run_start_recording(Run *run, GError **error);
 
 /* Sends the step's SQL with its values, marked with its number. */

@@ -29,6 +29,7 @@ typedef struct RunOptions
     Wanted wanted;
     gboolean strict;   /* a note fails the verdict */
     gboolean inspect;  /* keep the locks and plans of every step, if it is recorded */
+    gboolean glance;   /* and, with those, the committed tables */
     gboolean protocol; /* keep each step's protocol messages */
     gint64 clock;      /* in a search, the real time at which its own clock starts */
     Replays *replays;  /* that the judging of several runs shares, or NULL; see replay.h */

@@ -1,6 +1,7 @@
 /*
  * The start of a run: its database, its set-up and its connections.
  */
+#include "run/glances.h"
 #include "run/inspection.h"
 #include "run/owner.h"
 #include "run/mode.h"
@@ -78,6 +79,12 @@ make_tables(Run *run, gint64 clock, GError **error)
             search->start_clock(run->owner, clock, error));
 }
 
+static gboolean
+wants_glances(const Run *run)
+{
+    return run->options.glance && run->trace->inspection != NULL;
+}
+
 gboolean
 run_set_up(Run *run, gint64 clock, GError **error)
 {
@@ -94,7 +101,7 @@ run_set_up(Run *run, gint64 clock, GError **error)
             return FALSE;
     }
     run_drop_roles_later(run);
-    if (!evaluator_is_needed(scenario))
+    if (!evaluator_is_needed(scenario) && !wants_glances(run))
         return TRUE;
     run->evaluator =
         (Evaluator){&run->sessions, run->engine->owner->connect_unrecorded(run->scratch, error),
@@ -149,6 +156,15 @@ run_apply_settings(Run *run, guint first)
 gboolean
 run_start_recording(Run *run, GError **error)
 {
+    Connection **reader = &run->evaluator.connection;
+
+    if (wants_glances(run))
+    {
+        if (*reader == NULL &&
+            (*reader = run->engine->owner->connect_unrecorded(run->scratch, error)) == NULL)
+            return FALSE;
+        glances_add(run->trace, &run->sessions, *reader);
+    }
     return run->options.wanted >= WANT_RESULTS ||
            run->engine->observer->start_recording(run->scratch, run->trace->unit, error);
 }

@@ -1,6 +1,7 @@
 /*
  * The steps of a run: sending one, and writing into the trace what came of it.
  */
+#include "run/glances.h"
 #include "run/inspection.h"
 #include "run/notifications.h"
 
@@ -144,6 +145,8 @@ settle(Run *run, guint mover, SessionSet awaited)
         trace_fail(run->trace, 0, error);
         return FALSE;
     }
+    if (run->trace->glances != NULL)
+        glances_add(run->trace, sessions, run->evaluator.connection);
     if (run->programs != NULL)
         programs_update(run->programs);
     return TRUE;

@@ -19,16 +19,6 @@ trace_step_free(gpointer data)
 }
 
 static void
-table_free(gpointer data)
-{
-    Table *table = data;
-
-    result_free(table->contents);
-    g_free(table->name);
-    g_free(table);
-}
-
-static void
 check_free(gpointer data)
 {
     Check *check = data;
@@ -75,7 +65,7 @@ trace_new(const Scenario *scenario, Level forced_level, Unit unit)
     trace->unit = unit;
     trace->steps = g_ptr_array_new_with_free_func(trace_step_free);
     trace->events = g_array_new(FALSE, FALSE, sizeof(Event));
-    trace->tables = g_ptr_array_new_with_free_func(table_free);
+    trace->tables = tables_new();
     trace->checks = g_ptr_array_new_with_free_func(check_free);
     trace->rollbacks = g_ptr_array_new_with_free_func((GDestroyNotify) step_free);
     trace->flows = g_array_new(FALSE, FALSE, sizeof(Flow));
@@ -93,6 +83,8 @@ trace_free(Trace *trace)
     g_ptr_array_unref(trace->steps);
     g_array_unref(trace->events);
     g_ptr_array_unref(trace->tables);
+    g_clear_pointer(&trace->glances, g_ptr_array_unref);
+    g_free(trace->glance_mark);
     g_ptr_array_unref(trace->checks);
     g_ptr_array_unref(trace->rollbacks);
     g_array_unref(trace->flows);

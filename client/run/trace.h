@@ -128,6 +128,8 @@ typedef struct Trace
     GError *error;           /* why the run was cut short or cannot be judged, or NULL */
     Inspection *inspection;  /* see inspection.h; NULL unless asked for */
     void (*free_inspection)(Inspection *inspection);
+    GPtrArray *glances; /* see glances.h; NULL unless asked for */
+    char *glance_mark;
 
     /* For a permutation of a spec; see spec/transcript.h. */
     guint permutation; /* its number, from 1; else 0 */

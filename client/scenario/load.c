@@ -66,6 +66,24 @@ guess_format(const char *source, const char *text)
     return find_format(".sql");
 }
 
+static const Format *
+choose_format(const char *source, const char *text)
+{
+    return load_knows_ending(source) ? find_format(source) : guess_format(source, text);
+}
+
+const char *
+load_ending(const char *source, const char *text)
+{
+    text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+    const Format *format = choose_format(source, text);
+
+    if (format->read != yaml_reader_read)
+        return format->ending;
+    return has_line("\\A\\s*+\\{\\s*+\"", text) ? ".json" : ".yaml";
+}
+
 /* Returns the text with Unix line ends, and counts its lines. */
 static char *
 unify_line_ends(const char *start, const char *end, int *lines)
@@ -110,8 +128,7 @@ load_bytes(const char *source, const char *bytes, gsize length, GError **error)
     int line;
     g_autofree char *text = unify_line_ends(bytes, end, &line);
     gsize mark = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    const Format *format =
-        load_knows_ending(source) ? find_format(source) : guess_format(source, text + mark);
+    const Format *format = choose_format(source, text + mark);
 
     if (!valid)
         status_fail(error, STATUS_BAD_INPUT, "this is not UTF-8 text; save the file as UTF-8");

@@ -22,6 +22,9 @@ extern char *load_contents(const char *path, gsize limit, gsize *length, GError 
 /* Whether a file in a directory should be taken for a scenario. */
 extern gboolean load_knows_ending(const char *path);
 
+/* The ending that a file of this text should have, if it is read as from that source. */
+extern const char *load_ending(const char *source, const char *text);
+
 /* Whether YAML in a file of this name would be read as YAML. */
 extern gboolean load_takes_yaml(const char *path);
 

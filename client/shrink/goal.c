@@ -28,8 +28,15 @@ goal_title(const Goal *goal)
 }
 
 gboolean
-goal_check_name(const char *name, GError **error)
+goal_check_name(const char *name, const Scenario *scenario, GError **error)
 {
+    ptr_array_foreach(const Invariant, invariant, scenario->invariants)
+    {
+        g_autofree char *title = invariant_title(invariant);
+
+        if (g_ascii_strcasecmp(name, title) == 0)
+            return TRUE;
+    }
     for (ViolationKind kind = 0; kind <= VIOLATION_ERROR; kind++)
         if (g_ascii_strcasecmp(name, violation_kind_names[kind]) == 0)
             return TRUE;
@@ -37,7 +44,7 @@ goal_check_name(const char *name, GError **error)
            g_regex_match_simple("^(?=.*\\d)[0-9a-z]{5}$", name, G_REGEX_CASELESS, 0) ||
            status_fail(error, STATUS_BAD_INPUT,
                        "cannot shrink to \"%.60s\"; name anomaly, invariant, deadlock, error, "
-                       "wait, an anomaly's code or a SQLSTATE",
+                       "wait, an anomaly's code, an invariant's name or a SQLSTATE",
                        name);
 }
 

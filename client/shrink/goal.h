@@ -18,8 +18,8 @@ typedef struct Goal
     gboolean expected; /* it is declared or claimed, or no violation at all */
 } Goal;
 
-/* Fails unless the text can name a goal: a kind, "wait", an anomaly's code or a SQLSTATE. */
-extern gboolean goal_check_name(const char *name, GError **error);
+/* Fails unless the text can name a goal: a kind, "wait", or a violation's code. */
+extern gboolean goal_check_name(const char *name, const Scenario *scenario, GError **error);
 
 /*
  * The gravest thing in a run of a variant of the original that has this name, or with

@@ -423,7 +423,7 @@ shrink_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     shrinker.run_options.wanted = WANT_VERDICT;
     result->original = scenario;
     result->limits = g_ptr_array_new_with_free_func(g_free);
-    if ((options->to != NULL && !goal_check_name(options->to, error)) ||
+    if ((options->to != NULL && !goal_check_name(options->to, scenario, error)) ||
         !look_in_written_orders(&shrinker, run_options, error) ||
         (result->goal == NULL && !look_in_other_orders(&shrinker, run_options, error)))
         return NULL;

@@ -11,7 +11,7 @@
 
 #include "status.h"
 
-/* Version 0 had the same tables and no number.  SCHEMA brings any older store to this one. */
+/* SCHEMA brings any older store to this one.  Version 0 had one draft a scenario, in "draft". */
 #define STORE_VERSION 1
 
 #define BUSY_MILLISECONDS 5000
@@ -19,26 +19,37 @@
 
 /* clang-format off */
 #define SCHEMA \
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;" \
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN IMMEDIATE;" \
     "CREATE TABLE IF NOT EXISTS revision (name text, revision integer, time integer," \
     "  text text NOT NULL, PRIMARY KEY (name, revision));" \
-    "CREATE TABLE IF NOT EXISTS draft (scenario text PRIMARY KEY, time integer, text text NOT NULL);" \
+    "CREATE TABLE IF NOT EXISTS unsaved (scenario text, editor text, time integer," \
+    "  text text NOT NULL, PRIMARY KEY (scenario, editor));" \
+    "CREATE TABLE IF NOT EXISTS draft (scenario, time, text);" \
+    "REPLACE INTO unsaved SELECT scenario, '', time, text FROM draft;" \
+    "DROP TRIGGER IF EXISTS purge; DROP TABLE draft;" \
     "CREATE TABLE IF NOT EXISTS bin (name text PRIMARY KEY);" \
     "CREATE TRIGGER IF NOT EXISTS revive AFTER INSERT ON revision BEGIN" \
     "  DELETE FROM bin WHERE name = new.name; END;" \
-    "CREATE TRIGGER IF NOT EXISTS purge AFTER DELETE ON revision BEGIN" \
+    "CREATE TRIGGER purge AFTER DELETE ON revision BEGIN" \
     "  DELETE FROM bin WHERE name = old.name;" \
-    "  DELETE FROM draft WHERE scenario = '" STORE_SAVED "' || old.name; END;" \
+    "  DELETE FROM unsaved WHERE scenario = '" STORE_SAVED "' || old.name; END;" \
     "CREATE TABLE IF NOT EXISTS run (run integer PRIMARY KEY AUTOINCREMENT, time integer," \
     "  summary json_text, result json_text);" \
     "CREATE TRIGGER IF NOT EXISTS forget AFTER INSERT ON run BEGIN" \
     "  DELETE FROM run WHERE run <= new.run - " G_STRINGIFY(STORE_MAX_RUNS) "; END;" \
-    "PRAGMA user_version = " G_STRINGIFY(STORE_VERSION)
+    "CREATE TABLE IF NOT EXISTS job (job integer PRIMARY KEY AUTOINCREMENT," \
+    "  summary json_text, record json_text);" \
+    "CREATE TRIGGER IF NOT EXISTS forget_job AFTER INSERT ON job BEGIN" \
+    "  DELETE FROM job WHERE job <= new.job - " G_STRINGIFY(STORE_MAX_JOBS) "; END;" \
+    "PRAGMA user_version = " G_STRINGIFY(STORE_VERSION) "; COMMIT"
 
 static const char *const queries[] = {
     [QUERY_SAVED] = "SELECT name, max(revision) AS revision, text FROM revision"
         " WHERE name NOT IN bin GROUP BY name",
-    [QUERY_NEWEST] = "SELECT text FROM revision WHERE name = ?1 ORDER BY revision DESC LIMIT 1",
+    [QUERY_NEWEST] = "SELECT text, name IN bin AS deleted FROM revision WHERE name = ?1"
+        " ORDER BY revision DESC LIMIT 1",
+    [QUERY_TEXT_THEN] = "SELECT text FROM revision WHERE '" STORE_SAVED "' || name = ?1"
+        " AND time <= ?2 ORDER BY revision DESC LIMIT 1",
     [QUERY_REVISIONS] = "SELECT revision, time, text FROM revision WHERE name = ?1"
         " ORDER BY revision DESC",
     [QUERY_SAVE] = "INSERT INTO revision SELECT ?1, coalesce(newest, 0) + 1, " NOW ", ?2"
@@ -51,13 +62,18 @@ static const char *const queries[] = {
     [QUERY_DELETE] = "REPLACE INTO bin SELECT DISTINCT name FROM revision WHERE name = ?1",
     [QUERY_UNDELETE] = "DELETE FROM bin WHERE name = ?1",
     [QUERY_PURGE] = "DELETE FROM revision WHERE name = ?1 AND name IN bin",
-    [QUERY_DRAFTS] = "SELECT scenario, time FROM draft"
-        " WHERE scenario NOT IN (SELECT '" STORE_SAVED "' || name FROM bin) ORDER BY time DESC",
-    [QUERY_DRAFT] = "SELECT text FROM draft WHERE scenario = ?1",
-    [QUERY_KEEP_DRAFT] = "REPLACE INTO draft VALUES (?1, " NOW ", ?2)",
-    [QUERY_DROP_DRAFT] = "DELETE FROM draft WHERE scenario = ?1",
+    [QUERY_DRAFTED] = "SELECT scenario, max(time) AS time FROM unsaved"
+        " WHERE scenario NOT IN (SELECT '" STORE_SAVED "' || name FROM bin)"
+        " GROUP BY scenario ORDER BY 2 DESC",
+    [QUERY_DRAFTS] = "SELECT editor, time, text FROM unsaved WHERE scenario = ?1"
+        " ORDER BY rowid DESC",
+    [QUERY_KEEP_DRAFT] = "REPLACE INTO unsaved VALUES (?1, ?2, " NOW ", ?3)",
+    [QUERY_DROP_DRAFT] = "DELETE FROM unsaved WHERE scenario = ?1 AND (editor = ?2 OR text = ?3)",
+    [QUERY_JOBS] = "SELECT job, summary FROM job ORDER BY job DESC",
+    [QUERY_JOB] = "SELECT record FROM job WHERE job = ?1",
+    [QUERY_KEEP_JOB] = "REPLACE INTO job VALUES (?1, ?2, ?3)",
     [QUERY_RUNS] = "SELECT run, time, summary FROM run ORDER BY run DESC",
-    [QUERY_RUN] = "SELECT result FROM run WHERE run = ?1",
+    [QUERY_RUN] = "SELECT time, result FROM run WHERE run = ?1",
     [QUERY_ADD_RUN] = "INSERT INTO run VALUES (NULL, " NOW ", ?1, ?2)",
 };
 /* clang-format on */

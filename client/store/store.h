@@ -1,7 +1,7 @@
 /*
  * store.h
  *    What the workbench keeps between starts, in one SQLite file: drafts, every
- *    revision of each saved scenario, a bin for deleted ones, and recent runs.
+ *    revision of each saved scenario, a bin for deleted ones, and recent runs and jobs.
  *
  * Any thread may call.  A write is on disk when its call returns.  The caller
  * owns each result; rows are JSON objects, and times are seconds since 1970.
@@ -13,6 +13,7 @@
 #include <jansson.h>
 
 #define STORE_MAX_RUNS 200
+#define STORE_MAX_JOBS 50
 #define STORE_SAVED "saved/" /* a saved scenario's id is this and its name */
 
 typedef struct Store Store;
@@ -24,7 +25,8 @@ typedef struct Store Store;
 typedef enum Query
 {
     QUERY_SAVED,      /* -> name, revision, text; the newest of each name that is not in the bin */
-    QUERY_NEWEST,     /* name -> text */
+    QUERY_NEWEST,     /* name -> text, deleted */
+    QUERY_TEXT_THEN,  /* scenario, time -> text */
     QUERY_REVISIONS,  /* name -> revision, time, text; newest first */
     QUERY_SAVE,       /* name, text; nothing if that is the newest text already */
     QUERY_CREATE,     /* name, text; nothing if the name is taken */
@@ -32,12 +34,15 @@ typedef enum Query
     QUERY_DELETE,     /* name; to the bin, which a save takes it out of; nothing if unknown */
     QUERY_UNDELETE,   /* name; nothing if it is not in the bin */
     QUERY_PURGE,      /* name; with its revisions and draft; nothing if it is not in the bin */
-    QUERY_DRAFTS,     /* -> scenario, time */
-    QUERY_DRAFT,      /* scenario -> text */
-    QUERY_KEEP_DRAFT, /* scenario, text */
-    QUERY_DROP_DRAFT, /* scenario */
+    QUERY_DRAFTED,    /* -> scenario, time */
+    QUERY_DRAFTS,     /* scenario -> editor, time, text; newest first */
+    QUERY_KEEP_DRAFT, /* scenario, editor, text */
+    QUERY_DROP_DRAFT, /* scenario, editor, text; that editor's, and any with that text */
+    QUERY_JOBS,       /* -> job, summary; newest first */
+    QUERY_JOB,        /* job -> record */
+    QUERY_KEEP_JOB,   /* job or null, summary, record; the oldest past the limit is dropped */
     QUERY_RUNS,       /* -> run, time, summary; newest first */
-    QUERY_RUN,        /* run -> result */
+    QUERY_RUN,        /* run -> time, result */
     QUERY_ADD_RUN     /* summary, result; the oldest past the limit is dropped */
 } Query;
 

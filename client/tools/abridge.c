@@ -183,13 +183,9 @@ json_t *
 abridge_finished(const json_t *result)
 {
     const json_t *trace = json_object_get(result, "trace");
-    const json_t *request = json_object_get(result, "request");
     json_t *object = members_copy(json_object(), result, NAMES("run"));
 
     members_copy(object, trace, NAMES("name", "ok", "postgresql", "isolation"));
-    if (json_object_get(request, "isolation") != NULL ||
-        json_object_get(request, "schedule") != NULL)
-        json_object_set_new(object, "ok", json_null());
     add_part(object, trace, "steps", abridge_step);
     add_part(object, trace, "edges", abridge_edge);
     json_object_set_new(object, "tables", abridge_tables(trace));

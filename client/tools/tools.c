@@ -258,7 +258,8 @@ static TOOL_HANDLER(tool_search)
     json_object_set(result, "state", json_object_get(job, "state"));
     json_object_del(result, "trace");
     json_object_del(json_object_get(result, "failure"), "trace");
-    for (const char *const *list = NAMES("violations", "notes", "rejected"); *list != NULL; list++)
+    for (const char *const *list = NAMES("violations", "declared", "notes", "rejected");
+         *list != NULL; list++)
         json_foreach(item, json_object_get(result, *list))
             json_object_del(item, g_str_equal(*list, "rejected") ? "scenario" : "trace");
     return result;
@@ -306,8 +307,8 @@ static const Tool tools[] = {
     {"run", "run", NULL, tool_run, EFFECT_NONE,
      "Run a scenario's steps in the order written. Gives each step's outcome, the dependency edges, "
      "anomalies, deadlocks, invariants and final tables, and a run number for inspect and diff. "
-     "\"ok\" says whether every claim held with no undeclared anomaly; it is null with \"isolation\" "
-     "or \"schedule\", since claims are not checked then."},
+     "\"ok\" says whether every claim held with no undeclared anomaly. A \"schedule\" drops "
+     "the scenario's claims and declarations."},
     {"start_run", "open", NULL, tool_start, EFFECT_ADDS,
      "Run a scenario's set-up and keep the run open, to be driven by step. Gives its handle and its "
      "steps. End it with close_run; one that is idle for long gets closed."},
@@ -333,7 +334,8 @@ static const Tool tools[] = {
 
     {"explore", "explore", BUDGET, tool_search, EFFECT_NONE,
      "Try every order of the sessions' steps, looking for anomalies, broken invariants, deadlocks and "
-     "errors. Each of the \"violations\" has, as \"scenario\", a text that shows it. Finding none "
+     "errors. Each of the \"violations\" has, as \"scenario\", a text that shows it; those that "
+     "the scenario expects are under \"declared\". Finding none "
      "proves that these steps are safe only if \"complete\" is true."},
     {"shrink", "shrink", BUDGET, tool_search, EFFECT_NONE,
      "Cut a scenario that fails, in its own order or another, down to the fewest steps and rows that "

@@ -70,7 +70,7 @@ isolate_edges(PG_FUNCTION_ARGS)
         put_bool(&result, edge_is_provisional(edge));
         put_number(&result, edge->write->row->id);
         put_text(&result, edge->write->row->table->name);
-        put_text(&result, describe_key(edge->write->row));
+        put_text(&result, describe_key_at(edge->write->row, edge->write));
         put_number(&result, from->step);
         put_number(&result, to->step);
         put_number(&result, edge_later_statement(edge)->step);

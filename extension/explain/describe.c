@@ -300,6 +300,18 @@ describe_key(const Row *row)
     return out.data;
 }
 
+/* A table with no key has only its first values to name a row by, so that name stays. */
+char *
+describe_key_at(const Row *row, const Write *write)
+{
+    const Image *image =
+        write && write->row == row ? &(write->first ? write->first : write->latest)->before : NULL;
+
+    if (!image || !image->tuple || !image->shape->identity)
+        return describe_key(row);
+    return describe_key(&(Row){.table = row->table, .attempted = image});
+}
+
 typedef struct Deparse
 {
     const Shape *shape;

@@ -42,6 +42,9 @@ extern char *describe_assignments(const Image *image, const Bitmapset *columns);
 /* "id=1": the row's key when the recording first met it. */
 extern char *describe_key(const Row *row);
 
+/* The key that it had when the write met it, if that is a write of this row.  It may be NULL. */
+extern char *describe_key_at(const Row *row, const Write *write);
+
 /* NULL if every row matches. */
 extern char *describe_predicate(const Read *read);
 

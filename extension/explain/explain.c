@@ -30,6 +30,12 @@ finding_row(const Finding *finding)
     return finding->nedges > 0 ? finding->edges[0]->write->row : finding->version->row;
 }
 
+static const Write *
+finding_write(const Finding *finding)
+{
+    return finding->nedges > 0 ? finding->edges[0]->write : finding->version->write;
+}
+
 /*
  * ww and wr edges follow the order of commits.  They can make a cycle by coming
  * into a unit after they have left it: this returns such an edge in, or -1.
@@ -221,7 +227,7 @@ tell_finding(const Finding *finding, const char *name)
 
     story_begin(&story,
                 psprintf("%s (%s) on %s", name, anomaly_kinds[finding->code].code,
-                         row ? story_place(row) : tables_of(finding)),
+                         row ? story_place(row, finding_write(finding)) : tables_of(finding)),
                 row);
     if (finding->nedges > 0)
         tell_cycle(&story, finding);
@@ -257,7 +263,7 @@ finding_summary(const Finding *finding)
                                 .note = is_note(finding),
                                 .by_session = finding->by_session,
                                 .table = pstrdup(row->table->name),
-                                .key = describe_key(row),
+                                .key = describe_key_at(row, finding_write(finding)),
                                 .step = finding->closer->last_statement->step,
                                 .explanation = explain_finding(finding)};
     for (int i = 0; i < finding->nedges; i++)

@@ -33,9 +33,10 @@ explain_concurrent_update(const Failure *failure, const Write *write)
     const Transaction *victim = failure->statement->transaction;
     Story story;
 
-    story_begin(&story,
-                psprintf(HEADING "%s lost a race for %s", victim->name, story_place(write->row)),
-                write->row);
+    story_begin(
+        &story,
+        psprintf(HEADING "%s lost a race for %s", victim->name, story_place(write->row, write)),
+        write->row);
     story_tell_write(&story, write, NULL);
     if (victim->isolation >= XACT_REPEATABLE_READ)
         story_line(&story, failure->statement,

@@ -110,9 +110,9 @@ story_remark(Story *story, const char *format, ...)
 }
 
 char *
-story_place(const Row *row)
+story_place(const Row *row, const Write *write)
 {
-    return psprintf("%s, %s", row->table->name, describe_key(row));
+    return psprintf("%s, %s", row->table->name, describe_key_at(row, write));
 }
 
 static bool
@@ -125,13 +125,14 @@ is_named(const Story *story, const Row *row)
 static const char *
 place_after(const Story *story, const char *preposition, const Row *row)
 {
-    return is_named(story, row) ? "" : psprintf(" %s %s", preposition, story_place(row));
+    return is_named(story, row) ? ""
+                                : psprintf(" %s %s", preposition, story_place(row, story->subject));
 }
 
 static const char *
 row_phrase(const Story *story, const Row *row)
 {
-    return is_named(story, row) ? "the row" : story_place(row);
+    return is_named(story, row) ? "the row" : story_place(row, story->subject);
 }
 
 static const char *
@@ -220,6 +221,7 @@ story_tell_write(Story *story, const Write *write, const Read *read)
 {
     if (story->last_told == write)
         return;
+    story->subject = write;
 
     const Version *version = write_telling_version(write, read);
     const char *change = psprintf("%s%s", tell_change(story, write, read),
@@ -314,13 +316,14 @@ tell_read(Story *story, const Edge *edge, const Image *seen)
         story_line(story, read->statement, "found its key taken by %s", row_phrase(story, row));
     else if (!rechecked && stopped_short(edge))
         story_line(story, read->statement, "%s, and stopped short of %s", search_phrase(read),
-                   describe_key(row));
+                   describe_key_at(row, edge->write));
     else if (edge->arc.predicate || !image_exists(seen))
         story_line(story, read->statement, "%s, and %s %s", search_phrase(read),
-                   rechecked ? "on a recheck no longer found" : "did not find", describe_key(row));
+                   rechecked ? "on a recheck no longer found" : "did not find",
+                   describe_key_at(row, edge->write));
     else if (bms_is_empty(columns))
         story_line(story, read->statement, "%s, and %sfound %s", search_phrase(read), perhaps,
-                   describe_key(row));
+                   describe_key_at(row, edge->write));
     else
     {
         story_line(story, read->statement, "%s%s%s %s%s", recheck, perhaps,
@@ -484,7 +487,7 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
         if (bms_equal(changed, telling_columns(stale->write, stale->read)))
             known = changed;
         action = psprintf("wrote %s over %s", values_of(write_after(write), changed, known),
-                          is_named(story, write->row) ? "it" : story_place(write->row));
+                          is_named(story, write->row) ? "it" : story_place(write->row, write));
     }
     if (computed > 0)
     {
@@ -515,6 +518,7 @@ story_tell_guard(Story *story, const Edge *edge, Guard guard)
     const Row *row = edge->write->row;
     const Write *last_told = story->last_told;
 
+    story->subject = edge->write;
     if (guard.turned_away)
         story_line(story, guard.turned_away->statement, "was turned away from %s%s",
                    row_phrase(story, row),
@@ -533,6 +537,7 @@ story_tell_guard(Story *story, const Edge *edge, Guard guard)
 void
 story_tell_edge(Story *story, const Edge *edge, const Edge *stale)
 {
+    story->subject = edge->write;
     switch (edge->arc.kind)
     {
         case EDGE_RW:

@@ -12,8 +12,9 @@
 typedef struct Story
 {
     StringInfoData text;
-    bool in_one_line; /* sentences with no steps, joined by semicolons */
-    const Row *row;   /* that the heading has named, so that the lines need not */
+    bool in_one_line;     /* sentences with no steps, joined by semicolons */
+    const Row *row;       /* that the heading has named, so that the lines need not */
+    const Write *subject; /* of the line in hand, which says what its row's key was then */
     const Write *last_told;
     const Read *turned_away; /* that the last guard has told of */
     Bitmapset *just_read;    /* the columns that the last line gave the values of */
@@ -38,6 +39,6 @@ extern void story_tell_edge(Story *story, const Edge *edge, const Edge *stale);
 extern void story_tell_guard(Story *story, const Edge *edge, Guard guard);
 
 /* "account, id=1" */
-extern char *story_place(const Row *row);
+extern char *story_place(const Row *row, const Write *write);
 
 #endif

@@ -218,7 +218,9 @@ relation_find_row(const RelationFacts *relation, VersionId version, const char *
 
     if (row)
     {
-        *key = describe_key(row);
+        Image *image = &chains_find(table, version)->after;
+
+        *key = describe_key(image->tuple ? &(Row){.table = table, .attempted = image} : row);
         return row;
     }
     if (cached && version.xmin == HeapTupleHeaderGetRawXmin(tuple.t_data))

@@ -319,7 +319,7 @@ explain_collision(const Occurrence *occurrence)
 
     story_begin(&story,
                 psprintf("%s (%s) on %s", occurrence->name, occurrence->code,
-                         story_place(edge->write->row)),
+                         story_place(edge->write->row, edge->write)),
                 edge->write->row);
     story_tell_write(&story, edge->write, edge->read);
     story_line(&story, refused_over(edge), "was under way, and failed on that");

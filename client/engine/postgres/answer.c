@@ -7,6 +7,18 @@
 
 #define MAX_NOTICES 100
 
+/* A new copy of a message, less the step's comment that it may quote along with the SQL. */
+static char *
+copy_message(const char *message)
+{
+    char *text = copy_text(message);
+
+    for (char *tag, *end; text != NULL && (tag = strstr(text, STEP_COMMENT)) != NULL &&
+                          (end = strstr(tag, "*/")) != NULL;)
+        memmove(tag, end + 2, strlen(end + 2) + 1);
+    return text;
+}
+
 /* A backend says these only with log_lock_waits on and client_min_messages at "log". */
 static void
 note_lock_news(LockNews *news, const char *message)
@@ -26,7 +38,7 @@ note_log(Connection *connection, const char *message)
 
     note_lock_news(&connection->news, message);
     if (reply->log->len < MAX_NOTICES)
-        g_ptr_array_add(reply->log, copy_text(message));
+        g_ptr_array_add(reply->log, copy_message(message));
     if (connection->news.checked && reply->log_until_wait == 0)
         reply->log_until_wait = reply->log->len;
 }
@@ -73,7 +85,7 @@ answer_take_notice(void *data, const PGresult *notice)
     {
         g_autofree char *line = g_strdup_printf("%s: %s", severity, message);
 
-        g_ptr_array_add(connection->reply->notices, copy_text(line));
+        g_ptr_array_add(connection->reply->notices, copy_message(line));
     }
 }
 
@@ -166,17 +178,17 @@ take_error(Connection *connection, const PGresult *answer)
     /* An error of libpq's own has no SQLSTATE; connection_exception is the nearest. */
     reply->sqlstate = copy_text(sqlstate != NULL ? sqlstate : "08000");
     reply->error_kind = classify(reply->sqlstate);
-    reply->message =
-        g_strchomp(copy_text(sqlstate != NULL ? PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY)
-                                              : PQresultErrorMessage(answer)));
+    reply->message = g_strchomp(
+        copy_message(sqlstate != NULL ? PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY)
+                                      : PQresultErrorMessage(answer)));
     reply->severity = copy_text(PQresultErrorField(answer, PG_DIAG_SEVERITY));
-    reply->hint = copy_text(PQresultErrorField(answer, PG_DIAG_MESSAGE_HINT));
+    reply->hint = copy_message(PQresultErrorField(answer, PG_DIAG_MESSAGE_HINT));
     reply->full_error = copy_text(PQresultErrorMessage(answer));
     reply->position = position != NULL ? (int) g_ascii_strtoll(position, NULL, 10) : 0;
 
     /* The details of deadlocks and serialization failures hold pids and xids. */
     if (!g_str_has_prefix(reply->sqlstate, "40"))
-        reply->detail = copy_text(PQresultErrorField(answer, PG_DIAG_MESSAGE_DETAIL));
+        reply->detail = copy_message(PQresultErrorField(answer, PG_DIAG_MESSAGE_DETAIL));
 }
 
 gboolean

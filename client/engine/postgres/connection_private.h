@@ -9,6 +9,9 @@
 
 #include "engine/connection.h"
 
+/* How the comment starts that is added to a step's SQL. */
+#define STEP_COMMENT "\n/* isolate: step="
+
 typedef struct PgConnection
 {
     Connection base;

@@ -42,7 +42,7 @@ tag_step(const Message *message)
 
     GString *sql = g_string_new(message->sql);
 
-    g_string_append_printf(sql, "\n/* isolate: step=%d", message->step);
+    g_string_append_printf(sql, STEP_COMMENT "%d", message->step);
     if (message->unit != 0)
         g_string_append_printf(sql, " unit=%d", message->unit);
     if (message->pauses != NULL)

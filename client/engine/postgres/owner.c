@@ -11,8 +11,8 @@
 #include "status.h"
 
 /*
- * Each table's name, and SQL that reads it.  A scenario may have revoked the
- * owner's rights or forced row security on it, which the owner can undo.
+ * Each table's name, SQL that reads it, its oid and its name for SQL.  A scenario may have
+ * revoked the owner's rights or forced row security on it, which the owner can undo.
  */
 #define TABLES_SQL                                                                                 \
     "SET LOCAL search_path = pg_catalog;"                                                          \
@@ -23,7 +23,7 @@
     "   format('GRANT SELECT ON %s TO CURRENT_USER;', c.oid::regclass) END,"                       \
     "  CASE WHEN relforcerowsecurity THEN"                                                         \
     "   format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', c.oid::regclass) END,"               \
-    "  'TABLE ONLY ', c.oid::regclass)"                                                            \
+    "  'TABLE ONLY ', c.oid::regclass), c.oid, c.oid::regclass"                                    \
     " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"                                 \
     " WHERE c.oid >= 16384 AND relkind IN ('r', 'm') AND relispopulated"                           \
     " AND relpersistence <> 't' ORDER BY 1"
@@ -260,7 +260,7 @@ read_tables(Connection *owner, guint row_limit, GPtrArray *tables, GError **erro
         if (reply == NULL)
             return FALSE;
 
-        Table *table = g_new(Table, 1);
+        Table *table = g_new0(Table, 1);
 
         table->name = g_strdup(result_value(reply_result(list), i, 0));
         table->contents = g_ptr_array_steal_index(reply->results, reply->results->len - 1);
@@ -269,6 +269,66 @@ read_tables(Connection *owner, guint row_limit, GPtrArray *tables, GError **erro
     return TRUE;
 }
 
+/* NULL if it fails.  Row security would hide rows, and a shared scan would move the sessions'. */
+static Reply *
+query_at_once(Connection *connection, const char *sql)
+{
+    Reply *reply = begin_check(connection, TRUE, NULL)
+                       ? connection_query(connection, NULL,
+                                          "SET LOCAL row_security = off;"
+                                          "SET LOCAL synchronize_seqscans = off; %s",
+                                          sql)
+                       : NULL;
+
+    connection_execute(connection, NULL, "ROLLBACK");
+    return reply;
+}
+
+static Result *
+glance_at(Connection *connection, const char *name, guint row_limit)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT count(*) FROM ONLY %s; TABLE ONLY %s LIMIT %u",
+                                           name, name, row_limit);
+    g_autoptr(Reply) reply = query_at_once(connection, sql);
+
+    if (reply == NULL)
+        return NULL;
+
+    Result *contents = g_ptr_array_steal_index(reply->results, reply->results->len - 1);
+
+    contents->row_count = g_ascii_strtoull(result_value(reply_result(reply), 0, 0), NULL, 10);
+    return contents;
+}
+
+/* The mark is a snapshot, which changes whenever a transaction that has written ends. */
+static gboolean
+glance(Connection *connection, guint row_limit, char **mark, GPtrArray **tables)
+{
+    g_autoptr(Reply) now = query_at_once(connection, "SELECT pg_current_snapshot()");
+    const char *snapshot = now != NULL ? result_value(reply_result(now), 0, 0) : NULL;
+
+    if (snapshot != NULL && g_strcmp0(snapshot, *mark) == 0)
+        return FALSE;
+
+    g_autoptr(Reply) reply = query_at_once(connection, TABLES_SQL);
+    const Result *list = reply != NULL ? reply_result(reply) : NULL;
+    gboolean whole = list != NULL;
+
+    *tables = list != NULL ? tables_new() : NULL;
+    for (guint i = 0; list != NULL && i < list->rows->len; i++)
+    {
+        Table table = {g_strdup(result_value(list, i, 0)),
+                       glance_at(connection, result_value(list, i, 3), row_limit),
+                       g_ascii_strtoull(result_value(list, i, 2), NULL, 10)};
+
+        whole &= table.contents != NULL;
+        g_ptr_array_add(*tables, g_memdup2(&table, sizeof table));
+    }
+    g_free(*mark);
+    *mark = whole ? g_strdup(snapshot) : NULL;
+    return TRUE;
+}
+
 const OwnerOps postgres_owner = {dial,        establish, connect_unrecorded, reset,
                                  terminate,   release,   find_missing,       send_setting,
-                                 begin_check, restyle,   read_tables};
+                                 begin_check, restyle,   read_tables,        glance};

@@ -11,9 +11,10 @@ export const WRITE_SKEW = "run?scenario=hermitage/write-skew.sql";
 export const LOST_UPDATE = "run?scenario=hermitage/lost-update.sql";
 
 export const test = base.extend({
+  database: [undefined, { scope: "worker", option: true }],
   server: [
-    async ({}, use) => {
-      const server = await startServer();
+    async ({ database }, use) => {
+      const server = await startServer(undefined, database);
       await use(server);
       await server.stop();
     },

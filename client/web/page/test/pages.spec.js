@@ -5,7 +5,7 @@ import { startServer } from "./server.js";
 test("the library is searched by words, tags and the palette", async ({ page, ui }) => {
   await ui.open("");
   await ui.link("Step through write skew").click();
-  await ui.says("h1", "Both lifeguards leave");
+  await ui.says("h1", "Each lifeguard leaves");
   await ui.link("Lesson").click();
   await ui.says("h1", "Two transactions, one row");
   await ui.link("Library").click();
@@ -60,6 +60,9 @@ test("what the lesson tells the reader to try does what it says", async ({ page,
   await ui.press("To the end");
   await ui.press("Repeatable read");
   await expect(ui.row(6)).toContainText("40001");
+  await ui.press("Reset");
+  await ui.drag(7, 4);
+  await ui.says(".tables", "20 was 100");
 
   await next("Deadlock");
   await ui.press("To the end");
@@ -73,6 +76,9 @@ test("what the lesson tells the reader to try does what it says", async ({ page,
   await ui.settled();
   await expect(ui.button("Repeatable read")).toHaveAttribute("aria-pressed", "true");
   await ui.says(".story", "Anomaly: write skew");
+  await ui.press("Reset");
+  await ui.drag(7, 4);
+  await ui.says(".tables", /Ada\s*f was t\s*Ben\s*t/);
 
   await page.getByRole("link", { name: /^6/ }).click();
   await ui.says("h1", "SERIALIZABLE");
@@ -117,7 +123,7 @@ test("a cell of the matrix opens its run, and history compares two", async ({ pa
     .click();
   await expect(ui.button("Repeatable read")).toHaveAttribute("aria-pressed", "true");
   await ui.link("History").click();
-  await ui.says(".records li", /error 40001\s*no anomaly/);
+  await ui.says(".records li", /no anomaly.*error 40001\s*ok/);
   await page.locator(".records a").first().click();
   await ui.says(".story", "the pivot is");
 });
@@ -274,7 +280,7 @@ test("a failure is shrunk, and then fixed", async ({ page, ui }) => {
   await ui.says(".step-list", /for (no key )?update/i);
   await ui.look();
   await ui.button("Step through it").first().click();
-  await ui.says(".story", "No anomaly in this order");
+  await ui.says(".story", "no anomaly in this schedule");
 });
 
 test("a step's label is shown with its note", async ({ ui, server }) => {

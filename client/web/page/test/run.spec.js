@@ -141,12 +141,12 @@ test("one change makes write skew vanish, and its link runs nothing until asked"
   await ui.press("Reset");
   await ui.says(".story", "write skew");
   await ui.drag(7, 4);
-  await ui.says(".story", "No anomaly in this order");
+  await ui.says(".story", "no anomaly in this schedule");
   await expect(ui.row(6)).toContainText("count 1");
   await ui.tool(5, "Move step 5 later");
   await ui.says(".story", "write skew");
   await ui.tool(6, "Move step 6 earlier");
-  await ui.says(".story", "No anomaly in this order");
+  await ui.says(".story", "no anomaly in this schedule");
 
   await ui.press("Go to step 4");
   await ui.send("select sum(on_duty::int) from lifeguard");
@@ -167,7 +167,7 @@ test("one change makes write skew vanish, and its link runs nothing until asked"
   await page.getByLabel("SQL to send").press("ArrowUp");
   await expect(page.getByLabel("SQL to send")).toHaveValue(/^insert/);
   await ui.press("To the end");
-  await ui.says(".story", "No anomaly in this order");
+  await ui.says(".story", "no anomaly in this schedule");
 
   await ui.press("Copy link");
   await expect(ui.button("Copied")).toBeVisible();
@@ -193,7 +193,7 @@ test("predict mode hides what is to come, and keeps score", async ({ page, ui })
   await expect(ui.button("Step")).toBeDisabled();
   await ui.press("It succeeds");
   await ui.press("It fails");
-  await ui.says(".score", "Not so. Score: 1 of 2");
+  await ui.says(".score", "Not so: it succeeds, with no value. Score: 1 of 2");
   await ui.type(page.getByLabel("The first value"), "100");
   await ui.press("It returns");
   await ui.look();
@@ -266,7 +266,7 @@ test("a report of several runs works offline", async ({ page, context, ui }, inf
   await context.setOffline(true);
   await page.goto(pathToFileURL(file).href);
   await ui.says(".title", "2 of 2 ok");
-  await ui.says(".lead", /^ok no anomaly/);
+  await ui.says(".verdict", /^ok no anomaly.*1 deadlock/);
   await ui.press("Go to step 6");
   await ui.says(".story", "Deadlock: PostgreSQL cancelled B");
   await expect(page.locator(".locks .arrow.cycle")).toHaveCount(2);

@@ -1,4 +1,4 @@
-// The client under test, and the system's Chromium.
+// The client under test, and the system's browsers.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -12,18 +12,26 @@ export const client = fileURLToPath(new URL("../../../../build/isolate", import.
 
 export const serverOptions = process.env.PG_CONFIG ? ["--pg-config", process.env.PG_CONFIG] : [];
 
+const find = (program) =>
+  execFileSync("sh", ["-c", `command -v ${program} || true`], { encoding: "utf8" }).trim();
+
+/** With no names to look up, it calls nobody. */
+export const firefoxOptions = {
+  executablePath: process.env.FIREFOX ?? find("firefox-esr"),
+  firefoxUserPrefs: { "network.dns.disabled": true },
+};
+
 export const launchOptions = {
-  executablePath:
-    process.env.CHROMIUM ??
-    execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+  executablePath: process.env.CHROMIUM ?? find("chromium"),
   args: ["--disable-gpu", "--disable-quic"],
 };
 
-/** With the path of a store, it starts from a copy of that. */
-export async function startServer(store) {
+/** With the path of a store, it starts from a copy of that. With a database, it uses -d. */
+export async function startServer(store, database) {
   const directory = mkdtempSync(join(tmpdir(), "workbench-"));
   if (store) copyFileSync(store, join(directory, "workbench.db"));
   const options = ["--port", "0", "--store", join(directory, "workbench.db"), ...serverOptions];
+  if (database) options.push("-d", database);
   const child = spawn(client, ["serve", ...options], { stdio: ["ignore", "pipe", "inherit"] });
   const exit = once(child, "exit");
   const [address] = await Promise.race([once(createInterface(child.stdout), "line"), exit]);

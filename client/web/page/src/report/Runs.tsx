@@ -5,8 +5,8 @@ import { useMemo, useState } from "preact/hooks";
 import { plural } from "../view/parts";
 import { RunView } from "../view/RunView";
 import { Verdict } from "../view/Verdict";
-import { Playback } from "../trace/playback";
-import type { RunsPage, Trace, VerdictLine } from "../schema";
+import { levelOf, Playback } from "../trace/playback";
+import type { RunsPage, Trace } from "../schema";
 
 export function Run({ trace }: { trace: Trace }): JSX.Element {
   const playback = useMemo(() => new Playback(trace), [trace]);
@@ -17,19 +17,24 @@ export function Run({ trace }: { trace: Trace }): JSX.Element {
       controls={
         <span class="hint">
           PostgreSQL {trace.postgresql}
-          {trace.isolation !== null && `, ${trace.isolation}`}
+          {trace.isolation !== null && `, ${levelOf(trace) ?? ""}`}
         </span>
       }
     />
   );
 }
 
-/** The run's own view shows its notes, its warnings and any further problems. */
-const headline = ({ verdict, ok }: Trace): VerdictLine =>
-  verdict?.find(({ label }) => label !== "warning" && label !== "note") ?? {
-    label: ok ? "ok" : "FAILED",
-    text: "",
-  };
+/** Runs may share a name, as a spec's permutations do. */
+function entryOf(trace: Trace, all: Trace[]): string {
+  const { name, source, permutation } = trace;
+  return [
+    name,
+    all.some((each) => each.name === name && each.source !== source) && source,
+    permutation && `permutation ${permutation.number}: ${permutation.steps.join(" ")}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
 
 export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
   const [index, setIndex] = useState(
@@ -52,16 +57,18 @@ export function Runs({ name, verdict, scenarios }: RunsPage): JSX.Element {
             <select value={index} onChange={(event) => setIndex(Number(event.currentTarget.value))}>
               {scenarios.map((each, place) => (
                 <option key={place} value={place}>
-                  {each.ok ? "✓" : "✗"} {each.name}
+                  {each.ok ? "✓" : "✗"} {entryOf(each, scenarios)}
                 </option>
               ))}
             </select>
           </label>
         )}
       </div>
-      <div class="lead">
-        <Verdict lines={verdict ?? (trace ? [headline(trace)] : [])} />
-      </div>
+      {verdict && (
+        <div class="lead">
+          <Verdict lines={verdict} />
+        </div>
+      )}
       {trace && <Run key={index} trace={trace} />}
     </>
   );

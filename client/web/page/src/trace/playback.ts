@@ -36,10 +36,15 @@ function countWhile<Item>(items: Item[], passes: (item: Item) => boolean): numbe
   return low;
 }
 
+export const levelOf = (run: { level?: string; isolation: string | null }): string | null =>
+  run.level ?? run.isolation;
+
 export class Playback {
   /** The events of each frame. */
   readonly frames: T.StepEvent[][] = [[]];
   readonly chains: Chain[];
+  /** By table, the chain that stands for all the unwritten rows that a TRUNCATE removed. */
+  readonly truncations: Map<string, Chain>;
   /** In the order in which they appear. */
   readonly edges: T.Edge[];
 
@@ -51,6 +56,7 @@ export class Playback {
   private readonly transactions: Map<string, T.Transaction>;
   private readonly bySession: Map<string, T.Transaction[]>;
   private readonly snapshots: Map<string, T.Statement[]>;
+  private readonly sightings: Map<string, number | null>;
   private readonly edgesById: Map<number, T.Edge>;
 
   constructor(
@@ -66,10 +72,20 @@ export class Playback {
       trace.statements.filter((each) => each.snapshot_step !== null),
       (each) => each.transaction,
     );
-    this.chains = [...groupBy(trace.versions, (each) => each.row)].map(([row, versions]) => {
+    const chains = [...groupBy(trace.versions, (each) => each.row)].map(([row, versions]) => {
       const { table = "", key = "" } = versions[0] ?? {};
       return { row, table, key, versions };
     });
+    const isRow = ({ versions }: Chain): boolean => versions.some((each) => each.values.length > 0);
+    this.chains = chains.filter(isRow);
+    this.truncations = new Map(
+      chains.filter((chain) => !isRow(chain)).map((chain) => [chain.table, chain]),
+    );
+    this.sightings = new Map(
+      trace.visibility
+        .filter((each) => each.seen)
+        .map(({ statement, row, version }) => [`${statement} ${row}`, version]),
+    );
     this.edgesById = new Map(trace.edges.map((each) => [each.id, each]));
     this.edges = trace.edges
       .filter((edge) => this.edgeAt(edge) !== NEVER)
@@ -179,6 +195,20 @@ export class Playback {
     if (frame < this.versionAt(version)) return "not begun";
     if (frame >= this.endedAt(version.undone_step)) return "aborted";
     return this.standing(version.transaction, frame);
+  }
+
+  /** The version that the statement is recorded to have read, if it read the row. */
+  versionSeen(statement: T.Statement, chain: Chain): T.Version | undefined {
+    const number = this.sightings.get(`${statement.id} ${chain.row}`);
+    return chain.versions.find((each) => each.version === number);
+  }
+
+  /** The tables as committed. */
+  sheets(frame: number): T.TableContents[] {
+    const count = this.eventCounts[frame] ?? 0;
+    return (this.trace.sheets ?? [])
+      .filter(({ from = 0, until = NEVER }) => from <= count && count < until)
+      .sort((a, b) => a.name.localeCompare(b.name));
   }
 
   edge(id: number): T.Edge | undefined {

@@ -1,52 +1,25 @@
-// Predict mode: the reader says what each step will do before it is shown.
-
 import type { JSX } from "preact";
-import type { Playback } from "../trace/playback";
-import { Icon, Sql, Who } from "./parts";
-
-const OUTCOMES = ["succeeds", "waits", "fails"] as const;
-
-type Guess = (typeof OUTCOMES)[number] | { value: string };
-
-/** Whether each step so far was guessed right. */
-export type Marks = boolean[];
-
-function outcomeOf(playback: Playback, frame: number): (typeof OUTCOMES)[number] {
-  const step = playback.sentStep(frame);
-  if (!step || playback.endedAt(step.number) > frame) return "waits";
-  return step.sqlstate === null ? "succeeds" : "fails";
-}
-
-function isRight(playback: Playback, frame: number, guess: Guess): boolean {
-  if (typeof guess === "string") return guess === outcomeOf(playback, frame);
-  const first = playback.sentStep(frame)?.rows[0]?.[0];
-  return (
-    outcomeOf(playback, frame) === "succeeds" &&
-    (first === null ? "null" : first) === guess.value.trim()
-  );
-}
+import { type Guess, OUTCOMES, type Quiz } from "../trace/quiz";
+import { clip, Icon, Sql, Who } from "./parts";
 
 export function Predict({
-  playback,
-  marks,
-  onMark,
+  quiz: { playback, reached, right, asked, correction },
+  answer,
 }: {
-  playback: Playback;
-  marks: Marks;
-  onMark: (right: boolean) => void;
+  quiz: Quiz;
+  answer: (guess: Guess) => void;
 }): JSX.Element {
-  const next = playback.sentStep(marks.length + 1);
-  const answer = (guess: Guess): void => onMark(isRight(playback, marks.length + 1, guess));
-  const last = marks.at(-1);
+  const next = playback.sentStep(reached + 1);
   return (
     <div class="predict">
       <p class="score" role="status">
-        {last !== undefined && (
-          <b class={last ? "right" : "wrong"}>
-            <Icon name={last ? "check" : "cross"} /> {last ? "Right." : "Not so."}
+        {asked > 0 && (
+          <b class={correction ? "wrong" : "right"}>
+            <Icon name={correction ? "cross" : "check"} />{" "}
+            {correction ? `Not so: ${clip(correction, 120)}.` : "Right."}
           </b>
         )}{" "}
-        {next ? "Score" : "Final score"}: {marks.filter(Boolean).length} of {marks.length}
+        {next ? "Score" : "Final score"}: {right} of {asked}
       </p>
       {next && (
         <>

@@ -5,6 +5,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Playback } from "../trace/playback";
 import { useHighlight } from "../trace/highlight";
+import { carryOver, guess, type Quiz } from "../trace/quiz";
 import type { Edge } from "../schema";
 import { Deferred } from "./Deferred";
 import { Graph } from "./Graph";
@@ -12,7 +13,7 @@ import { Internals } from "./Internals";
 import { Locks } from "./Locks";
 import { Markdown } from "./Markdown";
 import { classes, Scroller } from "./parts";
-import { type Marks, Predict } from "./Predict";
+import { Predict } from "./Predict";
 import { Story } from "./Story";
 import { Tables } from "./Tables";
 import { type Arranger, Timeline } from "./Timeline";
@@ -50,12 +51,14 @@ export function RunView({
   controls,
   children,
 }: Props): JSX.Element {
-  const [quiz, setQuiz] = useState<{ playback: Playback; marks: Marks }>();
-  // Another run is another quiz.
-  const marks = quiz && (quiz.playback === playback ? quiz.marks : []);
-  const setMarks = (next: Marks | undefined): void => setQuiz(next && { playback, marks: next });
+  const [lastQuiz, setQuiz] = useState<Quiz>();
+  const quiz =
+    lastQuiz && lastQuiz.playback !== playback
+      ? carryOver(lastQuiz, playback, ({ number }) => arranger?.isTyped(number) ?? false)
+      : lastQuiz;
+  if (quiz !== lastQuiz) setQuiz(quiz);
   const [edge, choose] = useState<Edge>();
-  const limit = Math.min(marks?.length ?? Infinity, playback.last);
+  const limit = Math.min(quiz?.reached ?? Infinity, playback.last);
   const frame = Math.min(wanted, limit);
   const seek = useCallback((to: number) => seekAny(Math.min(to, limit)), [seekAny, limit]);
   const highlight = useHighlight(playback, frame);
@@ -76,11 +79,11 @@ export function RunView({
         {playback.finished && (
           <button
             type="button"
-            aria-pressed={marks !== undefined}
+            aria-pressed={quiz !== undefined}
             title="Say what each step will do before you see it"
             onClick={() => {
-              setMarks(marks ? undefined : []);
-              seekAny(marks ? frame : 0);
+              setQuiz(quiz ? undefined : { playback, reached: 0, right: 0, asked: 0 });
+              seekAny(quiz ? frame : 0);
             }}
           >
             Predict
@@ -90,22 +93,21 @@ export function RunView({
       </Stepper>
       <div class="columns">
         <div class="words">
-          {marks && (
+          {quiz && (
             <Predict
-              playback={playback}
-              marks={marks}
-              onMark={(right) => {
-                setMarks([...marks, right]);
-                seekAny(marks.length + 1);
+              quiz={quiz}
+              answer={(guessed) => {
+                setQuiz(guess(quiz, guessed));
+                seekAny(quiz.reached + 1);
               }}
             />
           )}
-          {!(marks && frame === 0) && (
+          {!(quiz && frame === 0) && (
             <Story playback={playback} frame={frame} highlight={highlight} />
           )}
         </div>
         <div class="schedule">
-          {!panels && !marks && playback.trace.description && (
+          {!panels && !quiz && playback.trace.description && (
             <Scroller label="Description">
               <Markdown text={playback.trace.description} />
             </Scroller>

@@ -4,11 +4,12 @@ import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
 import type { Playback } from "../trace/playback";
 import { unitLinks, type Highlight } from "../trace/highlight";
-import type { Failure, Finding, Invariant } from "../schema";
+import type { Failure, Finding, Invariant, VerdictLine } from "../schema";
 import { Dependency, Order } from "./Dependency";
 import { WaitInWords } from "./Locks";
 import { Outcome } from "./Outcome";
 import { capital, Icon, type IconName, Letter, plural, Sql, Who, Whom } from "./parts";
+import { Verdict, verdictOf } from "./Verdict";
 
 const MAX_ITEMS = 3;
 
@@ -161,60 +162,41 @@ function Broken({ invariant }: { invariant: Invariant }): JSX.Element {
   );
 }
 
+/** It is green only if nothing went wrong, whether or not the scenario expects it. */
 function Ending({ playback }: { playback: Playback }): JSX.Element {
-  const {
-    error,
-    complete,
-    gaps,
-    anomalies,
-    serial_order: order,
-    problems,
-    warnings,
-  } = playback.trace;
-  const remarks = [...problems, ...warnings].map(({ message }, index) => (
-    <p key={index}>{capital(message)}</p>
-  ));
-  if (error !== null)
-    return (
-      <Callout tone="warn" title="No verdict">
-        <p>{error}</p>
-      </Callout>
-    );
+  const { trace } = playback;
+  const { ok, error, anomalies, invariants, deadlocks = [], serial_order: order } = trace;
+  const isRemark = ({ label }: VerdictLine): boolean => label === "warning";
+  const all = verdictOf(trace);
+  const lines = [...all.filter((line) => !isRemark(line)), ...all.filter(isRemark)];
+  const clean =
+    ok && anomalies.length + deadlocks.length === 0 && invariants.every((each) => each.holds);
+  const failed = lines.some(({ label }) => label === "FAILED");
   return (
-    <>
-      {!complete && (
-        <Callout tone="warn" title="The recording is incomplete">
-          <p>{gaps.join(" ")}</p>
-        </Callout>
-      )}
-      {complete &&
-        anomalies.length === 0 &&
-        playback.trace.invariants.every((each) => each.holds) && (
-          <Callout tone="good" title="No anomaly in this order">
-            <p>
-              {order && order.length <= 12 && (
-                <>
-                  What committed is as if{" "}
-                  {order.length > 1 ? "they had run one at a time: " : "only this had run: "}
-                  <Whom playback={playback} names={order} joint=" then " />.{" "}
-                </>
-              )}
-              Another order may still go wrong.
-            </p>
-          </Callout>
+    <Callout tone={clean ? "good" : failed ? "bad" : "warn"} title="Verdict">
+      <div class="verdict">
+        <Verdict lines={lines.slice(0, MAX_ITEMS)} />
+        {lines.length > MAX_ITEMS && (
+          <details>
+            <summary>{plural(lines.length - MAX_ITEMS, "more remark")}</summary>
+            <Verdict lines={lines.slice(MAX_ITEMS)} />
+          </details>
         )}
-      {remarks.length > 0 && (
-        <div class="remarks">
-          {remarks.slice(0, MAX_ITEMS)}
-          {remarks.length > MAX_ITEMS && (
-            <details>
-              <summary>{plural(remarks.length - MAX_ITEMS, "more remark")}</summary>
-              {remarks.slice(MAX_ITEMS)}
-            </details>
+      </div>
+      {error !== null && !trace.skipped && <p>{error}</p>}
+      {clean && (
+        <p>
+          {order && order.length <= 12 && (
+            <>
+              What committed is as if{" "}
+              {order.length > 1 ? "they had run one at a time: " : "only this had run: "}
+              <Whom playback={playback} names={order} joint=" then " />.{" "}
+            </>
           )}
-        </div>
+          Another order may still go wrong.
+        </p>
       )}
-    </>
+    </Callout>
   );
 }
 

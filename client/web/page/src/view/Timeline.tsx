@@ -29,6 +29,8 @@ const NEAR_BLOCKS = 2;
 /** Steps are named by number. The object must stay the same from one frame to the next. */
 export interface Arranger {
   move: (step: number, to: number) => void;
+  /** Moves it past the next step of another session, and gives the number that it will have. */
+  nudge: (step: number, by: -1 | 1) => number;
   remove: (step: number) => void;
   isTyped: (step: number) => boolean;
 }
@@ -73,7 +75,7 @@ function blocksOf(playback: Playback): Step[][] {
 }
 
 /** The highest number of a written step that has been sent. */
-export function furthestWritten(playback: Playback, frame: number): number {
+function furthestWritten(playback: Playback, frame: number): number {
   return (
     playback.trace.steps.findLast((step) => !isRetry(step) && playback.sentAt(step.number) <= frame)
       ?.number ?? 0
@@ -106,17 +108,35 @@ function startDrag(event: PointerEvent, drop: (to: number) => void): void {
   };
 }
 
+/** The step that a button of that run has moved. The focus follows it into the next run. */
+let nudged: { playback: Playback; number: number; by: -1 | 1 } | undefined;
+
 function Tools({
+  playback,
   number,
   written,
   arranger,
 }: {
+  playback: Playback;
   number: number;
   written: number;
   arranger: Arranger;
 }): JSX.Element {
+  const tools = useRef<HTMLElement>(null);
+  const nudge = (by: -1 | 1): void => {
+    nudged = { playback, number: arranger.nudge(number, by), by };
+  };
+  useLayoutEffect(() => {
+    if (nudged?.number !== number || nudged.playback === playback) return;
+    if (document.activeElement?.closest(".tools")) {
+      // The tools are shown, and so can take the focus, only once their row has it.
+      tools.current?.closest("li")?.querySelector("button")?.focus({ preventScroll: true });
+      tools.current?.querySelectorAll("button")[nudged.by < 0 ? 0 : 1]?.focus();
+    }
+    nudged = undefined;
+  });
   return (
-    <span class="tools" onClick={(event) => event.stopPropagation()}>
+    <span ref={tools} class="tools" onClick={(event) => event.stopPropagation()}>
       <span
         class="handle"
         title="Drag to move"
@@ -128,13 +148,13 @@ function Tools({
         icon="up"
         label={`Move step ${number} earlier`}
         disabled={number === 1}
-        onClick={() => arranger.move(number, number - 1)}
+        onClick={() => nudge(-1)}
       />
       <IconButton
         icon="down"
         label={`Move step ${number} later`}
         disabled={number === written}
-        onClick={() => arranger.move(number, number + 1)}
+        onClick={() => nudge(1)}
       />
       {arranger.isTyped(number) && (
         <IconButton
@@ -250,8 +270,8 @@ const Row = memo(function Row({
               </span>
             )}
           </div>
-          {arranger && approached && !isRetry(step) && (
-            <Tools number={step.number} written={written} arranger={arranger} />
+          {arranger && (approached || nudged?.number === step.number) && !isRetry(step) && (
+            <Tools playback={playback} number={step.number} written={written} arranger={arranger} />
           )}
         </div>
       </div>
@@ -393,7 +413,7 @@ export function Timeline({
       >
         <div class="heads lanes">
           {sessions.map((session, lane) => (
-            <span key={lane} style={{ "--lane": lane }}>
+            <span key={lane}>
               <Badge name={session} lane={lane} />
             </span>
           ))}

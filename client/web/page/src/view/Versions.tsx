@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Chain, Playback } from "../trace/playback";
 import type { Highlight } from "../trace/highlight";
+import { type Sight, sightOf, viewerOf } from "../trace/sight";
 import type { Statement, Version } from "../schema";
 import { classes, Datum, laneClass, Panel, plural, Who } from "./parts";
 
@@ -16,20 +17,6 @@ interface View {
   frame: number;
   /** The statement whose snapshot is looked through. */
   viewer: Statement | undefined;
-}
-
-/** Why the version is out of the snapshot, or nothing if it is in. */
-function obstacle(
-  { playback, frame }: View,
-  viewer: Statement,
-  version: Version,
-): string | undefined {
-  const standing = playback.versionStanding(version, frame);
-  if (standing === "aborted") return "rolled back";
-  if (version.transaction === null || version.transaction === viewer.transaction) return undefined;
-  if (standing === "open") return "not committed";
-  const position = playback.transaction(version.transaction)?.commit_position ?? Infinity;
-  return position <= (viewer.horizon ?? 0) ? undefined : "committed too late";
 }
 
 function Xid({
@@ -66,9 +53,10 @@ function Card(props: {
   version: Version;
   successor: Version | undefined;
   columns: string[];
-  seen: boolean;
+  sight: Sight | undefined;
 }): JSX.Element {
-  const { view, version, successor, columns, seen } = props;
+  const { view, version, successor, columns, sight } = props;
+  const seen = version === sight?.seen;
   const { playback, frame, viewer } = view;
   const standing = playback.versionStanding(version, frame);
   const plain = {
@@ -89,14 +77,17 @@ function Card(props: {
         {version.operation === "delete" ? (
           <b>deleted</b>
         ) : (
-          columns.map((column) => (
-            <span key={column} class="field">
-              {column}{" "}
-              <b>
-                <Datum value={version.values[version.columns.indexOf(column)]} />
-              </b>
-            </span>
-          ))
+          (columns.some((column) => version.columns.includes(column)) ? columns : version.columns)
+            .filter((column) => version.columns.includes(column))
+            .slice(0, MAX_COLUMNS)
+            .map((column) => (
+              <span key={column} class="field">
+                {column}{" "}
+                <b>
+                  <Datum value={version.values[version.columns.indexOf(column)]} />
+                </b>
+              </span>
+            ))
         )}
       </span>
       <span class="xids">
@@ -108,7 +99,7 @@ function Card(props: {
           ? plain
           : seen
             ? `${viewer.transaction} sees this`
-            : `hidden: ${obstacle(view, viewer, version) ?? "replaced"}`}
+            : `hidden: ${sight?.obstacle(version) ?? ""}`}
       </span>
     </li>
   );
@@ -127,10 +118,9 @@ function telling(chain: Chain): string[] {
 function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
   const { playback, frame, viewer } = view;
   const versions = chain.versions.filter((version) => playback.versionAt(version) <= frame);
-  const seen =
-    viewer && versions.findLast((version) => obstacle(view, viewer, version) === undefined);
+  const sight = viewer && sightOf(playback, frame, viewer, chain);
   const shown = versions.filter(
-    (version, index) => version === seen || index >= versions.length - MAX_VERSIONS,
+    (version, index) => version === sight?.seen || index >= versions.length - MAX_VERSIONS,
   );
   const columns = telling(chain);
   return (
@@ -146,8 +136,7 @@ function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
         {shown.map((version) => (
           <Card
             key={version.version}
-            {...{ view, version, columns }}
-            seen={version === seen}
+            {...{ view, version, columns, sight }}
             successor={versions.findLast((each) => each.previous === version.version)}
           />
         ))}
@@ -206,11 +195,8 @@ export function Versions({
   const { sessions } = playback.trace;
   const watcher =
     pinned !== undefined && sessions.includes(pinned) ? pinned : playback.sentStep(frame)?.session;
-  const viewerOf = (session: string | undefined): Statement | undefined => {
-    const transaction = session === undefined ? undefined : playback.transactionOf(session, frame);
-    return transaction && playback.snapshot(transaction.name, frame);
-  };
-  const view = { playback, frame, viewer: viewerOf(watcher) };
+  const viewer = watcher === undefined ? undefined : viewerOf(playback, frame, watcher);
+  const view = { playback, frame, viewer };
   const [chains, omitted] = selectChains(playback, frame, highlight);
   return (
     <Panel
@@ -220,7 +206,7 @@ export function Versions({
     >
       <div class="snapshots" role="group" aria-label="Whose snapshot to look through">
         {sessions.map((session, lane) => {
-          const statement = viewerOf(session);
+          const statement = viewerOf(playback, frame, session);
           return (
             <button
               key={session}
@@ -245,7 +231,21 @@ export function Versions({
       {chains.map((chain) => (
         <Links key={chain.row} view={view} chain={chain} />
       ))}
-      {chains.length === 0 && <p class="empty">No row has been written.</p>}
+      {[...playback.truncations.values()].map(({ table, versions }) => {
+        const by = versions.findLast(
+          (each) => playback.versionStanding(each, frame) === "committed",
+        );
+        return (
+          by?.operation === "delete" && (
+            <p key={table}>
+              Step {by.step} truncated <code>{table}</code>. No snapshot sees the rows that it had.
+            </p>
+          )
+        );
+      })}
+      {chains.length === 0 && playback.truncations.size === 0 && (
+        <p class="empty">No row has been written.</p>
+      )}
       {omitted > 0 && <p class="hint">And {plural(omitted, "more row")}.</p>}
     </Panel>
   );

@@ -55,7 +55,8 @@ export function Letter({ letter }: { letter: string }): JSX.Element {
 }
 
 export function Datum({ value }: { value: Value | undefined }): JSX.Element {
-  return value === null || value === undefined ? <i class="null">null</i> : <>{clip(value, 120)}</>;
+  if (typeof value === "string") return <>{clip(value, 120)}</>;
+  return <i class="null">{value === null ? "null" : "not known"}</i>;
 }
 
 const KEYWORDS =

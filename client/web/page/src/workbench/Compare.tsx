@@ -2,38 +2,50 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Compared, Value } from "../schema";
-import { capital, classes, Panel, Scroller, Sql } from "../view/parts";
+import type { Compared, ComparedRows, Value } from "../schema";
+import { capital, classes, Panel, plural, Scroller, Sql } from "../view/parts";
 import { Story } from "../view/Story";
 import { Tables } from "../view/Tables";
 import { Timeline } from "../view/Timeline";
 import { Stepper } from "../view/Stepper";
-import type { Playback } from "../trace/playback";
+import { groupBy, levelOf, type Playback } from "../trace/playback";
 import { useHighlight } from "../trace/highlight";
 import { useCall } from "./api";
 import { ErrorMessage } from "./common";
 import { usePlayback } from "./Experiment";
-import { href, type Route, useTitle } from "./route";
+import { href, placeIn, type Route, usePlace, useTitle } from "./route";
 
 const ROWS_SHOWN = 8;
 
-function rowsInWords(rows: Value[][]): string {
-  const shown = rows
-    .slice(0, ROWS_SHOWN)
-    .map((row) => `(${row.map((value) => value ?? "null").join(", ")})`);
-  return [...shown, ...(rows.length > ROWS_SHOWN ? ["…"] : [])].join(" ");
+const rowInWords = (row: Value[]): string => `(${row.map((value) => value ?? "null").join(", ")})`;
+
+/** Of many rows, those that the other side lacks come first. */
+function rowsInWords({ rows, row_count }: ComparedRows, other: ComparedRows | undefined): string {
+  const others = groupBy(other?.rows ?? [], (row) => JSON.stringify(row));
+  const own = new Set(rows.filter((row) => !others.get(JSON.stringify(row))?.pop()));
+  if (row_count <= ROWS_SHOWN) return rows.map(rowInWords).join(" ");
+  if (own.size === 0) return `${plural(row_count, "row")}, with none that the other lacks`;
+  const shown = [...own].slice(0, ROWS_SHOWN);
+  return `${shown.map(rowInWords).join(" ")} and ${plural(row_count - shown.length, "more row")}`;
 }
 
-function inWords(value: Compared): string {
+function resultsOf(value: Compared | undefined): ComparedRows[] {
+  if (!value || typeof value === "string" || Array.isArray(value)) return [];
+  return "rows" in value ? [value] : value.results;
+}
+
+function inWords(value: Compared, other: Compared | undefined): string {
   if (value === null || typeof value === "string") return value ?? "–";
   if (Array.isArray(value)) return value.join(", ") || "none";
-  if ("rows" in value) return rowsInWords(value.rows) || "no rows";
-  const results = value.results.map((result) => rowsInWords(result.rows) || result.tag);
+  const results = resultsOf(value).map(
+    (result, index) => rowsInWords(result, resultsOf(other)[index]) || result.tag,
+  );
+  if ("rows" in value) return results[0] ?? "no rows";
   return [
     value.state !== "ended" && value.state,
     value.blocked && "waited",
     ...results,
-    value.sqlstate && `error ${value.sqlstate}`,
+    value.sqlstate && `error ${value.sqlstate}: ${value.message ?? ""}`,
   ]
     .filter(Boolean)
     .join(", ");
@@ -65,7 +77,7 @@ function Differences({
                 <th>In</th>
                 {[a, b].map((run, side) => (
                   <th key={side}>
-                    Run {run}: {playbacks[side]?.trace.isolation}
+                    Run {run}: {playbacks[side] && levelOf(playbacks[side].trace)}
                   </th>
                 ))}
               </tr>
@@ -77,7 +89,7 @@ function Differences({
                     {capital(subject)} {sql !== null && <Sql text={sql} />}
                   </td>
                   {values.map((value, side) => (
-                    <td key={side}>{inWords(value)}</td>
+                    <td key={side}>{inWords(value, values[1 - side])}</td>
                   ))}
                 </tr>
               ))}
@@ -105,7 +117,7 @@ function Side({
   return (
     <div class="side">
       <h2>
-        <a href={href("run", { run, at: frame })}>Run {run}</a>: {playback.trace.isolation}{" "}
+        <a href={href("run", { run, at: frame })}>Run {run}</a>: {levelOf(playback.trace)}{" "}
         <span class="hint">{playback.trace.name}</span>
       </h2>
       <Timeline {...{ playback, frame, highlight, seek }} chosen={undefined} arranger={undefined} />
@@ -119,9 +131,10 @@ export function Compare({ route }: { route: Route }): JSX.Element {
   const [a, b] = [Number(route.query.get("a")), Number(route.query.get("b"))];
   const [first, second] = [useCall("recall", { run: a }), useCall("recall", { run: b })];
   const [left, right] = [usePlayback(first.result), usePlayback(second.result)];
-  const [wanted, seek] = useState(Infinity);
+  const [wanted, seek] = useState(route.query.has("at") ? placeIn(route.query) : Infinity);
   const longer = left && right && (left.last >= right.last ? left : right);
 
+  usePlace(wanted);
   useTitle("Two runs");
   return (
     <>

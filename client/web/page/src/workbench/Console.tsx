@@ -28,6 +28,9 @@ export function Console({
   const session = sessions.includes(wanted) ? wanted : fresh;
   const waiting = playback.waiting(frame).some((step) => step.session === session);
   const ready = sql.trim() !== "" && !waiting;
+  // The program sends these by itself, and nothing can be put between them.
+  const next = playback.sentStep(frame + 1);
+  const retrying = next !== undefined && (next.repeats ?? next.undoes) !== null;
   const submit = (event: Event): void => {
     event.preventDefault();
     if (!ready) return;
@@ -43,7 +46,9 @@ export function Console({
       hint={
         waiting
           ? `${session} is waiting, and can send nothing now`
-          : "Your SQL runs at this point of the schedule"
+          : retrying
+            ? `Your SQL runs once ${next.session} has retried`
+            : "Your SQL runs at this point of the schedule"
       }
     >
       <form class="buttons" onSubmit={submit}>

@@ -2,26 +2,15 @@ import type { EditorView } from "@codemirror/view";
 import type { JSX } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useSight } from "../assistant/sight";
-import type { Outline, TextProblem } from "../schema";
-import { Icon, Panel, plural } from "../view/parts";
+import { Icon } from "../view/parts";
 import { useSettled } from "../view/settled";
 import { call, messageOf, useCall } from "./api";
-import { createEditor, formatOf, goToLine, replaceText, showProblems } from "./code";
-import {
-  download,
-  SAVED,
-  startJob,
-  StepList,
-  ErrorMessage,
-  UNTITLED,
-  useAction,
-  when,
-} from "./common";
-import { inTurn, keepDraft, type Keeping } from "./draft";
+import { createEditor, goToLine, replaceText, showProblems } from "./code";
+import { downloadScenario, SAVED, startJob, ErrorMessage, UNTITLED, useAction } from "./common";
+import { EDITOR, inTurn, keepDraft, type Keeping, setAside, unsent } from "./draft";
 import { NameDialog, PasteDialog } from "./EditorDialogs";
+import { Findings, OtherDrafts, Permutations, Revisions, unify } from "./EditorPanels";
 import { go, goLater, href, type Route, useTitle } from "./route";
-
-const STEPS_SHOWN = 30;
 
 const TEMPLATE = `-- @name Two buyers, one seat
 create table seat (id int primary key, buyer text);
@@ -37,107 +26,6 @@ commit; -- T1
 update seat set buyer = 'second' where id = 1; -- T2
 commit; -- T2
 `;
-
-function Findings({
-  problems,
-  outline,
-  visit,
-}: {
-  problems: TextProblem[];
-  outline: Outline | null;
-  visit: (line: number) => void;
-}): JSX.Element {
-  return (
-    <Panel
-      name="plain"
-      title="Check"
-      hint={
-        outline &&
-        `${plural(outline.sessions.length, "session")}, ${plural(outline.steps.length, "step")}`
-      }
-    >
-      {problems.length === 0 && (
-        <p class="right">
-          <Icon name="check" /> No problem found.
-        </p>
-      )}
-      {problems.map(({ line, warning, message }, index) => (
-        <button
-          key={index}
-          type="button"
-          class={warning ? "problem" : "problem wrong"}
-          onClick={() => visit(line)}
-        >
-          <b>Line {line}:</b> {message}
-        </button>
-      ))}
-      {outline && <StepList steps={outline.steps.slice(0, STEPS_SHOWN)} />}
-    </Panel>
-  );
-}
-
-function Permutations({
-  permutations,
-  run,
-}: {
-  permutations: string[][];
-  run: (permutation: number) => void;
-}): JSX.Element {
-  return (
-    <Panel name="plain" title="Permutations" hint="The Run above takes the first">
-      <ul class="records">
-        {permutations.map((steps, index) => (
-          <li key={index}>
-            <code class="grow">{steps.join(" ")}</code>
-            <button
-              type="button"
-              aria-label={`Run permutation ${index + 1}`}
-              onClick={() => run(index + 1)}
-            >
-              Run
-            </button>
-          </li>
-        ))}
-      </ul>
-    </Panel>
-  );
-}
-
-function Revisions({
-  scenario,
-  text,
-  restore,
-}: {
-  scenario: string;
-  text: string;
-  restore: (text: string) => void;
-}): JSX.Element {
-  const revisions = useCall("revisions", { scenario }, "library").result?.revisions ?? [];
-  return (
-    <Panel name="plain" title="Revisions" hint="Restoring one loses no other">
-      <ul class="records">
-        {revisions.map((each) => (
-          <li key={each.revision}>
-            <span class="grow">
-              Revision {each.revision} <span class="hint">{when(each.time)}</span>
-            </span>
-            <button
-              type="button"
-              aria-label={`Restore revision ${each.revision}`}
-              disabled={unify(each.text) === text}
-              onClick={() => restore(each.text)}
-            >
-              Restore
-            </button>
-          </li>
-        ))}
-      </ul>
-    </Panel>
-  );
-}
-
-/** The editor has one kind of line end. */
-const unify = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 function OpenScenario({
   scenario,
@@ -157,10 +45,18 @@ function OpenScenario({
   const [dialog, setDialog] = useState<"paste" | "name">();
   const [act, failure] = useAction();
   const settled = useSettled(text);
-  const { result: checked, busy } = useCall("check", { text: settled });
+  const { result: checked, busy } = useCall("check", { text: settled, scenario });
+  const latest = useCall("read", { scenario }, "library").result;
+  const drafts = useCall("drafts", { scenario }, "drafts").result?.drafts;
+  // The draft that the text was taken from, which the first change here takes the place of.
+  const source = useRef(draft ?? undefined);
   const changed = text !== saved.current;
   const keep = useCallback(
-    (next: string) => keepDraft(scenario, next === saved.current ? undefined : next, setKeeping),
+    (next: string) => {
+      const own = next === saved.current ? undefined : next;
+      keepDraft({ scenario, text: own, replaces: source.current }, setKeeping);
+      source.current = undefined;
+    },
     [scenario],
   );
 
@@ -178,6 +74,12 @@ function OpenScenario({
     if (view && current) showProblems(view, current.problems);
   }, [view, current]);
   useSight({ scenario, text });
+  // Another tab may have taken this draft over, and then changed or dropped it.
+  useLayoutEffect(() => {
+    const own = view?.state.doc.toString();
+    if (!drafts || own === undefined || own === saved.current || unsent.has(scenario)) return;
+    if (!drafts.some((each) => unify(each.text) === own)) keep(own);
+  }, [drafts, view, scenario, keep]);
   useTitle(`Edit ${name ?? scenario}`);
 
   // The reader may type on while a call is under way, so these look at the text again after each.
@@ -195,21 +97,48 @@ function OpenScenario({
   };
   const saveAs = async (wanted: string): Promise<string> => {
     const result = await inTurn(() => call("import", { name: wanted, text }));
-    if (now() === text) keepDraft(scenario, undefined, setKeeping);
+    saved.current = text;
+    keep(now());
     return href("edit", { scenario: result.scenario });
+  };
+  const exchange = async (next: string, draftOfIt?: string): Promise<void> => {
+    for (let aside = saved.current; now() !== aside; ) await setAside(scenario, (aside = now()));
+    source.current = draftOfIt;
+    replace(next);
   };
   const remove = (): Promise<string> =>
     inTurn(() => call("delete", { scenario })).then(() => href(""));
-  const subject = changed || scenario === UNTITLED ? { scenario, text } : { scenario };
+  const subject =
+    changed || name !== undefined || scenario === UNTITLED ? { scenario, text } : { scenario };
   const close = (): void => setDialog(undefined);
   const clean = name === undefined ? "Unchanged" : "Saved";
+  const outdated = typeof latest?.text === "string" && unify(latest.text) !== text;
+  const others = (drafts ?? []).filter(
+    (each) => each.editor !== EDITOR && unify(each.text) !== text,
+  );
+  const status = (): string => {
+    if (!keeping.kept) return keeping.error === undefined ? "Keeping…" : "Not kept";
+    if (latest?.deleted) return "In the bin";
+    return changed ? "Draft kept" : outdated ? "An older revision" : clean;
+  };
+
+  useLayoutEffect(() => {
+    const listen = (event: KeyboardEvent): void => {
+      if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      if (name === undefined) setDialog(dialog ?? "name");
+      else act(() => save(now()));
+    };
+    addEventListener("keydown", listen);
+    return () => removeEventListener("keydown", listen);
+  });
   return (
     <>
       <div class="title">
         <h1>
           {name ?? (scenario === UNTITLED ? "A new scenario" : scenario)}{" "}
           <span class="pill" role="status">
-            {!keeping.kept ? "Keeping…" : changed ? "Draft kept" : clean}
+            {status()}
           </span>
         </h1>
         <div class="buttons">
@@ -220,7 +149,12 @@ function OpenScenario({
             Explore
           </button>
           {name !== undefined && (
-            <button type="button" disabled={!changed} onClick={() => act(() => save(text))}>
+            <button
+              type="button"
+              title="Ctrl-S"
+              disabled={!changed && !outdated}
+              onClick={() => act(() => save(text))}
+            >
               Save
             </button>
           )}
@@ -232,16 +166,19 @@ function OpenScenario({
           </button>
           <button
             type="button"
-            onClick={() =>
-              download(`${(name ?? scenario).replace(/.*\/|\.\w+$/g, "")}.${formatOf(text)}`, text)
-            }
+            onClick={() => act(() => downloadScenario(name ?? scenario, text, scenario))}
           >
             Download
           </button>
           <button type="button" disabled={!changed} onClick={() => replace(saved.current)}>
             Discard draft
           </button>
-          {name !== undefined && (
+          {latest?.deleted && (
+            <button type="button" onClick={() => act(() => call("undelete", { scenario }))}>
+              Put back
+            </button>
+          )}
+          {name !== undefined && !latest?.deleted && (
             <button
               type="button"
               title="Move it to the bin, with its revisions"
@@ -263,12 +200,15 @@ function OpenScenario({
               run={(permutation) => go(href("run", { ...subject, permutation }))}
             />
           )}
+          {others.length > 0 && (
+            <OtherDrafts drafts={others} open={(other) => act(() => exchange(other, other))} />
+          )}
           {name !== undefined && (
             <Revisions scenario={scenario} text={text} restore={(old) => act(() => restore(old))} />
           )}
         </div>
       </div>
-      {dialog === "paste" && <PasteDialog onText={replace} onClose={close} />}
+      {dialog === "paste" && <PasteDialog onText={exchange} onClose={close} />}
       {dialog === "name" && (
         <NameDialog
           suggestion={checked?.outline?.name ?? ""}
@@ -284,9 +224,14 @@ function Loader({ scenario }: { scenario: string }): JSX.Element {
   const [result, setResult] = useState<{ text: string | null; draft: string | null }>();
   const [error, setError] = useState<string>();
   useLayoutEffect(() => {
-    inTurn(() => call("read", { scenario })).then(setResult, (failure: unknown) =>
-      setError(messageOf(failure)),
-    );
+    inTurn(async () => {
+      const [read, { drafts }] = [
+        await call("read", { scenario }),
+        await call("drafts", { scenario }),
+      ];
+      const own = unsent.get(scenario) ?? drafts.find(({ editor }) => editor === EDITOR);
+      return { text: read.text, draft: own ? (own.text ?? null) : read.draft };
+    }).then(setResult, (failure: unknown) => setError(messageOf(failure)));
   }, [scenario]);
   if (result)
     return (

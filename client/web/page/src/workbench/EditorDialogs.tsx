@@ -3,14 +3,17 @@ import { useState } from "preact/hooks";
 import { call } from "./api";
 import { Dialog, ErrorMessage, useAction } from "./common";
 
+/** The set-up and each session's SQL. They outlast the dialog, until they have been used. */
+let pasted: string[] = [];
+
 export function PasteDialog({
   onText,
   onClose,
 }: {
-  onText: (text: string) => void;
+  onText: (text: string) => Promise<void>;
   onClose: () => void;
 }): JSX.Element {
-  const [count, setCount] = useState(2);
+  const [count, setCount] = useState(Math.max(pasted.length - 1, 2));
   const [act, failure] = useAction();
   const submit = async (form: HTMLFormElement): Promise<void> => {
     const fields = new FormData(form);
@@ -19,13 +22,15 @@ export function PasteDialog({
       sessions: fields.getAll("session") as string[],
     });
     if (!form.isConnected) return; // The reader has closed it, and may be typing again.
-    onText(text);
+    await onText(text);
+    pasted = [];
     onClose();
   };
   return (
     <Dialog title="Paste SQL" onClose={onClose}>
       <form
         class="fields"
+        onInput={(event) => (pasted = [...new FormData(event.currentTarget).values()] as string[])}
         onSubmit={(event) => {
           event.preventDefault();
           act(() => submit(event.currentTarget));
@@ -33,14 +38,15 @@ export function PasteDialog({
       >
         <p class="hint">
           Paste what each session sends. They will take turns, a statement each. This replaces the
-          editor’s text.
+          editor’s text, which is kept as another draft if it is not saved.
         </p>
         <label>
-          Set-up <textarea name="setup" rows={3} spellcheck={false} />
+          Set-up <textarea name="setup" defaultValue={pasted[0]} rows={3} spellcheck={false} />
         </label>
         {Array.from({ length: count }, (_, index) => (
           <label key={index}>
-            Session T{index + 1} <textarea name="session" rows={4} spellcheck={false} />
+            Session T{index + 1}{" "}
+            <textarea name="session" defaultValue={pasted[index + 1]} rows={4} spellcheck={false} />
           </label>
         ))}
         <ErrorMessage message={failure} />

@@ -4,13 +4,15 @@
 import type { JSX } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
 import { useSight } from "../assistant/sight";
-import type { Placement, Run, Subject } from "../schema";
+import type { Run, Subject } from "../schema";
 import { Choice } from "../view/parts";
 import { type PanelName, RunView } from "../view/RunView";
-import { type Arranger, countWritten, furthestWritten } from "../view/Timeline";
-import { Playback } from "../trace/playback";
+import type { Arranger } from "../view/Timeline";
+import { levelOf, Playback } from "../trace/playback";
 import { LEVELS } from "./api";
 import { Console } from "./Console";
+import { usePlace } from "./route";
+import { type Item, itemsOf, moved, parted } from "./schedule";
 
 /** A frame; or the one in which a step is sent, which only its run can tell. */
 export type Position = number | { step: number };
@@ -26,38 +28,6 @@ export function usePlayback(run: Run | undefined): Playback | undefined {
 export const sticky = (playback: Playback, frame: number): number =>
   frame === playback.last && frame > 0 ? Infinity : frame;
 
-/** A session's own steps keep their order, so the step takes along those that it would pass. */
-function moved(schedule: Placement[], sessions: unknown[], step: number, to: number): Placement[] {
-  const [low, high] = [Math.min(step, to) - 1, Math.max(step, to)];
-  const isOwn = (index: number): boolean => sessions[index] === sessions[step - 1];
-  const span = schedule.slice(low, high);
-  const own = span.filter((_, index) => isOwn(low + index));
-  const others = span.filter((_, index) => !isOwn(low + index));
-  if (others.length > 0)
-    return [
-      ...schedule.slice(0, low),
-      ...(to < step ? [...own, ...others] : [...others, ...own]),
-      ...schedule.slice(high),
-    ];
-  const further = to + Math.sign(to - step);
-  return further >= 1 && further <= schedule.length
-    ? moved(schedule, sessions, step, further)
-    : schedule;
-}
-
-/** The subject's schedule, and each step's session, as far as the run on show can tell. */
-function scheduleOf(subject: Subject, run: Run, playback: Playback): [Placement[], unknown[]] {
-  const ran =
-    run.request.schedule ?? Array.from({ length: countWritten(playback) }, (_, index) => index + 1);
-  const sessions = new Map(ran.map((each, index) => [each, playback.step(index + 1)?.session]));
-  const schedule =
-    subject.schedule ?? ran.filter((each) => typeof each === "number").sort((a, b) => a - b);
-  return [
-    schedule,
-    schedule.map((each) => (typeof each === "number" ? sessions.get(each) : each.session)),
-  ];
-}
-
 function RunOptions({
   run,
   subject,
@@ -69,7 +39,7 @@ function RunOptions({
       <Choice
         label="Isolation level"
         options={LEVELS}
-        chosen={isolation ?? run.trace.isolation}
+        chosen={isolation ?? levelOf(run.trace)}
         onChoose={(level) => change({ ...subject, isolation: level })}
       />
       <button
@@ -105,29 +75,38 @@ export function Experiment({
   setPosition,
   panels,
 }: Props): JSX.Element {
-  const [schedule, sessions] = useMemo(
-    () => scheduleOf(subject, run, playback),
-    [subject, run, playback],
+  const items = useMemo(() => itemsOf(subject, run, playback), [subject, run, playback]);
+  const arrange = useCallback(
+    (next: Item[]) => change({ ...subject, schedule: next.map((item) => item.placement) }),
+    [subject, change],
   );
-  const arranger = useMemo(
-    (): Arranger => ({
-      move: (step, to) => change({ ...subject, schedule: moved(schedule, sessions, step, to) }),
-      remove: (step) => change({ ...subject, schedule: schedule.toSpliced(step - 1, 1) }),
-      isTyped: (step) => typeof schedule[step - 1] === "object",
-    }),
-    [subject, schedule, sessions, change],
-  );
+  const arranger = useMemo((): Arranger => {
+    const place = (step: number): number => items.findIndex((item) => item.step === step);
+    return {
+      move: (step, to) => arrange(moved(items, place(step), place(to))),
+      nudge(step, by) {
+        const next = moved(items, place(step), place(step) + by);
+        arrange(next);
+        return next.findIndex((item) => item.step === step) + 1;
+      },
+      remove: (step) => arrange(items.filter((item) => item.step !== step)),
+      isTyped: (step) => typeof run.request.schedule?.[step - 1] === "object",
+    };
+  }, [items, run, arrange]);
   const seek = useCallback(
     (to: number) => setPosition(sticky(playback, to)),
     [playback, setPosition],
   );
   const frame = frameOf(playback, position);
   useSight({ run: run.run, step: playback.sentStep(frame)?.number });
+  usePlace(typeof position === "number" ? position : frame);
   const send = (session: string, sql: string): void => {
     const sending = subject !== run.request && typeof position === "object";
-    const after = sending ? position.step : furthestWritten(playback, frame);
-    change({ ...subject, schedule: schedule.toSpliced(after, 0, { session, sql }) });
-    setPosition({ step: after + 1 });
+    const [past, rest] = sending
+      ? [items.slice(0, position.step), items.slice(position.step)]
+      : parted(items, playback, frame);
+    arrange([...past, { placement: { session, sql }, session, step: 0 }, ...rest]);
+    setPosition({ step: past.length + 1 });
   };
   return (
     <RunView

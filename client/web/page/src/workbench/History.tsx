@@ -1,13 +1,14 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Remembered } from "../schema";
+import { levelOf } from "../trace/playback";
+import { Label } from "../view/Verdict";
 import { useCall } from "./api";
 import { ErrorMessage, when } from "./common";
 import { go, href, useTitle } from "./route";
 
 /** An error may be just what was wanted, as when SERIALIZABLE stops an anomaly. */
-function Outcome({ error, complete, findings }: Remembered["summary"]): JSX.Element {
-  const undecided = error !== null || !complete;
+function Outcome({ outcome, findings }: Remembered["summary"]): JSX.Element {
   return (
     <span class="pills">
       {[...new Set(findings)].map((finding) => (
@@ -15,10 +16,7 @@ function Outcome({ error, complete, findings }: Remembered["summary"]): JSX.Elem
           {finding}
         </span>
       ))}
-      {undecided && <span class="pill">no verdict</span>}
-      {!undecided && findings.every((finding) => finding.startsWith("error ")) && (
-        <span class="pill good">no anomaly</span>
-      )}
+      {outcome && <Label line={outcome} />}
     </span>
   );
 }
@@ -64,10 +62,11 @@ export function History(): JSX.Element {
               <a href={href("run", { run, at: "end" })}>{summary.name}</a>
               <span class="hint">
                 Run {run} ·{" "}
-                {[summary.isolation, summary.composed && "own schedule", when(time)]
+                {[levelOf(summary), summary.composed && "own schedule", when(time)]
                   .filter(Boolean)
                   .join(" · ")}
               </span>
+              <span class="hint">{summary.error ?? summary.outcome?.text}</span>
             </span>
             <Outcome {...summary} />
           </li>

@@ -3,9 +3,18 @@
 import type { JSX } from "preact";
 import type { Job } from "../schema";
 import { capital, Panel } from "../view/parts";
-import { Verdict } from "../view/Verdict";
-import { call, useCall } from "./api";
-import { keepCopy, startJob, StepList, ErrorMessage, useAction } from "./common";
+import { Label, Verdict } from "../view/Verdict";
+import { call, type JobKind, useCall } from "./api";
+import {
+  downloadScenario,
+  keepCopy,
+  startJob,
+  StepList,
+  subjectOfJob,
+  ErrorMessage,
+  useAction,
+  when,
+} from "./common";
 import { type Offer, offersOf } from "./offers";
 import { go, goLater, href, type Route, useTitle } from "./route";
 
@@ -13,12 +22,14 @@ function StepsOf({ text }: { text: string }): JSX.Element {
   return <StepList steps={useCall("check", { text }).result?.outline?.steps ?? []} />;
 }
 
+/** An offer is a copy that may lack steps, conditions and invariants, so no job is run on it. */
 function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
   const [act, failure] = useAction();
-  const subject = {
-    text: offer.text,
-    isolation: job.kind === "fix" ? undefined : job.request?.isolation,
-  };
+  const { text, to } = offer;
+  const made = job.kind === "fix" ? {} : { isolation: job.request?.isolation, job: job.job, to };
+  const name = `${job.name} (${job.kind})`;
+  const start = (kind: JobKind): Promise<void> =>
+    startJob(kind, { ...subjectOfJob(job), to: kind === "shrink" ? to : undefined });
   const nextJobs = ({ explore: ["shrink", "fix"], shrink: ["fix"], fix: [] } as const)[job.kind];
   return (
     <Panel name="plain" title={capital(offer.title)}>
@@ -28,20 +39,20 @@ function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
         <button
           type="button"
           class="primary"
-          onClick={() => go(href("run", { ...subject, at: "end" }))}
+          onClick={() => go(href("run", { text, ...made, at: "end" }))}
         >
           Step through it
         </button>
         {nextJobs.map((kind) => (
-          <button key={kind} type="button" onClick={() => act(() => startJob(kind, subject))}>
+          <button key={kind} type="button" onClick={() => act(() => start(kind))}>
             {capital(kind)}
           </button>
         ))}
-        <button
-          type="button"
-          onClick={() => act(() => goLater(keepCopy(`${job.name} (${job.kind})`, offer.text)))}
-        >
+        <button type="button" onClick={() => act(() => goLater(keepCopy(name, text)))}>
           Save a copy
+        </button>
+        <button type="button" onClick={() => act(() => downloadScenario(name, text))}>
+          Download
         </button>
       </div>
       <ErrorMessage message={failure} />
@@ -99,15 +110,21 @@ function AllJobs(): JSX.Element {
       </p>
       <ErrorMessage message={error} />
       <ul class="records panel">
-        {result?.jobs.map(({ job, kind, name, state, progress }) => (
+        {result?.jobs.map(({ job, time, kind, name, state, progress, failure, outcome }) => (
           <li key={job}>
             <span class="grow">
               <a href={href("jobs", { job })}>
                 {capital(kind)}: {name}
               </a>
-              <span class="hint">{state === "running" && progress}</span>
+              <span class="hint">
+                Job {job} · {when(time)}
+              </span>
+              <span class="hint">
+                {state === "running" ? progress : (failure ?? outcome?.text)}
+              </span>
             </span>
             <span class={state === "failed" ? "pill bad" : "pill"}>{state}</span>
+            {outcome && <Label line={outcome} />}
           </li>
         ))}
       </ul>

@@ -14,7 +14,7 @@ import type { PanelName } from "../view/RunView";
 import { useCall } from "./api";
 import { ErrorMessage } from "./common";
 import { Experiment, type Position, usePlayback } from "./Experiment";
-import { href, type Route, useTitle } from "./route";
+import { href, placeIn, type Route, useTitle } from "./route";
 
 interface Section {
   title: string;
@@ -39,7 +39,7 @@ const SECTIONS: Section[] = [
   {
     title: "The lost update",
     text: lostUpdate,
-    scenario: "hermitage/lost-update.sql",
+    scenario: "applications/withdrawals.yaml",
     panels: ["tables", "graph", "versions"],
   },
   {
@@ -51,7 +51,7 @@ const SECTIONS: Section[] = [
   {
     title: "Write skew",
     text: writeSkew,
-    scenario: "hermitage/write-skew.sql",
+    scenario: "applications/on-duty.yaml",
     panels: ["tables", "graph", "versions"],
   },
   {
@@ -62,11 +62,11 @@ const SECTIONS: Section[] = [
   },
 ];
 
-function Figure({ scenario, panels }: Section): JSX.Element {
+function Figure({ scenario, panels, start }: Section & { start: number }): JSX.Element {
   const [asked, change] = useState<Subject>({ scenario });
   const { result: run, error, busy } = useCall("run", asked);
   const playback = usePlayback(run);
-  const [position, setPosition] = useState<Position>(0);
+  const [position, setPosition] = useState<Position>(start);
   return (
     <figure aria-busy={busy}>
       <ErrorMessage message={error} />
@@ -110,7 +110,7 @@ export function Lesson({ route }: { route: Route }): JSX.Element {
               <Markdown text={tasks} />
             </div>
           </div>
-          <Figure {...section} />
+          <Figure {...section} start={placeIn(route.query)} />
           <div class="reading">
             <div class="panel">
               <h2>What to remember</h2>

@@ -4,7 +4,7 @@ import type { Deleted, Entry } from "../schema";
 import { Markdown } from "../view/Markdown";
 import { capital, plural } from "../view/parts";
 import { groupBy } from "../trace/playback";
-import { call, useCall } from "./api";
+import { call, messageOf, useCall } from "./api";
 import { Dialog, SAVED, ErrorMessage, useAction } from "./common";
 import { goLater, href, useTitle } from "./route";
 import { matches, searchable } from "./search";
@@ -34,17 +34,24 @@ function commonTags(entries: Entry[]): string[] {
     .sort();
 }
 
-/** Gives the address at which to see them. */
+async function importFile(file: File): Promise<string> {
+  const text = new TextDecoder().decode(await file.arrayBuffer());
+  if (/[\0\uFFFD]/.test(text)) throw new Error("this is not UTF-8 text; save it as UTF-8");
+  return (await call("import", { name: file.name, text })).scenario;
+}
+
+/** Gives the address at which to see them. A bad file keeps no other out, and each is named. */
 async function importFiles(files: File[]): Promise<string> {
-  for (const file of files) {
-    const bytes = await file.arrayBuffer();
-    const text = new TextDecoder().decode(bytes);
-    if (/[\0\uFFFD]/.test(text))
-      throw new Error(`“${file.name}” is not UTF-8 text; save it as UTF-8.`);
-    const { scenario } = await call("import", { name: file.name, text });
-    if (files.length === 1) return href("edit", { scenario });
-  }
-  return href("");
+  const scenarios: string[] = [];
+  const faults: string[] = [];
+  for (const file of files)
+    await importFile(file).then(
+      (scenario) => scenarios.push(scenario),
+      (error: unknown) => faults.push(`“${file.name}” was not imported: ${messageOf(error)}.`),
+    );
+  if (faults.length > 0)
+    throw new Error([...faults, `Imported ${scenarios.length} of ${files.length}.`].join("\n"));
+  return files.length === 1 ? href("edit", { scenario: scenarios[0] }) : href("");
 }
 
 function Card({ entry }: { entry: Entry }): JSX.Element {
@@ -122,7 +129,7 @@ function Welcome(): JSX.Element {
         <a class="button primary" href={href("lesson")}>
           Start the lesson
         </a>
-        <a class="button" href={href("run", { scenario: "hermitage/write-skew.sql" })}>
+        <a class="button" href={href("run", { scenario: "applications/on-duty.yaml" })}>
           Step through write skew
         </a>
       </div>

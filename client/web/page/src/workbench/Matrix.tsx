@@ -27,7 +27,7 @@ function Result({ cell }: { cell: Cell }): JSX.Element {
 export function Matrix(): JSX.Element {
   const [round, setRound] = useState(0);
   const { result: answer, error, busy } = useCall("matrix", {}, undefined, round);
-  const result = answer && "cells" in answer ? answer : undefined;
+  const result = error === undefined && answer && "cells" in answer ? answer : undefined;
 
   useTitle("Matrix");
   return (

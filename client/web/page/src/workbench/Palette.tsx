@@ -5,7 +5,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { useCall } from "./api";
 import { Dialog } from "./common";
 import { go, href } from "./route";
-import { matches } from "./search";
+import { closeness, matches } from "./search";
 
 const MAX_SHOWN = 9;
 
@@ -35,6 +35,7 @@ export function Palette({
   );
   const shown = [...commands, ...scenarios]
     .filter(({ label, kind }) => matches(query, `${label} ${kind}`))
+    .sort((a, b) => closeness(query, b.label, b.kind) - closeness(query, a.label, a.kind))
     .slice(0, MAX_SHOWN);
   const perform = (command: Command | undefined): void => {
     if (!command) return;

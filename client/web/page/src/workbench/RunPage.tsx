@@ -2,10 +2,19 @@ import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Run, Subject } from "../schema";
 import { capital, Panel, Sql } from "../view/parts";
-import { call, JOB_KINDS, useCall } from "./api";
-import { download, keepCopy, SAVED, startJob, StepList, ErrorMessage, useAction } from "./common";
+import { call, JOB_KINDS, type JobKind, useCall } from "./api";
+import {
+  download,
+  keepCopy,
+  SAVED,
+  startJob,
+  subjectOfJob,
+  StepList,
+  ErrorMessage,
+  useAction,
+} from "./common";
 import { Experiment, frameOf, type Position, usePlayback } from "./Experiment";
-import { go, goLater, href, type Route, subjectOf, useTitle } from "./route";
+import { go, goLater, href, placeIn, type Route, subjectOf, useTitle } from "./route";
 
 const JOB_HINTS = {
   explore: "Try every order of these steps",
@@ -16,9 +25,6 @@ const JOB_HINTS = {
 /** Anyone can write a link, so only the library's own SQL runs unasked. */
 const needsConsent = ({ scenario, text, schedule }: Subject): boolean =>
   text !== undefined || schedule !== undefined || !!scenario?.startsWith(SAVED);
-
-const positionIn = (query: URLSearchParams): number =>
-  query.get("at") === "end" ? Infinity : Math.max(parseInt(query.get("at") ?? "") || 0, 0);
 
 function Preview({ subject }: { subject: Subject }): JSX.Element {
   const { result, error, busy } = useCall("compose", subject);
@@ -62,12 +68,15 @@ function Preview({ subject }: { subject: Subject }): JSX.Element {
 function Actions({
   run,
   request,
+  origin,
   frame,
   act,
 }: {
   run: Run;
   /** What was last asked for, which may still be running. */
   request: Subject;
+  /** The job that made this run's text out of the reader's scenario, and what the text shows. */
+  origin: { job: number; to?: string } | undefined;
   frame: number;
   act: (action: () => Promise<unknown>) => void;
 }): JSX.Element {
@@ -79,6 +88,12 @@ function Actions({
       `${location.origin}/${href("run", { ...request, at: frame })}`,
     );
     setCopied({ request, frame });
+  };
+  const start = async (kind: JobKind): Promise<void> => {
+    if (origin === undefined) return startJob(kind, request);
+    const own = subjectOfJob(await call("job", { job: origin.job }));
+    const to = kind === "shrink" ? origin.to : undefined;
+    return startJob(kind, { ...own, isolation: request.isolation ?? own.isolation, to });
   };
   const editable = async (): Promise<string> => {
     if (request.schedule) return keepCopy(trace.name, (await call("compose", request)).text);
@@ -92,7 +107,7 @@ function Actions({
           key={kind}
           type="button"
           title={JOB_HINTS[kind]}
-          onClick={() => act(() => startJob(kind, request))}
+          onClick={() => act(() => start(kind))}
         >
           {capital(kind)}
         </button>
@@ -122,11 +137,17 @@ function Actions({
 const scenarioOf = ({ scenario, text, permutation }: Subject): string =>
   JSON.stringify([scenario, text, permutation]);
 
-const rerun = (subject: Subject): void => go(href("run", { ...subject }));
-
 function Running({ query }: { query: URLSearchParams }): JSX.Element {
   const asked = useMemo(() => subjectOf(query), [query]);
   const number = query.has("run") ? Number(query.get("run")) : undefined;
+  const origin = useMemo(
+    () =>
+      query.has("job")
+        ? { job: Number(query.get("job")), to: query.get("to") ?? undefined }
+        : undefined,
+    [query],
+  );
+  const rerun = useCallback((next: Subject) => go(href("run", { ...next, ...origin })), [origin]);
   const recalled = number !== undefined;
   const { result, error, busy } = useCall(
     recalled ? "recall" : "run",
@@ -142,10 +163,10 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
   // A change to the run keeps its place, unless the address gives another.
   const [place, setPlace] = useState<{ query: URLSearchParams; position: Position }>({
     query,
-    position: positionIn(query),
+    position: placeIn(query),
   });
   if (place.query !== query)
-    setPlace({ query, position: run && !query.has("at") ? place.position : positionIn(query) });
+    setPlace({ query, position: run && !query.has("at") ? place.position : placeIn(query) });
   const { position } = place;
   const setPosition = useCallback(
     (to: Position) => setPlace((old) => ({ ...old, position: to })),
@@ -165,7 +186,13 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
     <div aria-busy={busy}>
       <div class="title">
         <h1>{run.trace.name}</h1>
-        <Actions run={run} request={subject} frame={frameOf(playback, position)} act={act} />
+        <Actions
+          run={run}
+          request={subject}
+          origin={origin}
+          frame={frameOf(playback, position)}
+          act={act}
+        />
       </div>
       <ErrorMessage message={error ?? failure} />
       <Experiment {...{ run, playback, subject, position, setPosition }} change={rerun} />

@@ -18,7 +18,7 @@ type Nothing = Record<string, never>;
 interface Arguments extends Record<JobKind, Subject>, AssistantArguments {
   list: Nothing;
   read: { scenario: string };
-  check: { text: string };
+  check: { text: string; scenario?: string };
   compose: Subject;
   assemble: { setup: string; sessions: string[] };
   save: { name: string; text: string };
@@ -27,7 +27,8 @@ interface Arguments extends Record<JobKind, Subject>, AssistantArguments {
   delete: { scenario: string };
   undelete: { scenario: string };
   purge: { scenario: string };
-  draft: { scenario: string; text?: string };
+  draft: { scenario: string; editor: string; text?: string; replaces?: string };
+  drafts: { scenario: string };
   run: Subject;
   history: Nothing;
   recall: { run: number };
@@ -71,7 +72,7 @@ export async function call<N extends Name>(
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
-type Topic = "assistant" | "chat" | "library" | "history" | "jobs" | "open_runs";
+type Topic = "assistant" | "chat" | "library" | "history" | "jobs" | "open_runs" | "drafts";
 
 const news = new EventTarget();
 let source: EventSource | undefined;

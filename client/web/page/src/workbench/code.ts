@@ -27,7 +27,7 @@ const DIRECTIVES =
 
 const SPEC_KEYWORDS = "setup teardown session step permutation";
 
-/** For colours and a download's ending only: the server decides for itself what a text is. */
+/** For colours, and for a download while the server is down: it decides for itself what a text is. */
 export function formatOf(text: string): "sql" | "yaml" | "spec" {
   if (/^(steps|setup) *:/m.test(text)) return "yaml";
   return /^(session +\S+ +)?step +\S+\s*\{/m.test(text) ? "spec" : "sql";

@@ -2,9 +2,10 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Subject } from "../schema";
+import type { Job, Subject } from "../schema";
 import { Badge, capital, IconButton, Sql } from "../view/parts";
 import { call, type JobKind, messageOf } from "./api";
+import { formatOf } from "./code";
 import type { Line } from "./offers";
 import { goLater, href } from "./route";
 
@@ -26,12 +27,30 @@ export function ErrorMessage({
   ) : null;
 }
 
-/** Runs what a control asks for, and keeps the message of its failure. */
+// The first click may put another button, or another page, under the second.
+addEventListener(
+  "click",
+  (event) => {
+    const control = (event.target as Element).closest("button, a");
+    if (event.detail < 2 || !control || control.closest(".stepper, .tools, .predict")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
+
+/** Runs what a control asks for, unless it is still at it, and keeps the message of its failure. */
 export function useAction(): [(action: () => Promise<unknown>) => void, string | undefined] {
   const [error, setError] = useState<string>();
+  const [busy] = useState(new Set<Element | null>());
   const act = (action: () => Promise<unknown>): void => {
+    const control = document.activeElement;
+    if (busy.has(control)) return;
+    busy.add(control);
     setError(undefined);
-    action().catch((failure: unknown) => setError(messageOf(failure)));
+    action()
+      .catch((failure: unknown) => setError(messageOf(failure)))
+      .finally(() => busy.delete(control));
   };
   return [act, error];
 }
@@ -95,6 +114,18 @@ export function StepList({ steps }: { steps: Line[] }): JSX.Element {
 export const when = (seconds: number): string =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
+/** Downloads a scenario under the ending that its format needs. */
+export async function downloadScenario(
+  name: string,
+  text: string,
+  scenario?: string,
+): Promise<void> {
+  const { ending } = await call("check", { text, scenario }).catch(() => ({
+    ending: `.${formatOf(text)}`,
+  }));
+  download(name.replace(/.*\/|\.(sql|spec|ya?ml|json)$/gi, "") + ending, text);
+}
+
 export function download(name: string, text: string): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
@@ -102,6 +133,13 @@ export function download(name: string, text: string): void {
   link.click();
   URL.revokeObjectURL(link.href);
 }
+
+/** What the job was asked about, less what only its kind of job takes. */
+export const subjectOfJob = ({ request }: Job): Subject => ({
+  ...request,
+  to: undefined,
+  no_reduce: undefined,
+});
 
 export const startJob = (kind: JobKind, subject: Subject): Promise<void> =>
   goLater(call(kind, subject).then(({ job }) => href("jobs", { job })));

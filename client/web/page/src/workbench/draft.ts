@@ -1,10 +1,14 @@
 // Keeps the editor's text on the server. Every change is sent as soon as the last has arrived,
-// with no timer, so that what the page calls kept is on disk.
+// so that what the page calls kept is on disk. Each tab has a draft of its own.
 
 import { call, messageOf } from "./api";
 
 /** A browser refuses a request that is to outlive the page if it is over 64 kB. */
 const KEEPALIVE_LENGTH = 10_000;
+const RETRY_MILLISECONDS = 2000;
+const STRANDED = "draft ";
+
+export const EDITOR = String(Math.random());
 
 let queue: Promise<unknown> = Promise.resolve();
 
@@ -18,36 +22,68 @@ export function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
   return result;
 }
 
-/** The newest text of each scenario that the server does not have yet. */
-const unsent = new Map<string, { text: string | undefined }>();
+interface Change {
+  scenario: string;
+  editor: string;
+  /** With none, the draft is forgotten. */
+  text?: string;
+  /** The draft that this one has grown from. */
+  replaces?: string;
+}
+
+/** The newest change to each scenario that the server does not have yet. */
+export const unsent = new Map<string, Change>();
 
 addEventListener("beforeunload", (event) => {
-  for (const [scenario, { text }] of unsent)
-    if ((text?.length ?? 0) > KEEPALIVE_LENGTH) event.preventDefault();
-    else void call("draft", { scenario, text }, true);
+  for (const change of unsent.values())
+    if (JSON.stringify(change).length > KEEPALIVE_LENGTH) event.preventDefault();
+    else call("draft", change, true).catch(() => undefined);
 });
+
+// A server that is started again has a new token, so what it missed comes by way of the browser.
+for (const [key, change] of Object.entries<string>(localStorage))
+  if (key.startsWith(STRANDED))
+    void inTurn(async () => {
+      await call("draft", JSON.parse(change) as Change);
+      localStorage.removeItem(key);
+    }).catch(() => undefined);
 
 export interface Keeping {
   kept: boolean;
   error?: string;
 }
 
-/** With no text, the draft is forgotten. */
+function send(change: Change, report: (state: Keeping) => void): void {
+  const isNewest = (): boolean => unsent.get(change.scenario) === change;
+  const key = `${STRANDED}${EDITOR} ${change.scenario}`;
+  inTurn(async () => {
+    if (isNewest()) await call("draft", change);
+    if (!isNewest()) return;
+    unsent.delete(change.scenario);
+    localStorage.removeItem(key);
+    report({ kept: true });
+  }).catch((error: unknown) => {
+    report({ kept: false, error: `The draft has not been kept yet. ${messageOf(error)}` });
+    setTimeout(() => send(change, report), RETRY_MILLISECONDS);
+    localStorage.setItem(key, JSON.stringify(change));
+  });
+}
+
 export function keepDraft(
-  scenario: string,
-  text: string | undefined,
+  { scenario, text, replaces }: Omit<Change, "editor">,
   report: (state: Keeping) => void,
 ): void {
-  const change = { text };
-  const isNewest = (): boolean => unsent.get(scenario) === change;
+  const change = {
+    scenario,
+    editor: EDITOR,
+    text,
+    replaces: replaces ?? unsent.get(scenario)?.replaces,
+  };
   unsent.set(scenario, change);
   report({ kept: false });
-  inTurn(async () => {
-    if (isNewest()) await call("draft", { scenario, text });
-    if (!isNewest()) return;
-    unsent.delete(scenario);
-    report({ kept: true });
-  }).catch((error: unknown) =>
-    report({ kept: false, error: `The draft has not been kept. ${messageOf(error)}` }),
-  );
+  send(change, report);
 }
+
+/** Keeps a text that is about to be replaced, as a draft that no editor has open. */
+export const setAside = (scenario: string, text: string): Promise<unknown> =>
+  inTurn(() => call("draft", { scenario, editor: String(Math.random()), text }));

@@ -12,6 +12,8 @@ export interface Line {
 export interface Offer {
   title: string;
   text: string;
+  /** The failure that it shows, as Shrink is told to keep it. */
+  to?: string;
   detail?: string;
   lines?: Line[];
 }
@@ -24,7 +26,13 @@ function offerShrunk({ failure, parts, scenario }: Shrinkage): Offer[] {
     dropped,
   }));
   return [
-    { title: failure.title, text: scenario, detail: "What is struck out is not needed.", lines },
+    {
+      title: failure.title,
+      text: scenario,
+      to: failure.code ?? failure.kind,
+      detail: "What is struck out is not needed.",
+      lines,
+    },
   ];
 }
 
@@ -45,5 +53,9 @@ function offerRemedy(remedy: Remedy): Offer {
 export function offersOf(result: Search | Shrinkage | Fix): Offer[] {
   if ("parts" in result) return offerShrunk(result);
   if ("remedies" in result) return result.remedies.map(offerRemedy);
-  return result.violations.map(({ title, scenario }) => ({ title, text: scenario }));
+  return [...result.violations, ...result.declared].map((violation) => ({
+    title: violation.title + (result.declared.includes(violation) ? ", as declared" : ""),
+    text: violation.scenario,
+    to: violation.code ?? violation.kind,
+  }));
 }

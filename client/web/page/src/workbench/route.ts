@@ -12,7 +12,16 @@ export interface Route {
 
 type Parameters = Record<string, string | number | boolean | Placement[] | undefined>;
 
-const visit = String(Math.random());
+/** No other site can know it. It outlasts a reload, so that what was asked for stays so. */
+const visit = sessionStorage.getItem("visit") ?? String(Math.random());
+sessionStorage.setItem("visit", visit);
+
+let moves = 0;
+let followed = location.hash;
+addEventListener("popstate", () => {
+  moves++;
+  followed = location.hash;
+});
 
 export function href(page: string, parameters: Parameters = {}): string {
   const query = new URLSearchParams();
@@ -30,9 +39,9 @@ export function go(address: string, replace = false): void {
 
 /** Goes there once the address is known, unless the reader has moved on meanwhile. */
 export async function goLater(address: Promise<string>): Promise<void> {
-  const from = location.hash;
+  const from = moves;
   const to = await address;
-  if (location.hash === from) go(to);
+  if (moves === from) go(to);
 }
 
 function currentRoute(): Route {
@@ -48,6 +57,37 @@ export function useRoute(): Route {
     return () => removeEventListener("popstate", follow);
   }, []);
   return route;
+}
+
+export const placeIn = (query: URLSearchParams): number =>
+  query.get("at") === "end" ? Infinity : Math.max(parseInt(query.get("at") ?? "") || 0, 0);
+
+/** A browser allows a page 200 changes of address in ten seconds, so a burst of them must rest. */
+const BURST = 50;
+const REST_MILLISECONDS = 300;
+let changes: number[] = [];
+
+/** Keeps the frame in the address, for a reload and for Back. */
+export function usePlace(frame: number): void {
+  useLayoutEffect(() => {
+    const { page, query } = currentRoute();
+    if (placeIn(query) === frame) return undefined;
+    const from = moves;
+    const write = (): void => {
+      const at = frame === Infinity ? "end" : frame;
+      if (moves !== from || location.hash !== followed) return;
+      history.replaceState(history.state, "", href(page, { ...Object.fromEntries(query), at }));
+      followed = location.hash;
+      changes.push(Date.now());
+    };
+    changes = changes.filter((time) => time > Date.now() - 10_000);
+    if (changes.length < BURST) {
+      write();
+      return undefined;
+    }
+    const timer = setTimeout(write, REST_MILLISECONDS);
+    return () => clearTimeout(timer);
+  });
 }
 
 export function useTitle(title: string | undefined): void {
