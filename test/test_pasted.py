@@ -62,7 +62,9 @@ def test_other_tags(isolate, first, second, names):
 
 
 @pytest.mark.parametrize("first, second", [("Session 1: reads", "Session 2"), ("T1", "T2"),
-                                           ("=== Terminal 1 ===", "in connection 2")])
+                                           ("=== Terminal 1 ===", "in connection 2"),
+                                           ("Step 1: session 1", "Meanwhile, in session 2:"),
+                                           ("Session 1 reads", "Session 2 writes")])
 def test_headings(isolate, first, second):
     text = (f"{TABLE}-- {first}\n{READ} -- BLOCKS\n{READ}\n"
             f"-- {second}\n{WRITE} -- session 1 goes on\n")
@@ -82,6 +84,23 @@ def test_transcript(isolate):
     assert trace["tables"] == {"t": [["1", "it's\nhere;"]]}
 
 
+@pytest.mark.parametrize("text, steps", [
+    (f"{READ} -- T1\n--=> 0\n--db=# delete from t;\n{WRITE} -- T2\n", [READ, WRITE]),
+    (f"-- Session 1\n-- n = 0\n{READ}\n-- Session 1 is done\n-- Session 2\n{WRITE}", [READ, WRITE]),
+    (f"-- Session 1\ndb=# {READ}\n n\n---\n 0\n(1 row)\n-- Session 2\nupdate t\n set n = 5;",
+     [READ, "update t\n set n = 5;"]),
+    (f"-- Session 1\ndb=# select\n j-> 0 from jsonb('[1]') j;\n-- Session 2\ndb=# -- next\n{WRITE}",
+     ["select\n j-> 0 from jsonb('[1]') j;", WRITE]),
+], ids=["prompt in a comment", "remarks", "no prompt", "arrow"])
+def test_statements_are_kept_as_written(isolate, text, steps):
+    assert steps_of(isolate, TABLE + text) == list(zip(["T1", "T2"], steps))
+
+
+def test_second_session_is_never_set_up(isolate):
+    text = f"-- Session 1\n{TABLE}-- Session 2\n{WRITE}\n-- Session 1\nbegin; commit;"
+    assert steps_of(isolate, text) == [("T2", WRITE), ("T1", "begin;"), ("T1", "commit;")]
+
+
 def test_named_argument_is_no_prompt(isolate):
     sql = "select make_interval(\ndays=> 1);"
     assert steps_of(isolate, f"{sql} -- T1") == [("T1", sql)]
@@ -89,6 +108,8 @@ def test_named_argument_is_no_prompt(isolate):
 
 @pytest.mark.parametrize("text, complaint", [
     (f"-- Session 1\nbegin\n-- Session 2\n{READ}", "stdin:3: a semicolon is missing"),
+    ("-- Session 2\nbegin;\n-- Session 1 is idle\nend;", "stdin:3: this comment could be"),
+    ("-- Session 1\n-- a) first\nbegin;", "stdin:2: this comment could be a heading"),
     ("begin -- A\ncommit; -- A\n", "stdin:1: a semicolon is missing"),
     ("-- Session 1\ndb=# \\set AUTOCOMMIT off\ndb=# select 1;\n", "stdin:2: a scenario holds only"),
     ("ERROR:  deadlock detected\nDETAIL:  Process 7 waits for ShareLock on transaction 9; blocked "

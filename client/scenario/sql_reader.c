@@ -196,34 +196,80 @@ read_tagged(Scenario *scenario, const GArray *pieces, Style style, int *error_li
                        "no tag follows this statement, so no session would run it");
 }
 
-/* Where the first session makes the tables itself, the set-up goes on until the first BEGIN. */
+/*
+ * Where the first session makes the tables itself, the set-up goes on until the first BEGIN, or
+ * until another session has a statement.  A file with no BEGIN has no such set-up.
+ */
 static const Piece *
-find_first_begin(const GArray *pieces)
+find_end_of_setup(const GArray *pieces)
 {
-    gboolean headed = FALSE;
+    const Piece *other = NULL;
+    Tag first = {0};
+    Tag heading = {0};
     Tag tag;
 
     array_foreach(const Piece, piece, pieces)
     {
-        g_autofree char *sql = is_statement(piece) ? text_of(piece) : NULL;
-
-        headed |= is_heading(pieces, piece, &tag);
-        if (sql != NULL && !headed)
+        if (is_heading(pieces, piece, &tag))
+            heading = tag;
+        if (!is_statement(piece))
+            continue;
+        if (heading.session[0] == '\0')
             return NULL;
-        if (sql != NULL && statement_kind(sql) == STATEMENT_BEGIN)
-            return piece;
+
+        g_autofree char *sql = text_of(piece);
+
+        first = first.session[0] != '\0' ? first : heading;
+        if (other == NULL && strcmp(heading.session, first.session) != 0)
+            other = piece;
+        if (statement_kind(sql) == STATEMENT_BEGIN)
+            return other != NULL ? other : piece;
     }
     return NULL;
+}
+
+/* Among plain headings, a comment that only begins like one must not move a statement unseen. */
+static gboolean
+check_headings(const GArray *pieces, int *error_line, GError **error)
+{
+    const Piece *doubtful = NULL;
+    gboolean has_plain = FALSE;
+    gboolean moved = FALSE;
+    Tag heading = {0};
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        moved |= doubtful != NULL && is_statement(piece);
+        if (!is_heading(pieces, piece, &tag))
+            continue;
+
+        g_autofree char *text = text_of(piece);
+        gboolean is_plain = tag_is_plain(text);
+
+        has_plain |= is_plain;
+        heading = is_plain ? tag : heading;
+        if (!moved)
+            doubtful = strcmp(tag.session, heading.session) != 0 ? piece : NULL;
+    }
+    if (!has_plain || !moved)
+        return TRUE;
+    *error_line = doubtful->line;
+    return status_fail(error, STATUS_BAD_INPUT,
+                       "this comment could be a heading or a remark; write a heading as in "
+                       "\"-- Session 1: a note\", and begin a remark with another word");
 }
 
 /* Each statement is a step.  Its comment speaks of the order that the author ran, so is a note. */
 static gboolean
 read_headed(Scenario *scenario, const GArray *pieces, int *error_line, GError **error)
 {
-    const Piece *first_begin = find_first_begin(pieces);
+    const Piece *end_of_setup = find_end_of_setup(pieces);
     Tag heading = {0};
     Tag tag;
 
+    if (!check_headings(pieces, error_line, error))
+        return FALSE;
     array_foreach(const Piece, piece, pieces)
     {
         g_autofree char *text = text_of(piece);
@@ -243,7 +289,7 @@ read_headed(Scenario *scenario, const GArray *pieces, int *error_line, GError **
                 return FALSE;
         }
         else if (heading.session[0] == '\0' ||
-                 (first_begin != NULL && piece < first_begin &&
+                 (end_of_setup != NULL && piece < end_of_setup &&
                   !(statement_kind(text) & (STATEMENT_SET | STATEMENT_SET_TRANSACTION))))
             scenario_add_setup(scenario, text, piece->line);
         else

@@ -10,14 +10,17 @@
 #define CALLED "(?:session|sess|transaction|txn?|trx|terminal|term|connection|conn|window|psql)"
 #define ALSO_CALLED "(?:client|user|process|thread|worker)"
 #define NUMBERED(word) word "(?|[\\s_#-]*([0-9]{1,9})|[\\s_#-]+([a-z]))\\b"
-#define THEN_NO_PROSE "(?=\\s*(?:$|[:,;()\\]*=\\p{Pd}]|\\.(?!\\w)|blocks\\b|error\\b))"
-#define OPENING "[-=#*/\\[(\\s]*+(?:(?:back\\s+)?(?:in|on|to)\\s+)?"
+#define THEN_NO_PROSE                                                                              \
+    "(?=\\s*(?:$|[:,;()\\]*\\p{Pd}]|==(?![\\s>]*\\w)|\\.(?!\\w)|blocks\\b|error\\b))"
+#define LEAD_IN "(?:(?:back|go|meanwhile|next|now|switch|then|(?:step\\s*)?[0-9]+)[\\s,.:)-]+){0,3}"
+#define OPENING "[-=#*/\\[(\\s]*+" LEAD_IN "(?:(?:from|in|on|to)\\s+)?"
 
 typedef enum Pattern
 {
     SESSION,
     LOOSE_SESSION,
     HEADING,
+    PLAIN_HEADING,
     NEARLY_SESSION,
     BLOCKS,
     ERROR,
@@ -30,8 +33,11 @@ typedef enum Pattern
 static const char *const patterns[PATTERNS] = {
     [SESSION] = "-*\\s*(t[0-9]{1,9}|" TAG_EITHER ")\\b",
     [LOOSE_SESSION] = OPENING "(?|" NUMBERED(CALLED) "|" NUMBERED(ALSO_CALLED) THEN_NO_PROSE
-    "|[tsc]([0-9]{1,9})\\b|([a-z])" THEN_NO_PROSE ")",
+    "|[tsc]([0-9]{1,9})\\b(?!\\s*=\\s*\\w)|([a-z])" THEN_NO_PROSE ")",
     [HEADING] = "(?!\\s)" OPENING NUMBERED(CALLED) "(?!.*;)",
+    [PLAIN_HEADING] =
+        OPENING "((?:" CALLED "|" ALSO_CALLED ")[\\s_#-]*(?:[0-9]+|[a-z])|[tsc][0-9]+)"
+                "(?:\\s+(?:again|continue[sd]))?" THEN_NO_PROSE,
     [NEARLY_SESSION] = "((?:[a-z]{1,2}|txn|session)[_-]?[0-9]+[a-z]*|(?:t|tx|txn|session)\\s+[0-9]+"
                        "|[0-9]+t|t[^\\so]?|e[ithe]{2,4}r)"
                        "(?=" SEPARATORS "(?:$|blocks\\b|error\\b))",
@@ -156,6 +162,14 @@ gboolean
 tag_is_heading(const char *line)
 {
     g_autofree char *session = take(&line, HEADING);
+
+    return session != NULL;
+}
+
+gboolean
+tag_is_plain(const char *comment)
+{
+    g_autofree char *session = take(&comment, PLAIN_HEADING);
 
     return session != NULL;
 }

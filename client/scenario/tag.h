@@ -28,6 +28,9 @@ extern gboolean tag_parse(const char *comment, Tag *tag, GError **error);
 /* The same for a file with no such tag: "A", "S1", "session 1".  Returns whether it is one. */
 extern gboolean tag_parse_loosely(const char *comment, Tag *tag);
 
+/* Whether such a comment can hardly be a remark, as "Session 1 is idle" and "a) read" can. */
+extern gboolean tag_is_plain(const char *comment);
+
 /* Whether a line that is neither SQL nor a comment says whose turn it is: "Session 2:". */
 extern gboolean tag_is_heading(const char *line);
 

@@ -12,7 +12,7 @@
 #include "scenario/tag.h"
 #include "sql/split.h"
 
-#define PROMPT(marks) "^\\h*+[\\w.$@-]+[" marks "][*!?]?[#>](?:\\h|$)"
+#define PROMPT(marks) "^\\h*+(?!--)([\\w.$@-]+)[" marks "][*!?]?[#>](?:\\h|$)"
 
 typedef enum Pattern
 {
@@ -20,6 +20,8 @@ typedef enum Pattern
     ANY_PROMPT,
     IDLE_TYPING,
     ANSWER,
+    ANSWER_ENDS,
+    STATEMENT_ENDS,
     PATTERNS
 } Pattern;
 
@@ -28,6 +30,8 @@ static const char *const patterns[PATTERNS] = {
     [ANY_PROMPT] = PROMPT("-=('\"$*"),
     [IDLE_TYPING] = "\\A\\h*+(?:--.*|\\\\(?:d\\w*|[lqx]|timing|pset|conninfo|echo|!)\\b.*)?$",
     [ANSWER] = "^\\h*+(?:[A-Z][A-Za-z]++(?: \\d++)?: |-++[-+]*+$|-\\[ RECORD)",
+    [ANSWER_ENDS] = "^\\s*+(?:\\(\\d++ \\w++\\)\\s*+)?$",
+    [STATEMENT_ENDS] = ";\\s*+(?:--.*)?$",
 };
 
 static GRegex *
@@ -47,28 +51,54 @@ line_end(const char *text)
     return text + strcspn(text, "\n");
 }
 
-/* Of an answer, only comments and headings are kept. */
+static gboolean
+matches(Pattern pattern, const char *text)
+{
+    return g_regex_match(compiled(pattern), text, 0, NULL);
+}
+
+/* Of an answer, only comments and headings are kept, and statements that were given no prompt. */
 static void
 append_answer(GString *out, const char *answer)
 {
     g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
+    g_autofree gboolean *is_kept = g_new0(gboolean, g_strv_length(lines));
+    guint paragraph = 0;
+    gboolean in_table = FALSE;
 
-    for (char **line = lines; *line != NULL; line++)
+    for (guint i = 0; lines[i] != NULL; i++)
     {
-        if (line != lines)
-            g_string_append_c(out, '\n');
-        if (g_str_has_prefix(*line + strspn(*line, " \t"), "--"))
-            g_string_append(out, *line);
-        else if (tag_is_heading(*line))
-            g_string_append_printf(out, "-- %s", *line);
+        gboolean has_dashes = g_str_has_prefix(lines[i] + strspn(lines[i], " \t"), "--");
+        gboolean is_answer = matches(ANSWER, lines[i]);
+
+        is_kept[i] = has_dashes;
+        if (is_answer)
+            in_table = has_dashes || g_str_has_prefix(lines[i], "-[");
+        else
+            in_table &= lines[i][0] == ' ' || strchr(lines[i], '|') != NULL;
+        if (!has_dashes && tag_is_heading(lines[i]))
+        {
+            g_autofree char *heading = lines[i];
+
+            lines[i] = g_strconcat("-- ", heading, NULL);
+            is_kept[i] = TRUE;
+            paragraph = i + 1;
+        }
+        else if (is_answer || in_table || matches(ANSWER_ENDS, lines[i]))
+            paragraph = i + 1;
+        else if (!has_dashes && matches(STATEMENT_ENDS, lines[i]))
+            while (paragraph <= i)
+                is_kept[paragraph++] = TRUE;
     }
+    for (guint i = 0; lines[i] != NULL; i++)
+        g_string_append_printf(out, "%s%s", i > 0 ? "\n" : "", is_kept[i] ? lines[i] : "");
 }
 
 /* Typing that is not whole statements is kept, for the reader to say what is wrong with it. */
 static const char *
 find_answer(const char *turn, gboolean prompted)
 {
-    if (prompted && g_regex_match(compiled(IDLE_TYPING), turn, 0, NULL))
+    if (prompted && matches(IDLE_TYPING, turn))
         return turn;
 
     g_autoptr(GArray) pieces = split_until_fault(turn);
@@ -89,11 +119,27 @@ find_answer(const char *turn, gboolean prompted)
     return line_end(end);
 }
 
+/* A turn's prompts all name one database, which tells them from the start of "data-> 'key'". */
+static gboolean
+remove_prompt(const GMatchInfo *match, GString *out, gpointer data)
+{
+    char **database = data;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *whole = g_match_info_fetch(match, 0);
+
+    if (*database == NULL)
+        *database = g_strdup(name);
+    if (strcmp(name, *database) != 0)
+        g_string_append(out, whole);
+    return FALSE;
+}
+
 static void
 append_turn(GString *out, const char *start, const char *end, gboolean prompted)
 {
-    g_autofree char *turn =
-        g_regex_replace_literal(compiled(ANY_PROMPT), start, end - start, 0, "", 0, NULL);
+    g_autofree char *database = prompted ? NULL : g_strdup("");
+    g_autofree char *turn = g_regex_replace_eval(compiled(ANY_PROMPT), start, end - start, 0, 0,
+                                                 remove_prompt, &database, NULL);
     const char *answer = find_answer(turn, prompted);
 
     g_string_append_len(out, turn, answer - turn);
