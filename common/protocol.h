@@ -164,6 +164,7 @@ typedef enum PlaceKind
     PLACE_PARAMETER = '$', /* $<number> */
     PLACE_RESULT = 'r',    /* r.<column> */
     PLACE_LOCAL = 'q',     /* q<subquery>.<column>, in this statement alone */
+    PLACE_FIELD = 'f',     /* f<name>, of the row that a trigger assigns to */
     PLACE_FELT = '!',      /* where values are sorted, compared, computed with or computed */
     PLACE_EVERYWHERE = '*',
     PLACE_ROW_ORDER = 'o', /* that in which the statement happens to meet rows */

@@ -178,6 +178,34 @@ def test_order_that_can_be_felt_is_tried(explore, felt):
     assert explore(felt)["violations"]
 
 
+def with_trigger(body, when="", **more):
+    return scenario(f"""CREATE TABLE t (id serial, v int, n int, at timestamptz);
+        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS
+          $$DECLARE r record; BEGIN {body}; RETURN NEW; END$$;
+        CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW {when} EXECUTE FUNCTION f()""",
+                    A, B, **more)
+
+
+@pytest.mark.parametrize("felt", [
+    with_trigger("r := NEW; PERFORM 1 / (r.id + 1 - r.v)"),
+    with_trigger("PERFORM CASE WHEN true THEN NEW.id = 1 END AND NEW.v = 2 INTERSECT SELECT true;"
+                 "ASSERT NOT FOUND"),
+    with_trigger("RAISE division_by_zero", "WHEN (NEW.id < NEW.v)"),
+    with_trigger("NEW.n := 1", eventually="SELECT v = 1 FROM t WHERE id = n"),
+    with_trigger("NEW.at := now()", eventually="SELECT v = 1 FROM t ORDER BY at, v LIMIT 1"),
+    with_trigger("NEW.at = now(); NEW.n := extract(epoch FROM NEW.at - (SELECT min(at) FROM t))",
+                 eventually="SELECT n IS NULL FROM t WHERE v = 1"),
+], ids=["whole row", "case", "when", "assigned number", "assigned time", "time read back"])
+def test_order_that_a_trigger_lets_be_felt_is_tried(explore, felt):
+    assert explore(felt)["violations"]
+
+
+@pytest.mark.parametrize("body", ["NEW.at := now()",
+                                  "IF NEW.v > 0 THEN new.at = CURRENT_TIMESTAMP; END IF"])
+def test_trigger_that_only_stamps_its_row_costs_no_run(explore, body):
+    assert explore(with_trigger(body))["runs"] == 1
+
+
 @pytest.mark.parametrize("invariant", [
     "SELECT array_agg(v ORDER BY v) = '{1,2}' FROM t",
     "SELECT w IS NULL FROM t ORDER BY v LIMIT 1",

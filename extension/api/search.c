@@ -28,6 +28,7 @@
 #include "search/pause.h"
 #include "search/points.h"
 #include "search/rewind.h"
+#include "search/trigger.h"
 
 /* When the logs of finished runs have grown to this, the client starts afresh. */
 #define MAX_SPENT_LOG (UINT64CONST(64) * 1024 * 1024)
@@ -38,6 +39,7 @@ SQL_FUNCTION(isolate_search_begin);
 SQL_FUNCTION(isolate_search_observe);
 SQL_FUNCTION(isolate_search_open_gate);
 SQL_FUNCTION(isolate_search_rewind);
+SQL_FUNCTION(isolate_search_trigger_place);
 SQL_FUNCTION(isolate_search_turn);
 
 static uint64 search_id;         /* of the recording that this backend began for a search */
@@ -90,6 +92,17 @@ isolate_search_rewind(PG_FUNCTION_ARGS)
 {
     rewind_restore();
     PG_RETURN_VOID();
+}
+
+/* (function oid, column name) returns text; see search/trigger.h. */
+Datum
+isolate_search_trigger_place(PG_FUNCTION_ARGS)
+{
+    const char *place = trigger_place_of(PG_GETARG_OID(0), NameStr(*PG_GETARG_NAME(1)));
+
+    if (!place)
+        PG_RETURN_NULL();
+    PG_RETURN_TEXT_P(cstring_to_text(place));
 }
 
 /* (pids int[]) returns a SessionState for each. */

@@ -166,15 +166,22 @@ name_call(Oid function, Oid table)
     return name->text;
 }
 
+Oid
+cause_running_function(void)
+{
+    return depth > 0 && depth <= MAX_DEPTH && calls[depth - 1].caller == running_statement
+               ? calls[depth - 1].function
+               : InvalidOid;
+}
+
 OCCASIONAL const char *
 cause_of_statement(void)
 {
     /* Only referential integrity runs under this flag. */
     bool for_foreign_key = InNoForceRLSOperation();
 
-    if (depth > 0 && depth <= MAX_DEPTH && calls[depth - 1].caller == running_statement &&
-        IsTransactionState())
-        return name_call(calls[depth - 1].function,
+    if (OidIsValid(cause_running_function()) && IsTransactionState())
+        return name_call(cause_running_function(),
                          running_statement ? running_statement->last_table : InvalidOid);
     if (for_foreign_key)
         return CAUSE_FOREIGN_KEY;

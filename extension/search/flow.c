@@ -3,7 +3,8 @@
  * to keep a value as it is passes a place on, and only a test of equality joins two
  * without more ado.  Every other node, known to this file or not, takes its operands
  * to PLACE_FELT and gives its result from there.  So do the parameters and results
- * of the statements inside a function, since its variables cannot be followed.
+ * of the statements inside a function, since its variables cannot be followed.  What a
+ * trigger assigns to its row is the exception.
  *
  * Queries are taken as they go to the planner, with defaults, views, rules and
  * policies expanded.  Constraints and triggers are in no query; the client reads
@@ -37,6 +38,7 @@
 #include "log/recording.h"
 #include "search/effect.h"
 #include "search/flow.h"
+#include "search/trigger.h"
 
 /* The name of a place.  NULL stands for a value that no drawn one can equal. */
 typedef const char *Place;
@@ -535,7 +537,12 @@ flow_report_query(Query *query, const char *source)
     /* A function may take the first of its rows, or loop over them. */
     if (walk.is_nested && query->rtable && (!query->hasAggs || query->groupClause))
         join(&walk, row_order, felt);
-    if (walk.is_nested)
+
+    Place target = walk.is_nested ? trigger_target_of(source) : NULL;
+
+    if (target)
+        join(&walk, output_place(&walk, query, 1), target);
+    else if (walk.is_nested)
         feel_outputs(&walk, query);
     else
         for (int i = 1; i <= list_length(outputs_of(query)); i++)

@@ -15,7 +15,8 @@
 
 static const char declarations[] =
     DECLARE("(boolean, bigint) RETURNS boolean", begin) DECLARE("(int[]) RETURNS text", observe)
-        DECLARE("(int, boolean, int, boolean, int) RETURNS text", turn) DECLARE_OPEN_GATE;
+        DECLARE("(int, boolean, int, boolean, int) RETURNS text", turn)
+            DECLARE("(oid, name) RETURNS text", trigger_place) DECLARE_OPEN_GATE;
 
 /* Iterations add up to enough changes for autovacuum, whose statistics would change the plans. */
 static const char no_autovacuum[] =
@@ -34,9 +35,9 @@ static const char no_autovacuum[] =
     "0)))"
 
 /*
- * A column is felt by a constraint, an index or a generated column that computes with it, and
- * by a trigger or a partitioning, which see the whole row.  A sequence is felt if it could run
- * out or wrap around, or if it does not simply count up.
+ * A column is felt by a constraint, an index, a generated column or a trigger that computes with
+ * it, and by a transition table or a partitioning, which see the whole row.  A sequence is felt
+ * if it could run out or wrap around, or if it does not simply count up.
  */
 static const char column_flows[] =
     "WITH col AS (SELECT attrelid AS rel, attnum AS num, atttypid, attname, relkind,"
@@ -46,13 +47,18 @@ static const char column_flows[] =
     "  AND relnamespace <> 'isolate'::regnamespace AND atttypid IN (20, 21, 23, 1114, 1184))"
     " SELECT place || '=!', NULL FROM col WHERE relkind IN ('p', 'f')"
     "  OR EXISTS (SELECT FROM pg_inherits WHERE rel IN (inhrelid, inhparent))"
-    "  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = rel AND NOT tgisinternal)"
+    "  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = rel AND NOT tgisinternal"
+    "   AND (coalesce(tgoldtable, tgnewtable) IS NOT NULL"
+    "    OR tgqual::text ~ format(':varattno (0|%s) ', num)))"
     "  OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = rel AND contype IN ('c', 'x')"
     "   AND conkey && ARRAY[0::int2, num])"
     "  OR EXISTS (SELECT FROM pg_index WHERE indrelid = rel"
     "   AND concat(indexprs, indpred) ~ format(':varattno (0|%s) ', num))"
     "  OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = rel"
     "   AND adbin::text ~ format(':varattno %s ', num))"
+    " UNION ALL SELECT place || '=' || other, NULL FROM col"
+    "  JOIN pg_trigger ON tgrelid = rel AND NOT tgisinternal,"
+    "  isolate.search_trigger_place(tgfoid, attname) other WHERE other IS NOT NULL"
     " UNION ALL SELECT coalesce(a.place, '!') || '=' || coalesce(b.place, '!'), NULL"
     "  FROM pg_constraint, unnest(conkey, confkey) k(own, other)"
     "  LEFT JOIN LATERAL (SELECT place FROM col WHERE (rel, num) = (conrelid, own)) a ON true"
@@ -199,7 +205,7 @@ end(Scratch *scratch, GError **error)
     return connection_execute(scratch->observer, error,
                               "SELECT isolate.reset(); DROP FUNCTION isolate.search_begin,"
                               " isolate.search_observe, isolate.search_open_gate,"
-                              " isolate.search_turn");
+                              " isolate.search_trigger_place, isolate.search_turn");
 }
 
 gboolean
