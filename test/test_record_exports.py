@@ -29,6 +29,9 @@ def racing(*more):
             "b: UPDATE stock SET n = 8 WHERE id = 1", "b: COMMIT"]
 
 
+IN_STOCK = [step.replace("SELECT n", "SELECT n > 0") for step in racing()]
+
+
 def text_of(finding):
     assert finding["export"]["problem"] is None
     return Path(finding["export"]["path"]).read_text()
@@ -92,11 +95,22 @@ def test_an_exported_deadlock_cancels_the_same_transaction_and_fails_a_search(
     assert violations(isolate, deadlock) == {"40P01"}
 
 
-def test_a_finding_that_its_replay_refutes_is_a_note(export, tmp_path):
-    report = export(*[step.replace("SELECT n", "SELECT n > 0") for step in racing()])
+@pytest.mark.parametrize("option", ["--export={}", "--redact", "-v"])
+def test_a_finding_that_its_replay_refutes_is_a_note_whatever_the_output(
+        isolate, database, tmp_path, option):
+    database.execute(SHOP)
+    report = Recorder(isolate, database).json(option.format(tmp_path), "--", *scripted(*IN_STOCK))
     [note] = report["notes"]
     assert (report["status"], report["anomalies"], note["refuted"]) == (0, [], True)
+    assert (note["export"], bool(note["steps"])) == (None, option != "--redact")
     assert list(tmp_path.glob("*.yaml")) == []
+
+
+def test_one_harmless_example_does_not_refute_a_cycle_that_occurred_again(export):
+    sell_out = [step.replace("n = 9", "n = 0") for step in IN_STOCK]
+    report = export(*IN_STOCK, *sell_out)
+    [anomaly] = report["anomalies"]
+    assert (report["status"], anomaly["count"], anomaly["refuted"]) == (1, 2, False)
 
 
 def test_a_partition_goes_by_its_parents_name(export, database):

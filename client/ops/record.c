@@ -87,6 +87,9 @@ analyse(Connection *observer, RecordResult *part, gpointer data, GError **error)
             record->recorder.tell("exporting and replaying");
         record_export(part, observer, job->options, record->export_directory);
     }
+    else
+        record_refute(part, observer, job->options);
+    record_result_redact(part);
     return TRUE;
 }
 

@@ -21,7 +21,8 @@
 typedef struct Exporter
 {
     const OpsOptions *options;
-    gboolean writes; /* files */
+    const char *directory; /* NULL if no file is written */
+    gboolean only_refutes;
     Connection *observer;
     gboolean prepared;
     Sources sources;
@@ -49,6 +50,17 @@ shows(const Trace *trace, const Pattern *pattern)
     return pattern->kind == PATTERN_ANOMALY
                ? trace->recording->anomalies->len > 0
                : step_failing(trace, member_text(pattern->row, "code")) != NULL;
+}
+
+/*
+ * A replay is of one example.  That says nothing of the other times that a certain cycle occurred,
+ * whose values differed.  A race's verdict, which has no code, comes from the application itself.
+ */
+static gboolean
+is_refutable(const Pattern *pattern)
+{
+    return pattern->kind == PATTERN_ANOMALY && member_text(pattern->row, "code") != NULL &&
+           (!member_is_true(pattern->row, "certain") || member_number(pattern->row, "count") == 1);
 }
 
 /* An error that the application did not meet means that the set-up lacks something. */
@@ -186,16 +198,15 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
 
     if (!shows(trace, pattern))
     {
-        /* A race's verdict comes from the application's own serial runs, and stands. */
-        pattern->refuted = pattern->kind == PATTERN_ANOMALY && trace->replayed &&
-                           member_text(pattern->row, "code") != NULL;
+        pattern->refuted = trace->replayed && is_refutable(pattern);
         return status_fail_null(error, STATUS_FAILED, "its run shows no %s%s",
                                 member_text(pattern->row, "name"),
                                 trace->replayed ? ": a serial order gives the same results" : "");
     }
     if (pattern->kind == PATTERN_DEADLOCK)
         pattern->export_remark = compare_victims(recorded, trace);
-    pattern->replay = exporter->options->run.inspect ? html_trace(trace) : NULL;
+    if (exporter->options->run.inspect && !exporter->only_refutes)
+        pattern->replay = html_trace(trace);
     disclaim_deadlock(rehearsal.scenario);
     return yaml_writer_write(rehearsal.scenario);
 }
@@ -220,10 +231,11 @@ export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **erro
 
     g_autofree char *unverified = text == NULL ? yaml_writer_write(scenario) : NULL;
 
-    if (exporter->writes && !g_file_set_contents_full(path, text != NULL ? text : unverified, -1,
-                                                      G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
+    if (exporter->directory != NULL &&
+        !g_file_set_contents_full(path, text != NULL ? text : unverified, -1,
+                                  G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
         return FALSE;
-    pattern->export_path = exporter->writes ? g_utf8_make_valid(path, -1) : NULL;
+    pattern->export_path = exporter->directory != NULL ? g_utf8_make_valid(path, -1) : NULL;
     if (problem != NULL)
         g_propagate_error(error, g_steal_pointer(&problem));
     return text != NULL;
@@ -238,13 +250,12 @@ prepare(Exporter *exporter, const ServerOptions *private, const Pattern *first)
         exporter->scratch = scratch_open(private, &exporter->no_scratch);
 }
 
-void
-record_export(RecordResult *result, Connection *observer, const OpsOptions *options,
-              const char *directory)
+static void
+export_all(Exporter exporter, RecordResult *result)
 {
-    Exporter exporter = {.options = options, .writes = directory != NULL, .observer = observer};
-    ServerOptions private = {.pg_config = options->server.pg_config,
-                             .superuser = options->server.superuser};
+    const char *directory = exporter.directory;
+    ServerOptions private = {.pg_config = exporter.options->server.pg_config,
+                             .superuser = exporter.options->server.superuser};
 
     ptr_array_foreach(Pattern, pattern, result->patterns)
     {
@@ -254,7 +265,7 @@ record_export(RecordResult *result, Connection *observer, const OpsOptions *opti
 
         /* Without the code that chose them, a collision's statements collide in every order. */
         if (pattern->accepted || pattern->kind == PATTERN_NOTE ||
-            pattern->kind == PATTERN_COLLISION)
+            pattern->kind == PATTERN_COLLISION || (exporter.only_refutes && !is_refutable(pattern)))
             continue;
         if (!exporter.prepared)
             prepare(&exporter, &private, pattern);
@@ -262,7 +273,7 @@ record_export(RecordResult *result, Connection *observer, const OpsOptions *opti
             problem = g_error_copy(exporter.no_sources);
         else if (interrupt_check(&problem))
             export_one(&exporter, pattern, path, &problem);
-        if (problem != NULL)
+        if (problem != NULL && !exporter.only_refutes)
             pattern->export_problem = g_utf8_make_valid(problem->message, -1);
         if (pattern->refuted)
         {
@@ -276,4 +287,18 @@ record_export(RecordResult *result, Connection *observer, const OpsOptions *opti
     sources_clear(&exporter.sources);
     g_clear_error(&exporter.no_sources);
     g_clear_error(&exporter.no_scratch);
+}
+
+void
+record_export(RecordResult *result, Connection *observer, const OpsOptions *options,
+              const char *directory)
+{
+    export_all((Exporter){.options = options, .directory = directory, .observer = observer},
+               result);
+}
+
+void
+record_refute(RecordResult *result, Connection *observer, const OpsOptions *options)
+{
+    export_all((Exporter){.options = options, .only_refutes = TRUE, .observer = observer}, result);
 }

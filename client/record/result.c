@@ -138,8 +138,15 @@ record_result_read(RecordResult *result, Connection *observer, GError **error)
         add_pattern(result, row);
     record_result_sort(result);
     return patterns != NULL && read_details(result, observer, statements, "statements", error) &&
-           (result->redacted ||
-            read_details(result, observer, "isolate.example_steps", "steps", error));
+           read_details(result, observer, "isolate.example_steps", "steps", error);
+}
+
+void
+record_result_redact(RecordResult *result)
+{
+    ptr_array_foreach(Pattern, pattern, result->patterns)
+        if (result->redacted)
+            json_array_clear(json_object_get(pattern->row, "steps"));
 }
 
 gboolean

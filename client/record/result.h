@@ -26,7 +26,7 @@ typedef struct Pattern
 {
     /*
      * Its row of isolate.patterns.  To that are added its rows of isolate.pattern_statements, as
-     * "statements", and of isolate.example_steps, as "steps"; none if the result is redacted.
+     * "statements", and of isolate.example_steps, as "steps", until record_result_redact().
      * It also has "by_session" and "database", and each statement a "folded" text.  One that stands
      * for a race has a "title", "new_rows" as setup.h says, and "made" as variables.h does.
      */
@@ -68,6 +68,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordResult, record_result_free)
 
 /* Has the server analyse its recording, however long that takes. */
 extern gboolean record_result_read(RecordResult *result, Connection *observer, GError **error);
+
+/* If the result is to be redacted, drops the examples' steps, which only a replay needed. */
+extern void record_result_redact(RecordResult *result);
 
 /* A new array of objects: the rows of a query, as in "SELECT ... FROM <source>". */
 extern json_t *record_read_rows(Connection *observer, const char *source, GError **error);
