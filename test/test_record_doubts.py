@@ -31,6 +31,7 @@ def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database
     (["a: BEGIN; SELECT 1", f"b: {WRITE}", "a: COMMIT"], "no two transactions overlapped"),
     (["a: SET isolate.unit = u", f"a: {READ}", f"a: {WRITE}", f"b: {OTHER}"], "no two"),
     ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "2 wrote and"),
+    ([f"a: BEGIN; {READ}; COMMIT; BEGIN; {WRITE}; COMMIT"], "no two"),
     ([f"a: {READ}", f"b: {WRITE}", f"a: {WRITE}"], "no units of work were named"),
     ([f"a: {OTHER}", f"b: BEGIN; {OTHER}", f"a& {OTHER}", "b: COMMIT", "a: SELECT"], None),
     ([f"a: BEGIN; {READ}", f"b: {OTHER}", "a: COMMIT"], None),
@@ -40,6 +41,13 @@ def test_it_passes_only_if_something_could_have_raced(record, steps, cause):
     report = record.json("--", *scripted(*steps))
     assert (report["status"], report["gaps"]) == (3 if cause else 0, [])
     assert [cause in doubt for doubt in report["doubts"]] == [True] * bool(cause)
+
+
+def test_a_statement_overlaps_another_while_it_is_parsed(record, database):
+    database.execute("CREATE VIEW gate AS SELECT * FROM t")
+    report = record.json("--", *scripted("b: BEGIN; LOCK gate", "a& SELECT * FROM gate WHERE id = 1",
+                                         f"b: {OTHER}; COMMIT", "a: SELECT"))
+    assert (report["status"], report["doubts"]) == (0, [])
 
 
 def test_sessions_that_take_turns_overlap_as_units(record):

@@ -6,6 +6,7 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
+#include "utils/timestamp.h"
 
 #include "capture/audit.h"
 #include "capture/ssi.h"
@@ -56,6 +57,7 @@ transaction_log_begin(void)
 
     BeginEvent begin = {
         .vxid = pack_vxid(vxid),
+        .received = GetCurrentTransactionStartTimestamp(),
         .pid = MyProcPid,
         .role = GetOuterUserId(),
         .leader = unlikely(IsParallelWorker()) ? GetNumberFromPGProc(MyProc->lockGroupLeader) : -1,
@@ -139,7 +141,7 @@ end(Outcome outcome)
 {
     if (transaction_is_logged() && likely(!IsParallelWorker()))
     {
-        EndEvent event = {.outcome = outcome};
+        EndEvent event = {.time = GetCurrentTimestamp(), .outcome = outcome};
         StringInfo tail = log_scratch_tail();
 
         tail_put_rare_string(tail, outcome == OUTCOME_PREPARED ? gid : "");

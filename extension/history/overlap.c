@@ -2,6 +2,9 @@
  * Taken in the order that they end, two transactions overlap if one began before the one before it
  * ended.  A unit overlaps another if something else ends between two of its transactions.
  *
+ * That is judged by the time of day, from when the server received a transaction's first message.
+ * Its first event comes only after parsing and planning, which are most of a short statement.
+ *
  * Test frameworks wrap each test in a transaction that they roll back.  Two of those never see
  * each other's writes, so it does not count if they overlap.
  */
@@ -18,7 +21,8 @@
 /* The transaction that is under way in one log. */
 typedef struct Current
 {
-    Moment begin;
+    TimestampTz previous_end; /* one message may hold several transactions */
+    TimestampTz begin;
     uint64 unit; /* a hash of its name, or 0 */
     bool uses_tables;
     bool wrote;
@@ -28,8 +32,8 @@ typedef struct Current
 typedef struct Pass
 {
     Overlap overlap;
-    Moment last_end;
-    Moment last_unwrapped_end;
+    TimestampTz last_end;
+    TimestampTz last_unwrapped_end;
     uint64 last_unit; /* of the last that was not wrapped */
     HTAB *units;
     int prepared;
@@ -48,7 +52,7 @@ unit_of_session(const BeginEvent *event)
 }
 
 static void
-end_transaction(Pass *pass, const Current *current, Outcome outcome, Moment moment)
+end_transaction(Pass *pass, const Current *current, Outcome outcome, TimestampTz end)
 {
     bool wrapped = (outcome == OUTCOME_OPEN || outcome == OUTCOME_ABORTED) && current->wrote &&
                    !current->failed;
@@ -61,10 +65,10 @@ end_transaction(Pass *pass, const Current *current, Outcome outcome, Moment mome
     pass->overlap.found |= current->begin < (wrapped ? pass->last_unwrapped_end : pass->last_end) ||
                            (continues && current->unit != pass->last_unit) || pass->prepared > 0;
     pass->overlap.wrapped += wrapped && outcome == OUTCOME_ABORTED;
-    pass->last_end = moment;
+    pass->last_end = end;
     if (wrapped)
         return;
-    pass->last_unwrapped_end = moment;
+    pass->last_unwrapped_end = end;
     pass->last_unit = current->unit;
 }
 
@@ -78,8 +82,10 @@ take_event(Pass *pass, Current *current, const Event *event)
     {
         case EVENT_BEGIN:
             /* A parallel worker's transaction is its leader's. */
-            *current = (Current){begin->leader < 0 ? event->moment : 0,
-                                 recording->by_session ? unit_of_session(begin) : 0};
+            *current =
+                (Current){current->previous_end,
+                          begin->leader < 0 ? Max(begin->received, current->previous_end) : 0,
+                          recording->by_session ? unit_of_session(begin) : 0};
             break;
         case EVENT_UNIT:
             if (!recording->by_session)
@@ -97,9 +103,9 @@ take_event(Pass *pass, Current *current, const Event *event)
             current->uses_tables = current->begin != 0;
             break;
         case EVENT_END:
-            end_transaction(pass, current, end->outcome, event->moment);
+            end_transaction(pass, current, end->outcome, end->time);
             pass->prepared += end->outcome == OUTCOME_PREPARED;
-            *current = (Current){0};
+            *current = (Current){end->time};
             break;
         case EVENT_END_PREPARED:
             pass->prepared = Max(pass->prepared - 1, 0);
@@ -126,6 +132,6 @@ overlap_find(void)
         CHECK_FOR_INTERRUPTS();
     }
     for (int i = 0; i < recording->nlogs; i++)
-        end_transaction(&pass, &currents[i], OUTCOME_OPEN, PG_UINT64_MAX);
+        end_transaction(&pass, &currents[i], OUTCOME_OPEN, DT_NOEND);
     return pass.overlap;
 }

@@ -11,6 +11,7 @@
 #define ISOLATE_LOG_EVENT_H
 
 #include "access/attnum.h"
+#include "datatype/timestamp.h"
 #include "lib/stringinfo.h"
 #include "nodes/bitmapset.h"
 #include "storage/itemptr.h"
@@ -108,6 +109,7 @@ typedef struct BeginEvent
 {
     Event event;
     uint64 vxid;
+    TimestampTz received; /* when its first message was, before parsing and planning */
     int32 pid;
     Oid role;
     int32 leader; /* the log of a parallel worker's leader, else -1 */
@@ -401,6 +403,7 @@ typedef enum Outcome
 typedef struct EndEvent
 {
     Event event;
+    TimestampTz time; /* of an EVENT_END */
     uint8 outcome;
 } EndEvent;
 
