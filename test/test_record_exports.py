@@ -113,6 +113,16 @@ def test_one_harmless_example_does_not_refute_a_cycle_that_occurred_again(export
     assert (report["status"], anomaly["count"], anomaly["refuted"]) == (1, 2, False)
 
 
+@pytest.mark.parametrize("seats, last", [(2000, "SELECT"), (2, "TRUNCATE seat")])
+def test_a_replay_that_lacks_rows_refutes_nothing(export, database, seats, last):
+    database.execute(f"CREATE TABLE seat AS SELECT generate_series(1, {seats}) id")
+    has_room = f"BEGIN; SELECT count(*) <= {seats} FROM seat"
+    book = "INSERT INTO seat VALUES (0); COMMIT"
+    report = export(f"a: {has_room}", f"b: {has_room}", f"a: {book}", f"b: {book}", f"a: {last}")
+    [anomaly] = report["anomalies"]
+    assert report["status"] == 1 and "lacks rows" in anomaly["export"]["problem"]
+
+
 def test_a_partition_goes_by_its_parents_name(export, database):
     database.execute("""
         DROP TABLE stock;

@@ -3,6 +3,7 @@
 #include "search/counterexample.h"
 #include "search/search.h"
 #include "record/export.h"
+#include "record/setup.h"
 #include "record/variables.h"
 #include "report/html_trace.h"
 #include "scenario/load.h"
@@ -198,7 +199,13 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
 
     if (!shows(trace, pattern))
     {
-        pattern->refuted = trace->replayed && is_refutable(pattern);
+        /* With rows missing, a count can stay under its limit in every order. */
+        if (trace->replayed && is_refutable(pattern))
+        {
+            if (!setup_check_rows(pattern, exporter->observer, error))
+                return NULL;
+            pattern->refuted = TRUE;
+        }
         return status_fail_null(error, STATUS_FAILED, "its run shows no %s%s",
                                 member_text(pattern->row, "name"),
                                 trace->replayed ? ": a serial order gives the same results" : "");

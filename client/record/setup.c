@@ -14,6 +14,11 @@ static const char dropped_tables[] =
     "WITH " MET " SELECT string_agg(DISTINCT table_name, ', '), $2::text FROM met"
     " WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_oid)";
 
+static const char missing_rows[] =
+    "WITH " MET " SELECT string_agg(DISTINCT table_name, ', '), $2::text FROM met"
+    " WHERE CASE state WHEN 'unwritten' THEN isolate.row_at(table_oid, location, created_by) IS NULL"
+    "  ELSE state = 'omitted' END";
+
 /*
  * The tables that were used, whatever has one of the names ($2, as JSON), and from there whatever
  * an object depends on or consists of.  A function comes with its body.
@@ -135,15 +140,24 @@ query(const Builder *builder, const char *sql, const char *second, GError **erro
     return connection_call(builder->observer, sql, 2, texts, error);
 }
 
+/* The query names the tables that the complaint is true of. */
 static gboolean
-check_tables(const Builder *builder, GError **error)
+check_tables(const Builder *builder, const char *sql, const char *complaint, GError **error)
 {
-    g_autoptr(Reply) reply = query(builder, dropped_tables, NULL, error);
-    const char *dropped = reply != NULL ? result_value(reply_result(reply), 0, 0) : NULL;
+    g_autoptr(Reply) reply = query(builder, sql, NULL, error);
+    const char *tables = reply != NULL ? result_value(reply_result(reply), 0, 0) : NULL;
 
     return reply != NULL &&
-           (dropped == NULL ||
-            status_fail(error, STATUS_NO_VERDICT, "these tables have been dropped: %s", dropped));
+           (tables == NULL || status_fail(error, STATUS_NO_VERDICT, "%s: %s", complaint, tables));
+}
+
+gboolean
+setup_check_rows(const Pattern *pattern, Connection *observer, GError **error)
+{
+    const Builder builder = {.fingerprint = pattern->fingerprint, .observer = observer};
+
+    return check_tables(&builder, missing_rows, "it lacks rows that were read in these tables",
+                        error);
 }
 
 /* A function's body has no dependencies, so the names in it stand in for them. */
@@ -238,7 +252,8 @@ setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer, cons
     Builder builder = {scenario, new_rows == NULL ? pattern->fingerprint : NULL, observer, objects,
                        relations};
 
-    return check_tables(&builder, error) && find_objects(&builder, error) &&
+    return check_tables(&builder, dropped_tables, "these tables have been dropped", error) &&
+           find_objects(&builder, error) &&
            dump_add_section(dump, objects, "pre-data", scenario, error) &&
            (new_rows != NULL ? copy_tables(&builder, error)
                              : add_statements(&builder, insertions, relations->str, error)) &&

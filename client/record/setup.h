@@ -17,4 +17,7 @@
 extern gboolean setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer,
                           const Dump *dump, GError **error);
 
+/* Fails if that set-up lacks rows that the recorded example read: too many, or gone by now. */
+extern gboolean setup_check_rows(const Pattern *pattern, Connection *observer, GError **error);
+
 #endif

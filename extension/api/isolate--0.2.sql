@@ -209,7 +209,8 @@ CREATE FUNCTION isolate.get_example_rows() RETURNS TABLE (
     table_oid oid,
     table_name text,
     state text,                 -- present, absent (the example inserts it), unwritten,
-                                -- or table (once for each table, with no row)
+                                -- table (once for each table, with no row), or omitted
+                                -- (likewise, if rows that were read there are left out)
     columns text[],
     "values" text[],            -- if present or absent
     key_columns text[],         -- empty if the table has no key

@@ -154,6 +154,7 @@ typedef struct Stock
     List *transactions;
     List *tables;
     List *meetings;
+    List *cut; /* the tables of which they met more rows than these */
 } Stock;
 
 static bool
@@ -167,7 +168,10 @@ meet(Stock *stock, Table *table, const Version *version, VersionId id)
 {
     stock->tables = list_append_unique_ptr(stock->tables, table);
     if (list_length(stock->meetings) == MAX_EXAMPLE_ROWS)
+    {
+        stock->cut = list_append_unique_ptr(stock->cut, table);
         return;
+    }
     CHECK_FOR_INTERRUPTS();
     Assert(!version || version->row->table == table);
     while (version && version->previous && is_theirs(stock, version))
@@ -192,12 +196,22 @@ meet(Stock *stock, Table *table, const Version *version, VersionId id)
     stock->meetings = lappend(stock->meetings, meeting);
 }
 
+/* An index-only scan lists no rows, but counts them.  A blanket read does neither. */
+static bool
+lacks_rows(const Read *scan)
+{
+    return scan->returned > (uint64) scan->listed.count ||
+           (scan->rows && scan->rows->unlisted && scan->event->method != SCAN_INDEX_ONLY);
+}
+
 static void
 meet_reads(Stock *stock, const Statement *statement)
 {
     vector_foreach(const Read, scan, statement->reads)
     {
         stock->tables = list_append_unique_ptr(stock->tables, scan->table);
+        if (lacks_rows(scan))
+            stock->cut = list_append_unique_ptr(stock->cut, scan->table);
         vector_foreach(const VersionId, id, scan->listed)
             meet(stock, scan->table, chains_find(scan->table, *id), *id);
     }
@@ -259,6 +273,8 @@ replay_rows(List *transactions)
             meet_reads(&stock, statement);
     foreach_ptr(const Table, table, stock.tables)
         rows = lappend(rows, row_of(table, table->shape, "table"));
+    foreach_ptr(const Table, table, stock.cut)
+        rows = lappend(rows, row_of(table, table->shape, "omitted"));
     foreach_ptr(const Meeting, meeting, stock.meetings)
         rows = lappend(rows, row_met(&stock, meeting));
     return rows;
