@@ -71,7 +71,7 @@ def test_a_race_on_one_row_hides_no_other_between_the_same_requests(record):
 
 
 def test_an_update_computed_in_sql_is_not_said_to_be_lost(record):
-    result = record("--", *scripted(*lost("UPDATE wallet SET balance = balance + 2 WHERE id = 1")))
+    result = record("--", *scripted(*lost("UPDATE wallet SET balance = balance * 2 WHERE id = 1")))
     assert result.returncode == 1 and "stale read (P4) on wallet" in result.stdout
     assert "lost" not in result.stdout
 
@@ -128,7 +128,7 @@ def test_the_text_leads_with_a_line_and_folds_columns_but_no_condition(record):
 
 def test_sarif_puts_each_finding_on_its_line_and_holds_no_value(record, tmp_path):
     read = f"{READ} AND balance <> 31337 /*source_location='{tmp_path}/app/my pay.rb:12:in x'*/"
-    steps = [*lost(PAY, read=read), *lost("UPDATE wallet SET views = 1 WHERE id = 1")]
+    steps = [*lost(PAY, read=read), *lost("UPDATE wallet SET balance = 5, views = 1")]
     result = record("--format=sarif", "--", *scripted(*steps), cwd=tmp_path)
     log = json.loads(result.stdout)
     [run] = log["runs"]
