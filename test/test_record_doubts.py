@@ -45,7 +45,7 @@ def test_it_passes_only_if_something_could_have_raced(record, steps, cause):
 
 def test_a_statement_overlaps_another_while_it_is_parsed(record, database):
     database.execute("CREATE VIEW gate AS SELECT * FROM t")
-    report = record.json("--", *scripted("b: BEGIN; LOCK gate", "a& SELECT * FROM gate WHERE id = 1",
+    report = record.json("--", *scripted("b: BEGIN; LOCK gate", "a& SELECT n FROM gate",
                                          f"b: {OTHER}; COMMIT", "a: SELECT"))
     assert (report["status"], report["doubts"]) == (0, [])
 
