@@ -251,6 +251,13 @@ def test_sort_by_id_orders_draws_only_if_it_meets_those_of_others(explore, plan,
     assert (search["runs"] > 1, search["outcomes"]) == (outcomes > 1, outcomes)
 
 
+@pytest.mark.parametrize("column", ["id", "at"])
+def test_limit_meets_a_row_that_could_have_sorted_first(explore, column):
+    first = {"sql": f"SELECT v FROM t ORDER BY {column} LIMIT 1", "into": "v"}
+    setup = "CREATE TABLE t (id serial, v int, at timestamptz DEFAULT now())"
+    assert explore(scenario(setup, [*A, first], B, eventually=":A.v = 1"))["violations"]
+
+
 def test_index_order_of_ids_that_others_drew_is_tried(explore):
     setup = """CREATE TABLE t (id serial, v int); CREATE TABLE copy (id int PRIMARY KEY, v int)"""
     felt = after_both(setup, *A, *B, {"sql": "INSERT INTO copy SELECT * FROM t WHERE v = 1"},

@@ -77,12 +77,16 @@ feels_row_order(const Read *scan, bool acts_on_rows)
            scan->rows->discardable || scan->statement->parent || scan->event->is_keyed;
 }
 
-/* An index can serve an ORDER BY, and leave no sign of it in the scan. */
+/*
+ * An index can serve an ORDER BY, and leave no sign of it in the scan.  A sort counts even with
+ * one row, since a LIMIT waives the conflicts with unseen rows that would have sorted after it.
+ */
 static bool
 may_be_sorted(const Read *scan)
 {
-    return scan->event->method != SCAN_SEQUENTIAL && scan->event->method != SCAN_BITMAP &&
-           scan->returned >= 2;
+    return (scan->rows && scan->rows->sorted) ||
+           (scan->event->method != SCAN_SEQUENTIAL && scan->event->method != SCAN_BITMAP &&
+            scan->returned >= 2);
 }
 
 /* The unique key in whose order the rows are taken, or NULL. */
