@@ -101,6 +101,11 @@ def test_second_session_is_never_set_up(isolate):
     assert steps_of(isolate, text) == [("T2", WRITE), ("T1", "begin;"), ("T1", "commit;")]
 
 
+def test_later_prompt_inside_a_transaction(isolate):
+    text = "-- Session 1\nmy-db=> BEGIN;\nBEGIN\nmy-db=*> SELECT\nmy-db-*> 1;\n"
+    assert steps_of(isolate, text) == [("T1", "BEGIN;"), ("T1", "SELECT\n1;")]
+
+
 def test_named_argument_is_no_prompt(isolate):
     sql = "select make_interval(\ndays=> 1);"
     assert steps_of(isolate, f"{sql} -- T1") == [("T1", sql)]

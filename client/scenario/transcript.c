@@ -12,7 +12,7 @@
 #include "scenario/tag.h"
 #include "sql/split.h"
 
-#define PROMPT(marks) "^\\h*+(?!--)([\\w.$@-]+)[" marks "][*!?]?[#>](?:\\h|$)"
+#define PROMPT(marks) "^\\h*+(?!--)([\\w.$@-]+?)[" marks "][*!?]?[#>](?:\\h|$)"
 
 typedef enum Pattern
 {
