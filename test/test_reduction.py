@@ -258,6 +258,12 @@ def test_limit_meets_a_row_that_could_have_sorted_first(explore, column):
     assert explore(scenario(setup, [*A, first], B, eventually=":A.v = 1"))["violations"]
 
 
+def test_full_search_also_pauses_where_a_sort_feels_times(explore):
+    both = scenario("CREATE TABLE t (v int, at timestamptz DEFAULT now())",
+                    [*A, "SELECT v FROM t ORDER BY at LIMIT 1"], [*B, "SELECT * FROM t"])
+    assert explore(both)["outcomes"] == explore(both, no_reduce=True)["outcomes"] == 4
+
+
 def test_index_order_of_ids_that_others_drew_is_tried(explore):
     setup = """CREATE TABLE t (id serial, v int); CREATE TABLE copy (id int PRIMARY KEY, v int)"""
     felt = after_both(setup, *A, *B, {"sql": "INSERT INTO copy SELECT * FROM t WHERE v = 1"},

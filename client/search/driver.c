@@ -509,7 +509,10 @@ finish_iteration(Driver *driver)
 {
     Attempt *attempt = &driver->attempt;
     Trace *trace = run_trace(driver->run);
-    Turning turning = {MIN(trace->steps->len, EXECUTION_MAX_STEPS), driver->reduce,
+
+    /* The conflicts also tell whether the order of draws is felt, which decides on points. */
+    Turning turning = {MIN(trace->steps->len, EXECUTION_MAX_STEPS),
+                       driver->reduce || (driver->space->effects & DRAW_EFFECTS),
                        driver->space->splitting, !driver->reads_tables,
                        space_ordered_draws(driver->space)};
 
