@@ -7,7 +7,7 @@ FUZZ_SECONDS = 600
 FUZZ_ENDINGS = sql spec yaml
 FUZZ_GOALS = $(FUZZ_ENDINGS:%=fuzz-%)
 FUZZ_CFLAGS = -std=gnu11 -O1 -g $(SANITIZERS) -fno-sanitize-recover=all
-FUZZ_OBJS = $(patsubst %.c,$(FUZZ)/%.o,$(wildcard client/scenario/*.c client/sql/*.c) client/status.c \
+FUZZ_OBJS = $(patsubst %.c,$(FUZZ)/%.o,$(wildcard client/scenario/*.c client/sql/*.c) client/status.c client/containers.c \
 	common/anomaly.c)
 
 $(FUZZ_OBJS): $(FUZZ)/%.o: %.c $(wildcard client/scenario/*.h client/sql/*.h)

@@ -8,7 +8,7 @@ test_graph_SOURCES = $(COMMON_SOURCES)
 test_observed_SOURCES = extension/edges/observed.c
 test_pack_SOURCES = extension/log/pack.c
 
-test_scenario_SOURCES = common/anomaly.c client/status.c $(wildcard client/scenario/*.c client/sql/*.c)
+test_scenario_SOURCES = common/anomaly.c client/status.c client/containers.c $(wildcard client/scenario/*.c client/sql/*.c)
 test_writer_SOURCES = $(test_scenario_SOURCES)
 test_tree_SOURCES = client/search/tree.c client/search/races.c
 
