@@ -203,6 +203,8 @@ add_step(Making *making, guint index)
     const Edit *edit = &recipe->steps[index];
     const Step *written = subject_step(recipe->subject, index);
 
+    if (edit->ahead != NULL)
+        add_control(making, "before", written, edit->ahead);
     if (edit->begin != NULL)
         add_control(making, "before", written, edit->begin);
     ptr_array_foreach(const Step, step, edit->before)
@@ -221,6 +223,8 @@ add_step(Making *making, guint index)
         add_new(making, "after", written, step);
     if (edit->commits)
         add_control(making, "after", written, subject_sql(recipe->subject, "COMMIT"));
+    if (edit->behind != NULL)
+        add_control(making, "after", written, edit->behind);
 }
 
 static void

@@ -7,6 +7,7 @@
 #define ISOLATE_FIX_DERIVE_H
 
 #include "fix/evidence.h"
+#include "fix/intent.h"
 #include "fix/recipe.h"
 
 #define DERIVER(name) void name(GPtrArray *recipes, Subject *subject, const Evidence *evidence)

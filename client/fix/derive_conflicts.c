@@ -58,6 +58,26 @@ requalify(Subject *subject, const Use *insert, const Use *lookup, const Use *upd
     return subject_text(subject, "%s%s", out->str, copied);
 }
 
+/* Whether it changes the row that the lookup found, whatever that holds. */
+static gboolean
+updates_any_row_found(Subject *subject, const Use *lookup, const Use *update)
+{
+    member_foreach(condition, update->query, "conditions")
+    {
+        gboolean is_met =
+            member_equals(condition, "operator", "=") &&
+            intent_uses_result(subject_step(subject, lookup->step), member_text(condition, "text"));
+
+        member_foreach(other, lookup->query, "conditions")
+            is_met |=
+                use_fragment(subject, lookup, other) == use_fragment(subject, update, condition);
+        if (!is_met)
+            return FALSE;
+    }
+    return intent_question(subject, lookup, subject_step(subject, update->step)->when.text) ==
+           ASKS_IF_FOUND;
+}
+
 /* "If it is there update it, else insert it" is one upsert.  Returns its SET list, or NULL. */
 static const char *
 take_other_branch(Recipe *recipe, const Use *lookup, const Use *insert)
@@ -67,9 +87,9 @@ take_other_branch(Recipe *recipe, const Use *lookup, const Use *insert)
     const char *list = NULL;
     Use update;
 
-    if (when == NULL || !find_write_after(subject, lookup, &update) ||
-        subject_step(subject, update.step)->when.text == NULL ||
-        g_str_equal(subject_step(subject, update.step)->when.text, when))
+    if (intent_question(subject, lookup, when) != ASKS_IF_ABSENT ||
+        !find_write_after(subject, lookup, &update) ||
+        !updates_any_row_found(subject, lookup, &update))
         return NULL;
     member_foreach(target, update.query, "targets")
         list = subject_join(
@@ -84,6 +104,60 @@ take_other_branch(Recipe *recipe, const Use *lookup, const Use *insert)
     recipe->steps[lookup->step].removed = TRUE;
     recipe->steps[insert->step].when = "";
     return list;
+}
+
+/*
+ * A lookup that locks just the numbers which each session then inserts for itself was going to
+ * add to them.  Returns the SET list for that, or NULL.
+ */
+static const char *
+add_up(Recipe *recipe, const Use *lookup, const Use *insert)
+{
+    Subject *subject = recipe->subject;
+    g_autoptr(GPtrArray) own = intent_own_values(subject, insert, NULL);
+    const char *names = NULL;
+    const char *list = NULL;
+
+    if (!member_is_true(lookup->query, "is_locking") || own->len == 0 ||
+        own->len != member_count(lookup->query, "targets"))
+        return NULL;
+    member_foreach(target, lookup->query, "targets")
+    {
+        const json_t *column = use_column(lookup, target);
+        const char *name = member_text(column, "quoted");
+
+        if (!g_ptr_array_find(own, column, NULL) || !member_is_true(column, "is_number") ||
+            intent_refers(lookup->table, column, NULL))
+            return NULL;
+        names = subject_join(subject, names, ", ", name);
+        list = subject_join(subject, list, ", ",
+                            subject_text(subject, "%s = %s.%s + excluded.%s", name,
+                                         written_name(insert), name, name));
+    }
+    recipe->steps[lookup->step].removed = TRUE;
+    recipe_assume(recipe, subject_text(subject,
+                                       "the application adds to %s if the read finds the row, and "
+                                       "needs the read for nothing else",
+                                       names));
+    return list;
+}
+
+/* Says what DO NOTHING drops. */
+static void
+assume_insert_is_spare(Recipe *recipe, const Use *insert)
+{
+    Subject *subject = recipe->subject;
+    g_autoptr(GPtrArray) own = intent_own_values(subject, insert, NULL);
+    const char *names = NULL;
+
+    ptr_array_foreach(const json_t, column, own)
+        names = subject_join(subject, names, ", ", member_text(column, "quoted"));
+    recipe_assume(recipe, "the insert happens only if the read found nothing");
+    if (names != NULL)
+        recipe_assume(recipe, subject_text(subject,
+                                           "the loser goes on as if the read had found the row, "
+                                           "since its own %s will not be stored",
+                                           names));
 }
 
 static void
@@ -148,22 +222,40 @@ handle_conflicts(Recipe *recipe, const Use *lookup, const char *target)
 
         const char *list = *target == '(' ? take_other_branch(recipe, lookup, &insert) : NULL;
 
+        if (list == NULL && guesses && *target == '(')
+            list = add_up(recipe, lookup, &insert);
+        if (list == NULL && guesses)
+            assume_insert_is_spare(recipe, &insert);
+        if (list != NULL && g_str_equal(recipe->kind, "on-conflict"))
+            recipe->title = "Insert or update in one statement, with ON CONFLICT";
         is_handled = TRUE;
         add_clause(recipe, &insert,
                    subject_sql(subject, "ON CONFLICT %s%s%s", target, *target != '\0' ? " " : "",
                                list != NULL ? subject_sql(subject, "DO UPDATE SET %s", list)
                                             : subject_sql(subject, "DO NOTHING")));
 
-        /* Steps that only the winner may take need to know who that was. */
-        if (list == NULL && has_later_write(subject, &insert) &&
-            (guesses || subject_step(subject, step)->when.text != NULL))
+        if (list != NULL)
+            continue;
+        if (guesses && intent_shares_row(subject, lookup, &insert))
+        {
+            recipe->steps[lookup->step].removed = TRUE;
+            recipe_add_after(recipe, step,
+                             subject_inline(subject, lookup->step,
+                                            subject_step(subject, lookup->step)->sql.text));
+            recipe_assume(recipe, "the later writes happen whoever inserted the row");
+        }
+        else if (has_later_write(subject, &insert) &&
+                 (guesses || subject_step(subject, step)->when.text != NULL))
+        {
             add_gates(recipe, &insert);
-        else if (list == NULL)
+            if (guesses)
+                recipe_assume(recipe,
+                              "only the request that inserts the row makes the later writes");
+        }
+        else
             read_winner(recipe, lookup, &insert);
     }
     recipe->guesses_logic |= guesses && is_handled;
-    if (guesses && is_handled)
-        recipe_assume(recipe, "the insert happens only if the read found nothing");
     return is_handled;
 }
 

@@ -289,8 +289,8 @@ lock_span(Recipe *recipe, const Evidence *evidence, const Span *span, guint plac
     if (is_split || evidence->width > 0 ||
         MAX(evidence->level, recipe->level) > LEVEL_READ_COMMITTED)
     {
-        recipe_add_before(recipe, span->first, session_call(subject, "pg_advisory_lock", key));
-        recipe_add_after(recipe, span->last, session_call(subject, "pg_advisory_unlock", key));
+        recipe->steps[span->first].ahead = session_call(subject, "pg_advisory_lock", key);
+        recipe->steps[span->last].behind = session_call(subject, "pg_advisory_unlock", key);
         recipe->rank = MAX(recipe->rank, RANK_SESSION);
     }
     else if (transaction->opened >= 0 && !comes_later(subject, span, transaction->opened, key))

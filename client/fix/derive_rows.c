@@ -117,12 +117,8 @@ row_lock_query(Subject *subject, const json_t *table, const char *alias, const c
 static gboolean
 is_lockable(const Subject *subject, const json_t *query)
 {
-    member_foreach(target, query, "targets")
-        member_foreach(call, member_is_true(target, "has_subquery") ? NULL : target, "calls")
-            if (member_is_true(json_object_get(subject->schema, "aggregates"),
-                               json_string_value(call)))
-                return FALSE;
-    return !member_is_true(query, "is_grouped");
+    return !intent_aggregates(subject, query, NULL) &&
+           !intent_aggregates(subject, query, "count") && !member_is_true(query, "is_grouped");
 }
 
 /* It takes any one row in some state, as a worker takes a job. */
@@ -254,6 +250,7 @@ DERIVER(derive_row_locks)
         lock_targets_first(first, read);
         skips |= lock_read(queue, read, TRUE);
     }
+    queue->skips_rows = TRUE;
     if (!skips)
         g_ptr_array_remove(recipes, queue);
     add_row_locks(

@@ -14,6 +14,7 @@ typedef struct Constraint
     const char *predicate;
     const char *name;
     gboolean overlaps;
+    const json_t *column;    /* if the key is that alone */
     const json_t *bounds[2]; /* the columns that must be below a value, and above one */
     gboolean is_closed;
 } Constraint;
@@ -54,6 +55,7 @@ add_condition(Subject *subject, Constraint *constraint, const Use *use, const js
     {
         const char *text = use_fragment(subject, use, own);
 
+        constraint->column = constraint->key == NULL ? column : NULL;
         add_element(subject, constraint,
                     column != NULL ? member_text(column, "quoted")
                                    : subject_text(subject, "(%s)", text),
@@ -98,12 +100,60 @@ static gboolean
 find_constraint(Subject *subject, const Use *use, Constraint *constraint)
 {
     *constraint = (Constraint){.name = member_text(use->table, "name")};
-    if (!member_equals(use->query, "kind", "select") || use_is_one_row(use))
+    if (!member_equals(use->query, "kind", "select") || use_is_one_row(use) ||
+        intent_aggregates(subject, use->query, NULL))
         return FALSE;
     member_foreach(condition, use->query, "conditions")
         if (!add_condition(subject, constraint, use, condition))
             return FALSE;
     return add_range(subject, constraint) && constraint->key != NULL;
+}
+
+/* What the writes after the lookup ask of it.  One that needs it to find nothing settles it. */
+static Question
+question_of_writes(Subject *subject, const Use *lookup)
+{
+    Question question = ASKS_NOTHING;
+
+    steps_foreach(step, subject, lookup->step, subject_span(subject, SPAN_WORK, lookup->step)->last)
+    {
+        Question own =
+            step != (int) lookup->step && subject_may_write(subject, step)
+                ? intent_question(subject, lookup, subject_step(subject, step)->when.text)
+                : ASKS_NOTHING;
+
+        if (own == ASKS_IF_ABSENT)
+            return own;
+        question = MAX(question, own);
+    }
+    return question;
+}
+
+/*
+ * A list that happens to be empty looks like a row that is missing.  The signs of a list are that
+ * it is counted or its last is taken, that an owner's id finds it, and that its new rows differ.
+ */
+static gboolean
+may_be_list(Subject *subject, const Use *lookup, const Constraint *constraint)
+{
+    gboolean takes_last = outline_find(lookup->sql, lookup->query, "desc").start != NULL;
+    gboolean has_owner = constraint->column != NULL && constraint->predicate == NULL &&
+                         !constraint->overlaps &&
+                         (member_is_true(constraint->column, "is_number") ||
+                          intent_refers(lookup->table, constraint->column, NULL));
+    gboolean is_judged = subject->outcomes->len + subject->variant->invariants->len > 0;
+    gboolean differs = FALSE;
+    Use insert;
+
+    steps_foreach(step, subject, lookup->step, subject_span(subject, SPAN_WORK, lookup->step)->last)
+        if (subject_is_plain(subject, step, "insert", lookup->table, &insert))
+        {
+            g_autoptr(GPtrArray) own = intent_own_values(subject, &insert, NULL);
+
+            differs |= own->len > 0;
+        }
+    return (has_owner && (takes_last || intent_aggregates(subject, lookup->query, "count"))) ||
+           (differs && !is_judged && (has_owner || takes_last));
 }
 
 /* It needs no quotes, and is short enough to be kept whole. */
@@ -116,6 +166,13 @@ name_for(Subject *subject, const Constraint *constraint)
 
     return subject_text(subject, "%s%.*s_%s", g_ascii_isdigit(*name) ? "_" : "",
                         MAX_NAME_BYTES - (int) strlen(suffix) - 2, name, suffix);
+}
+
+static void
+add_definition(Recipe *recipe, const char *sql)
+{
+    if (!g_ptr_array_find(recipe->definitions, sql, NULL))
+        g_ptr_array_add(recipe->definitions, (char *) sql);
 }
 
 /* Returns what names it after ON CONFLICT. */
@@ -132,9 +189,8 @@ define(Recipe *recipe, const json_t *table, const Constraint *constraint)
     if (constraint->overlaps)
     {
         if (strstr(constraint->operators, " =") != NULL)
-            g_ptr_array_add(
-                recipe->definitions,
-                (char *) subject_sql(subject, "CREATE EXTENSION IF NOT EXISTS btree_gist;"));
+            add_definition(recipe,
+                           subject_sql(subject, "CREATE EXTENSION IF NOT EXISTS btree_gist;"));
         recipe->title = "Add an exclusion constraint, and handle the conflict";
         target = subject_sql(subject, "ON CONSTRAINT %s", name);
         sql = subject_sql(subject, "ALTER TABLE %s ADD CONSTRAINT %s EXCLUDE USING gist (%s)",
@@ -148,9 +204,7 @@ define(Recipe *recipe, const json_t *table, const Constraint *constraint)
             target = subject_sql(subject, "%s WHERE %s", target, constraint->predicate);
         sql = subject_sql(subject, "CREATE UNIQUE INDEX %s ON %s %s", name, title, target);
     }
-    sql = subject_text(subject, "%s;", sql);
-    if (!g_ptr_array_find(recipe->definitions, sql, NULL))
-        g_ptr_array_add(recipe->definitions, (char *) sql);
+    add_definition(recipe, subject_text(subject, "%s;", sql));
     return target;
 }
 
@@ -199,13 +253,22 @@ DERIVER(derive_constraints)
 
         array_foreach(const Use, use, uses)
         {
-            if (!stale->found_nothing || evidence->duplicate != NULL ||
+            Question question = question_of_writes(subject, use);
+
+            if (!stale->found_nothing || evidence->duplicate != NULL || question == ASKS_MORE ||
                 !find_constraint(subject, use, &constraint))
                 continue;
 
             Recipe *recipe = recipe_for(recipes, subject, name_for(subject, &constraint));
             const char *target = define(recipe, use->table, &constraint);
 
+            if (question != ASKS_IF_ABSENT && may_be_list(subject, use, &constraint))
+            {
+                recipe->rank = RANK_RISKY_GUESS;
+                recipe_assume(recipe,
+                              subject_text(subject, "%s never needs two rows with the same %s",
+                                           member_text(use->table, "title"), constraint.key));
+            }
             if (stale->sql != NULL || !handle_conflicts(recipe, use, target))
                 let_fail(recipe, use, constraint.overlaps ? SQLSTATE_EXCLUSION : SQLSTATE_UNIQUE);
         }

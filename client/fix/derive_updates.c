@@ -41,15 +41,6 @@ substitute(Subject *subject, const Use *read, const char *sql)
     return subject_text(subject, "%s%s", out->str, copied);
 }
 
-static gboolean
-uses_result(const Step *read, const char *sql)
-{
-    for (char **name = read->into; name != NULL && *name != NULL; name++)
-        if (bind_uses(sql, *name))
-            return TRUE;
-    return FALSE;
-}
-
 /* Whether anything would still need the read, beyond the write and the steps that it gates. */
 static gboolean
 is_needed_elsewhere(Subject *subject, const Use *read, const Use *write)
@@ -63,8 +54,8 @@ is_needed_elsewhere(Subject *subject, const Use *read, const Use *write)
     {
         const Step *other = subject_step(subject, i);
 
-        is_needed |= (i != (int) write->step && uses_result(step, other->sql.text)) ||
-                     (uses_result(step, other->when.text) &&
+        is_needed |= (i != (int) write->step && intent_uses_result(step, other->sql.text)) ||
+                     (intent_uses_result(step, other->when.text) &&
                       (i < (int) write->step || g_strcmp0(other->when.text, when) != 0));
     }
     ptr_array_foreach(const Invariant, invariant, subject->variant->invariants)
@@ -76,17 +67,17 @@ is_needed_elsewhere(Subject *subject, const Use *read, const Use *write)
     return is_needed || member_is_true(read->query, "is_locking");
 }
 
-/* As ":id IS NOT NULL" and ":row_count > 0" do.  The read's own conditions then say as much. */
+/* If so, the read's own conditions say as much.  Any column but the key may be NULL in a row. */
 static gboolean
-asks_if_found(const char *when)
+asks_only_for_row(Subject *subject, const Use *read, const char *when)
 {
-    Token first = token_next(when);
-    Token rest = token_next(first.end);
+    const json_t *key = json_array_get(json_object_get(read->table, "keys"), 0);
+    const char *source = when != NULL ? source_of(subject, read, token_next(when)) : NULL;
 
-    return token_is(first, ":" VARIABLE_ROW_COUNT)
-               ? token_starts(rest, "> 0") || token_starts(rest, "= 1")
-               : token_starts(rest, "is not null") && !token_has_name(when, "and") &&
-                     !token_has_name(when, "or");
+    return intent_question(subject, read, when) == ASKS_IF_FOUND &&
+           (source == NULL || *source == '(' ||
+            g_strcmp0(source,
+                      subject_columns(subject, read->table, json_object_get(key, "columns"))) == 0);
 }
 
 /* Says whether the write now has a guard. */
@@ -97,16 +88,21 @@ fold(Recipe *recipe, const Use *read, const Use *write)
     const Step *reader = subject_step(subject, read->step);
     const char *when = subject_step(subject, write->step)->when.text;
     const char *missing = conditions_missing(subject, read, write);
-    gboolean if_found = when != NULL && asks_if_found(when);
-    gboolean rests = uses_result(reader, when) || (if_found && bind_uses(when, VARIABLE_ROW_COUNT));
+    gboolean if_found = asks_only_for_row(subject, read, when);
+    gboolean rests =
+        intent_uses_result(reader, when) || (if_found && bind_uses(when, VARIABLE_ROW_COUNT));
     const char *guard = rests && !if_found ? substitute(subject, read, when) : NULL;
-    gboolean can_drop = !is_needed_elsewhere(subject, read, write) && !uses_result(reader, guard);
+    gboolean can_drop =
+        !is_needed_elsewhere(subject, read, write) && !intent_uses_result(reader, guard);
 
+    /* The write's own count would take the read's place. */
+    if (!if_found && bind_uses(when, VARIABLE_ROW_COUNT))
+        return FALSE;
     member_foreach(target, write->query, "targets")
     {
         const char *value = substitute(subject, read, member_text(target, "text"));
 
-        can_drop &= !uses_result(reader, value);
+        can_drop &= !intent_uses_result(reader, value);
         if (!g_str_equal(value, member_text(target, "text")))
             recipe_splice(recipe, write, member_number(target, "start"),
                           member_number(target, "end"), value);
@@ -120,7 +116,7 @@ fold(Recipe *recipe, const Use *read, const Use *write)
         const json_t *value;
         const json_t *column = use_column(write, use_compares(write, condition, &value));
 
-        if (!uses_result(reader, member_text(condition, "text")))
+        if (!intent_uses_result(reader, member_text(condition, "text")))
             continue;
         can_drop &=
             column != NULL && missing != NULL && member_equals(condition, "operator", "=") &&

@@ -77,13 +77,22 @@ digest_tables(Ending *ending, const Subject *subject, const GPtrArray *tables)
     }
 }
 
+/* There is a digit for each step. */
+static gboolean
+has_drawn(const Iteration *iteration)
+{
+    for (const char *digit = iteration->draws; digit != NULL && *digit != '\0'; digit++)
+        if ((*digit - '0') & (DRAW_NUMBER | DRAW_TIME))
+            return TRUE;
+    return FALSE;
+}
+
 void
 endings_add(GArray *endings, const Subject *subject, const char *own_object, const Trace *trace,
             const Iteration *iteration, Scratch *scratch)
 {
     const RemedyOps *ops = scratch->engine->remedy;
-    Ending ending = {.varies = (trace->effects & VARYING_EFFECTS) != 0 ||
-                               (iteration->draws != NULL && *iteration->draws != '\0')};
+    Ending ending = {.varies = (trace->effects & VARYING_EFFECTS) != 0 || has_drawn(iteration)};
 
     member_foreach(table, subject->schema, "tables")
         member_foreach(column, table, "columns")
@@ -110,7 +119,7 @@ endings_add(GArray *endings, const Subject *subject, const char *own_object, con
  * the values.  Where those vary, as random() does, it is enough that no row is lost or doubled.
  */
 const char *
-endings_differ(const GArray *endings, const GArray *serial, const Recipe *recipe)
+endings_differ(const GArray *endings, const GArray *serial, gboolean only_waits)
 {
     gboolean varies = FALSE;
 
@@ -126,7 +135,7 @@ endings_differ(const GArray *endings, const GArray *serial, const Recipe *recipe
             has_objects |= other->objects == ending->objects;
             has_rows |= other->objects == ending->objects &&
                         (other->rows == ending->rows ||
-                         (!recipe->adds_logic && varies && other->counts == ending->counts));
+                         (only_waits && varies && other->counts == ending->counts));
         }
         if (!has_rows)
             return has_objects ? "tables" : "catalogs";

@@ -22,8 +22,7 @@ typedef struct Ending
 extern void endings_add(GArray *endings, const Subject *subject, const char *own_object,
                         const Trace *trace, const Iteration *iteration, Scratch *scratch);
 
-/* What one of the recipe's endings has that no serial one does, "tables" or "catalogs"; or NULL. */
-extern const char *endings_differ(const GArray *endings, const GArray *serial,
-                                  const Recipe *recipe);
+/* What one of a remedy's endings has that no serial one does, "tables" or "catalogs"; or NULL. */
+extern const char *endings_differ(const GArray *endings, const GArray *serial, gboolean only_waits);
 
 #endif

@@ -139,7 +139,19 @@ is_in_transaction(const Subject *subject, guint step)
     return is_in;
 }
 
-/* The transactions that it takes in lose their own BEGIN and COMMIT. */
+static gboolean
+may_roll_back(const Subject *subject, const Span *span)
+{
+    steps_foreach(i, subject, span->first, span->last)
+        if (statement_kinds(subject_step(subject, i)->sql.text) & STATEMENT_ROLLBACK)
+            return TRUE;
+    return FALSE;
+}
+
+/*
+ * The transactions that it takes in lose their own BEGIN and COMMIT.  It stops short of one whose
+ * ROLLBACK would then undo an earlier write.
+ */
 void
 recipe_enclose(Recipe *recipe, guint step)
 {
@@ -147,6 +159,7 @@ recipe_enclose(Recipe *recipe, guint step)
     guint first = subject_span(subject, SPAN_TRANSACTION, step)->first;
     guint last = subject_span(subject, SPAN_TRANSACTION, step)->last;
     const char *begin = subject_sql(subject, "BEGIN");
+    gboolean has_written = FALSE;
 
     if (is_in_transaction(subject, step) || recipe->steps[step].enclosed)
         return;
@@ -154,8 +167,15 @@ recipe_enclose(Recipe *recipe, guint step)
         if (recipe->steps[i].enclosed)
             first = MIN(first, (guint) i);
     steps_foreach(i, subject, step, subject_span(subject, SPAN_WORK, step)->last)
+    {
+        const Span *span = subject_span(subject, SPAN_TRANSACTION, i);
+
+        if (has_written && span->last > last && may_roll_back(subject, span))
+            break;
         if (subject_may_write(subject, i) || recipe->steps[i].enclosed)
-            last = subject_span(subject, SPAN_TRANSACTION, i)->last;
+            last = span->last;
+        has_written |= subject_may_write(subject, i);
+    }
     if (last == first && recipe->steps[first].before->len == 0)
         return;
     steps_foreach(i, subject, first, last)
@@ -193,7 +213,8 @@ recipe_is_sound(const Recipe *recipe)
     {
         const Edit *edit = &recipe->steps[i];
 
-        changes |= edit->splices->len + edit->before->len + edit->after->len > 0 || edit->when;
+        changes |= edit->splices->len + edit->before->len + edit->after->len > 0 || edit->when ||
+                   edit->ahead;
         for (guint j = 0; j < i; j++)
             if (subject->shapes[j] == subject->shapes[i] &&
                 (recipe->steps[j].splices->len > 0) != (edit->splices->len > 0))

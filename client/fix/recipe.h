@@ -27,7 +27,8 @@ typedef enum Rank
     RANK_LEVEL,
     RANK_TABLE,
     RANK_SESSION,
-    RANK_COMBINED, /* tried only if nothing before it holds */
+    RANK_RISKY_GUESS, /* it drops rows if it is wrong, and there are signs that it is */
+    RANK_COMBINED,    /* tried only if nothing before it holds */
     RANK_LAST_RESORT
 } Rank;
 
@@ -54,6 +55,10 @@ typedef struct Edit
     gboolean enclosed;
     const char *begin;
     gboolean commits;
+
+    /* SQL that stays outside that transaction, so that a retry does not repeat it; or NULL. */
+    const char *ahead;
+    const char *behind;
 } Edit;
 
 typedef struct Recipe
@@ -66,6 +71,7 @@ typedef struct Recipe
     gboolean adds_logic;    /* it changes what statements do, and not only when they run */
     gboolean guesses_logic; /* and that logic is not in the file */
     gboolean turns_away;    /* its loser has read a stale row, and then writes nothing */
+    gboolean skips_rows;    /* a read may pass over rows that it would have returned */
     gboolean widens;        /* see Evidence.width */
     GPtrArray *assumptions; /* a clause each */
 

@@ -19,6 +19,7 @@ typedef struct Inspector
     const Recipe *recipe; /* NULL for the variant itself */
     Violation *loss;      /* the first run that lost work, as yet without a trace */
     GArray *endings;
+    gboolean undoes_more; /* see undoes_more() */
 } Inspector;
 
 static const char *
@@ -234,6 +235,34 @@ find_loss(const Verifier *verifier, const Trace *trace)
     return NULL;
 }
 
+/* A transaction that the recipe made can take with it writes that used to commit alone. */
+static gboolean
+undoes_more(const Verifier *verifier, const Recipe *recipe, const Trace *trace)
+{
+    gpointer origin;
+
+    ptr_array_foreach(const TraceStep, step, trace->steps)
+        if (g_hash_table_lookup_extended(verifier->origins, step->step, NULL, &origin) &&
+            recipe->steps[GPOINTER_TO_UINT(origin)].enclosed &&
+            ((sqlstate_of(step) != NULL && !step->retried) ||
+             (statement_kinds(step->step->sql.text) & STATEMENT_ROLLBACK)))
+            return TRUE;
+    return FALSE;
+}
+
+/* Whether the recipe changes only when statements run, and not what comes of each. */
+static gboolean
+only_waits(const Inspector *inspector)
+{
+    return !inspector->recipe->adds_logic && !inspector->undoes_more;
+}
+
+static const char *
+find_difference(const Inspector *inspector)
+{
+    return endings_differ(inspector->endings, inspector->verifier->endings, only_waits(inspector));
+}
+
 /* For the variant itself, lost work is the failure only if the search finds no violation. */
 static gboolean
 inspect(const Trace *trace, const Iteration *iteration, Scratch *scratch, gpointer data)
@@ -254,6 +283,7 @@ inspect(const Trace *trace, const Iteration *iteration, Scratch *scratch, gpoint
         return TRUE;
     inspector->verifier->met_gap |= inspector->verifier->options.allow_gaps &&
                                     iteration->gap != NULL && *iteration->gap != '\0';
+    inspector->undoes_more |= undoes_more(inspector->verifier, recipe, trace);
     endings_add(inspector->endings, recipe->subject, recipe->object, trace, iteration, scratch);
     return inspector->loss == NULL;
 }
@@ -271,7 +301,7 @@ inspect_original(const Trace *trace, const Iteration *iteration, Scratch *scratc
         is_serial &= violation->kind != VIOLATION_ANOMALY || violation->note;
     if (is_serial)
         endings_add(verifier->endings, inspector->recipe->subject, "", trace, iteration, scratch);
-    return endings_differ(inspector->endings, verifier->endings, inspector->recipe) != NULL;
+    return find_difference(inspector) != NULL;
 }
 
 static gboolean
@@ -322,12 +352,13 @@ static void
 check_meaning(Inspector *inspector, Verification *verification)
 {
     Verifier *verifier = inspector->verifier;
-    gboolean is_vouched = !inspector->recipe->adds_logic && !verifier->met_gap;
+    gboolean is_vouched =
+        only_waits(inspector) && !inspector->recipe->skips_rows && !verifier->met_gap;
 
     array_foreach(const Ending, ending, inspector->endings)
         is_vouched &= ending->objects == 0;
     if (!verifier->has_all_endings && !(is_vouched && verifier->is_large) &&
-        endings_differ(inspector->endings, verifier->endings, inspector->recipe) != NULL)
+        find_difference(inspector) != NULL)
     {
         g_autoptr(Scenario) original = variant_reorder(verifier->variant, ORDER_IN_TURN);
         SearchOptions options = options_for(inspector);
@@ -346,22 +377,22 @@ check_meaning(Inspector *inspector, Verification *verification)
         verifier->origins = origins;
     }
     if (verifier->has_all_endings || !is_vouched)
-        verification->differs =
-            endings_differ(inspector->endings, verifier->endings, inspector->recipe);
+        verification->differs = find_difference(inspector);
 }
 
-/* A literal key fails even in a serial order, which the application's would not. */
+/* A literal key still fails under a lock, which the application's would not. */
 static gboolean
 shows_meaning(const Verifier *verifier, const Recipe *recipe)
 {
-    return !recipe->guesses_logic && g_hash_table_size(verifier->literal_errors) == 0;
+    return !recipe->guesses_logic &&
+           (recipe->adds_logic || g_hash_table_size(verifier->literal_errors) == 0);
 }
 
 Verification *
 verify_variant(Verifier *verifier, const Scenario *variant, const Recipe *recipe, GError **error)
 {
     g_autoptr(GArray) endings = g_array_new(FALSE, FALSE, sizeof(Ending));
-    Inspector inspector = {verifier, recipe, NULL, endings};
+    Inspector inspector = {verifier, recipe, .endings = endings};
     SearchOptions options = options_for(&inspector);
     Search *search =
         search_run(verifier->scratch, variant, &verifier->run_options, &options, error);
