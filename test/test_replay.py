@@ -168,6 +168,18 @@ def test_a_new_value_is_known_by_who_wrote_it(isolate, kind, new, shown, zone, o
     assert "G-single" in codes(explore(isolate, text, 1)["violations"])
 
 
+def test_a_fine_time_that_falls_on_a_whole_second_keeps_its_writer(isolate):
+    def sleep_until(fraction):
+        return f"SELECT pg_sleep(({fraction} + 60 - extract(second FROM now())) % 1)"
+
+    text = scenario(["BEGIN", "SELECT v FROM k WHERE id = 1", None, "SELECT v FROM k WHERE id = 2",
+                     "COMMIT"], [None, sleep_until(0), "UPDATE k SET v = now()"],
+                    [None] * 4 + ["DELETE FROM k"],
+                    setup=f"CREATE TABLE k (id int, v timestamptz(1)); {sleep_until(0.5)};"
+                          "INSERT INTO k SELECT id, clock_timestamp() FROM t")
+    assert grade(isolate, text) == "anomaly"
+
+
 @pytest.mark.parametrize("value", [
     "md5(random()::text)", "extract(epoch FROM now())", "txid_current()",
     "'INV-' || lpad(nextval('s')::text, 6, '0')", "nextval(CASE WHEN i = 1 THEN 's' ELSE 'r' END)"])

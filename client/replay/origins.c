@@ -30,10 +30,8 @@ add_value(const NewValue *value, gpointer data)
     const Addition *addition = data;
     Writers known = GPOINTER_TO_SIZE(g_hash_table_lookup(addition->origins, key_of(value)));
 
-    /* The set-up and the steps may all read the same whole second, or may not. */
-    if (value->kind == NEW_UUID || new_time_precision(value->text) > 0)
-        g_hash_table_insert(addition->origins, key_of(value),
-                            GSIZE_TO_POINTER(known | addition->writer));
+    g_hash_table_insert(addition->origins, key_of(value),
+                        GSIZE_TO_POINTER(known | addition->writer));
     return NULL;
 }
 

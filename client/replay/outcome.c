@@ -265,10 +265,11 @@ typedef struct Survey
 {
     const Outcome *a;
     const Outcome *b;
-    GHashTable *rehearsed; /* a set of times and uuids */
-    GHashTable *repeated;  /* those of them that "b" has too */
-    GHashTable *sequences; /* from a place to the sequence whose values stand there, plus 1 */
-    GHashTable *precise;   /* a set of the places in which times are not coarse */
+    GHashTable *rehearsed;  /* a set of times and uuids */
+    GHashTable *repeated;   /* those of them that "b" has too */
+    GHashTable *sequences;  /* from a place to the sequence whose values stand there, plus 1 */
+    GHashTable *precise;    /* a set of the places in which times are not coarse */
+    GHashTable *fractional; /* and of those in which they are not rounded to whole seconds */
 } Survey;
 
 typedef struct Side
@@ -284,9 +285,19 @@ place_of(const Walk *walk, const NewValue *value)
     return GSIZE_TO_POINTER(digest_mix(walk->column, value->index));
 }
 
+/* One time cannot tell, since a fraction that happens to be zero is not printed. */
+static const char *
+note_fraction(const NewValue *value, gpointer walk)
+{
+    if (value->kind == NEW_TIME && new_time_precision(value->text) > 0)
+        g_hash_table_add(((Survey *) ((Walk *) walk)->data)->fractional, place_of(walk, value));
+    return NULL;
+}
+
 static const char *
 note_rehearsed(const NewValue *value, gpointer walk)
 {
+    note_fraction(value, walk);
     g_hash_table_add(((Survey *) ((Walk *) walk)->data)->rehearsed, g_strdup(value->text));
     return NULL;
 }
@@ -296,6 +307,7 @@ survey_value(const NewValue *value, gpointer walk)
 {
     Survey *survey = ((Walk *) walk)->data;
 
+    note_fraction(value, walk);
     if (g_hash_table_contains(survey->rehearsed, value->text))
         g_hash_table_add(survey->repeated, g_strdup(value->text));
     else if (value->kind == NEW_TIME && new_time_precision(value->text) > COARSE_PRECISION)
@@ -324,8 +336,11 @@ take_value(const NewValue *value, gpointer walk)
     gboolean coarse = value->kind == NEW_TIME && !g_hash_table_contains(survey->precise, place) &&
                       new_time_precision(value->text) <= COARSE_PRECISION;
 
+    /* The set-up and the steps may all read the same whole second, or may not. */
+    gboolean anyones = value->kind == NEW_TIME && !g_hash_table_contains(survey->fractional, place);
+
     colouring_add(&side->colouring, value->kind, sequence, value->text, coarse)->writers =
-        origins_of(side->outcome->origins, value);
+        anyones ? WRITERS_UNKNOWN : origins_of(side->outcome->origins, value);
     return MASK;
 }
 
@@ -416,9 +431,11 @@ outcome_is_same(const Outcome *a, const Outcome *b, const Outcome *rehearsal)
     g_autoptr(GHashTable) repeated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) sequences = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) precise = g_hash_table_new(NULL, NULL);
-    Survey survey = {a, b, rehearsed, repeated, sequences, precise};
+    g_autoptr(GHashTable) fractional = g_hash_table_new(NULL, NULL);
+    Survey survey = {a, b, rehearsed, repeated, sequences, precise, fractional};
     Side sides[2];
 
+    walk_outcome(&(Walk){NEW_TIME, note_fraction, .data = &survey}, a);
     walk_outcome(&(Walk){NEW_TIME | NEW_UUID, note_rehearsed, .data = &survey}, rehearsal);
     walk_outcome(&(Walk){kinds_in(b), survey_value, .data = &survey}, b);
 
