@@ -12,10 +12,10 @@ typedef struct Claim
 {
     int32 locker; /* its plan_node_id, or -1 */
     bool writes;
+    bool merges;
     Bitmapset *used;
     Locking locking;
     LockWaitPolicy wait_policy;
-    bool merges;
 } Claim;
 
 /* Returns false if the node is not a scan of a table.  Claims go by range table index. */

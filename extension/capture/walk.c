@@ -109,8 +109,11 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
         Claim *claim = &walk->claims[varno];
         ListCell *action;
 
-        *claim = (Claim){plan->plan.plan_node_id, true, returned_columns(plan, index, varno),
-                         LOCKING_EXCLUSIVE, .merges = plan->operation == CMD_MERGE};
+        *claim = (Claim){.locker = plan->plan.plan_node_id,
+                         .writes = true,
+                         .merges = plan->operation == CMD_MERGE,
+                         .used = returned_columns(plan, index, varno),
+                         .locking = LOCKING_EXCLUSIVE};
         foreach(action,
                 unlikely(plan->mergeActionLists) ? list_nth(plan->mergeActionLists, index) : NIL)
         {
