@@ -190,6 +190,9 @@ def test_servers_timeouts_and_default_level_do_not_reach_a_scenario(isolate, mak
 ])
 def test_scratch_database_stores_and_sorts_as_the_named_one(isolate, server, clauses, expected):
     admin = Database(server, "postgres")
+    [(has_icu,)] = admin.execute("SELECT bool_or(collname = 'en-x-icu') FROM pg_collation")
+    if "icu" in clauses and not has_icu:
+        pytest.skip("the server was built without ICU")
     admin.execute(f"CREATE DATABASE local TEMPLATE template0 {clauses}")
     trace = trace_of(isolate, "select getdatabaseencoding(), 'a' < 'B'; -- T1", "-d",
                      server.conninfo("local"))
