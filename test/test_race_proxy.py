@@ -11,6 +11,7 @@ import sys
 from http.client import HTTPConnection
 from types import SimpleNamespace
 from xml.etree import ElementTree
+from pathlib import Path
 
 import pytest
 
@@ -353,6 +354,8 @@ def test_commands_are_accepted_redacted_and_exported_too(shop, isolate, database
 
 
 def test_the_demo_finds_its_race(pg_config, shop):
+    if (Path(pg_config).parents[1] / "conda-meta").exists():
+        pytest.skip("a conda server cannot be moved, and the demo moves its server")
     done = subprocess.run([ROOT / "demo/run"], cwd=ROOT, capture_output=True, text=True,
                           env=shop.environment | {"PG_CONFIG": pg_config})
     assert done.returncode == 0, done.stderr

@@ -271,7 +271,7 @@ def test_index_order_of_ids_that_others_drew_is_tried(explore):
                       ) | {"settings": {"enable_seqscan": "off", "enable_bitmapscan": "off"}}
     felt["steps"] += [{"session": "C", "sql": "INSERT INTO copy SELECT * FROM t WHERE v = 2"},
                       {"session": "C", "into": "v",
-                       "sql": "SELECT v FROM copy WHERE id IS NOT NULL LIMIT 1"}]
+                       "sql": "SELECT v FROM copy WHERE id > 0 LIMIT 1"}]
     assert explore(felt)["violations"]
 
 
