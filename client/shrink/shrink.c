@@ -217,7 +217,8 @@ drop_pauses(Shrinker *shrinker, Step *step)
 {
     gboolean dropped = FALSE;
 
-    for (guint i = step->pauses != NULL ? step->pauses->len : 0; i-- > 0 && may_go_on(shrinker);)
+    for (guint i = step->pauses != NULL ? step->pauses->len : 0;
+         i-- > 0 && step->pauses != NULL && may_go_on(shrinker);)
     {
         g_autoptr(GArray) before = step->pauses;
 

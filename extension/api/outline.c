@@ -105,7 +105,7 @@ put_flag(StringInfo out, const char *name, bool flag)
 static const char *
 name_part(const List *names, int from_end)
 {
-    const Node *part =
+    Node *part =
         list_length(names) > from_end ? list_nth(names, list_length(names) - 1 - from_end) : NULL;
 
     return part && IsA(part, String) ? strVal(part) : NULL;

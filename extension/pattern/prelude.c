@@ -67,8 +67,8 @@ argument_text(const Node *argument, const Preset *preset)
     const Node *value = &((const A_Const *) argument)->val.node;
 
     if (IsA(value, Boolean))
-        return boolVal(value) ? "t" : "f";
-    return IsA(value, String) ? strVal(value) : NULL;
+        return boolVal(unconstify(Node *, value)) ? "t" : "f";
+    return IsA(value, String) ? strVal(unconstify(Node *, value)) : NULL;
 }
 
 /* The first setting that a SELECT of set_config() calls changes for the session; or NULL. */
