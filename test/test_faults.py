@@ -51,10 +51,6 @@ def list_of(count):
     return "{" + ",".join(map(str, range(count))) + "}"
 
 
-def log_files(server):
-    return list(server.data.glob("base/*/t1??????_*"))
-
-
 def lose_an_update(database):
     with database.session() as first, database.session() as second:
         first.execute("BEGIN; SELECT n FROM counter WHERE id = 1")
@@ -124,7 +120,7 @@ def test_crash_restart_is_incomplete_and_leaves_no_file(make_server):
     session = database.session()
     session.execute("SELECT isolate.start()")
     session.execute(FILL_THE_BUFFER)
-    assert log_files(server)
+    assert server.log_files()
     # The server takes this exit for a crash, and rebuilds its shared memory.
     os.kill(session.pid, signal.SIGQUIT)
     wait_for(lambda: "reinitializing" in server.log.read_text())
@@ -132,7 +128,7 @@ def test_crash_restart_is_incomplete_and_leaves_no_file(make_server):
     lose_an_update(database)
     assert database.execute("SELECT recording, verdict FROM isolate.status") == [
         (False, "incomplete")]
-    assert not log_files(server)
+    assert not server.log_files()
 
 
 def test_full_log_keeps_what_it_found_and_fails_nothing(database):
@@ -143,7 +139,7 @@ def test_full_log_keeps_what_it_found_and_fails_nothing(database):
         wait_for(lambda: not control.value("SELECT recording FROM isolate.status"))
     assert control.execute("SELECT anomalies, gaps FROM isolate.status") == [
         (1, ["the log is full; raise isolate.max_log_size"])]
-    assert sum(file.stat().st_size for file in log_files(database.cluster)) <= 128 * 1024
+    assert sum(file.stat().st_size for file in database.cluster.log_files()) <= 128 * 1024
     assert control.value("SELECT sum(n) FROM counter WHERE id > 1") == clients.commits
 
 
@@ -225,11 +221,11 @@ def test_ending_a_recording_under_load_fails_nothing_and_leaks_nothing(make_serv
     with load(database, f"{INCREMENT} AND exists_(id)") as clients:
         for _ in range(5):
             control.execute("SELECT isolate.start()")
-            wait_for(lambda: log_files(server))
+            wait_for(lambda: server.log_files())
             control.execute(ending)
             clients.wait_for_more()
     assert control.value("SELECT sum(n) FROM counter") == clients.commits
-    assert not log_files(server)
+    assert not server.log_files()
     wait_for(lambda: set((server.data / "pg_dynshmem").iterdir()) == segments)
 
 

@@ -30,10 +30,6 @@ def counts(report):
     return [(anomaly["code"], anomaly["count"]) for anomaly in report["anomalies"]]
 
 
-def log_files(server):
-    return list(server.data.glob("base/*/t1??????_*"))
-
-
 @pytest.fixture
 def home(server):
     """The test fails unless the server's settings end as they were, with no recording's file."""
@@ -55,7 +51,7 @@ def record(isolate, home):
 def test_databases_that_are_made_cloned_and_dropped_give_one_report(record, home, tmp_path):
     home.execute("CREATE DATABASE run_old")
     Database(home.cluster, "run_old").execute(TABLE)
-    files = log_files(home.cluster)
+    files = home.cluster.log_files()
     report = record.json(f"--export={tmp_path}", "--table=t", "--", *scripted(
         *race("run_old"), *create("run_é 1"), *race("run_é 1"), *create("runs"), *race("runs"),
         'a: CREATE DATABASE run_clone TEMPLATE "run_é 1"', *race("run_clone"),
@@ -65,7 +61,7 @@ def test_databases_that_are_made_cloned_and_dropped_give_one_report(record, home
         "a@ run_old", "a: DROP DATABASE elsewhere"))
     assert (report["status"], report["complete"], counts(report)) == (1, True, [("P4", 3)])
     assert report["anomalies"][0]["export"]["replays"]
-    assert log_files(home.cluster) == files
+    assert home.cluster.log_files() == files
 
 
 def test_a_drop_that_fails_loses_nothing_and_counts_nothing_twice(record):
@@ -154,13 +150,13 @@ def test_every_list_on_the_server_is_extended_and_restored(record, home, databas
 
 @pytest.mark.parametrize("janitor", [True, False])
 def test_a_killed_recorder_leaves_nothing_and_holds_up_no_drop(record, home, janitor):
-    before, files = home.execute(STATE), log_files(home.cluster)
+    before, files = home.execute(STATE), home.cluster.log_files()
     with record.running() as process:
         home.execute("CREATE DATABASE run_1")
         Database(home.cluster, "run_1").execute(SPILL)
-        assert log_files(home.cluster) != files
+        assert home.cluster.log_files() != files
         process.kill() if janitor else kill_with_janitor(process)
-    eventually(lambda: log_files(home.cluster) == files)
+    eventually(lambda: home.cluster.log_files() == files)
     if not janitor:
         home.execute("DROP DATABASE run_1")
         assert "cleaned up" in record("--cleanup").stderr
@@ -168,14 +164,14 @@ def test_a_killed_recorder_leaves_nothing_and_holds_up_no_drop(record, home, jan
 
 
 def test_any_drop_takes_a_recordings_files(home):
-    files = log_files(home.cluster)
+    files = home.cluster.log_files()
     home.execute("CREATE DATABASE run_1")
     with Database(home.cluster, "run_1").session() as session:
         session.execute("CREATE EXTENSION isolate; SELECT isolate.start()")
         session.execute(SPILL)
-    assert log_files(home.cluster) != files
+    assert home.cluster.log_files() != files
     home.execute("DROP DATABASE run_1")
-    assert log_files(home.cluster) == files
+    assert home.cluster.log_files() == files
 
 
 @pytest.mark.parametrize("follows", [True, False])

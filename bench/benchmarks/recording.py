@@ -141,8 +141,7 @@ class Meter:
         return workload.transactions or round(RUN_SECONDS / run.seconds * each / run.transactions)
 
     def bytes_on_disk(self) -> int:
-        files = self.cluster.data.glob("base/*/t1??????_*")
-        return sum(file.stat().st_size for file in files)
+        return sum(file.stat().st_size for file in self.cluster.log_files())
 
 
 def slowdown(rounds: list[dict[str, Run]], mode: str) -> str:

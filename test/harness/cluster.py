@@ -94,6 +94,10 @@ class Cluster:
         Database(self, "postgres").execute(f"CREATE DATABASE {name} TEMPLATE template0")
         return Database(self, name)
 
+    def log_files(self) -> list[Path]:
+        """The files of every recording's log."""
+        return list(self.data.glob("base/*/t1??????_*"))
+
     def start(self) -> None:
         with open(self.log, "ab") as log:
             self._process = subprocess.Popen(
