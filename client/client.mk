@@ -2,7 +2,14 @@
 # statically, so one binary serves every supported version.
 
 CLIENT = build/isolate
-CLIENT_SOURCES = $(wildcard client/*.c client/*/*.c client/engine/*/*.c)
+
+# Without libmariadb, or with WITH_MYSQL=no, the client has no engine for MySQL and MariaDB.
+WITH_MYSQL ?= $(shell pkg-config --exists libmariadb && echo yes || echo no)
+ifeq ($(WITH_MYSQL),yes)
+MYSQL_SOURCES = $(wildcard client/engine/mysql/*.c client/engine/mysql/*/*.c)
+endif
+
+CLIENT_SOURCES = $(wildcard client/*.c client/*/*.c client/engine/postgres/*.c) $(MYSQL_SOURCES)
 CLIENT_OBJS = $(CLIENT_SOURCES:%.c=$(BUILD)/%.o) $(COMMON_SOURCES:%.c=$(BUILD)/client/%.o) \
 	$(BUILD)/client/library_files.o $(BUILD)/client/manual_files.o $(BUILD)/client/bundles.o
 LIBRARY_FILES = $(sort $(wildcard scenarios/*/*.sql scenarios/*/*.yaml))
@@ -10,7 +17,7 @@ LIBRARY_FILES = $(sort $(wildcard scenarios/*/*.sql scenarios/*/*.yaml))
 # A server's lib directory may hold its own copies of other libraries, so it is searched
 # only if the system has no libpq.
 CLIENT_PACKAGES := glib-2.0 jansson libmicrohttpd libcurl zlib sqlite3 libedit yaml-0.1 \
-	$(shell pkg-config --exists libpq && echo libpq)
+	$(shell pkg-config --exists libpq && echo libpq) $(if $(MYSQL_SOURCES),libmariadb)
 ifeq ($(filter libpq,$(CLIENT_PACKAGES)),)
 SERVER_LIBPQ = -L$(libdir) -Wl,-rpath,$(libdir) -lpq
 endif
@@ -27,7 +34,7 @@ build/libraries-checked: client/client.mk
 CLIENT_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
 	-fstack-protector-strong $(COPT)
 # Every PostgreSQL header comes from the one server: the system's libpq may be of another version.
-CLIENT_CPPFLAGS := -Iclient -I. -D_GNU_SOURCE \
+CLIENT_CPPFLAGS := -Iclient -I. -D_GNU_SOURCE $(if $(MYSQL_SOURCES),-DWITH_MYSQL) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
 	$(shell pkg-config --cflags $(filter-out libpq,$(CLIENT_PACKAGES))) \
 	-isystem $(includedir_internal) -idirafter $(includedir_server) -idirafter $(includedir) \
@@ -43,6 +50,12 @@ $(CLIENT_OBJS): | build/libraries-checked
 
 $(CLIENT): $(CLIENT_OBJS) build/server-version
 	$(CC) $(CLIENT_CFLAGS) -o $@ $(CLIENT_OBJS) $(CLIENT_LIBS)
+
+# Rebuild when libmariadb comes or goes.
+$(BUILD)/client/engine/engine.o: $(BUILD)/with-mysql
+$(BUILD)/with-mysql: FORCE
+	@mkdir -p $(@D)
+	@echo $(WITH_MYSQL) | cmp -s - $@ || echo $(WITH_MYSQL) >$@
 
 $(BUILD)/client/%.o: client/%.c client/client.mk isolate.control
 	@mkdir -p $(@D)

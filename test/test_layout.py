@@ -23,7 +23,7 @@ def top(file):
 
 
 def sources(part):
-    return {file: file.read_text() for pattern in ("*.[ch]", "*/*.[ch]", "engine/*/*.[ch]")
+    return {file: file.read_text() for pattern in ("*.[ch]", "*/*.[ch]", "engine/*/**/*.[ch]")
             for file in (ROOT / part).glob(pattern)}
 
 

@@ -54,6 +54,7 @@ typedef struct Reply
     GPtrArray *log; /* the LOG messages that the backend sent meanwhile; they hold pids and times */
     guint log_until_wait; /* how many had come when it first settled down to wait for a lock */
     char *sqlstate;       /* of the error that ended it, or NULL */
+    guint error_number;   /* 0 with no error, or if the engine does not number them */
     ErrorKind error_kind; /* 0 with no error, or one of no such kind */
     char *severity;       /* "ERROR" or "FATAL" */
     char *message;

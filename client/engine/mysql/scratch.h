@@ -1,0 +1,48 @@
+/*
+ * scratch.h
+ *    The scratch database on MySQL or MariaDB, in a private server or on the user's, and the
+ *    parts of their one Engine.
+ */
+#ifndef ISOLATE_ENGINE_MYSQL_SCRATCH_H
+#define ISOLATE_ENGINE_MYSQL_SCRATCH_H
+
+#include "engine/engine.h"
+#include "engine/mysql/connection.h"
+
+typedef enum MyAccount
+{
+    MY_ADMINISTRATOR, /* as the observer; it must run none of a scenario's code */
+    MY_OWNER,         /* has all rights in the scratch database, and no others */
+    MY_SHADOW         /* likewise, in the shadow database */
+} MyAccount;
+
+typedef struct MyScratch
+{
+    Scratch base;            /* its observer is an administrator, with no database chosen */
+    struct MyServer *server; /* NULL on the user's server */
+    MyAddress address;       /* the administrator's */
+    gboolean is_mariadb;
+    guint version;  /* 80402 for 8.4.2 */
+    char *database; /* this and the next need no quotes, and are their accounts' names too */
+    char *shadow;
+    char *host; /* of those accounts, as a literal */
+    char *password;
+
+    Connection *purge_guard; /* its snapshot keeps deleted records from vanishing in mid-run */
+    GPtrArray *kept;         /* the owner's idle connections */
+    gboolean is_used;        /* since the database was made */
+    char *globals;           /* the scenario's settings with which a private server started */
+
+    MyWitness witness;
+    gboolean is_recording;
+    struct Recorder *recorder; /* see graph/ */
+    struct MyLocks *locks;     /* see locks/ */
+    struct MySearch *search;   /* see search.c */
+} MyScratch;
+
+#define MY_SCRATCH(scratch) ((MyScratch *) (scratch))
+
+/* In the account's database: the scratch one, but for MY_SHADOW.  See my_connection_free(). */
+extern Connection *my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error);
+
+#endif
