@@ -33,8 +33,8 @@ void
 _PG_init(void)
 {
     recording_init();
-    coverage_init();
     transaction_init();
+    coverage_init(!session_is_recorded);
     unit_init();
     executor_init();
     utility_init();

@@ -11,7 +11,7 @@ from harness.session import Session
 from test_faults import prepare, wait_for
 
 GAPS = "SELECT gaps FROM isolate.status"
-HINT = "; a background worker needs isolate in shared_preload_libraries"
+HINT = "; put isolate in shared_preload_libraries"
 FEED = "CREATE TABLE feed (id int PRIMARY KEY, n int)"
 
 
@@ -118,7 +118,7 @@ def test_the_default_workers_and_an_unlogged_table_are_no_gap(make_server, pg_ma
 
 def lose_the_wal(session):
     for _ in range(2):
-        session.execute("UPDATE counter SET n = n + 1; SELECT pg_switch_wal()")
+        session.execute("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
         session.execute("CHECKPOINT")
 
 
@@ -141,7 +141,30 @@ def test_workers_elsewhere_and_autovacuum_are_no_gap_while_the_wal_lasts(replica
     wait_for(lambda: session.value("SELECT pg_stat_get_autoanalyze_count('feed'::regclass)"))
     assert session.value(GAPS) == []
     lose_the_wal(session)
-    assert session.value(GAPS) == ["workers ran without the library, and their WAL is gone" + HINT]
+    assert session.value(GAPS) == ["a process ran without the library, and its WAL is gone" + HINT]
+
+
+@pytest.mark.parametrize("past, observes, gaps", [
+    ("SELECT count(*) FROM pg_proc", False, []),
+    ("SELECT count(*) FROM pg_proc", True, []),
+    ("INSERT INTO feed VALUES (1, 0)", False, ["table feed was written without the library" + HINT]),
+])
+def test_a_late_load_is_a_gap_if_it_wrote_rows_and_not_if_it_set_hints(make_server, past, observes,
+                                                                       gaps):
+    database = make_server(wal_log_hints="on", autovacuum="off").create_database()
+    session = database.session()
+    session.execute(f"CREATE EXTENSION isolate; {FEED}")
+    session.execute("CHECKPOINT")
+    session.execute("SELECT isolate.start()")
+    before = session.value("SELECT pg_current_wal_insert_lsn()")
+    late = database.session()
+    late.execute(past)
+    assert session.value("SELECT pg_current_wal_insert_lsn()") != before
+    session.execute("COMMENT ON TABLE feed IS 'x'; GRANT SELECT ON feed TO PUBLIC")
+    late.execute(f"SET isolate.record = {not observes}; LOAD 'isolate'")
+    if observes:
+        lose_the_wal(session)
+    assert session.value(GAPS) == gaps
 
 
 def test_parallel_workers_need_no_wal(make_server, pg_major):

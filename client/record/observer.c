@@ -87,7 +87,7 @@ observer_connect(const char *dbname, ObserverKind kind, GError **error)
     if (observer != NULL)
     {
         /* Failing is no matter here.  Loading keeps a recording that is on from having a gap. */
-        connection_execute(observer, NULL, "LOAD 'isolate'; SET isolate.record = off");
+        connection_execute(observer, NULL, "SET isolate.record = off; LOAD 'isolate'");
         return g_steal_pointer(&observer);
     }
     for (gsize i = 0; i < G_N_ELEMENTS(advice); i++)

@@ -66,15 +66,21 @@ has_named_user_relation(void)
     return false;
 }
 
-static bool
-may_have_worked_unrecorded(void)
+/*
+ * WAL of its own is only a reason to look.  Every new backend reads the catalogs, and that writes
+ * WAL too if it prunes a page or, with checksums, sets a hint.
+ */
+static void
+examine_past(bool is_observer)
 {
-    return XactLastCommitEnd > recording->baseline.wal ||
-           TransactionIdIsValid(GetTopTransactionIdIfAny()) || has_named_user_relation();
+    if (TransactionIdIsValid(GetTopTransactionIdIfAny()) || has_named_user_relation())
+        recording_add_gap("a session used tables before it loaded the library" PRELOAD_HINT);
+    else if (!is_observer && XactLastCommitEnd > recording->baseline.wal)
+        recording->baseline.has_suspect = true;
 }
 
 void
-coverage_init(void)
+coverage_init(bool is_observer)
 {
     loaded_everywhere = process_shared_preload_libraries_in_progress;
     if (loaded_everywhere || !MyProc)
@@ -91,8 +97,8 @@ coverage_init(void)
         pg_atomic_fetch_add_u64(&recording->new_sessions, 1);
     if (own_log->stranger == MyProcPid)
         own_log->stranger = 0;
-    if (debug_query_string && may_have_worked_unrecorded())
-        recording_add_gap("a session used tables before it loaded the library" PRELOAD_HINT);
+    if (debug_query_string)
+        examine_past(is_observer);
 }
 
 /*

@@ -5,7 +5,7 @@
 #define ISOLATE_LOG_COVERAGE_H
 
 /* Announce that this backend has loaded the library. */
-extern void coverage_init(void);
+extern void coverage_init(bool is_observer);
 
 /* Whether that backend has. */
 extern bool coverage_has_library(int pid);

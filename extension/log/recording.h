@@ -78,7 +78,7 @@ typedef struct Baseline
     TimestampTz statistics_reset;
 
     /* For workers.c: */
-    bool had_worker;
+    bool has_suspect; /* a worker was there, or a session wrote WAL and then loaded the library */
     uint32 worker_launches;
     XLogRecPtr worker_wal; /* invalid until the two above are set */
 } Baseline;

@@ -10,8 +10,9 @@
  * transaction logs its writes before it commits.
  *
  * Reading the WAL is dear, so it is done only if the server's table of workers
- * shows that one may have served this database.  Autovacuum is not in that
- * table, and parallel workers, which cannot write, are counted apart.
+ * shows that one may have served this database, or if coverage.c suspects a
+ * session.  Autovacuum is not in that table, and parallel workers, which cannot
+ * write, are counted apart.
  */
 #include "postgres.h"
 
@@ -34,7 +35,7 @@
 #include "log/recording.h"
 #include "log/workers.h"
 
-#define HINT "; a background worker needs isolate in shared_preload_libraries"
+#define HINT "; put isolate in shared_preload_libraries"
 
 /* A transaction or subtransaction of any database, as the WAL shows it. */
 typedef struct Writer
@@ -86,7 +87,7 @@ workers_take_baseline(void)
 {
     Baseline *baseline = &recording->baseline;
 
-    baseline->worker_launches = count_launches(&baseline->had_worker);
+    baseline->worker_launches = count_launches(&baseline->has_suspect);
     pg_write_barrier();
     baseline->worker_wal = GetXLogInsertRecPtr();
 }
@@ -298,7 +299,7 @@ workers_check(void)
     if (XLogRecPtrIsInvalid(baseline->worker_wal) || recording_count_gaps() > 0)
         return;
     pg_read_barrier();
-    if (!baseline->had_worker && count_launches(NULL) == baseline->worker_launches)
+    if (!baseline->has_suspect && count_launches(NULL) == baseline->worker_launches)
         return;
 
     MemoryContext memory =
@@ -308,9 +309,9 @@ workers_check(void)
     HTAB *writers = hash_create("writers", 1024, &sizes, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 
     if (!read_wal(writers))
-        recording_add_gap("workers ran without the library, and their WAL is gone" HINT);
+        recording_add_gap("a process ran without the library, and its WAL is gone" HINT);
     else if (!forget_recorded(writers))
-        recording_add_gap("workers ran without the library, and a commit is in progress" HINT);
+        recording_add_gap("a process ran without the library, and a commit is in progress" HINT);
     else if (recording_is_on())
         report_unrecorded(writers);
     MemoryContextSwitchTo(caller);

@@ -35,6 +35,7 @@ class Recorder:
         result = self("--format=json", *arguments)
         assert result.stdout, result.stderr
         report = json.loads(result.stdout)
+        print("gaps:", report.get("gaps"))  # pytest shows it if the test fails
         assert report["status"] == result.returncode != 4, result.stderr
         return report
 
