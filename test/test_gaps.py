@@ -147,7 +147,8 @@ def test_workers_elsewhere_and_autovacuum_are_no_gap_while_the_wal_lasts(replica
 @pytest.mark.parametrize("past, observes, gaps", [
     ("SELECT count(*) FROM pg_proc", False, []),
     ("SELECT count(*) FROM pg_proc", True, []),
-    ("INSERT INTO feed VALUES (1, 0)", False, ["table feed was written without the library" + HINT]),
+    ("INSERT INTO feed VALUES (1, 0)", False,
+     ["table feed was written without the library" + HINT]),
 ])
 def test_a_late_load_is_a_gap_if_it_wrote_rows_and_not_if_it_set_hints(make_server, past, observes,
                                                                        gaps):
