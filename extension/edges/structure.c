@@ -234,14 +234,19 @@ weigh(const StructureFinder *finder, const Failure *failure, const Transaction *
     return conflict;
 }
 
-static void
-consider(Structure *best, const Failure *failure, Structure candidate)
+/* The last member of a structure must have committed, or have been sure to. */
+static bool
+can_be_last(const Failure *failure, const Transaction *out)
 {
-    const Transaction *out = candidate.members[2];
     Moment committing = out->prepared ? out->prepared : is_committed(out) ? out->end : 0;
 
-    if (committing != 0 && committing < failure_moment(failure) &&
-        candidate.conflicts[0].weight > 0 && candidate.conflicts[1].weight > 0 &&
+    return committing != 0 && committing < failure_moment(failure);
+}
+
+static void
+consider(Structure *best, Structure candidate)
+{
+    if (candidate.conflicts[0].weight > 0 && candidate.conflicts[1].weight > 0 &&
         candidate.conflicts[0].weight + candidate.conflicts[1].weight >
             best->conflicts[0].weight + best->conflicts[1].weight)
         *best = candidate;
@@ -259,19 +264,21 @@ structure_find(StructureFinder *finder, const Failure *failure, Structure *struc
         into[peer_index] = weigh(finder, failure, peer, victim);
     vector_foreach(Transaction, next, failure->peers)
     {
-        Conflict onward = weigh(finder, failure, victim, next);
+        Conflict onward = next->prepared || is_committed(next)
+                              ? weigh(finder, failure, victim, next)
+                              : (Conflict){0};
 
         CHECK_FOR_INTERRUPTS();
         if (onward.weight == 0)
             continue;
         vector_foreach(Transaction, other, failure->peers)
         {
-            consider(structure, failure,
-                     (Structure){{other, victim, next}, {into[other_index], onward}});
-            if (next->prepared || is_committed(next))
-                consider(structure, failure,
-                         (Structure){{victim, next, other},
-                                     {onward, weigh(finder, failure, next, other)}});
+            if (can_be_last(failure, next))
+                consider(structure,
+                         (Structure){{other, victim, next}, {into[other_index], onward}});
+            if (can_be_last(failure, other))
+                consider(structure, (Structure){{victim, next, other},
+                                                {onward, weigh(finder, failure, next, other)}});
         }
     }
     pfree(into);

@@ -101,19 +101,37 @@ compare_extents(const ListCell *left, const ListCell *right)
     return a->log != b->log ? a->log - b->log : (a->from > b->from) - (a->from < b->from);
 }
 
-static inline int
-compare_events(const PlacedEvent *a, const PlacedEvent *b)
+/* A window's moments lie close together, so a radix sort needs few passes. */
+static PlacedEvent *
+sort_events(PlacedEvent *events, Size count)
 {
-    return (a->event->moment > b->event->moment) - (a->event->moment < b->event->moment);
-}
+    PlacedEvent *spare = MemoryContextAllocHuge(history_memory, count * sizeof(PlacedEvent));
+    Moment least = PG_UINT64_MAX;
+    Moment greatest = 0;
 
-#define ST_SORT sort_events
-#define ST_ELEMENT_TYPE PlacedEvent
-#define ST_COMPARE(a, b) compare_events(a, b)
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
+    for (Size i = 0; i < count; i++)
+    {
+        least = Min(least, events[i].event->moment);
+        greatest = Max(greatest, events[i].event->moment);
+    }
+    for (int shift = 0; least < greatest && (greatest - least) >> shift != 0; shift += CHAR_BIT)
+    {
+        Size starts[UCHAR_MAX + 2] = {0};
+        PlacedEvent *sorted = spare;
+
+        for (Size i = 0; i < count; i++)
+            starts[(uint8) ((events[i].event->moment - least) >> shift) + 1]++;
+        for (int digit = 1; digit <= UCHAR_MAX; digit++)
+            starts[digit] += starts[digit - 1];
+        for (Size i = 0; i < count; i++)
+            sorted[starts[(uint8) ((events[i].event->moment - least) >> shift)]++] = events[i];
+        spare = events;
+        events = sorted;
+        CHECK_FOR_INTERRUPTS();
+    }
+    pfree(spare);
+    return events;
+}
 
 static void
 read_extent(StringInfo events, Extent extent)
@@ -179,10 +197,9 @@ analyse(const Selection *selection, const Window *window)
     initStringInfo(&buffer);
     read_extents(&buffer, selection->extents);
 
-    PlacedEvent *events = (PlacedEvent *) buffer.data;
     Size count = buffer.len / sizeof(PlacedEvent);
+    const PlacedEvent *events = sort_events((PlacedEvent *) buffer.data, count);
 
-    sort_events(events, count);
     for (Size i = 0; i < count; i++)
     {
         glossary_introduce(events[i].event, events[i].place);
