@@ -269,12 +269,21 @@ def test_a_small_recording_with_too_many_edges_is_sieved(recording):
     recording.start()
     recording.pgbench("INSERT INTO t VALUES (1); SELECT count(*) FROM t;", 400, clients=1)
     observer = recording.observer(5000)
-    observer.execute("SET isolate.max_window_size = '2MB'")
+    observer.execute("SET isolate.max_window_size = '4MB'")
     [(whole, verdict, committed, log_bytes)] = observer.execute(
         "SELECT whole, verdict, committed, log_bytes FROM isolate.status")
-    assert (whole, verdict, committed) == (False, "no anomaly", 800) and log_bytes < 2**21
+    assert (whole, verdict, committed) == (False, "no anomaly", 800) and log_bytes < 2**20
     observer.execute("RESET isolate.max_window_size")
     assert observer.value("SELECT count(*) FROM isolate.edges") == 400 * 400
+
+
+def test_a_bulk_load_is_sieved_though_it_fits_in_a_window(recording):
+    recording.database.execute("CREATE TABLE t (n int)")
+    recording.start()
+    recording.database.execute("INSERT INTO t SELECT generate_series(1, 300000)")
+    [(whole, verdict, log_bytes)] = recording.observer(5000).execute(
+        "SELECT whole, verdict, log_bytes FROM isolate.status")
+    assert (whole, verdict) == (False, "no anomaly") and log_bytes < 2**26
 
 
 @pytest.mark.parametrize("unit", ["transaction", "session"])

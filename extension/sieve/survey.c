@@ -22,6 +22,9 @@
  */
 #define BYTES_PER_EFFORT 32
 
+/* A history takes up to eight times its log, which is worth paying only for what may be a cycle. */
+#define WINDOWS_TO_WHOLE 4
+
 static int max_whole = 5000;
 static int max_kilobytes = 64 * 1024;
 
@@ -109,7 +112,7 @@ survey_catch_up(void)
     forget_sieved();
     if (!recording || recording->searching || max_whole == NO_LIMIT)
         analysis_catch_up(INT_MAX, PG_INT64_MAX);
-    else if (log_total_bytes() > max_bytes() ||
+    else if (log_total_bytes() > max_bytes() / WINDOWS_TO_WHOLE ||
              !analysis_catch_up(max_whole, (int64) (max_bytes() / BYTES_PER_EFFORT)))
     {
         analysis_forget();
