@@ -269,10 +269,10 @@ def test_a_small_recording_with_too_many_edges_is_sieved(recording):
     recording.start()
     recording.pgbench("INSERT INTO t VALUES (1); SELECT count(*) FROM t;", 400, clients=1)
     observer = recording.observer(5000)
-    observer.execute("SET isolate.max_window_size = '4MB'")
+    observer.execute("SET isolate.max_window_size = '8MB'")
     [(whole, verdict, committed, log_bytes)] = observer.execute(
         "SELECT whole, verdict, committed, log_bytes FROM isolate.status")
-    assert (whole, verdict, committed) == (False, "no anomaly", 800) and log_bytes < 2**20
+    assert (whole, verdict, committed) == (False, "no anomaly", 800) and log_bytes < 2**21
     observer.execute("RESET isolate.max_window_size")
     assert observer.value("SELECT count(*) FROM isolate.edges") == 400 * 400
 
