@@ -138,16 +138,16 @@ shortened(const char *text, int length)
 }
 
 /* The parser ends a statement at its semicolon, and a comment with its tags may come after that. */
-static bool
+static OCCASIONAL bool
 only_comments_remain(const char *rest)
 {
     bool any = false;
 
     for (;; rest += 2, any = true)
     {
-        while (*rest == ';' || (unlikely(*rest && *rest <= ' ') && scanner_isspace(*rest)))
+        while (*rest == ';' || scanner_isspace(*rest))
             rest++;
-        if (likely(rest[0] != '/' || rest[1] != '*'))
+        if (rest[0] != '/' || rest[1] != '*')
             return any && *rest == '\0';
         if (!(rest = strstr(rest + 2, "*/")))
             return false;
@@ -157,15 +157,16 @@ only_comments_remain(const char *rest)
 static Span
 own_text(const RunningStatement *statement)
 {
-    const char *text = statement->source ? statement->source : "";
-    int length = statement->length;
+    if (unlikely(!statement->source))
+        return shortened("", 0);
+
+    const char *text = statement->source + Max(statement->location, 0);
+    int length = statement->location < 0 ? 0 : statement->length;
     int32 step;
     int32 unit;
 
-    if (unlikely(statement->source && statement->location > 0))
-        text += statement->location;
-    if (length <= 0 || !statement->source || statement->location < 0 ||
-        only_comments_remain(text + length))
+    if (length <= 0 ||
+        (text[length] && unlikely(text[length + 1]) && only_comments_remain(text + length)))
         length = (int) strlen(text);
     return shortened(text, cut_tag(text, length, &step, &unit, NULL));
 }
