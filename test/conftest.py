@@ -118,3 +118,17 @@ def open_directory():
     with tempfile.TemporaryDirectory() as directory:
         os.chmod(directory, 0o1777)
         yield Path(directory)
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """The client's arguments for a private MariaDB, or for the server that MYSQLD names."""
+    program = os.environ.get("MYSQLD")
+    return ["--mysqld", program] if program else ["--engine", "mariadb"]
+
+
+@pytest.fixture(scope="session")
+def mysql_product():
+    """Which of the two that is: "mariadb" or "mysql"."""
+    program = os.environ.get("MYSQLD")
+    return "mariadb" if not program or "MariaDB" in ask(program, "--version") else "mysql"

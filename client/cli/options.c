@@ -10,37 +10,110 @@ typedef struct Typed
     char *format;
 } Typed;
 
-/* One list takes -d and --pg-config, so that servers are compared in the order named. */
+/* One list takes all that name a server, so that servers are compared in the order named. */
 static gboolean
-add_server(const char *option, const char *value, gpointer invocation, GError **error G_GNUC_UNUSED)
+add_server(const char *option, const char *value, gpointer invocation, GError **error)
 {
     ServerOptions server = {0};
 
-    *(g_str_equal(option, "--pg-config") ? &server.pg_config : &server.dbname) = g_strdup(value);
+    if (g_str_equal(option, "--pg-config"))
+        server.pg_config = g_strdup(value);
+    else if (g_str_equal(option, "--mysqld"))
+        server.mysqld = g_strdup(value);
+    else if (!g_str_equal(option, "--engine"))
+        server.dbname = g_strdup(value);
+    else if (!engine_parse(value, &server.engine, error))
+        return FALSE;
     g_array_append_val(((Invocation *) invocation)->variations.servers, server);
     return TRUE;
 }
 
+/* Whether an --engine only says which kind of server another option names. */
+static gboolean
+is_spelt_out(EngineKind engine, const GArray *servers)
+{
+    array_foreach(const ServerOptions, other, servers)
+    {
+        if (other->dbname != NULL && engine_dialect(server_engine(other)) == engine_dialect(engine))
+            return TRUE;
+        if (engine == ENGINE_POSTGRES ? other->pg_config != NULL
+                                      : engine == ENGINE_MYSQL && other->mysqld != NULL)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* A command that takes one server gets the last of each option. */
+static void
+merge_server(ServerOptions *lone, const ServerOptions *server)
+{
+    lone->engine = server->engine != ENGINE_UNSET ? server->engine : lone->engine;
+    lone->dbname = server->dbname != NULL ? server->dbname : lone->dbname;
+    lone->pg_config = server->pg_config != NULL ? server->pg_config : lone->pg_config;
+    lone->mysqld = server->mysqld != NULL ? server->mysqld : lone->mysqld;
+}
+
+/* Leaves one entry for each server to compare.  If they speak alike, files are read that way. */
+static void
+list_servers(GArray *servers, const ServerOptions *lone)
+{
+    guint dialects = 0;
+
+    for (guint i = servers->len; i-- > 0;)
+    {
+        EngineKind engine = g_array_index(servers, ServerOptions, i).engine;
+
+        if (engine != ENGINE_UNSET && is_spelt_out(engine, servers))
+            g_array_remove_index(servers, i);
+    }
+    array_foreach(ServerOptions, server, servers)
+    {
+        server->superuser = lone->superuser;
+        server->extensions = lone->extensions;
+        if (server->mysqld != NULL)
+            server->engine = ENGINE_MYSQL;
+        else if (server->pg_config != NULL && servers->len > 1)
+            server->engine = ENGINE_POSTGRES;
+        dialects |= 1U << engine_dialect(server_engine(server));
+    }
+    if (dialects == (1U << DIALECT_POSTGRES | 1U << DIALECT_MYSQL))
+        scenarios_force_engine(ENGINE_UNSET);
+}
+
 static gboolean
 settle_servers(Invocation *invocation, const Command *command, GError **error)
 {
     ServerOptions *lone = &invocation->options.server;
     GArray *servers = invocation->variations.servers;
 
-    array_foreach(ServerOptions, server, servers)
-    {
-        server->superuser = lone->superuser;
-        server->extensions = lone->extensions;
-        if (server->dbname != NULL)
-            lone->dbname = server->dbname;
-        else
-            lone->pg_config = server->pg_config;
-    }
+    array_foreach(const ServerOptions, server, servers)
+        merge_server(lone, server);
 
-    gboolean some_private =
-        lone->dbname == NULL || (lone->pg_config != NULL && (command->traits & COMPARES));
+    EngineKind named = lone->engine;
 
+    if (lone->dbname != NULL)
+        lone->engine = server_engine(lone);
+    else if (named == ENGINE_UNSET && lone->mysqld != NULL)
+        lone->engine = ENGINE_MYSQL;
+    if ((command->traits & (WATCHES_PROGRAM | SENDS_REQUESTS)) &&
+        (engine_dialect(named) != DIALECT_POSTGRES || server_engine(lone) != ENGINE_POSTGRES))
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "%s needs PostgreSQL, as it works from inside the server",
+                           command->name);
+    if (!(command->traits & COMPARES) && named != ENGINE_UNSET &&
+        engine_dialect(named) != engine_dialect(lone->engine))
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "-d names a %s server, but --engine is %s; a MySQL or MariaDB server is "
+                           "named as in mysql://user@host",
+                           engine_title(lone->engine), engine_name(named));
+    scenarios_force_engine(lone->engine);
+    if (command->traits & COMPARES)
+        list_servers(servers, lone);
+
+    gboolean some_private = lone->dbname == NULL;
+
+    for (guint i = 0; (command->traits & COMPARES) && i < servers->len; i++)
+        some_private |= g_array_index(servers, ServerOptions, i).dbname == NULL;
     return !some_private ||
            servers_leave_environment((ServerOptions *) servers->data, servers->len, error);
 }
@@ -97,7 +170,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
 {
     const GOptionEntry scenarios[] = {
         {"isolation", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->levels,
-         command->traits & COMPARES ? "A level to compare; repeat it, -d or --pg-config for more"
+         command->traits & COMPARES ? "A level to compare; repeat it, or a server, for more"
                                     : "Run every transaction at this level",
          "LEVEL"},
         {"unit", 0, 0, G_OPTION_ARG_FILENAME, &typed->unit,
@@ -118,7 +191,7 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
         {"dbname", 'd', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
          command->traits & (WATCHES_PROGRAM | SENDS_REQUESTS)
              ? "The application's database, named as in psql"
-             : "Use a scratch database on this server, named as in psql",
+             : "Use a scratch database here, named as in psql or mysql://...",
          "DBNAME"},
         {"superuser", 0, 0, G_OPTION_ARG_NONE, &invocation->options.server.superuser,
          "Run scenarios as a superuser, which gives them a shell", NULL},
@@ -126,13 +199,17 @@ add_entries(GArray *options, const Command *command, Invocation *invocation, Typ
          "Give up on a step after this long (" G_STRINGIFY(OPS_DEFAULT_TIMEOUT) ")", "SECONDS"},
         {0}};
 
-    /* An alias or a wrapper may name its PostgreSQL whatever the command. */
-    const GOptionEntry always[] = {{"pg-config", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
-                                    add_server, "Use this PostgreSQL for any private cluster",
-                                    "PATH"},
-                                   {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
-                                    &invocation->arguments, NULL, command->arguments},
-                                   {0}};
+    /* An alias or a wrapper may name its server whatever the command. */
+    const GOptionEntry always[] = {
+        {"pg-config", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
+         "Use this PostgreSQL for any private cluster", "PATH"},
+        {"engine", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
+         "postgres, mysql or mariadb, whichever a scenario names", "ENGINE"},
+        {"mysqld", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_server,
+         "Use this MySQL or MariaDB for the private server", "PATH"},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &invocation->arguments, NULL,
+         command->arguments},
+        {0}};
 
     if (command->traits & RUNS_SCENARIOS)
         options_add(options, scenarios);

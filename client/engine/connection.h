@@ -31,6 +31,7 @@ typedef struct LockNews
 {
     gboolean checked;    /* it waits, and has been through its deadlock check */
     gboolean deadlocked; /* it met a deadlock, hard or soft */
+    gboolean waited;     /* it was seen to wait, for a time that may be over */
     guint grants;        /* waits that have ended */
     guint count;         /* of all such messages */
 } LockNews;
@@ -74,6 +75,7 @@ struct Connection
     gboolean in_transaction; /* never while it is busy */
     guint effects;           /* StepEffect bits: what its SQL has used, since it was last reset */
     LockNews news;
+    gboolean held;       /* between two statements of a step, until the others are at rest */
     Point paused;        /* where it has stopped, though still busy */
     Reply *reply;        /* to the last message; the caller may take it once it is whole */
     GPtrArray *protocol; /* likewise, if the message was traced */

@@ -117,19 +117,30 @@ directory_remove(Directory *directory)
     g_free(directory);
 }
 
+/* InnoDB's files are mostly zeroes, which become holes, and are then not even read. */
 static gboolean
-copy_contents(int from, int to)
+copy_contents(int from, int to, off_t size)
 {
-    char buffer[65536];
-    ssize_t length;
+    static const char zeroes[16384];
+    char buffer[sizeof(zeroes)];
 
-    while ((length = read(from, buffer, sizeof(buffer))) > 0)
+    for (off_t at = 0; at < size;)
     {
-        for (ssize_t done = 0, written; done < length; done += written)
-            if ((written = write(to, buffer + done, length - done)) < 0)
-                return FALSE;
+        off_t data = lseek(from, at, SEEK_DATA);
+
+        if (data < 0 && errno == ENXIO)
+            break;
+        at = MAX(at, data);
+
+        ssize_t length = pread(from, buffer, sizeof(buffer), at);
+
+        if (length > 0 && memcmp(buffer, zeroes, length) != 0)
+            length = pwrite(to, buffer, length, at);
+        if (length <= 0)
+            return FALSE;
+        at += length;
     }
-    return length == 0;
+    return ftruncate(to, size) == 0;
 }
 
 static gboolean copy_tree(int from_parent, const char *from, int to_parent, const char *to,
@@ -162,7 +173,7 @@ copy_tree(int from_parent, const char *from, int to_parent, const char *to, Acco
              copy_entries(source, target, account);
     else if (ok)
         ok = (target = openat(to_parent, to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0 &&
-             copy_contents(source, target);
+             copy_contents(source, target, status.st_size);
     ok = ok && (account.uid == geteuid() || fchown(target, account.uid, account.gid) == 0);
     if (source >= 0)
         close(source);

@@ -21,6 +21,8 @@ typedef struct Engine Engine;
 
 typedef struct ServerOptions
 {
+    EngineKind engine;     /* of a private server; the name of the user's tells its own */
+    const char *mysqld;    /* a private MySQL's or MariaDB's program, or NULL for the default */
     const char *dbname;    /* the user's server, or NULL for a private cluster */
     const char *pg_config; /* the private cluster's PostgreSQL, or NULL for the default */
     char **extensions;     /* to create before each scenario, as a superuser; may be NULL */
@@ -34,7 +36,9 @@ typedef struct Scratch
 {
     const Engine *engine;
     ServerOptions options;
+    EngineKind kind; /* that it turned out to be */
     int server_major;
+    const char *product;  /* "MariaDB 10.11"; it lasts as long as the process */
     Connection *observer; /* valid until the next reset */
 } Scratch;
 
@@ -48,7 +52,8 @@ typedef guint64 SessionSet;
 typedef struct Sessions
 {
     Scratch *scratch;
-    double timeout; /* seconds for which a step may run */
+    double timeout;    /* seconds for which a step may run */
+    gint64 first_look; /* microseconds until the server is asked who is blocked; 0 for the usual */
     guint count;
     Connection *connections[SCENARIO_MAX_SESSIONS];
     SessionSet blockers[SCENARIO_MAX_SESSIONS]; /* empty unless it is blocked */
@@ -69,19 +74,13 @@ typedef gboolean (*RoleFilter)(gconstpointer data, const char *name);
 
 typedef struct DatabaseOps
 {
-    /*
-     * Takes what is meant for other servers out of the environment, so that it cannot reach a
-     * private one.  Each dbname is replaced by one that does without.  No thread may be running.
-     */
-    gboolean (*leave_environment)(ServerOptions *servers, guint count, GError **error);
-
     Scratch *(*open)(const ServerOptions *options, GError **error);
     void (*close)(Scratch *scratch);
 
-    /* Makes the database as good as new.  Every connection must have been released. */
-    gboolean (*reset)(Scratch *scratch, GError **error);
+    /* Makes it as good as new, for this scenario.  Every connection must have been released. */
+    gboolean (*reset)(Scratch *scratch, const Scenario *scenario, GError **error);
 
-    /* Has the roles made since it was opened, if the filter accepts them, dropped with it. */
+    /* Optional.  Has the roles made since it was opened, if the filter agrees, dropped with it. */
     void (*drop_roles_later)(Scratch *scratch, RoleFilter filter, gconstpointer data);
 } DatabaseOps;
 
@@ -127,7 +126,7 @@ typedef struct OwnerOps
     gboolean (*release)(Scratch *scratch, Connection *connection, Reuse reuse, GError **error);
 
     /* If the server or the owner lacks something other than a version, sets static words for it. */
-    gboolean (*find_missing)(Connection *connection, const Requirements *requires,
+    gboolean (*find_missing)(Scratch *scratch, Connection *connection, const Scenario *scenario,
                              const char **missing, GError **error);
 
     /* The caller awaits the reply. */
@@ -136,7 +135,7 @@ typedef struct OwnerOps
     /* Begins a READ ONLY, READ COMMITTED transaction that gives up rather than wait for a lock. */
     gboolean (*begin_check)(Connection *connection, gboolean hide_tables, GError **error);
 
-    /* Rewrites a value that the source has just returned, so that any session reads it alike. */
+    /* Optional.  Rewrites a value that the source has returned, so any session reads it alike. */
     gboolean (*restyle)(Connection *spare, const Connection *source, Value *value, GError **error);
 
     /* Adds every Table, by name.  No other connection may hold a lock. */
@@ -153,6 +152,9 @@ typedef struct OwnerOps
 
 typedef struct ObserverOps
 {
+    /* As sessions_settle(), which it calls. */
+    gboolean (*settle)(Sessions *sessions, SessionSet awaited, guint *culprit, GError **error);
+
     /*
      * Sets the blockers of each pending session, and in lock_waits, in the same order,
      * those of them that hold it up by a lock.  Unless every wait is to count, one counts
@@ -163,7 +165,7 @@ typedef struct ObserverOps
 
     gboolean (*read_locks)(Scratch *scratch, LockReading *reading, GError **error);
 
-    /* Adds the names of the prepared transactions that it rolls back, unless to NULL. */
+    /* Optional.  Rolls back prepared transactions, and adds their names, unless to NULL. */
     gboolean (*roll_back_prepared)(Connection *observer, GPtrArray *names, GError **error);
 
     gboolean (*start_recording)(Scratch *scratch, Unit unit, GError **error);
@@ -176,10 +178,10 @@ typedef struct ObserverOps
     gboolean (*read_recording)(Scratch *scratch, Recording *recording, gboolean brief,
                                GError **error);
 
-    /* JSON of what a Recording leaves out because it varies, or NULL; see docs/workbench.md. */
+    /* Optional.  JSON of what a Recording leaves out as it varies, or NULL; see workbench.md. */
     char *(*read_identities)(Scratch *scratch);
 
-    /* Says in each result of the reply to this SQL how it is sorted, unless the server is bare. */
+    /* Optional.  Says how each result of the reply is sorted, unless the server is bare. */
     void (*mark_ordered)(Scratch *scratch, const char *sql, Reply *reply);
 
     /* After a failed run, leaves no transaction and no recording for the next to meet. */
@@ -295,7 +297,7 @@ typedef struct RemedyOps
 
 struct Engine
 {
-    const char *name;
+    Dialect dialect;
     const DatabaseOps *database;
     const OwnerOps *owner;
     const ObserverOps *observer;
@@ -304,21 +306,20 @@ struct Engine
     const RemedyOps *remedy; /* may be NULL */
 };
 
-extern const Engine postgres_engine;
+/* The engine that the options ask for. */
+extern EngineKind server_engine(const ServerOptions *options);
 
-/* Comes first, in a process that may start a private server. */
-static inline gboolean
-servers_leave_environment(ServerOptions *servers, guint count, GError **error)
-{
-    return postgres_engine.database->leave_environment(servers, count, error);
-}
+/*
+ * Takes what is meant for other servers out of the environment, so that it cannot reach a
+ * private one.  A dbname may be replaced by one that does without.  No thread may be running.
+ */
+extern gboolean servers_leave_environment(ServerOptions *servers, guint count, GError **error);
 
-/* Picks the engine.  The options' strings must outlive the database. */
-static inline Scratch *
-scratch_open(const ServerOptions *options, GError **error)
-{
-    return postgres_engine.database->open(options, error);
-}
+/* The options' strings must outlive the database. */
+extern Scratch *scratch_open(const ServerOptions *options, GError **error);
+
+/* Whether it is of the engine that these options, which are otherwise its own, ask for. */
+extern gboolean scratch_suits(const Scratch *scratch, const ServerOptions *options);
 
 /* Leaves nothing behind, after an interrupt too. */
 static inline void

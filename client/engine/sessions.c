@@ -21,7 +21,7 @@ sessions_list_pending(Sessions *sessions, guint first, Pending *pending)
     {
         Connection *connection = sessions->connections[i];
 
-        if (!connection->busy || connection->paused.kind != 0)
+        if (!connection->busy || connection->held || connection->paused.kind != 0)
         {
             sessions->blockers[i] = 0;
             continue;
@@ -114,7 +114,7 @@ gboolean
 sessions_settle(Sessions *sessions, SessionSet awaited, guint *culprit, GError **error)
 {
     gint64 deadline = seconds_from_now(sessions->timeout);
-    gint64 pause = FIRST_PAUSE;
+    gint64 pause = sessions->first_look != 0 ? sessions->first_look : FIRST_PAUSE;
     gint64 next_look = g_get_monotonic_time() + pause;
     Pending pending;
     guint running = *culprit;

@@ -31,7 +31,9 @@ static json_t *
 read_identities(Scratch *scratch, const Trace *trace)
 {
     g_autofree char *text =
-        trace->error == NULL ? scratch->engine->observer->read_identities(scratch) : NULL;
+        trace->error == NULL && scratch->engine->observer->read_identities != NULL
+            ? scratch->engine->observer->read_identities(scratch)
+            : NULL;
     json_t *identities = text != NULL ? json_loads(text, 0, NULL) : NULL;
 
     if (identities != NULL)

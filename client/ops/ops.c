@@ -169,6 +169,8 @@ ops_server_for(const Scenario *scenario, const OpsOptions *options)
 {
     ServerOptions server = options->server;
 
+    server.engine = server.engine != ENGINE_UNSET ? server.engine : scenario->engine;
+    dialect_use(scenario->dialect);
     server.superuser |= scenario->spec != NULL && server.dbname == NULL &&
                         options->named_files != NULL &&
                         g_strv_contains(options->named_files, scenario->source);
@@ -212,6 +214,8 @@ ops_run_in(Scratch **scratch, const GPtrArray *scenarios, const OpsOptions *opti
                 return FALSE;
             continue;
         }
+        if (*scratch != NULL && !scratch_suits(*scratch, &server))
+            g_clear_pointer(scratch, scratch_close);
         if (*scratch == NULL && (*scratch = scratch_open(&server, error)) == NULL)
             return FALSE;
 

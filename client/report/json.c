@@ -184,6 +184,11 @@ step_object(const Trace *trace, const TraceStep *step)
         "detail", reply != NULL ? reply->detail : NULL, "hint", reply != NULL ? reply->hint : NULL,
         "notices", reply != NULL ? texts(reply->notices) : json_array());
 
+    if (trace->scenario->dialect == DIALECT_MYSQL || (reply != NULL && reply->error_number != 0))
+        json_object_set_new(object, "error_number",
+                            reply != NULL && reply->error_number != 0
+                                ? json_integer(reply->error_number)
+                                : json_null());
     if (step->step->name != NULL)
         json_object_set_new(object, "name", json_string(step->step->name));
     if (step->deliveries != NULL)

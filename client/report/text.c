@@ -30,8 +30,7 @@ write_title(Page *page, const Trace *trace)
 
     if (strstr(trace->scenario->source, trace->scenario->name) == NULL)
         page_say(page, 0, 2, INK_STRONG, "%s", trace->scenario->name);
-    page_say(page, 0, 2, INK_PLAIN, "%s, on PostgreSQL %d at %s%s", title, trace->server_major,
-             text_level(trace),
+    page_say(page, 0, 2, INK_PLAIN, "%s, on %s at %s%s", title, trace->product, text_level(trace),
              trace->unit == UNIT_SESSION ? ", with each session as one unit" : "");
     page_end_line(page);
 }

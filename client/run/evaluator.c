@@ -72,7 +72,8 @@ evaluator_restyle(Evaluator *evaluator, Trace *trace, const TraceStep *step, Val
     const Sessions *sessions = evaluator->sessions;
     GError *error = NULL;
 
-    if (!sessions->scratch->engine->owner->restyle(
+    if (sessions->scratch->engine->owner->restyle != NULL &&
+        !sessions->scratch->engine->owner->restyle(
             evaluator->connection, sessions->connections[step->step->session], value, &error))
         trace_fail(trace, step->step->sql.line, error);
 }

@@ -142,6 +142,7 @@ loop_next(Run *run, Turning turning, Iteration *iteration)
     g_clear_pointer(&run->programs, programs_free);
     run->trace = trace_new(trace->scenario, trace->forced_level, trace->unit);
     run->trace->server_major = trace->server_major;
+    run->trace->product = trace->product;
     run->trace->effects = trace->effects & EFFECTS_SEEDED; /* the set-up's are among them */
     return trace;
 }

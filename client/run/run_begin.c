@@ -15,7 +15,8 @@ mentions_role(gconstpointer scenario, const char *name)
 void
 run_drop_roles_later(const Run *run)
 {
-    run->engine->database->drop_roles_later(run->scratch, mentions_role, run->trace->scenario);
+    if (run->engine->database->drop_roles_later != NULL)
+        run->engine->database->drop_roles_later(run->scratch, mentions_role, run->trace->scenario);
 }
 
 gboolean
@@ -24,14 +25,18 @@ run_connect_owner(Run *run, const char *name, GError **error)
     const Requirements *requires = &run->trace->scenario->requires;
     const OwnerOps *ops = run->engine->owner;
     g_autofree char *version =
-        g_strdup_printf("%s %d or later", run->engine->name, requires->server_major);
+        g_strdup_printf("%s %d or later", engine_title(run->scratch->kind), requires->server_major);
     const char *missing = run->scratch->server_major < requires->server_major ? version : NULL;
 
+    if (requires->engine != ENGINE_UNSET && requires->engine != run->scratch->kind)
+        missing = engine_title(requires->engine);
     run->trace->server_major = run->scratch->server_major;
+    run->trace->product = run->scratch->product;
     run->owner = ops->dial(run->scratch, &(Login){.application = name,
                                                   .inherits = run->trace->scenario->spec != NULL});
     if (!ops->establish(run->scratch, &run->owner, 1, run->reuse == REUSE_NEVER, error) ||
-        (missing == NULL && !ops->find_missing(run->owner, requires, &missing, error)))
+        (missing == NULL &&
+         !ops->find_missing(run->scratch, run->owner, run->trace->scenario, &missing, error)))
         return FALSE;
     run->trace->skipped = missing != NULL;
     return missing == NULL || status_fail(error, STATUS_NO_VERDICT, "needs %s", missing);
@@ -65,7 +70,7 @@ make_tables(Run *run, gint64 clock, GError **error)
     g_autofree char *text = run->options.clock != 0 ? run_set_up_text(run) : NULL;
     gboolean restored = text != NULL && search->restore(run->scratch, text);
 
-    if ((!restored && !run->engine->database->reset(run->scratch, error)) ||
+    if ((!restored && !run->engine->database->reset(run->scratch, run->trace->scenario, error)) ||
         !run_connect_owner(run, NULL, error) ||
         (clock != 0 && !search->start_clock(run->owner, clock, error)))
         return FALSE;
@@ -176,6 +181,7 @@ run_start(Run *run, const RunMode *mode, Scratch *scratch, const Scenario *scena
     Unit unit = options->unit != UNIT_UNSET ? options->unit : scenario->unit;
     GError *error = NULL;
 
+    dialect_use(scratch->engine->dialect);
     *run = (Run){mode, scratch->engine, scratch, *options, .sessions = {scratch, options->timeout}};
     run->trace = trace_new(scenario, options->level, unit);
     run->trace->strict = options->strict;

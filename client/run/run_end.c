@@ -46,7 +46,7 @@ run_roll_back(Run *run, GError **error)
         if (!connection_execute(run->sessions.connections[i], error, "ROLLBACK"))
             return FALSE;
     }
-    if (run->may_be_prepared &&
+    if (run->may_be_prepared && run->engine->observer->roll_back_prepared != NULL &&
         !run->engine->observer->roll_back_prepared(run->scratch->observer, gids, error))
         return FALSE;
     run->may_be_prepared = FALSE;

@@ -44,7 +44,7 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
     SessionSet blockers = run->sessions.blockers[session];
 
     /* A wait that the deadlock check ends is over before it can be observed. */
-    step->blocked |= blockers != 0 || connection->news.deadlocked;
+    step->blocked |= blockers != 0 || connection->news.deadlocked || connection->news.waited;
     if (step->paused.kind == 0 && connection->paused.kind != 0)
     {
         step->paused = connection->paused;
@@ -58,8 +58,9 @@ note_progress(Run *run, guint session, SessionSet earlier_blockers)
         return;
     }
     step->reply = g_steal_pointer(&connection->reply);
-    run->engine->observer->mark_ordered(
-        run->scratch, step->bound != NULL ? step->bound->sql : step->sql, step->reply);
+    if (run->engine->observer->mark_ordered != NULL)
+        run->engine->observer->mark_ordered(
+            run->scratch, step->bound != NULL ? step->bound->sql : step->sql, step->reply);
     for (guint i = 0; i < step->reply->results->len; i++)
         run->may_be_prepared |=
             g_str_equal(((Result *) step->reply->results->pdata[i])->tag, "PREPARE TRANSACTION");

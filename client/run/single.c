@@ -2,14 +2,17 @@
  * The usual mode: a scenario runs once in a clean database, and after each step all of
  * its sessions come to rest.
  */
-#include "engine/sessions.h"
 #include "run/mode.h"
 
 static gboolean
 allow_pauses(Run *run, gboolean allowed, GError **error)
 {
-    return !scenario_has_pauses(run->trace->scenario) ||
-           run->engine->search->allow_pauses(run->scratch, allowed, error);
+    if (!scenario_has_pauses(run->trace->scenario))
+        return TRUE;
+    if (run->engine->search->allow_pauses == NULL)
+        return status_fail(error, STATUS_BAD_INPUT, "%s cannot pause inside a step",
+                           run->scratch->product);
+    return run->engine->search->allow_pauses(run->scratch, allowed, error);
 }
 
 static gboolean
@@ -24,7 +27,7 @@ begin(Run *run, GError **error)
 static gboolean
 settle(Run *run, SessionSet awaited, guint *culprit, GError **error)
 {
-    return sessions_settle(&run->sessions, awaited, culprit, error);
+    return run->engine->observer->settle(&run->sessions, awaited, culprit, error);
 }
 
 static gboolean

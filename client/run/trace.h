@@ -109,6 +109,7 @@ typedef struct Trace
     const Scenario *scenario;
     gint64 began; /* by the monotonic clock; no report shows it */
     int server_major;
+    const char *product;  /* as in its Scratch; NULL if it never met a server */
     Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */
     Unit unit;            /* UNIT_UNSET: each transaction, or those that are tied together */
     gboolean strict;      /* a note fails it */

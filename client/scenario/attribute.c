@@ -6,7 +6,7 @@
 #include "common/protocol.h"
 #include "status.h"
 
-#define OLDEST_SERVER 10
+#define OLDEST_SERVER 8
 #define NEWEST_SERVER 99
 #define SEPARATORS ", \t\n"
 
@@ -81,7 +81,8 @@ attribute_add_setting(Profile *profile, const char *name, const char *value, int
         g_ascii_strcasecmp(name, SEED_SETTING) != 0)
         return status_fail(error, STATUS_BAD_INPUT, "the setting %s is isolate's own", name);
     if (g_ascii_strcasecmp(name, "default_transaction_isolation") == 0 ||
-        g_ascii_strcasecmp(name, "transaction_isolation") == 0)
+        g_ascii_strcasecmp(name, "transaction_isolation") == 0 ||
+        g_ascii_strcasecmp(name, "tx_isolation") == 0)
         return status_fail(error, STATUS_BAD_INPUT, "give the level as \"isolation\", not as %s",
                            name);
     ptr_array_foreach(const Setting, setting, profile->settings)

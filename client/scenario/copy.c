@@ -19,6 +19,8 @@ scenario_copy_frame(const Scenario *scenario, const char *source)
 
     g_free(copy->name);
     copy->name = g_strdup(scenario->name);
+    copy->engine = scenario->engine;
+    copy->dialect = scenario->dialect;
     copy->level = scenario->level;
     copy->unit = scenario->unit;
     copy->requires = scenario->requires;

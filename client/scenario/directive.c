@@ -37,6 +37,12 @@ apply_isolation(Scenario *scenario, Argument argument, GError **error)
 }
 
 static gboolean
+apply_engine(Scenario *scenario, Argument argument, GError **error)
+{
+    return engine_parse(argument.text, &scenario->engine, error);
+}
+
+static gboolean
 apply_unit(Scenario *scenario, Argument argument, GError **error)
 {
     return unit_parse(argument.text, &scenario->unit, error);
@@ -119,24 +125,28 @@ apply_set(Scenario *scenario, Argument argument, GError **error)
     return attribute_add_setting(&scenario->common, name, value + quoted, argument.line, error);
 }
 
-/* server 16, superuser, prepared transactions */
+/* mariadb, server 16, superuser, prepared transactions */
 static gboolean
 apply_requires(Scenario *scenario, Argument argument, GError **error)
 {
     g_autofree char *lower = g_strdelimit(g_ascii_strdown(argument.text, -1), "_-:", ' ');
     g_auto(GStrv) words = attribute_words(lower);
+    Requirements *needs = &scenario->requires;
 
     for (char **word = words; *word != NULL; word++)
     {
+        if (engine_parse(*word, &needs->engine, NULL))
+            continue;
         if (g_str_equal(*word, "superuser"))
-        scenario->requires.superuser = TRUE;
+            needs->superuser = TRUE;
         else if (g_str_equal(*word, "prepared") && g_strcmp0(*++word, "transactions") == 0)
-            scenario->requires.prepared_transactions = TRUE;
-        else if (g_strcmp0(*word, "server") != 0 || word[1] == NULL) return status_fail(
-            error, STATUS_BAD_INPUT,
-            "@requires takes \"server N\", \"superuser\" and "
-            "\"prepared transactions\"");
-        else if (!attribute_set_server(scenario, *++word, error)) return FALSE;
+            needs->prepared_transactions = TRUE;
+        else if (g_strcmp0(*word, "server") != 0 || word[1] == NULL)
+            return status_fail(error, STATUS_BAD_INPUT,
+                               "@requires takes \"server N\", \"superuser\", "
+                               "\"prepared transactions\" and an engine's name");
+        else if (!attribute_set_server(scenario, *++word, error))
+            return FALSE;
     }
     return TRUE;
 }
@@ -175,7 +185,7 @@ static const Directive directives[] = {
     {"@retry", apply_retry, FALSE},       {"@anomalies", apply_anomalies, FALSE},
     {"@probes", apply_probes, FALSE},     {"@always", apply_invariant, FALSE},
     {"@never", apply_invariant, FALSE},   {"@eventually", apply_invariant, FALSE},
-    {"@broken", apply_broken, TRUE},
+    {"@broken", apply_broken, TRUE},      {"@engine", apply_engine, FALSE},
 };
 
 gboolean
@@ -205,4 +215,19 @@ directive_apply(Scenario *scenario, const char *text, int line, GError **error)
     g_autofree char *suggestion = suggest(name, known);
 
     return status_fail(error, STATUS_BAD_INPUT, "unknown directive \"%s\"; %s", name, suggestion);
+}
+
+EngineKind
+directive_find_engine(const char *text)
+{
+    g_autoptr(GRegex) line = g_regex_new("^\\h*+(?:--|#)\\h*+@engine[\\h:]++(\\w++)",
+                                         G_REGEX_MULTILINE | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *name =
+        g_regex_match(line, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    EngineKind engine = ENGINE_UNSET;
+
+    if (name != NULL)
+        engine_parse(name, &engine, NULL);
+    return engine;
 }

@@ -11,4 +11,7 @@
 /* Applies a directive, given from its "@" on, to the scenario. */
 extern gboolean directive_apply(Scenario *scenario, const char *text, int line, GError **error);
 
+/* The engine that a line of the file names, if one does, without reading its SQL. */
+extern EngineKind directive_find_engine(const char *text);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "scenario/directive.h"
 #include "scenario/spec_reader.h"
 #include "scenario/sql_reader.h"
 #include "scenario/usage.h"
@@ -130,6 +131,10 @@ load_bytes(const char *source, const char *bytes, gsize length, GError **error)
     gsize mark = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     const Format *format = choose_format(source, text + mark);
 
+    /* No SQL can be split until this is known.  YAML's reader takes that key first. */
+    scenario_set_engine(scenario, format->read == sql_reader_read
+                                      ? directive_find_engine(text + mark)
+                                      : ENGINE_UNSET);
     if (!valid)
         status_fail(error, STATUS_BAD_INPUT, "this is not UTF-8 text; save the file as UTF-8");
     else if (g_str_has_prefix(text + mark, "```"))

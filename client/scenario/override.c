@@ -16,6 +16,15 @@ names_level(Token first, Token last)
     return level_parse(g_strdelimit(name, "'\"", ' '), &level, NULL);
 }
 
+static gboolean
+names_setting(Token token)
+{
+    while (*token.start == '@')
+        token.start++;
+    return token_is(token, "transaction_isolation") || token_is(token, "tx_isolation") ||
+           token_is(token, "default_transaction_isolation");
+}
+
 /* Appends the statement's text up to each level in it, and the new level.  Returns the rest. */
 static const char *
 override_statement(GString *out, const char *copied, const Piece *statement, Level level)
@@ -28,8 +37,7 @@ override_statement(GString *out, const char *copied, const Piece *statement, Lev
     for (; token.end < statement->end; before = token, token = token_next(token.end))
     {
         gboolean clause = token_is(before, "isolation") && token_is(token, "level");
-        gboolean setting = token_is(before, "transaction_isolation") ||
-                           token_is(before, "default_transaction_isolation");
+        gboolean setting = names_setting(before);
 
         if (!clause && !setting)
             continue;
@@ -45,6 +53,8 @@ override_statement(GString *out, const char *copied, const Piece *statement, Lev
         g_autofree char *name = g_ascii_isupper(*first.start) ? g_ascii_strup(level_name(level), -1)
                                                               : g_strdup(level_name(level));
 
+        if (setting && dialect_now() == DIALECT_MYSQL)
+            g_strdelimit(name, " ", '-');
         g_string_append_len(out, copied, first.start - copied);
         g_string_append_printf(out, setting ? "'%s'" : "%s", name);
         copied = last.end;

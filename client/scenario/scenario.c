@@ -232,6 +232,22 @@ scenario_free(Scenario *scenario)
     g_free(scenario);
 }
 
+static EngineKind forced_engine;
+
+void
+scenarios_force_engine(EngineKind engine)
+{
+    forced_engine = engine;
+}
+
+void
+scenario_set_engine(Scenario *scenario, EngineKind engine)
+{
+    scenario->engine = engine;
+    scenario->dialect = engine_dialect(forced_engine != ENGINE_UNSET ? forced_engine : engine);
+    dialect_use(scenario->dialect);
+}
+
 void
 scenario_add_setup(Scenario *scenario, const char *sql, int line)
 {

@@ -115,7 +115,8 @@ typedef struct Invariant
 /* Without these, the scenario is skipped. */
 typedef struct Requirements
 {
-    int server_major; /* or later; 0 for any */
+    EngineKind engine; /* this very one; ENGINE_UNSET for any */
+    int server_major;  /* or later; 0 for any */
     gboolean superuser;
     gboolean prepared_transactions;
 } Requirements;
@@ -165,7 +166,9 @@ typedef struct Scenario
 {
     char *source; /* where it came from, as messages name it */
     char *name;
-    Level level; /* for transactions that name none */
+    EngineKind engine; /* that it names, if any */
+    Dialect dialect;   /* in which it was read */
+    Level level;       /* for transactions that name none */
     Unit unit;
     const AnomalyKind *probes; /* what it tries to provoke; may be NULL */
     GPtrArray *setup;          /* Sql */
@@ -189,6 +192,13 @@ typedef struct Scenario
 extern Scenario *scenario_new(const char *source);
 extern void scenario_free(Scenario *scenario);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+/* From now on, SQL is read as for this engine, whichever a file names.  No thread may be running.
+ */
+extern void scenarios_force_engine(EngineKind engine);
+
+/* Also has this thread read SQL in the scenario's dialect. */
+extern void scenario_set_engine(Scenario *scenario, EngineKind engine);
 
 extern void scenario_add_setup(Scenario *scenario, const char *sql, int line);
 

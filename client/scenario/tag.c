@@ -6,7 +6,7 @@
 
 #define SEPARATORS "[\\s,.:;()\\[\\]!\\p{Pd}]*"
 #define NEARLY_SQLSTATE "(?:23|25|40|55|57)[0-9p]{3}"
-#define SQLSTATE "(?=[a-z]{0,4}[0-9])[0-9a-z]{5}"
+#define SQLSTATE "(?:(?=[a-z]{0,4}[0-9])[0-9a-z]{5}|[134][0-9]{3})" /* or an error's number */
 #define CALLED "(?:session|sess|transaction|txn?|trx|terminal|term|connection|conn|window|psql)"
 #define ALSO_CALLED "(?:client|user|process|thread|worker)"
 #define NUMBERED(word) word "(?|[\\s_#-]*([0-9]{1,9})|[\\s_#-]+([a-z]))\\b"

@@ -15,6 +15,52 @@ static const char *const unit_names[] = {
     [UNIT_SESSION] = "session",
 };
 
+static const struct
+{
+    const char *name;
+    const char *title;
+    Dialect dialect;
+} engines[] = {
+    [ENGINE_UNSET] = {"postgres", "PostgreSQL", DIALECT_POSTGRES},
+    [ENGINE_POSTGRES] = {"postgres", "PostgreSQL", DIALECT_POSTGRES},
+    [ENGINE_MYSQL] = {"mysql", "MySQL", DIALECT_MYSQL},
+    [ENGINE_MARIADB] = {"mariadb", "MariaDB", DIALECT_MYSQL},
+};
+
+gboolean
+engine_parse(const char *text, EngineKind *engine, GError **error)
+{
+    for (EngineKind each = ENGINE_POSTGRES; each <= ENGINE_MARIADB; each++)
+    {
+        if (g_ascii_strcasecmp(text, engines[each].name) == 0 ||
+            g_ascii_strcasecmp(text, engines[each].title) == 0)
+        {
+            *engine = each;
+            return TRUE;
+        }
+    }
+    return status_fail(error, STATUS_BAD_INPUT,
+                       "unknown engine \"%.60s\"; use postgres, mysql or mariadb", text);
+}
+
+const char *
+engine_name(EngineKind engine)
+{
+    return engines[engine].name;
+}
+
+const char *
+engine_title(EngineKind engine)
+{
+    return engines[engine].title;
+}
+
+Dialect
+engine_dialect(EngineKind engine)
+{
+    return engines[engine].dialect;
+}
+
 gboolean
 level_parse(const char *text, Level *level, GError **error)
 {

@@ -1,6 +1,6 @@
 /*
  * vocabulary.h
- *    The isolation levels, units and anomaly codes that a scenario can name.
+ *    The engines, isolation levels, units and anomaly codes that a scenario can name.
  *    Everything returned is static.
  */
 #ifndef ISOLATE_SCENARIO_VOCABULARY_H
@@ -9,6 +9,16 @@
 #include <glib.h>
 
 #include "common/anomaly.h"
+#include "sql/dialect.h"
+
+/* To ask for MySQL is to ask for whichever mysqld there is, which may be MariaDB's. */
+typedef enum EngineKind
+{
+    ENGINE_UNSET,
+    ENGINE_POSTGRES,
+    ENGINE_MYSQL,
+    ENGINE_MARIADB
+} EngineKind;
 
 /* Weakest first. */
 typedef enum Level
@@ -37,6 +47,13 @@ typedef enum Unit
 extern gboolean level_parse(const char *text, Level *level, GError **error);
 extern gboolean unit_parse(const char *text, Unit *unit, GError **error);
 extern const AnomalyKind *anomaly_kind_parse(const char *code, GError **error);
+
+extern gboolean engine_parse(const char *text, EngineKind *engine, GError **error);
+
+/* As in a scenario, and as its makers write it. */
+extern const char *engine_name(EngineKind engine);
+extern const char *engine_title(EngineKind engine);
+extern Dialect engine_dialect(EngineKind engine);
 
 extern const char *level_name(Level level);
 extern const char *unit_name(Unit unit);

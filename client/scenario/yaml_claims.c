@@ -44,10 +44,12 @@ read_timeout(Walk *walk, const char *text)
 static gboolean
 check_sqlstate(Walk *walk, const char *code, const char *written)
 {
-    return (strlen(code) == SQLSTATE_LENGTH &&
+    return g_ascii_string_to_unsigned(code, 10, 1000, 9999, NULL, NULL) ||
+           (strlen(code) == SQLSTATE_LENGTH &&
             strspn(code, SQLSTATE_CHARACTERS) == SQLSTATE_LENGTH &&
             strpbrk(code, "0123456789") != NULL) ||
-           walk_fail(walk, "error takes a SQLSTATE such as 40001, not \"%.60s\"", written);
+           walk_fail(walk, "error takes a SQLSTATE such as 40001, or MySQL's number, not \"%.60s\"",
+                     written);
 }
 
 static gboolean

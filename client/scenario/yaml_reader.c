@@ -174,7 +174,14 @@ read_prepared(Walk *walk, const char *text)
     return walk_boolean(walk, text, &walk->scenario->requires.prepared_transactions);
 }
 
+static gboolean
+read_required_engine(Walk *walk, const char *text)
+{
+    return engine_parse(text, &walk->scenario->requires.engine, walk->error);
+}
+
 static const Key requirement_keys[] = {
+    {"engine", NULL, read_required_engine},
     {"server", NULL, read_server},
     {"superuser", NULL, read_superuser},
     {"prepared_transactions", NULL, read_prepared},
@@ -247,6 +254,17 @@ static gboolean
 read_serial_outcomes(Walk *walk, const Node *node)
 {
     return walk_items(walk, node, read_serial_outcome);
+}
+
+static gboolean
+read_engine(Walk *walk, const char *text)
+{
+    EngineKind engine = ENGINE_UNSET;
+
+    if (!engine_parse(text, &engine, walk->error))
+        return FALSE;
+    scenario_set_engine(walk->scenario, engine);
+    return TRUE;
 }
 
 static gboolean
@@ -339,6 +357,7 @@ static const Key scenario_keys[] = {
     {"description", NULL, read_description},
     {"tags", read_tags, NULL},
     {"links", read_links, NULL},
+    {"engine", NULL, read_engine},
     {"requires", read_requirements, NULL},
     {"isolation", NULL, read_level},
     {"unit", NULL, read_unit},

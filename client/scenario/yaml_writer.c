@@ -425,9 +425,16 @@ put_heading(Out *out, const Scenario *scenario)
     put_pair(out, "description", scenario->description);
     put_texts(out, "tags", scenario->tags->pdata, scenario->tags->len, TRUE);
     put_texts(out, "links", scenario->links->pdata, scenario->links->len, FALSE);
-    if (needs->server_major > 0 || needs->superuser || needs->prepared_transactions)
+    if (scenario->dialect != engine_dialect(scenario->engine))
+        put_pair(out, "engine",
+                 engine_name(scenario->dialect == DIALECT_MYSQL ? ENGINE_MYSQL : ENGINE_POSTGRES));
+    else if (scenario->engine != ENGINE_UNSET)
+        put_pair(out, "engine", engine_name(scenario->engine));
+    if (needs->engine != ENGINE_UNSET || needs->server_major > 0 || needs->superuser ||
+        needs->prepared_transactions)
     {
         begin_mapping(out, "requires", TRUE);
+        put_pair(out, "engine", needs->engine != ENGINE_UNSET ? engine_name(needs->engine) : NULL);
         put_number(out, "server", needs->server_major > 0 ? needs->server_major : -1);
         put_flag(out, "superuser", needs->superuser);
         put_flag(out, "prepared_transactions", needs->prepared_transactions);

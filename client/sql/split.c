@@ -9,6 +9,8 @@
 #include "fe_utils/psqlscan.h"
 #include "mb/pg_wchar.h"
 
+#include "sql/dialect.h"
+#include "sql/mysql_lexer.h"
 #include "sql/split.h"
 #include "status.h"
 
@@ -53,6 +55,8 @@ skip_block_comment(const char *text)
 const char *
 split_skip_blank(const char *text)
 {
+    if (dialect_now() == DIALECT_MYSQL)
+        return mysql_lexer_skip_blank(text);
     if (g_ascii_isspace(*text))
         return text + 1;
     if (strncmp(text, "--", 2) == 0)
@@ -191,6 +195,9 @@ split(Splitter *splitter, const char *text, int *error_line, GError **error)
 static gboolean
 split_all(const char *text, GArray *pieces, GArray *variables, int *error_line, GError **error)
 {
+    if (dialect_now() == DIALECT_MYSQL)
+        return mysql_lexer_split(text, pieces, variables, error_line, error);
+
     static const PsqlScanCallbacks callbacks = {note_variable};
     Splitter splitter = {
         .lexer = psql_scan_create(&callbacks),

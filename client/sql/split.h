@@ -1,31 +1,12 @@
 /*
  * split.h
- *    Finds the statements and the "--" comments in SQL text, with psql's own
- *    lexer, so that quotes, dollar quotes and BEGIN ATOMIC mean what they do there.
+ *    Finds the statements and the "--" comments in SQL text.  PostgreSQL's is read by psql's
+ *    own lexer, so that quotes, dollar quotes and BEGIN ATOMIC mean what they do there.
  */
 #ifndef ISOLATE_SQL_SPLIT_H
 #define ISOLATE_SQL_SPLIT_H
 
-#include <glib.h>
-
-typedef enum PieceKind
-{
-    PIECE_STATEMENT,     /* from its first token through its semicolon */
-    PIECE_COMMENT,       /* between statements; the text after the dashes */
-    PIECE_INNER_COMMENT, /* where a statement could have ended, had it a semicolon */
-    PIECE_UNFINISHED,    /* a last statement that lacks only its semicolon */
-    PIECE_VARIABLE       /* :name or :'name' */
-} PieceKind;
-
-/* A span of the text that was split. */
-typedef struct Piece
-{
-    PieceKind kind;
-    const char *start;
-    const char *end;
-    int line;
-    int end_line;
-} Piece;
+#include "sql/piece.h"
 
 /*
  * Returns a new array of Piece, in the order of their ends.  Fails, setting

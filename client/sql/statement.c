@@ -18,6 +18,8 @@ static const struct
     {"update", STATEMENT_WRITE},
     {"delete", STATEMENT_WRITE},
     {"merge", STATEMENT_WRITE},
+    {"replace", STATEMENT_WRITE},
+    {"begin not atomic", STATEMENT_OTHER},
     {"begin", STATEMENT_BEGIN},
     {"start transaction", STATEMENT_BEGIN},
     {"commit prepared", STATEMENT_OTHER},

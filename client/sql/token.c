@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sql/dialect.h"
+#include "sql/mysql_lexer.h"
 #include "sql/split.h"
 
 /* Deeper than any real SQL nests its quotes. */
@@ -55,6 +57,12 @@ token_next(const char *text)
 {
     const char *start = split_skip_space(text);
 
+    if (dialect_now() == DIALECT_MYSQL)
+    {
+        const char *close = mysql_lexer_skip_token(start);
+
+        return (Token){start, close != NULL ? close : start + strlen(start)};
+    }
     if (*start == '\'' || *start == '"')
         return (Token){start, skip_quoted(start, FALSE)};
     if (g_ascii_tolower(*start) == 'e' && start[1] == '\'')
@@ -121,13 +129,14 @@ spells_name(Token token, const char *name)
 static char *
 unquote(Token token)
 {
-    gboolean dollars = *token.start == '$';
+    gboolean dollars = *token.start == '$' && dialect_now() == DIALECT_POSTGRES;
     const char *open = dollars ? skip_word(token.start + 1, FALSE)
                                : token.start + (g_ascii_tolower(*token.start) == 'e');
     gssize length = token.end - (open + 1) - (dollars ? open + 1 - token.start : 1);
 
-    return length > 0 && (dollars || *open == '\'' || *open == '"') ? g_strndup(open + 1, length)
-                                                                    : NULL;
+    return length > 0 && (dollars || *open == '\'' || *open == '"' || *open == '`')
+               ? g_strndup(open + 1, length)
+               : NULL;
 }
 
 static gboolean
@@ -182,7 +191,7 @@ token_last_comment(const char *sql)
     {
         const char *next = split_skip_blank(sql);
 
-        comment = strncmp(sql, "--", 2) == 0 ? sql : comment;
+        comment = next != NULL && (*sql == '-' || *sql == '#') ? sql : comment;
         sql = next != NULL ? next : token_next(sql).end;
     }
     return comment;

@@ -30,9 +30,8 @@ typedef struct MyAddress
 typedef enum MyStage
 {
     MY_IDLE,
-    MY_HELD, /* between two statements of a step, until my_connection_proceed() */
     MY_QUERY,
-    MY_STORE,
+    MY_FETCH,
     MY_NEXT_RESULT,
     MY_RENEW /* after an error, asking whether a transaction is still open */
 } MyStage;
@@ -54,6 +53,7 @@ struct MyConnection
     char *session;   /* NULL if it is no session */
     Level level;     /* as it logged in */
     const MyWitness *witness;
+    GPtrArray *settings; /* the SQL of each that it was given since its last reset */
 
     /* The message in hand. */
     int step;
@@ -64,20 +64,32 @@ struct MyConnection
     const char *sql;       /* the one that was sent last */
     Reply *answer;         /* to that one, until it is whole */
     MyStage stage;
-    int awaited; /* MYSQL_WAIT_READ and the like */
+    int awaited;     /* MYSQL_WAIT_READ and the like; 0 if the stage's call is yet to start */
+    MYSQL_RES *rows; /* that are arriving */
 
     gboolean has_booleans; /* a column of one digit, as a comparison gives, reads "t" or "f" */
+    gboolean is_owner;     /* so it runs the scenario's SQL, and its effects are kept */
+    gboolean needs_login;  /* it has yet to be given its database and level */
     gboolean uninterruptible;
 };
 
 #define MY(connection) ((MyConnection *) (connection))
 
-/* Waits until it is made.  The database may be NULL. */
-extern Connection *my_connection_open(const MyAddress *address, const char *database,
-                                      GError **error);
+extern Connection *my_connection_new(void);
 extern void my_connection_free(Connection *connection);
 
-/* Sends the next statement of a connection that is held. */
+/* Waits until it is made.  The database may be NULL. */
+extern gboolean my_connection_connect(Connection *connection, const MyAddress *address,
+                                      const char *database, GError **error);
+
+/* Both at once. */
+extern Connection *my_connection_open(const MyAddress *address, const char *database,
+                                      GError **error);
+
+/* Hangs up, even in the middle of a statement, which the server may not notice. */
+extern void my_connection_close(Connection *connection);
+
+/* Sends the next statement of a step, for a connection that is held. */
 extern gboolean my_connection_proceed(Connection *connection, GError **error);
 
 /* Whether the server had a transaction open when it last answered, even in mid-step. */

@@ -27,10 +27,12 @@ typedef struct MyScratch
     char *shadow;
     char *host; /* of those accounts, as a literal */
     char *password;
+    Level default_level;
 
     Connection *purge_guard; /* its snapshot keeps deleted records from vanishing in mid-run */
     GPtrArray *kept;         /* the owner's idle connections */
     gboolean is_used;        /* since the database was made */
+    gboolean is_broken;      /* so that only a new one will do */
     char *globals;           /* the scenario's settings with which a private server started */
 
     MyWitness witness;
@@ -44,5 +46,17 @@ typedef struct MyScratch
 
 /* In the account's database: the scratch one, but for MY_SHADOW.  See my_connection_free(). */
 extern Connection *my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error);
+
+/* Takes a new snapshot for the purge guard, so that the server may purge what went before. */
+extern gboolean my_scratch_renew_guard(MyScratch *scratch, GError **error);
+
+/* Returns once that connection's thread has ended, and so holds no lock. */
+extern gboolean my_scratch_kill(MyScratch *scratch, int id, GError **error);
+
+extern const Engine mysql_engine;
+extern const OwnerOps mysql_owner;
+extern const ObserverOps mysql_observer;
+extern const SearchOps mysql_search;
+extern const ReplayOps mysql_replay;
 
 #endif

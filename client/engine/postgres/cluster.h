@@ -2,9 +2,6 @@
  * cluster.h
  *    A private PostgreSQL server: a Unix socket in a 0700 directory, no TCP,
  *    one database, and the extension's library within reach.
- *
- * It never outlives the client.  If the client is killed, the kernel stops the
- * server, and the next cluster to start removes the directory.
  */
 #ifndef ISOLATE_ENGINE_POSTGRES_CLUSTER_H
 #define ISOLATE_ENGINE_POSTGRES_CLUSTER_H

@@ -67,8 +67,8 @@ conninfo_from_dbname(const char *dbname, GError **error)
 }
 
 /* A new string that leads to the same server with no help from the environment. */
-static char *
-spell_out(const char *dbname, GError **error)
+char *
+conninfo_spell_out(const char *dbname, GError **error)
 {
     g_autoptr(GString) given = conninfo_from_dbname(dbname, error);
 
@@ -97,14 +97,9 @@ spell_out(const char *dbname, GError **error)
 }
 
 /* A connection string cannot do this: it has no way to say "no service". */
-gboolean
-conninfo_leave_environment(ServerOptions *servers, guint count, GError **error)
+void
+conninfo_leave_environment(void)
 {
-    for (guint i = 0; i < count; i++)
-        if (servers[i].dbname != NULL &&
-            (servers[i].dbname = spell_out(servers[i].dbname, error)) == NULL)
-            return FALSE;
-
     PQconninfoOption *options = PQconninfoParse("", NULL);
 
     /* PGOPTIONS stays for the sessions of a spec; cluster_conninfo() overrides it for the rest. */
@@ -113,7 +108,6 @@ conninfo_leave_environment(ServerOptions *servers, guint count, GError **error)
             g_unsetenv(option->envvar);
     g_unsetenv("PGREQUIRESSL");
     PQconninfoFree(options);
-    return TRUE;
 }
 
 char *

@@ -13,8 +13,9 @@ extern GString *conninfo_from_dbname(const char *dbname, GError **error);
 
 extern void conninfo_set(GString *conninfo, const char *keyword, const char *value);
 
-/* See DatabaseOps.leave_environment. */
-extern gboolean conninfo_leave_environment(ServerOptions *servers, guint count, GError **error);
+/* For servers_leave_environment(): a new dbname that needs no variable; and their removal. */
+extern char *conninfo_spell_out(const char *dbname, GError **error);
+extern void conninfo_leave_environment(void);
 
 /* A new string; NULL if the keyword is not set. */
 extern char *conninfo_get(const GString *conninfo, const char *keyword);

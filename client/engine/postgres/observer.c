@@ -15,6 +15,7 @@
  * they are old enough.
  */
 #include "engine/postgres/scratch.h"
+#include "engine/sessions.h"
 
 #define SILENT_WAIT_AGE "250 ms"
 
@@ -131,6 +132,6 @@ abandon(Scratch *scratch)
         scratch_forbid_reuse(scratch);
 }
 
-const ObserverOps postgres_observer = {find_blockers,   views_read_locks,   roll_back_prepared,
-                                       start_recording, stop_recording,     views_read_recording,
-                                       read_identities, parse_mark_ordered, abandon};
+const ObserverOps postgres_observer = {
+    sessions_settle, find_blockers,        views_read_locks, roll_back_prepared, start_recording,
+    stop_recording,  views_read_recording, read_identities,  parse_mark_ordered, abandon};

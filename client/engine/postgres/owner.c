@@ -163,8 +163,11 @@ release(Scratch *scratch, Connection *connection, Reuse reuse, GError **error)
 }
 
 static gboolean
-find_missing(Connection *owner, const Requirements *requires, const char **missing, GError **error)
+find_missing(Scratch *scratch G_GNUC_UNUSED, Connection *owner, const Scenario *scenario,
+             const char **missing, GError **error)
 {
+    const Requirements *requires = &scenario->requires;
+
     if (!requires->superuser && !requires->prepared_transactions)
         return TRUE;
 

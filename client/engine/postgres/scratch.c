@@ -153,6 +153,10 @@ create(PgScratch *scratch, GError **error)
     if (!connection_execute(scratch->base.observer, error, "%s", sql->str))
         return FALSE;
     scratch->base.server_major = connection_server_major(scratch->base.observer);
+
+    g_autofree char *product = g_strdup_printf("PostgreSQL %d", scratch->base.server_major);
+
+    scratch->base.product = g_intern_string(product);
     scratch->runs = 0;
     scratch->fingerprint = wipe(scratch, error);
     return scratch->fingerprint != NULL;
@@ -213,7 +217,7 @@ open_scratch(const ServerOptions *options, GError **error)
     PgScratch *scratch = g_new0(PgScratch, 1);
     g_autoptr(Scratch) base = &scratch->base;
 
-    *base = (Scratch){&postgres_engine, .options = *options};
+    *base = (Scratch){&postgres_engine, *options, .kind = ENGINE_POSTGRES};
     scratch->kept = g_ptr_array_new_with_free_func((GDestroyNotify) connection_free);
     scratch->orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return create(scratch, error) && create_extensions(scratch, error) ? g_steal_pointer(&base)
@@ -272,7 +276,7 @@ restore(PgScratch *scratch)
 }
 
 static gboolean
-reset(Scratch *base, GError **error)
+reset(Scratch *base, const Scenario *scenario G_GNUC_UNUSED, GError **error)
 {
     PgScratch *scratch = (PgScratch *) base;
 
@@ -308,11 +312,8 @@ drop_roles_later(Scratch *scratch, RoleFilter filter, gconstpointer data)
         temp_database_add_roles(temp, filter, data);
 }
 
-const Engine postgres_engine = {"PostgreSQL",
-                                &(const DatabaseOps){conninfo_leave_environment, open_scratch,
-                                                     close_scratch, reset, drop_roles_later},
-                                &postgres_owner,
-                                &postgres_observer,
-                                &postgres_search,
-                                &postgres_replay,
-                                &postgres_remedy};
+const Engine postgres_engine = {
+    DIALECT_POSTGRES, &(const DatabaseOps){open_scratch, close_scratch, reset, drop_roles_later},
+    &postgres_owner,  &postgres_observer,
+    &postgres_search, &postgres_replay,
+    &postgres_remedy};

@@ -29,6 +29,7 @@ typedef struct PgScratch
     GHashTable *orders; /* SQL to what the parser said of it */
 } PgScratch;
 
+extern const Engine postgres_engine;
 extern const OwnerOps postgres_owner;
 extern const ObserverOps postgres_observer;
 extern const SearchOps postgres_search;

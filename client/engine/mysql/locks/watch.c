@@ -102,7 +102,7 @@ explains_every_wait(const Sessions *sessions, const Census *census)
     {
         const Connection *connection = sessions->connections[i];
 
-        if (connection->busy && MY(connection)->stage != MY_HELD &&
+        if (connection->busy && !connection->held &&
             census_find_request(census, connection->pid) == NULL)
             return FALSE;
     }

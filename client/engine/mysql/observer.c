@@ -1,0 +1,121 @@
+/*
+ * The statements of a step are sent one by one, each when all sessions are at rest.  So only a
+ * statement that was released from a wait ever runs beside another, and the recorder can look
+ * at the rows between any two.
+ */
+#include "engine/mysql/observer.h"
+
+#include "engine/mysql/locks/locks.h"
+#include "engine/sessions.h"
+
+/* A wait shows this many microseconds after its statement is sent. */
+#define FIRST_LOOK 400
+
+static void
+note_sent(gpointer data G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED)
+{
+}
+
+static void
+note_replied(gpointer data G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED,
+             const Reply *reply G_GNUC_UNUSED)
+{
+}
+
+void
+my_observer_note_end(MyScratch *scratch G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED)
+{
+}
+
+static gboolean
+note_rest(MyScratch *scratch G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return TRUE;
+}
+
+void
+my_observer_open(MyScratch *scratch)
+{
+    scratch->witness = (MyWitness){note_sent, note_replied, scratch};
+    scratch->locks = locks_new(scratch);
+}
+
+void
+my_observer_close(MyScratch *scratch)
+{
+    scratch->is_recording = FALSE;
+    g_clear_pointer(&scratch->locks, locks_free);
+}
+
+/* The step that was sent last goes on first, as it would if its client did not stop. */
+static Connection *
+next_held(const Sessions *sessions, guint mover)
+{
+    for (guint n = 0; n < sessions->count; n++)
+        if (sessions->connections[(mover + n) % sessions->count]->held)
+            return sessions->connections[(mover + n) % sessions->count];
+    return NULL;
+}
+
+static gboolean
+settle(Sessions *sessions, SessionSet awaited, guint *culprit, GError **error)
+{
+    guint mover = *culprit;
+
+    if (sessions->first_look == 0)
+        sessions->first_look = FIRST_LOOK;
+    while (sessions_settle(sessions, awaited, culprit, error) &&
+           note_rest(MY_SCRATCH(sessions->scratch), error))
+    {
+        Connection *held = next_held(sessions, mover);
+
+        if (held == NULL)
+            return TRUE;
+
+        /* These waits may be over before the caller hears of them. */
+        for (guint i = 0; i < sessions->count; i++)
+            sessions->connections[i]->news.waited |= sessions->blockers[i] != 0;
+        if (!my_connection_proceed(held, error))
+            return FALSE;
+    }
+    return FALSE;
+}
+
+static gboolean
+start_recording(Scratch *scratch, Unit unit G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    MY_SCRATCH(scratch)->is_recording = TRUE;
+    return TRUE;
+}
+
+static gboolean
+stop_recording(Scratch *scratch, GError **error G_GNUC_UNUSED)
+{
+    MY_SCRATCH(scratch)->is_recording = FALSE;
+    return TRUE;
+}
+
+static gboolean
+read_recording(Scratch *scratch G_GNUC_UNUSED, Recording *recording G_GNUC_UNUSED,
+               gboolean brief G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return TRUE;
+}
+
+/* A connection of the client's own may have been left in mid-query. */
+static void
+abandon(Scratch *base)
+{
+    MyScratch *scratch = MY_SCRATCH(base);
+
+    scratch->is_recording = FALSE;
+    scratch->is_broken |= base->observer == NULL || base->observer->busy;
+}
+
+const ObserverOps mysql_observer = {.settle = settle,
+                                    .find_blockers = locks_find_blockers,
+                                    .read_locks = locks_read,
+                                    .start_recording = start_recording,
+                                    .stop_recording = stop_recording,
+                                    .read_recording = read_recording,
+                                    .abandon = abandon};
