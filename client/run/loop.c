@@ -23,8 +23,19 @@ typedef struct Loop
 } Loop;
 
 static gboolean
+reset_sessions(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->sessions.count; i++)
+        if (!run->engine->owner->reset(run->sessions.connections[i], error))
+            return FALSE;
+    return run_apply_settings(run, 0);
+}
+
+/* A session that was kept from an earlier run learns of the search as it is reset. */
+static gboolean
 begin(Run *run, GError **error)
 {
+    run->reuse = REUSE_AFTER_RESET;
     if (!run_set_up(run, run->options.clock, error))
         return FALSE;
 
@@ -33,7 +44,7 @@ begin(Run *run, GError **error)
 
     return run->engine->search->begin(run->scratch, run->owner, set_up, run->trace->unit,
                                       &((Loop *) run)->can_rewind, error) &&
-           run_connect_sessions(run, error) && run_apply_settings(run, 0);
+           run_connect_sessions(run, error) && reset_sessions(run, error);
 }
 
 static gboolean
@@ -79,15 +90,6 @@ loop_begin(Scratch *scratch, const Scenario *scenario, const RunOptions *options
 
     loop->order = order;
     return run_start(&loop->run, &mode, scratch, scenario, options);
-}
-
-static gboolean
-reset_sessions(Run *run, GError **error)
-{
-    for (guint i = 0; i < run->sessions.count; i++)
-        if (!run->engine->owner->reset(run->sessions.connections[i], error))
-            return FALSE;
-    return run_apply_settings(run, 0);
 }
 
 /* Returns whether another can follow. */

@@ -284,14 +284,15 @@ clock_install(void)
         builtin_replace(inputs[i], on_time_input);
 }
 
-/* The clock goes on if the set-up resets its settings.  No later run gets this backend. */
+/* The clock goes on if the set-up resets its settings.  It takes "off" to stop it. */
 static void
 start_set_up(const char *start, void *unused)
 {
     if (*start == '\0')
         return;
     SpinLockInit(&set_up_clock.lock);
-    set_up_clock.time = time_t_to_timestamptz(0) + strtoi64(start, NULL, 10);
+    set_up_clock.time =
+        strcmp(start, "off") == 0 ? 0 : time_t_to_timestamptz(0) + strtoi64(start, NULL, 10);
 }
 
 static const char *

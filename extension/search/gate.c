@@ -28,6 +28,10 @@ extern bool pq_check_connection(void);
 
 static bool armed;
 
+/* The session's own settings, while a search overrides them. */
+static int own_deadlock_timeout;
+static bool own_log_lock_waits;
+
 static bool
 is_paced(void)
 {
@@ -49,9 +53,24 @@ prepare(void)
     if (pg_atomic_read_u32(&own_log->pace) == PACE_UNPREPARED)
         pqsignal(PACE_SIGNAL, on_signal);
     pg_atomic_write_u32(&own_log->pace, PACE_FREE);
+    if (DeadlockTimeout != A_DAY_IN_MILLISECONDS)
+    {
+        own_deadlock_timeout = DeadlockTimeout;
+        own_log_lock_waits = log_lock_waits;
+    }
     DeadlockTimeout = A_DAY_IN_MILLISECONDS;
     log_lock_waits = true;
     armed = false;
+}
+
+void
+gate_leave(void)
+{
+    if (own_deadlock_timeout != 0 && DeadlockTimeout == A_DAY_IN_MILLISECONDS)
+    {
+        DeadlockTimeout = own_deadlock_timeout;
+        log_lock_waits = own_log_lock_waits;
+    }
 }
 
 void

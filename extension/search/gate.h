@@ -12,6 +12,9 @@
 
 extern void gate_init(void);
 
+/* Gives the backend its own lock waits back, once a search is over. */
+extern void gate_leave(void);
+
 /* Wait a while for the observer.  If the client has died, leave an interrupt pending. */
 extern void gate_sleep(void);
 

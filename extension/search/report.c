@@ -29,6 +29,7 @@
 #include "search/clock.h"
 #include "search/effect.h"
 #include "search/flow.h"
+#include "search/gate.h"
 #include "search/pause.h"
 #include "search/report.h"
 #include "search/seed.h"
@@ -158,12 +159,14 @@ report_utility(const Node *command)
             report(EFFECT_LASTING);
             break;
 
-        /* A search resets its sessions between runs, and never passes them on. */
+        /* A search resets its sessions between runs too, but passes them on only when it is over.
+         */
         case T_DiscardStmt:
             if (((const DiscardStmt *) command)->target == DISCARD_ALL && !recording_is_searched())
             {
                 bool lasting = (reported & EFFECT_LASTING) || has_lasting_state();
 
+                gate_leave();
                 reported = 0;
                 report(lasting ? EFFECT_LASTING : 0);
             }

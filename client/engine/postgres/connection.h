@@ -32,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_free)
 extern Reply *connection_call(Connection *connection, const char *sql, int count,
                               const char *const *texts, GError **error);
 
+/* To follow DISCARD ALL. */
+extern void connection_forget_prepared(Connection *connection);
+
 extern const char *connection_conninfo(const Connection *connection);
 extern int connection_server_major(const Connection *connection);
 extern gboolean connection_is_open(const Connection *connection);

@@ -176,6 +176,12 @@ prepare(Connection *connection, const char *sql, int step, GError **error)
     return reply != NULL;
 }
 
+void
+connection_forget_prepared(Connection *connection)
+{
+    g_ptr_array_set_size(PG(connection)->prepared, 0);
+}
+
 static gboolean
 queue_prepared(Connection *connection, const char *sql, int count, const char *const *texts)
 {

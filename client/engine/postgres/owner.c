@@ -120,6 +120,7 @@ reset(Connection *connection, GError **error)
     Notification news;
 
     connection->effects = 0;
+    connection_forget_prepared(connection);
     if (!connection_execute(connection, error, "DISCARD ALL"))
         return FALSE;
 

@@ -116,7 +116,8 @@ begin(Scratch *scratch, Connection *owner, const char *set_up, Unit unit, gboole
 {
     g_autoptr(Reply) clock = connection_query(owner, error, "SHOW isolate.clock");
 
-    if (clock == NULL || !keep_set_up((PgScratch *) scratch, set_up, error) ||
+    if (clock == NULL || !connection_execute(owner, error, "SET isolate.clock = off") ||
+        !keep_set_up((PgScratch *) scratch, set_up, error) ||
         !connection_execute(scratch->observer, error, "SET isolate.record = off; %s", declarations))
         return FALSE;
 
