@@ -90,7 +90,6 @@ typedef struct Login
     const char *application; /* the name by which the server lists it, or NULL */
     const char *session;     /* its name in the recording; NULL if it is no session */
     Level level;
-    gboolean plans; /* keep its plans for read_locks() */
     gboolean
         inherits; /* the environment's settings, as under pg_regress, even in a private cluster */
 } Login;

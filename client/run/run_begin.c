@@ -125,8 +125,7 @@ dial_session(const Run *run, guint session)
     g_autofree char *path = g_strjoin("/", "isolation", scenario->name, name, NULL);
     Level level = run->options.level != LEVEL_UNSET ? run->options.level
                                                     : scenario_session_level(scenario, session);
-    Login login = {scenario->spec != NULL ? path : name, name, level,
-                   run->trace->inspection != NULL, scenario->spec != NULL};
+    Login login = {scenario->spec != NULL ? path : name, name, level, scenario->spec != NULL};
 
     return run->engine->owner->dial(run->scratch, &login);
 }

@@ -10,6 +10,7 @@
 #include "capture/plan_text.h"
 #include "compat.h"
 #include "hot.h"
+#include "log/recording.h"
 #include "log/writer.h"
 
 /* Of one message: a trigger or a loop would repeat its plans for every row. */
@@ -52,7 +53,7 @@ log_plan(WatchedPlan *plan, QueryDesc *query)
 void
 plan_text_log(WatchedPlan *plan, QueryDesc *query)
 {
-    if (plans_wanted)
+    if (plans_wanted && recording && !recording->searching)
         log_plan(plan, query);
 }
 

@@ -71,9 +71,11 @@ dial(Scratch *base, const Login *login)
     if (login->inherits && scratch->cluster != NULL && g_getenv("PGOPTIONS") != NULL)
         conninfo_set(conninfo, "options", g_getenv("PGOPTIONS"));
     if (login->session != NULL)
+    {
+        /* Plans are kept whether or not they are read, so that a replay can use this login too. */
         conninfo_add_setting(conninfo, "isolate.session", login->session);
-    if (login->plans)
         conninfo_add_setting(conninfo, "isolate.plans", "on");
+    }
     if (login->session != NULL && !base->options.stock_waits)
         conninfo_add_setting(conninfo, "client_min_messages", "log");
     if (login->level != LEVEL_UNSET)
