@@ -8,24 +8,14 @@ import time
 
 import pytest
 
+from harness import ROOT
 from harness.endpoint import (CUT, DONE, Endpoint, bare, chunk, event, llama, ollama, openai,
                               refusal)
 from harness.workbench import Refused, Workbench
 
 KEY = "sk-test-0123456789abcdef"
 LOST_UPDATE = "hermitage/lost-update.sql"
-SEAT = """-- @name Two buyers, one café seat
-create table seat (id int primary key, buyer text);
-insert into seat values (1, null);
-begin; -- T1
-begin; -- T2
-select buyer from seat; -- T1
-select buyer from seat; -- T2
-update seat set buyer = 'first'; -- T1
-commit; -- T1
-update seat set buyer = 'second'; -- T2
-commit; -- T2
-"""
+SEAT = (ROOT / "client/web/page/test/seat.sql").read_text(encoding="utf-8")
 MISSPELT = SEAT.replace("into seat", "into saet")
 LIST = ("list_scenarios", {})
 
@@ -159,8 +149,9 @@ def test_each_kind_of_result_has_an_outcome(bench, endpoint):
     subject = {"scenario": LOST_UPDATE}
     endpoint.answers = [openai("", ("explore", {"text": SEAT}), ("matrix", subject),
                                ("list_scenarios", ""), ("check_scenario", {"text": "steps: 3"}),
-                               ("start_run", subject)), openai("Done.")]
-    search, matrix, listing, check, started = bench.ask()[1:6]
+                               ("start_run", subject), ("explore", subject)), openai("Done.")]
+    search, matrix, listing, check, started, declared = bench.ask()[1:7]
+    assert words(declared).startswith("lost update (P4), as declared")
     assert "FAILED" in [line["label"] for line in search["outcome"]]
     assert "lost update" in words(search)
     assert words(matrix).endswith("differences") and words(listing).endswith("scenarios")
@@ -382,7 +373,9 @@ def test_settings_reach_the_request_and_can_be_restored(bench, endpoint):
     ({"key": f"{KEY}\r\nX-Other: 1"}, "one word"), ({"model": ""}, "choose a model"),
     ({"temperature": 3}, "from 0 to 2"), ({"timeout": 0}, "from 1 to 3600"),
     ({"extra": '{\n"a": }'}, "line 2"), ({"extra": "[]"}, "an object"),
-    ({"extra": '{"tools": []}'}, 'cannot set "tools"')])
+    ({"extra": '{"tools": []}'}, 'cannot set "tools"'),
+    ({"extra": json.dumps({"api_key": KEY})}, '"extra" holds the key'),
+    ({"url": f"http://127.0.0.1/{KEY}/v1", "key": KEY}, '"url" holds the key')])
 def test_bad_settings_are_refused_and_change_nothing(bench, endpoint, change, cause):
     before = bench.call("assistant_settings")
     with pytest.raises(Refused, match=cause):
@@ -433,6 +426,31 @@ def test_a_key_that_is_echoed_is_kept_nowhere_but_in_its_own_file(bench, endpoin
         ("w.db-assistant.json", 0o600)]
     assert bench.call("assistant_forget", url=endpoint.url) == {"on": False, "kept": []}
     assert holders() == []
+
+
+@pytest.mark.parametrize("slash", ["/", "\\/", "\\u002F", "%2f"])
+def test_a_key_is_hidden_however_it_is_escaped(bench, endpoint, slash):
+    gate = threading.Event()
+    bench.call("assistant_configure", url=endpoint.url, key=f"{KEY}/+=", model="small")
+    begun = chunk(tool_calls=[{"index": 0, "id": f"{KEY}/+=", "function": {
+        "name": "run", "arguments": '{"text": "select \'' + KEY + slash[:-1]}}])
+    rest = chunk(tool_calls=[{"index": 0, "function": {"arguments": slash[-1] + '+=\'; -- T1"}'}}])
+    endpoint.answers = [[begun, gate, rest, DONE], refusal(401, f"not {KEY}{slash}+=".encode())]
+    bench.say(f"My key is {KEY}/+=", "build")
+    assert bench.until(lambda view: view["writing"], "build")["writing"] == "select '"
+    gate.set()
+    view = bench.settled("build")
+    assert view["entries"][0]["text"] == "My key is [key]"
+    assert view["drafts"][0]["text"] == "select '[key]'; -- T1"
+    assert view["entries"][-1]["text"].endswith("not [key]")
+    assert KEY not in (bench.directory / "w.db-build.json").read_text()
+
+
+def test_a_placeholder_for_a_key_spoils_no_word(bench, endpoint):
+    bench.call("assistant_configure", url=endpoint.url, key="x", model="small")
+    endpoint.answers = [refusal(400, {"error": "x may not exceed max_tokens"})]
+    assert bench.ask("Is x 1?")[-1]["text"].endswith("[key] may not exceed max_tokens")
+    assert last_sent(endpoint) == "Is x 1?"
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])

@@ -59,7 +59,8 @@ static API_HANDLER(api_say)
     g_auto(Endpoint) endpoint = {0};
     g_autoptr(json_t) settings =
         chat != NULL ? settings_load(workspace->store, &endpoint, error) : NULL;
-    g_autoptr(json_t) entry = json_pack("{s:s, s:s}", "kind", "user", "text", message);
+    g_autoptr(json_t) entry =
+        json_pack("{s:s, s:o}", "kind", "user", "text", endpoint_censor(&endpoint, message, FALSE));
 
     if (settings == NULL)
         return NULL;

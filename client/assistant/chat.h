@@ -6,10 +6,11 @@
  * What the page shows and what the model is sent are both made from the entries.  An entry is
  * replaced and never changed, so a shallow copy of the list needs no lock.  By its "kind", it has:
  *
- *    user       number, text; and perhaps about, context and step, which say what was on their
- * screen text       text; answer, which is the place of the first passage of that answer reasoning
- * those, and field call       answer, id, name, arguments, state, outcome; and perhaps result, run,
- * scenario notice     text, which says why a turn ended early
+ * - user: number, text; and perhaps about, context and step, which say what was on their screen
+ * - text: text, and answer, which is the place of the first passage of that answer
+ * - reasoning: those, and field
+ * - call: answer, id, name, arguments, state, outcome; and perhaps result, run, scenario
+ * - notice: text, which says why a turn ended early
  */
 #ifndef ISOLATE_ASSISTANT_CHAT_H
 #define ISOLATE_ASSISTANT_CHAT_H

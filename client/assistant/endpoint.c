@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#include "assistant/key.h"
 #include "engine/interrupt.h"
 #include "status.h"
 #include "tools/fit.h"
@@ -12,10 +13,6 @@
 #define MAX_CAUSE_BYTES 800
 #define MODELS_SECONDS 20
 #define HTTP_OK 200
-#define HIDDEN_KEY "[key]"
-
-/* A shorter one is a placeholder such as "none", which a model has other reasons to write. */
-#define SHORTEST_REAL_KEY 8
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
@@ -86,16 +83,10 @@ endpoint_url(const char *typed, GError **error)
 json_t *
 endpoint_censor(const Endpoint *endpoint, const char *text, gboolean growing)
 {
-    if (endpoint->key == NULL || strlen(endpoint->key) < SHORTEST_REAL_KEY)
-        return json_string(text);
+    g_autofree char *hidden =
+        key_hide(key_is_secret(endpoint->key) ? endpoint->key : NULL, text, growing);
 
-    g_autoptr(GString) copy = g_string_new(text);
-
-    g_string_replace(copy, endpoint->key, HIDDEN_KEY, 0);
-    for (gsize tail = MIN(strlen(endpoint->key), copy->len); growing && tail > 0; tail--)
-        if (strncmp(copy->str + copy->len - tail, endpoint->key, tail) == 0)
-            return json_stringn(copy->str, copy->len - tail);
-    return json_string(copy->str);
+    return json_string(hidden);
 }
 
 /* Every failure leaves through here, since servers quote the key that they refuse. */
@@ -103,12 +94,8 @@ static gboolean
 fail_without_key(const Endpoint *endpoint, const GError *cause, GError **error)
 {
     g_autofree char *valid = g_utf8_make_valid(cause->message, -1);
-    g_autoptr(GString) text = g_string_new(valid);
-
-    if (endpoint->key != NULL)
-        g_string_replace(text, endpoint->key, HIDDEN_KEY, 0);
-
-    g_autofree char *brief = fit_text(text->str, MAX_CAUSE_BYTES);
+    g_autofree char *text = key_hide(endpoint->key, valid, FALSE);
+    g_autofree char *brief = fit_text(text, MAX_CAUSE_BYTES);
 
     return status_fail(error, STATUS_NO_VERDICT, "%s", brief);
 }

@@ -32,8 +32,7 @@ extern gboolean endpoint_complete(const Endpoint *endpoint, const json_t *reques
                                   Completion *completion, void (*grown)(gpointer), gpointer data,
                                   GError **error);
 
-/* A new string of a completion's text without the key, nor its start if the text is still growing.
- */
+/* A new string: what key_hide() makes of the text, if the key is a secret. */
 extern json_t *endpoint_censor(const Endpoint *endpoint, const char *text, gboolean growing);
 
 #endif

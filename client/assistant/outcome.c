@@ -97,6 +97,8 @@ outcome_lines(Workspace *workspace, json_t *result)
     for (const char *const *list = NAMES("violations", "remedies"); *list != NULL; list++)
         json_foreach(item, json_object_get(result, *list))
             add(text, "%s", member_text(item, "title"));
+    json_foreach(item, json_object_get(result, "declared"))
+        add(text, "%s, as declared", member_text(item, "title"));
     if (text->len == 0 && verdict == NULL)
         add(text, "done");
 

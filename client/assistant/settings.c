@@ -87,9 +87,19 @@ parse_extra(const json_t *settings, GError **error)
     return g_steal_pointer(&extra);
 }
 
+/* All but the key is shown on the page. */
 static gboolean
-check_settings(const json_t *settings, GError **error)
+check_settings(const json_t *settings, const Endpoint *endpoint, GError **error)
 {
+    for (const char *const *name = NAMES("url", "model", "extra"); *name != NULL; name++)
+    {
+        const char *text = member_text(settings, *name) ?: "";
+        g_autoptr(json_t) shown = endpoint_censor(endpoint, text, FALSE);
+
+        if (!g_str_equal(json_string_value(shown), text))
+            return status_fail(error, STATUS_BAD_INPUT,
+                               "\"%s\" holds the key, which belongs only in its own field", *name);
+    }
     for (gsize i = 0; i < G_N_ELEMENTS(ranges); i++)
     {
         const json_t *value = json_object_get(settings, ranges[i].name);
@@ -170,7 +180,7 @@ static API_HANDLER(api_configure)
     g_auto(Endpoint) endpoint = {0};
 
     if (file == NULL || !find_endpoint(file, arguments, &endpoint, error) ||
-        !check_settings(arguments, error))
+        !check_settings(arguments, &endpoint, error))
         return NULL;
 
     json_t *settings = members_copy(json_object(), arguments, MEMBERS);

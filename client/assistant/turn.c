@@ -59,9 +59,10 @@ call_members(const Round *round, const Passage *call, gsize place)
         call->id != NULL && !has_id(round->earlier, call->id) && !has_id(round->shown, call->id);
 
     return json_pack("{s:o, s:o, s:s, s:[]}", "id",
-                     unique ? json_string(call->id) : json_sprintf("call%05zu", place), "name",
-                     endpoint_censor(&round->endpoint, call->name ?: "unnamed", FALSE), "state",
-                     round->growing ? "writing" : "waiting", "outcome");
+                     unique ? endpoint_censor(&round->endpoint, call->id, FALSE)
+                            : json_sprintf("call%05zu", place),
+                     "name", endpoint_censor(&round->endpoint, call->name ?: "unnamed", FALSE),
+                     "state", round->growing ? "writing" : "waiting", "outcome");
 }
 
 static void

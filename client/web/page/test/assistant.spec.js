@@ -1,22 +1,12 @@
 // The protocol and its failures are in test/test_assistant.py.
 
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, LOST_UPDATE, test } from "./fixtures.js";
 
 const KEY = "sk-test-0123456789abcdef";
-const SEAT = `-- @name Two buyers, one seat
-create table seat (id int primary key, buyer text);
-insert into seat values (1, null);
-begin; -- T1
-begin; -- T2
-select buyer from seat; -- T1
-select buyer from seat; -- T2
-update seat set buyer = 'first'; -- T1
-commit; -- T1
-update seat set buyer = 'second'; -- T2
-commit; -- T2
-`;
+const SEAT = readFileSync(new URL("seat.sql", import.meta.url), "utf8");
 
 const use = (name, input) => ({
   tool_calls: [{ index: 0, function: { name, arguments: JSON.stringify(input) } }],
@@ -111,13 +101,17 @@ test("the assistant is set up, builds a scenario and discusses a run", async ({
     await page.reload();
     await expect(log).toContainText("You stopped this turn");
     await ui.look();
+    await page.setViewportSize({ width: 1024, height: 768 });
+    expect((await ui.link("Build").boundingBox()).y).toBe(
+      (await ui.link("Library").boundingBox()).y,
+    );
     expect(requests[3].model).toBe("b");
     expect(requests[3].messages[1].content).toMatch(/looking at run \d+.*What happens here/s);
   } finally {
     // The other tests share this server.
     await server.call("assistant_forget", { url });
-    await server.call("delete", { scenario: "saved/Two buyers, one seat" });
-    await server.call("purge", { scenario: "saved/Two buyers, one seat" });
+    await server.call("delete", { scenario: "saved/Two buyers, one café seat" });
+    await server.call("purge", { scenario: "saved/Two buyers, one café seat" });
     endpoint.closeAllConnections();
     endpoint.close();
   }
