@@ -40,6 +40,29 @@ skip_remarks(const char *text)
     return *end == '\n' ? end : text;
 }
 
+/* Whether its comments name two sessions; if "plainly", in words that can hardly be a remark. */
+static gboolean
+names_sessions(const char *script, gboolean plainly)
+{
+    g_autoptr(GArray) pieces = split_until_fault(script);
+    Tag first = {0};
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        g_autofree char *words = g_strstrip(g_strndup(piece->start, piece->end - piece->start));
+
+        if ((piece->kind != PIECE_COMMENT && piece->kind != PIECE_INNER_COMMENT) ||
+            !tag_parse_loosely(words, &tag) || (plainly && !tag_is_plain(words)))
+            continue;
+        if (first.session[0] == '\0')
+            first = tag;
+        else if (!g_str_equal(first.session, tag.session))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /*
  * A new array of the script's statements, each with its semicolon and below its comments.
  * The comments that follow the last statement are added to "rest".
@@ -47,10 +70,14 @@ skip_remarks(const char *text)
 static GPtrArray *
 statements_of(const char *script, const char *what, GString *rest, GError **error)
 {
-    g_autofree char *typed = transcript_extract(script);
+    if (names_sessions(script, TRUE))
+        return status_fail_null(error, STATUS_BAD_INPUT,
+                                "%s has the SQL of several sessions; paste that alone, or give "
+                                "each session its own",
+                                what);
 
     /* On a line of its own, the semicolon cannot fall into a comment. */
-    g_autofree char *text = g_strconcat(typed, "\n;", NULL);
+    g_autofree char *text = g_strconcat(script, "\n;", NULL);
     int line;
     g_autoptr(GArray) pieces = split_sql(text, &line, error);
 
@@ -104,67 +131,96 @@ add_turns(GString *text, const GPtrArray *sessions)
     }
 }
 
-/* The set-up and then the one script that is not blank, if that says itself whose steps it has. */
+/* A new string of what was typed, as a file's reader would see it. */
 static char *
-take_whole(const char *setup, const char *const *scripts)
+typed_in(const char *pasted)
 {
-    const char *only = "";
+    g_autoptr(GString) text = g_string_new(pasted);
 
-    for (; *scripts != NULL; scripts++)
-    {
-        if (*split_skip_space(*scripts) == '\0')
-            continue;
-        if (*only != '\0')
-            return NULL;
-        only = *scripts;
-    }
-
-    g_autofree char *both = g_strconcat(setup, *setup != '\0' ? "\n" : "", only, NULL);
-    g_autofree char *text = transcript_extract(both);
-    g_autoptr(Scenario) scenario = load_bytes("pasted.sql", text, strlen(text), NULL);
-
-    return scenario != NULL && scenario->sessions->len > 1 ? g_steal_pointer(&text) : NULL;
+    if (g_str_has_prefix(pasted, BYTE_ORDER_MARK))
+        g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
+    g_string_replace(text, "\r\n", "\n", 0);
+    return transcript_extract(text->str);
 }
 
-char *
-assemble_sql(const char *setup, const char *const *scripts, GError **error)
+/* The one script that has a statement, or NULL. */
+static const char *
+find_lone(const GPtrArray *scripts)
 {
-    char *whole = take_whole(setup, scripts);
+    const char *lone = NULL;
 
-    if (whole != NULL)
-        return whole;
+    ptr_array_foreach(const char, script, scripts)
+    {
+        if (*split_skip_space(script) == '\0')
+            continue;
+        if (lone != NULL)
+            return NULL;
+        lone = script;
+    }
+    return lone;
+}
 
-    g_autoptr(GString) rest = g_string_new(NULL);
-    g_autoptr(GPtrArray) first = statements_of(setup, "the set-up", rest, error);
+static gboolean
+add_setup(GString *text, const char *setup, GString *rest, GError **error)
+{
+    g_autoptr(GPtrArray) statements = statements_of(setup, "the set-up", rest, error);
+
+    if (statements == NULL)
+        return FALSE;
+    ptr_array_foreach(const char, statement, statements)
+        g_string_append_printf(text, "%s\n", statement);
+    if (text->len > 0)
+        g_string_append_c(text, '\n');
+    return TRUE;
+}
+
+static gboolean
+add_sessions(GString *text, const GPtrArray *scripts, GString *rest, GError **error)
+{
     g_autoptr(GPtrArray) sessions =
         g_ptr_array_new_with_free_func((GDestroyNotify) g_ptr_array_unref);
-    g_autoptr(GString) text = g_string_new(NULL);
+    gsize before = text->len;
 
-    if (first == NULL)
-        return NULL;
-    for (guint i = 0; scripts[i] != NULL; i++)
+    if (scripts->len > SCENARIO_MAX_SESSIONS)
+        return status_fail(error, STATUS_BAD_INPUT, "a scenario has at most %d sessions",
+                           SCENARIO_MAX_SESSIONS);
+    ptr_array_foreach(const char, script, scripts)
     {
-        g_autofree char *name = g_strdup_printf("T%u", i + 1);
-        GPtrArray *statements = NULL;
+        g_autofree char *name = g_strdup_printf("T%u", script_index + 1);
+        GPtrArray *statements = statements_of(script, name, rest, error);
 
-        if (i < SCENARIO_MAX_SESSIONS)
-            statements = statements_of(scripts[i], name, rest, error);
-        else
-            status_fail(error, STATUS_BAD_INPUT, "a scenario has at most %d sessions",
-                        SCENARIO_MAX_SESSIONS);
         if (statements == NULL)
-            return NULL;
+            return FALSE;
         g_ptr_array_add(sessions, statements);
     }
-    for (guint i = 0; i < first->len; i++)
-        g_string_append_printf(text, "%s\n%s", (char *) first->pdata[i],
-                               i + 1 == first->len ? "\n" : "");
-
-    gsize setup_length = text->len;
-
     add_turns(text, sessions);
-    if (text->len == setup_length)
-        return status_fail_null(error, STATUS_BAD_INPUT, "no session has a statement");
-    g_string_append(text, rest->str);
-    return g_string_free(g_steal_pointer(&text), FALSE);
+    return text->len > before || status_fail(error, STATUS_BAD_INPUT, "no session has a statement");
+}
+
+/* A whole scenario is kept even if it is faulty, since its reader can name the line. */
+char *
+assemble_sql(const char *pasted_setup, const char *const *pasted, GError **error)
+{
+    g_autofree char *setup = typed_in(pasted_setup);
+    g_autoptr(GPtrArray) scripts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    gboolean any = FALSE;
+
+    for (; *pasted != NULL; pasted++)
+    {
+        g_ptr_array_add(scripts, typed_in(*pasted));
+        any |= *split_skip_space(*pasted) != '\0';
+    }
+    if (!any && names_sessions(setup, FALSE))
+        return g_steal_pointer(&setup);
+
+    const char *lone = find_lone(scripts);
+
+    if (!add_setup(text, setup, rest, error))
+        return NULL;
+    if (lone != NULL && names_sessions(lone, FALSE))
+        return g_strconcat(text->str, rest->str, lone, NULL);
+    return add_sessions(text, scripts, rest, error) ? g_strconcat(text->str, rest->str, NULL)
+                                                    : NULL;
 }

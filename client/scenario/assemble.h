@@ -9,8 +9,8 @@
 
 /*
  * A new .sql text in which the scripts' sessions, T1 and so on, take turns, a statement each.
- * A lone script that names its sessions keeps them, and its order.
+ * A lone script that names its sessions keeps them, and its order; beside others, it is refused.
  */
-extern char *assemble_sql(const char *setup, const char *const *scripts, GError **error);
+extern char *assemble_sql(const char *pasted_setup, const char *const *pasted, GError **error);
 
 #endif

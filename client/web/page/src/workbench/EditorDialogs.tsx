@@ -37,8 +37,9 @@ export function PasteDialog({
         }}
       >
         <p class="hint">
-          Paste what each session sends. They will take turns, a statement each. This replaces the
-          editor’s text, which is kept as another draft if it is not saved.
+          Paste what each session sends, and they will take turns, a statement each. SQL that names
+          its own sessions, as under <code>-- Session 1</code>, goes whole into one box. This
+          replaces the editor’s text, which is kept as another draft if it is not saved.
         </p>
         <label>
           Set-up <textarea name="setup" defaultValue={pasted[0]} rows={3} spellcheck={false} />
