@@ -1,5 +1,5 @@
 -- @name Two withdrawals from one account, and one is lost
--- @description Each reads the balance, subtracts in the application, and writes the result back.
+-- @description Each reads 100 and writes a fixed sum. In `withdrawals`, the sum follows the read.
 -- @tags bug, lost-update
 -- @link https://www.postgresql.org/docs/15/transaction-iso.html
 -- @probes P4

@@ -1,5 +1,5 @@
 -- @name Both lifeguards leave, each counting on the other
--- @description The pool must always have a lifeguard. Each counts two on duty, and goes off duty.
+-- @description The pool needs a lifeguard. Each counts two, and goes. In `on-duty`, the count decides.
 -- @description They write different rows, so neither a lock nor a snapshot stops them.
 -- @tags bug, write-skew
 -- @link https://www.postgresql.org/docs/15/transaction-iso.html
