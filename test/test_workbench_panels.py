@@ -128,6 +128,22 @@ def test_tables_follows_ddl_in_the_workbench_and_in_a_report(isolate, bench):
             "t(id,z,c) 1,10!,7 2,2!,7", "u(id,z,c) 1,10!,7 2,2!,7", "u(id,z,c) 1,10!,7 2,2!,8", ""]
 
 
+@pytest.mark.parametrize("ddl", [
+    "drop table t; create table t as select 1 as id, 30 as n",
+    "alter table t rename to u; create table t as select 1 as id, 30 as n",
+    "alter table t alter n type bigint using n * 10"])
+def test_row_versions_has_only_the_rows_of_the_table_as_it_is(bench, ddl):
+    trace = bench.call("run", text=f"""
+        create table t as select 1 as id, 2 as n;
+        update t set n = 3; -- T1
+        {ddl}; -- T1
+        update t set n = n + 1; -- T1
+    """)["trace"]
+    [frames] = panels(trace)
+    assert [[each["values"][1] for each in frames[frame]["versions"] if each["table"] == "t"]
+            for frame in (1, 3)] == [["2", "3"], ["30", "31"]]
+
+
 def test_a_locked_row_far_down_a_large_table_is_there_under_its_present_key(bench):
     trace = bench.call("run", text="""
         create table t (id int primary key, n int);

@@ -54,6 +54,17 @@ def test_shrink_keeps_the_violation_that_it_is_given(bench):
         assert finish(bench, "shrink", text=text, to=code)["result"]["failure"]["code"] == code
 
 
+def test_shrink_tells_a_wait_that_never_ends_from_a_deadlock(bench):
+    text = """create table t as select generate_series(1, 2) as id;
+        begin; delete from t where id = 1; -- T1
+        begin; delete from t where id = 2; -- T2
+        delete from t where id = 1; -- T2
+        delete from t where id = 2; -- T1
+    """
+    assert [finish(bench, "shrink", text=text, to=name)["result"]["failure"]["title"]
+            for name in ("hang", "40P01")] == ["a wait that never ends", "deadlock"]
+
+
 def test_a_composed_run_is_judged_and_history_has_its_verdict(bench):
     for arguments, label, words in [
             ({"scenario": "deadlocks/opposite-order.yaml"}, "ok", "1 deadlock"),
@@ -72,9 +83,48 @@ def test_a_search_as_html_says_that_a_declared_anomaly_is_declared(isolate):
     assert "does not declare" not in json.dumps(trace)
 
 
+@pytest.mark.parametrize("scenario", ["hermitage/lost-update.sql", "applications/oversell.yaml"])
+def test_a_counterexample_is_expected_to_show_what_its_scenario_declares(bench, scenario):
+    def labels(job, violation):
+        run = bench.call("run_found", text=violation["scenario"], job=job["job"])
+        assert bench.call("recall", run=run["run"])["request"]["job"] == job["job"]
+        return {line["label"] for line in run["trace"]["verdict"]}
+
+    job = finish(bench, "explore", scenario=scenario)
+    violation = job["result"]["declared"][-1]
+    assert labels(job, violation) == {"ok"}
+    assert labels(finish(bench, "explore", text=violation["scenario"]), violation) == {"FAILED"}
+
+
+PAUSED = """
+setup: create table t (n int)
+steps:
+- {session: A, sql: insert into t values (1); table t; table t, pause: after statement 1}
+- {session: B, sql: table t}
+- {resume: A, pause: after statement 2}
+- resume: A
+- {session: B, sql: table t}
+"""
+TYPED = {"session": "C", "sql": "select 3"}
+
+
+@pytest.mark.parametrize("schedule, order", [
+    ([TYPED, 1, 2, 3], "C A B A A B"), ([1, TYPED, 2, 3], "A C B A A B"),
+    ([1, 2, TYPED, 3], "A B C A A B"), ([1, 2, {**TYPED, "resumed": 1}, TYPED, 3], "A B A C C A B"),
+    ([1, 2, {**TYPED, "resumed": 9}, 3], "A B A A C B"), ([1, 2, 3, TYPED], "A B A A B C"),
+    ([2, 1, 3], "B A B")])
+def test_typed_sql_keeps_the_pauses_and_so_does_the_composed_text(bench, schedule, order):
+    composed = bench.call("compose", text=PAUSED, schedule=schedule)["text"]
+    for run in bench.call("run", text=PAUSED, schedule=schedule), bench.call("run", text=composed):
+        steps, events = run["trace"]["steps"], run["trace"]["events"]
+        assert [steps[event["step"] - 1]["session"] for event in events
+                if event["event"] in ("sent", "resumed")] == order.split()
+
+
 def test_mixed_levels_are_not_the_strongest(bench):
     assert bench.call("run", scenario="serializable/mixed-levels.yaml")["trace"][
         "level"] == bench.call("history")["runs"][0]["summary"]["level"] == "mixed levels"
+    assert "level" not in bench.call("run", text="table missing;\nselect 1; -- T1")["trace"]
 
 
 def test_a_value_may_be_guessed_in_any_fair_spelling(bench):
@@ -118,6 +168,35 @@ def test_pasted_sql_keeps_its_comments_and_none_becomes_a_tag(bench):
     assert (outline["setup"], outline["sessions"]) == (["select 0;"], ["T1"])
     with pytest.raises(Refused, match="no session has a statement"):
         bench.call("assemble", setup="", sessions=["", " -- nothing"])
+
+
+TABLE = "create table t (n int)"
+HEADED = "-- Session 1\nbegin;\ntable t;\n-- Session 2\ndelete from t;\n"
+TRANSCRIPT = ("-- session 1\ndb=> begin;\nBEGIN\ndb=*> table t;\n n\n---\n(0 rows)\n\n"
+              "-- session 2\ndb=> delete from t;\nDELETE 0\n")
+
+
+@pytest.mark.parametrize("script", [
+    HEADED, TRANSCRIPT, "begin; -- A\ntable t; -- A\ndelete from t; -- B",
+    "begin; -- S1\ntable t; -- s1\ndelete from t; -- S2"])
+def test_pasted_sql_that_names_its_sessions_keeps_them(bench, script):
+    for setup, sessions in [(TABLE, [script, ""]), (f"{TABLE};\n{script}", ["", " "]),
+                            (TABLE, ["", "\ufeff" + script.replace("\n", "\r\n")])]:
+        text = bench.call("assemble", setup=setup, sessions=sessions)["text"]
+        outline = bench.call("check", text=text)["outline"]
+        first, second = outline["sessions"]
+        assert outline["setup"] == [f"{TABLE};"]
+        assert [(step["session"], step["sql"]) for step in outline["steps"]] == [
+            (first, "begin;"), (first, "table t;"), (second, "delete from t;")]
+
+
+def test_pasted_sql_of_two_sessions_never_becomes_one(bench):
+    faulty = HEADED.replace("table t;", "table t")
+    text = bench.call("assemble", setup="", sessions=[faulty])["text"]
+    [problem] = bench.call("check", text=text)["problems"]
+    assert problem["line"] == 4 and "a semicolon is missing" in problem["message"]
+    with pytest.raises(Refused, match="T2 has the SQL of several sessions"):
+        bench.call("assemble", setup="", sessions=["select 1", HEADED])
 
 
 @pytest.mark.parametrize("name, text, saved, ending", [

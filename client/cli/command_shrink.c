@@ -9,7 +9,7 @@ shrink_add_options(GArray *options, Invocation *invocation)
 {
     const GOptionEntry entries[] = {
         {"to", 0, 0, G_OPTION_ARG_STRING, &invocation->shrink_to,
-         "What to keep: anomaly, invariant, deadlock, error, wait, or a code such as P4 or 40001",
+         "What to keep: anomaly, invariant, deadlock, error, wait, hang, or a code such as P4",
          "WHAT"},
         {"save", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_save_path,
          "Write what is left to this .yaml file", "FILE"},

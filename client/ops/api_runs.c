@@ -3,12 +3,14 @@
 #include "replay/serial.h"
 #include "ops/api_scenarios.h"
 #include "ops/compare.h"
+#include "ops/jobs.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/html_trace.h"
 #include "report/page.h"
 #include "run/schedule.h"
 #include "run/verdict.h"
+#include "search/violation.h"
 
 static json_t *
 log_lines(const Trace *trace)
@@ -41,13 +43,26 @@ read_identities(Scratch *scratch, const Trace *trace)
     return identities;
 }
 
+/* A counterexample declares nothing, so that it can be kept as a failing test. */
+static void
+declare_like(const Scenario *original, Scenario *scenario, const Trace *trace)
+{
+    g_autoptr(GPtrArray) shown = violations_in(trace, NULL, TRUE);
+
+    ptr_array_foreach(const Violation, violation, shown)
+        if (violation_is_declared(violation, original, trace_level(trace)))
+            violation_declare(violation, scenario);
+}
+
 static json_t *
-run_in(Scratch *scratch, const Scenario *scenario, const RunOptions *options)
+run_in(Scratch *scratch, Scenario *scenario, const Scenario *original, const RunOptions *options)
 {
     g_autoptr(Trace) trace = schedule_run(scratch, scenario, options);
     json_t *identities = read_identities(scratch, trace);
 
     serial_judge(scratch, trace, options);
+    if (original != NULL && trace->error == NULL)
+        declare_like(original, scenario, trace);
     verdict_check_expectations(trace);
     return json_pack("{s:o, s:o?}", "trace", html_trace(trace), "identities", identities);
 }
@@ -102,7 +117,11 @@ static API_HANDLER(api_run)
         return NULL;
     options.run.inspect = options.run.glance = options.run.protocol = TRUE;
 
-    g_autoptr(json_t) result = run_in(scratch, scenario, &options.run);
+    g_autoptr(Scenario) original =
+        json_object_get(arguments, "job") != NULL && json_object_get(arguments, "schedule") == NULL
+            ? jobs_load_subject(workspace, arguments, NULL)
+            : NULL;
+    g_autoptr(json_t) result = run_in(scratch, scenario, original, &options.run);
 
     scratch_pool_give_back(workspace->pool, scratch);
     json_object_set(result, "request", arguments);
@@ -212,6 +231,10 @@ static API_HANDLER(api_matrix)
 const ApiOperation run_operations[] = {
     {"run", "Run a schedule to its end, and give the trace",
      ARGUMENTS(SUBJECT), TRUE, api_run},
+    {"run_found", "Run a text that a job has made, expecting what the job's scenario declares",
+     ARGUMENTS(SUBJECT, {"job", JSON_INTEGER, TRUE, "That job's number"},
+               {"to", JSON_STRING, FALSE, "The violation that the text shows; it is only kept"}),
+     TRUE, api_run},
     {"history", "List recent runs, newest first", NO_ARGUMENTS, FALSE, api_history},
     {"recall", "Give the trace of a recent run", ARGUMENTS(RUN("run")), FALSE, api_recall},
     {"report", "Give a recent run as one HTML file", ARGUMENTS(RUN("run")), FALSE, api_report},

@@ -85,14 +85,17 @@ arrange(Scenario *scenario, const json_t *schedule, GError **error)
 
     json_foreach(item, schedule)
     {
-        Placement placement = {json_integer_value(item), NULL, NULL};
+        Placement placement = {json_integer_value(item), NULL, NULL, 0};
+        json_int_t resumed = 0;
 
-        if (!json_is_integer(item) && json_unpack(item, "{s:s, s:s !}", "session",
-                                                  &placement.session, "sql", &placement.sql) != 0)
+        if (!json_is_integer(item) &&
+            json_unpack(item, "{s:s, s:s, s?I !}", "session", &placement.session, "sql",
+                        &placement.sql, "resumed", &resumed) != 0)
             return status_fail(error, STATUS_BAD_INPUT,
                                "item %u of the schedule is neither a step's number nor an "
                                "object of \"session\" and \"sql\"",
                                item_index + 1);
+        placement.resumed = resumed;
         g_array_append_val(placements, placement);
     }
     return arrange_steps(scenario, placements, error);

@@ -162,6 +162,15 @@ static API_HANDLER(jobs_get)
     return json_incref(record);
 }
 
+Scenario *
+jobs_load_subject(Workspace *workspace, json_t *arguments, GError **error)
+{
+    g_autoptr(json_t) job = jobs_get(workspace, arguments, error);
+    g_autoptr(json_t) request = json_copy(json_object_get(job, "request"));
+
+    return job != NULL ? api_load_to_search(workspace, request, error) : NULL;
+}
+
 static API_HANDLER(jobs_stop)
 {
     g_mutex_lock(&workspace->lists);

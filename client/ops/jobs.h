@@ -10,4 +10,7 @@
 
 extern const ApiOperation job_operations[];
 
+/* The scenario that the arguments' "job" was started on.  The caller owns it. */
+extern Scenario *jobs_load_subject(Workspace *workspace, json_t *arguments, GError **error);
+
 #endif

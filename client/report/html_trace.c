@@ -44,9 +44,10 @@ html_trace(const Trace *trace)
 {
     json_t *object = json_report_trace(trace);
 
-    json_object_update_new(object, json_pack("{s:s?, s:s, s:o}", "description",
-                                             trace->scenario->description, "level",
-                                             text_level(trace), "sheets", html_sheets(trace)));
+    json_object_update_new(
+        object, json_pack("{s:s?, s:s*, s:o}", "description", trace->scenario->description, "level",
+                          trace_level(trace) != LEVEL_UNSET ? text_level(trace) : NULL, "sheets",
+                          html_sheets(trace)));
     add_horizons(json_object_get(object, "statements"), trace->recording);
     add_answers(json_object_get(object, "steps"), trace);
     return object;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "containers.h"
 #include "status.h"
 
 #define SESSION_PATTERN "\\A[\\w-]{1,32}\\z"
@@ -57,11 +58,58 @@ free_unplaced(gpointer step)
         step_free(step);
 }
 
+static gint
+compare_positions(gconstpointer a, gconstpointer b)
+{
+    return (int) *(const guint *) a - (int) *(const guint *) b;
+}
+
+/* Doubles each position, to make room.  A new array of those at which pauses end, in order. */
+static GArray *
+spread_positions(const GPtrArray *steps)
+{
+    GArray *ends = g_array_new(FALSE, FALSE, sizeof(guint));
+
+    ptr_array_foreach(Step, step, steps)
+    {
+        step->position *= 2;
+        if (step->pauses == NULL)
+            continue;
+        array_foreach(Pause, pause, step->pauses)
+        {
+            pause->until *= 2;
+            g_array_append_val(ends, pause->until);
+        }
+    }
+    g_array_sort(ends, compare_positions);
+    return ends;
+}
+
+/* New SQL follows the step before it, and the end of as many pauses as it asks for. */
+static void
+keep_pauses(Scenario *scenario, const GArray *placements, const GArray *ends)
+{
+    guint position = 0;
+
+    ptr_array_foreach(Step, step, scenario->steps)
+    {
+        const Placement *placement = &g_array_index(placements, Placement, step_index);
+        guint resumed = (guint) CLAMP(placement->resumed, 0, ends->len);
+
+        if (placement->sql != NULL)
+            step->position =
+                MAX(position, resumed > 0 ? g_array_index(ends, guint, resumed - 1) : 0) | 1;
+        position = step->position;
+    }
+}
+
 gboolean
 arrange_steps(Scenario *scenario, const GArray *placements, GError **error)
 {
     g_autoptr(GPtrArray) written = scenario->steps;
+    g_autoptr(GArray) ends = spread_positions(written);
     gboolean keeps_order = TRUE;
+    gint64 last = 0;
 
     g_ptr_array_set_free_func(written, free_unplaced);
     scenario->steps = g_ptr_array_new_with_free_func((GDestroyNotify) step_free);
@@ -75,9 +123,11 @@ arrange_steps(Scenario *scenario, const GArray *placements, GError **error)
         if (!(placement->sql != NULL ? place_new(scenario, placement, error)
                                      : place_written(scenario, written, placement->number, error)))
             return FALSE;
-        keeps_order &= placement->sql == NULL && placement->number == i + 1;
+        keeps_order &= placement->sql != NULL || placement->number == ++last;
     }
-    if (!keeps_order)
+    if (keeps_order)
+        keep_pauses(scenario, placements, ends);
+    else
         scenario_drop_pauses(scenario);
     return TRUE;
 }

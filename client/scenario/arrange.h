@@ -13,11 +13,12 @@ typedef struct Placement
     gint64 number;
     const char *session;
     const char *sql;
+    gint64 resumed; /* how many pauses end before new SQL is sent, at the least */
 } Placement;
 
 /*
  * Replaces the steps with these.  What the author claimed and declared was about
- * another schedule, and is dropped; so are the pauses, if a step is moved or added.
+ * another schedule, and is dropped; so are the pauses, if a step is moved.
  * After a failure the scenario can only be freed.
  */
 extern gboolean arrange_steps(Scenario *scenario, const GArray *placements, GError **error);

@@ -189,6 +189,22 @@ violation_is_declared(const Violation *violation, const Scenario *scenario, Leve
     return FALSE;
 }
 
+void
+violation_declare(const Violation *violation, Scenario *scenario)
+{
+    if (violation->kind == VIOLATION_ANOMALY)
+        g_array_append_vals(scenario->declarations,
+                            &(Declaration){.kind = anomaly_kind_parse(violation->code, NULL)}, 1);
+    for (guint i = 0; violation->kind == VIOLATION_INVARIANT && i < scenario->invariants->len; i++)
+    {
+        Invariant *invariant = scenario->invariants->pdata[i];
+        g_autofree char *title = invariant_title(invariant);
+
+        if (g_str_equal(title, violation->code))
+            invariant->broken = LEVEL_BIT(LEVEL_UNSET);
+    }
+}
+
 static gboolean
 has_note(const Trace *trace, const Violation *violation)
 {

@@ -57,6 +57,9 @@ extern Violation *violations_find(const GPtrArray *violations, const Violation *
 extern gboolean violation_is_declared(const Violation *violation, const Scenario *scenario,
                                       Level level);
 
+/* Makes the scenario expect it. */
+extern void violation_declare(const Violation *violation, Scenario *scenario);
+
 /* A new phrase: "lost update (P4)". */
 extern char *violation_title(const Violation *violation);
 

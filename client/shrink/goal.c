@@ -3,6 +3,7 @@
 #include "containers.h"
 
 #define WAIT "wait"
+#define HANG "hang" /* a wait that never ends, which is a deadlock with no code */
 
 void
 goal_free(Goal *goal)
@@ -40,11 +41,12 @@ goal_check_name(const char *name, const Scenario *scenario, GError **error)
     for (ViolationKind kind = 0; kind <= VIOLATION_ERROR; kind++)
         if (g_ascii_strcasecmp(name, violation_kind_names[kind]) == 0)
             return TRUE;
-    return g_ascii_strcasecmp(name, WAIT) == 0 || anomaly_kind_parse(name, NULL) != NULL ||
+    return g_ascii_strcasecmp(name, WAIT) == 0 || g_ascii_strcasecmp(name, HANG) == 0 ||
+           anomaly_kind_parse(name, NULL) != NULL ||
            g_regex_match_simple("^(?=.*\\d)[0-9a-z]{5}$", name, G_REGEX_CASELESS, 0) ||
            status_fail(error, STATUS_BAD_INPUT,
                        "cannot shrink to \"%.60s\"; name anomaly, invariant, deadlock, error, "
-                       "wait, an anomaly's code, an invariant's name or a SQLSTATE",
+                       "wait, hang, an anomaly's code, an invariant's name or a SQLSTATE",
                        name);
 }
 
@@ -117,7 +119,7 @@ static gboolean
 has_name(const Goal *goal, const char *name)
 {
     return name == NULL || g_ascii_strcasecmp(name, goal_kind_name(goal)) == 0 ||
-           (goal->like.code != NULL && g_ascii_strcasecmp(name, goal->like.code) == 0);
+           (!goal->is_wait && g_ascii_strcasecmp(name, goal->like.code ?: HANG) == 0);
 }
 
 /* Where an error and a broken invariant are both expected, the error is mostly the cause. */

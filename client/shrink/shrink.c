@@ -356,20 +356,8 @@ declare(const Shrinker *shrinker, Scenario *scenario, const Trace *trace)
         const Violation *violation = shown->pdata[i];
         const Violation *before = violations_find(shrinker->declared, violation);
 
-        if (before != NULL && !before->declared)
-            continue;
-        if (violation->kind == VIOLATION_ANOMALY)
-            g_array_append_vals(scenario->declarations,
-                                &(Declaration){.kind = anomaly_kind_parse(violation->code, NULL)},
-                                1);
-        for (guint j = 0; violation->kind == VIOLATION_INVARIANT && j < trace->checks->len; j++)
-        {
-            Invariant *invariant = scenario->invariants->pdata[j];
-            g_autofree char *title = invariant_title(invariant);
-
-            if (g_str_equal(title, violation->code))
-                invariant->broken = LEVEL_BIT(LEVEL_UNSET);
-        }
+        if (before == NULL || before->declared)
+            violation_declare(violation, scenario);
     }
 }
 

@@ -322,4 +322,11 @@ steps:
   await ui.press("Step");
   await expect(ui.row(2)).toContainText(/paused after statement 1.*B is notified on news: one/);
   await ui.look();
+  await ui.send("select count(*) as after from t");
+  await expect(ui.row(4)).toContainText("after 1");
+  await ui.press("Go to step 2");
+  await ui.send("select count(*) as during from t");
+  await expect(ui.row(3)).toContainText("during 0");
+  await ui.press("To the end");
+  await expect(ui.row(5)).toContainText("after 1");
 });

@@ -14,7 +14,7 @@ const [{ text }] = buildSync({
   format: "esm",
   write: false,
 }).outputFiles;
-const { Playback, sightOf, tablesAt, viewerOf } = await import(
+const { chainsAt, Playback, sightOf, tablesAt, viewerOf } = await import(
   `data:text/javascript,${encodeURIComponent(text)}`
 );
 
@@ -26,11 +26,11 @@ function describe(playback, frame) {
     const locked = lines.filter(({ locks }) => locks.length > 0).map((line) => line.committed);
     return [name, { columns, rows, locked, unlisted, stale }];
   });
-  const versions = (viewer ? playback.chains : []).flatMap((chain) => {
+  const versions = (viewer ? chainsAt(playback, frame) : []).flatMap((chain) => {
     const { seen } = sightOf(playback, frame, viewer, chain);
     return chain.versions
       .filter((version) => version.values.length > 0 && playback.versionAt(version) <= frame)
-      .map((version) => ({ ...version, seen: version === seen }));
+      .map((version) => ({ ...version, table: chain.tableName, seen: version === seen }));
   });
   const ended = step && playback.endedAt(step.number) === frame;
   return { step: step?.number, ended, tables: Object.fromEntries(tables), versions };

@@ -24,6 +24,9 @@ test("jobs that follow a search act on the reader's own scenario", async ({ page
   });
   await ui.press("Step through it");
   await ui.says(".story", "Invariant broken");
+  await ui.link("History").click();
+  await page.locator(".records a").first().click();
+  await ui.says("main", "Fix work on your own scenario");
   expect(await started("Fix", ui.button("Fix"))).toEqual({ scenario });
   const download = page.waitForEvent("download");
   await ui.button("Download").first().click();
@@ -31,6 +34,19 @@ test("jobs that follow a search act on the reader's own scenario", async ({ page
   expect((await server.call("jobs", {})).jobs).toHaveLength(before + 3);
   await ui.link("Jobs").click();
   await ui.says(".records li", /Fix: Two buyers.*Job \d+ · .*finished\s*ok/);
+});
+
+test("a counterexample shows its pause, and keeps it under console SQL", async ({ ui, server }) => {
+  const text = `create table seat (who text);
+    create function take() returns void language plpgsql as $$ begin
+      if not exists (table seat) then insert into seat values ('me'); end if; end $$;
+    select take(); -- T1
+    select take(); -- T2`;
+  await ui.open(`jobs?job=${(await server.call("explore", { text })).job}`);
+  await ui.says(".step-list", /pauses .*goes on/);
+  await ui.button("Step through it").first().click();
+  await ui.send("select count(*) as taken from seat");
+  await expect(ui.row(3)).toContainText("taken 2");
 });
 
 test("nothing that went wrong is green", async ({ page, ui, server }) => {
@@ -168,6 +184,66 @@ test("two tabs keep both their drafts, and a failed draft is sent again", async 
   await ui.says("h1", "In the bin");
   await ui.press("Put back");
   await ui.says("h1", "Draft kept");
+});
+
+test("a draft that the server never got is sent by the next tab", async ({
+  page,
+  context,
+  ui,
+  server,
+}) => {
+  await server.call("save", { name: "stranded", text: "select 1; -- T1\n" });
+  await ui.open("edit?scenario=saved/stranded");
+  await page.route("**/api/draft", (route) => route.fulfill({ json: { error: "down" } }));
+  await ui.append("-- mine\n");
+  await ui.says("h1", "Not kept");
+  const other = await context.newPage();
+  await other.goto(page.url());
+  await expect(other.getByRole("textbox", { name: "Scenario text" })).toContainText("-- mine");
+  await other.close();
+});
+
+test("a reload keeps a tab's own draft, and Edit opens the text that ran", async ({
+  page,
+  ui,
+  server,
+}) => {
+  const scenario = "saved/edited";
+  await server.call("save", { name: "edited", text: "select 1; -- T1\n" });
+  await ui.open(`edit?scenario=${scenario}`);
+  await ui.append("-- mine\n");
+  await ui.says("h1", "Draft kept");
+  await server.call("draft", { scenario, editor: "other", text: "-- newer\n" });
+  await page.reload();
+  await expect(ui.editor).toContainText("-- mine");
+  await ui.press("Run");
+  await ui.press("Edit");
+  await ui.says("h1", /^edited Draft kept/);
+
+  // A link from another workbench.
+  await ui.open(`run?scenario=untitled&text=${encodeURIComponent("select 'theirs'; -- T1")}`);
+  await ui.press("Run it");
+  await ui.press("Edit");
+  await expect(ui.editor).toContainText("theirs");
+});
+
+test("SQL that names its sessions is pasted whole", async ({ page, ui }) => {
+  await ui.open(`edit?scenario=hermitage/read-skew.sql`);
+  await ui.press("Paste SQL…");
+  await ui.type(page.getByLabel("Set-up"), "create table t as select 0 as n");
+  await ui.type(
+    page.getByLabel("Session T1"),
+    `-- Session 1\ndb=> begin;\nBEGIN\ndb=*> update t set n = 1;\nUPDATE 1
+-- Session 2\ndb=> update t set n = 2;\n-- Session 1\ndb=*> commit;\nCOMMIT`,
+  );
+  await ui.press("Make a scenario");
+  await ui.says(".editing", "2 sessions, 4 steps");
+  await ui.press("Run");
+  await ui.press("To the end");
+  await expect(ui.row(3)).toContainText("waited for T1");
+  await ui.press("Edit");
+  await ui.press("Discard draft");
+  await ui.says("h1", "Unchanged");
 });
 
 test("a bad file keeps no other out, and a double click does one thing", async ({

@@ -122,7 +122,7 @@ export function Build(): JSX.Element {
         </Conversation>
       </section>
       <section class="side" aria-label="The scenario">
-        <div class="buttons">
+        <div class="buttons turner">
           <h2 class="grow">
             {writing !== null
               ? "Writing…"

@@ -6,12 +6,22 @@ import { capital, Icon, Panel, plural, Sql } from "../view/parts";
 import type { PageFinding, RecordingPage } from "../schema";
 import { Run } from "./Runs";
 
-function Details({ title, statements, text, replay }: PageFinding): JSX.Element {
+/** A race's title starts with the user's own command. */
+const titleOf = (title: string, raced: boolean): string => (raced ? title : capital(title));
+
+/** Of a race, only the text tells how the outcome differed. */
+function Details({
+  title,
+  statements,
+  text,
+  replay,
+  raced,
+}: PageFinding & { raced: boolean }): JSX.Element {
   return (
     <>
       <Panel
         name="plain finding"
-        title={capital(title)}
+        title={titleOf(title, raced)}
         hint={replay ? "An example is replayed beneath" : "It has no replay"}
       >
         <dl>
@@ -22,7 +32,7 @@ function Details({ title, statements, text, replay }: PageFinding): JSX.Element 
             </dd>,
           ])}
         </dl>
-        <details open={!replay}>
+        <details open={raced || !replay}>
           <summary>All that was recorded of it</summary>
           <pre>{text}</pre>
         </details>
@@ -32,7 +42,7 @@ function Details({ title, statements, text, replay }: PageFinding): JSX.Element 
   );
 }
 
-export function Recording({ raced, summary, findings }: RecordingPage): JSX.Element {
+export function Recording({ raced = false, summary, findings }: RecordingPage): JSX.Element {
   const [index, setIndex] = useState(0);
   const chosen = findings[index];
   return (
@@ -50,12 +60,13 @@ export function Recording({ raced, summary, findings }: RecordingPage): JSX.Elem
               aria-pressed={place === index}
               onClick={() => setIndex(place)}
             >
-              {fails && <Icon name="alert" />} {capital(title)}, {plural(count, "time")}
+              {fails && <Icon name="alert" />} {titleOf(title, raced)}
+              {!raced && `, ${plural(count, "time")}`}
             </button>
           ))}
         </div>
       )}
-      {chosen && <Details key={index} {...chosen} />}
+      {chosen && <Details key={index} {...chosen} raced={raced} />}
     </>
   );
 }

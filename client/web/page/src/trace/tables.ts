@@ -107,3 +107,18 @@ export function tablesAt(playback: Playback, frame: number): Table[] {
     .filter(({ lines }) => lines.length > 0);
   return [...sheets.map(make), ...coming];
 }
+
+/** With the name that its table has in one frame. */
+export type NamedChain = Chain & { tableName: string };
+
+/** No version says that its table was dropped or rewritten, so the sheets tell whose time it is. */
+export function chainsAt(playback: Playback, frame: number): NamedChain[] {
+  const sheets = groupBy(playback.sheets(frame), recordedName);
+  const everRead = new Set(playback.trace.sheets?.map(recordedName));
+  return playback.chains.flatMap((chain) => {
+    const sheet = sheets.get(chain.table)?.find(({ held }) => held?.[chain.row] !== null);
+    const gone = !sheet && everRead.has(chain.table);
+    const pending = chain.versions.some((each) => playback.versionStanding(each, frame) === "open");
+    return gone && !pending ? [] : { ...chain, tableName: sheet?.name ?? chain.table };
+  });
+}

@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import type { Chain, Playback } from "../trace/playback";
 import type { Highlight } from "../trace/highlight";
 import { type Sight, sightOf, viewerOf } from "../trace/sight";
+import { chainsAt, type NamedChain } from "../trace/tables";
 import type { Statement, Version } from "../schema";
 import { classes, Datum, laneClass, Panel, plural, Who } from "./parts";
 
@@ -115,7 +116,7 @@ function telling(chain: Chain): string[] {
   return (changed.length > 0 ? changed : (chain.versions[0]?.columns ?? [])).slice(0, MAX_COLUMNS);
 }
 
-function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
+function Links({ view, chain }: { view: View; chain: NamedChain }): JSX.Element {
   const { playback, frame, viewer } = view;
   const versions = chain.versions.filter((version) => playback.versionAt(version) <= frame);
   const sight = viewer && sightOf(playback, frame, viewer, chain);
@@ -127,7 +128,7 @@ function Links({ view, chain }: { view: View; chain: Chain }): JSX.Element {
     <div class="chain">
       <div class="row-name">
         <code>{chain.key}</code>
-        <span class="hint">{chain.table}</span>
+        <span class="hint">{chain.tableName}</span>
         {shown.length < versions.length && (
           <span class="hint">{versions.length - shown.length} older left out</span>
         )}
@@ -169,8 +170,12 @@ function Bounds({
 }
 
 /** Rows on a cycle, then those written last; in a fixed order, so that they stay put. */
-function selectChains(playback: Playback, frame: number, highlight: Highlight): [Chain[], number] {
-  const ranked = playback.chains.flatMap((chain) => {
+function selectChains(
+  playback: Playback,
+  frame: number,
+  highlight: Highlight,
+): [NamedChain[], number] {
+  const ranked = chainsAt(playback, frame).flatMap((chain) => {
     const newest = chain.versions.findLast((version) => playback.versionAt(version) <= frame);
     const bonus = highlight.edges.some((edge) => edge.row === chain.row) ? playback.last : 0;
     return newest ? [{ chain, rank: playback.versionAt(newest) + bonus }] : [];

@@ -63,7 +63,7 @@ export function App(): JSX.Element {
   useLayoutEffect(() => scrollTo(0, 0), [route.page]);
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent): void => {
-      if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
+      if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "k") return;
       event.preventDefault();
       setSearching(true);
     };

@@ -7,12 +7,12 @@ import { useSettled } from "../view/settled";
 import { call, messageOf, useCall } from "./api";
 import { createEditor, goToLine, replaceText, showProblems } from "./code";
 import { downloadScenario, SAVED, startJob, ErrorMessage, UNTITLED, useAction } from "./common";
-import { EDITOR, inTurn, keepDraft, type Keeping, setAside, unsent } from "./draft";
+import { EDITOR, inTurn, keepDraft, type Keeping, lastEditor, setAside, unsent } from "./draft";
 import { NameDialog, PasteDialog } from "./EditorDialogs";
 import { Findings, OtherDrafts, Permutations, Revisions, unify } from "./EditorPanels";
 import { go, goLater, href, type Route, useTitle } from "./route";
 
-const TEMPLATE = `-- @name Two buyers, one seat
+export const TEMPLATE = `-- @name Two buyers, one seat
 create table seat (id int primary key, buyer text);
 insert into seat values (1, null);
 
@@ -124,7 +124,7 @@ function OpenScenario({
 
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent): void => {
-      if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+      if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s") return;
       event.preventDefault();
       if (name === undefined) setDialog(dialog ?? "name");
       else act(() => save(now()));
@@ -229,7 +229,8 @@ function Loader({ scenario }: { scenario: string }): JSX.Element {
         await call("read", { scenario }),
         await call("drafts", { scenario }),
       ];
-      const own = unsent.get(scenario) ?? drafts.find(({ editor }) => editor === EDITOR);
+      const own =
+        unsent.get(scenario) ?? drafts.find(({ editor }) => editor === lastEditor(scenario));
       return { text: read.text, draft: own ? (own.text ?? null) : read.draft };
     }).then(setResult, (failure: unknown) => setError(messageOf(failure)));
   }, [scenario]);

@@ -105,7 +105,11 @@ export function Experiment({
     const [past, rest] = sending
       ? [items.slice(0, position.step), items.slice(position.step)]
       : parted(items, playback, frame);
-    arrange([...past, { placement: { session, sql }, session, step: 0 }, ...rest]);
+    const resumes = playback.frames
+      .slice(0, frame + 1)
+      .filter(([first]) => first?.event === "resumed");
+    const resumed = resumes.length || undefined;
+    arrange([...past, { placement: { session, sql, resumed }, session, step: 0 }, ...rest]);
     setPosition({ step: past.length + 1 });
   };
   return (

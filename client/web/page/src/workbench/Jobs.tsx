@@ -18,10 +18,6 @@ import {
 import { type Offer, offersOf } from "./offers";
 import { go, goLater, href, type Route, useTitle } from "./route";
 
-function StepsOf({ text }: { text: string }): JSX.Element {
-  return <StepList steps={useCall("check", { text }).result?.outline?.steps ?? []} />;
-}
-
 /** An offer is a copy that may lack steps, conditions and invariants, so no job is run on it. */
 function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
   const [act, failure] = useAction();
@@ -33,7 +29,7 @@ function Offered({ job, offer }: { job: Job; offer: Offer }): JSX.Element {
   const nextJobs = ({ explore: ["shrink", "fix"], shrink: ["fix"], fix: [] } as const)[job.kind];
   return (
     <Panel name="plain" title={capital(offer.title)}>
-      {offer.lines ? <StepList steps={offer.lines} /> : <StepsOf text={offer.text} />}
+      <StepList steps={offer.lines} />
       {offer.detail && <p class="hint">{offer.detail}</p>}
       <div class="buttons">
         <button

@@ -13,6 +13,8 @@ import {
   ErrorMessage,
   useAction,
 } from "./common";
+import { TEMPLATE } from "./Editor";
+import { unify } from "./EditorPanels";
 import { Experiment, frameOf, type Position, usePlayback } from "./Experiment";
 import { go, goLater, href, placeIn, type Route, subjectOf, useTitle } from "./route";
 
@@ -26,8 +28,19 @@ const JOB_HINTS = {
 const needsConsent = ({ scenario, text, schedule }: Subject): boolean =>
   text !== undefined || schedule !== undefined || !!scenario?.startsWith(SAVED);
 
+/** Without the job that made its text, whose number means nothing in another workbench. */
+const detached = (subject: Subject): Subject => ({ ...subject, job: undefined, to: undefined });
+
+/** Whether the editor has the text that ran, which a link or an old run may have brought along. */
+async function isInEditor(scenario: string, text: string): Promise<boolean> {
+  const read = await call("read", { scenario }).catch(() => undefined);
+  const { drafts } = await call("drafts", { scenario });
+  const texts = [read ? (read.text ?? TEMPLATE) : "", ...drafts.map((draft) => draft.text)];
+  return texts.map(unify).includes(unify(text));
+}
+
 function Preview({ subject }: { subject: Subject }): JSX.Element {
-  const { result, error, busy } = useCall("compose", subject);
+  const { result, error, busy } = useCall("compose", detached(subject));
   const outline = busy || error !== undefined ? undefined : result?.outline;
   useTitle(outline?.name);
   return (
@@ -68,15 +81,12 @@ function Preview({ subject }: { subject: Subject }): JSX.Element {
 function Actions({
   run,
   request,
-  origin,
   frame,
   act,
 }: {
   run: Run;
   /** What was last asked for, which may still be running. */
   request: Subject;
-  /** The job that made this run's text out of the reader's scenario, and what the text shows. */
-  origin: { job: number; to?: string } | undefined;
   frame: number;
   act: (action: () => Promise<unknown>) => void;
 }): JSX.Element {
@@ -85,20 +95,22 @@ function Actions({
   const copy = async (): Promise<void> => {
     // Without the token, which is this machine's key.
     await navigator.clipboard.writeText(
-      `${location.origin}/${href("run", { ...request, at: frame })}`,
+      `${location.origin}/${href("run", { ...detached(request), at: frame })}`,
     );
     setCopied({ request, frame });
   };
   const start = async (kind: JobKind): Promise<void> => {
-    if (origin === undefined) return startJob(kind, request);
-    const own = subjectOfJob(await call("job", { job: origin.job }));
-    const to = kind === "shrink" ? origin.to : undefined;
+    if (request.job === undefined) return startJob(kind, request);
+    const own = subjectOfJob(await call("job", { job: request.job }));
+    const to = kind === "shrink" ? request.to : undefined;
     return startJob(kind, { ...own, isolation: request.isolation ?? own.isolation, to });
   };
   const editable = async (): Promise<string> => {
-    if (request.schedule) return keepCopy(trace.name, (await call("compose", request)).text);
-    if (request.scenario === undefined) return keepCopy(trace.name, request.text ?? "");
-    return href("edit", { scenario: request.scenario });
+    const { scenario, text, schedule } = request;
+    if (schedule) return keepCopy(trace.name, (await call("compose", detached(request))).text);
+    if (scenario !== undefined && (text === undefined || (await isInEditor(scenario, text))))
+      return href("edit", { scenario });
+    return keepCopy(trace.name, text ?? "");
   };
   return (
     <div class="buttons quiet">
@@ -137,20 +149,14 @@ function Actions({
 const scenarioOf = ({ scenario, text, permutation }: Subject): string =>
   JSON.stringify([scenario, text, permutation]);
 
+const rerun = (next: Subject): void => go(href("run", { ...next }));
+
 function Running({ query }: { query: URLSearchParams }): JSX.Element {
   const asked = useMemo(() => subjectOf(query), [query]);
   const number = query.has("run") ? Number(query.get("run")) : undefined;
-  const origin = useMemo(
-    () =>
-      query.has("job")
-        ? { job: Number(query.get("job")), to: query.get("to") ?? undefined }
-        : undefined,
-    [query],
-  );
-  const rerun = useCallback((next: Subject) => go(href("run", { ...next, ...origin })), [origin]);
   const recalled = number !== undefined;
   const { result, error, busy } = useCall(
-    recalled ? "recall" : "run",
+    recalled ? "recall" : asked.job === undefined ? "run" : "run_found",
     recalled ? { run: number } : asked,
   );
   // The last run stays on show while a change to it runs, but never stands in for another.
@@ -186,14 +192,14 @@ function Running({ query }: { query: URLSearchParams }): JSX.Element {
     <div aria-busy={busy}>
       <div class="title">
         <h1>{run.trace.name}</h1>
-        <Actions
-          run={run}
-          request={subject}
-          origin={origin}
-          frame={frameOf(playback, position)}
-          act={act}
-        />
+        <Actions run={run} request={subject} frame={frameOf(playback, position)} act={act} />
       </div>
+      {subject.job !== undefined && (
+        <p class="hint">
+          This is a copy that <a href={href("jobs", { job: subject.job })}>job {subject.job}</a>{" "}
+          made. Explore, Shrink and Fix work on your own scenario.
+        </p>
+      )}
       <ErrorMessage message={error ?? failure} />
       <Experiment {...{ run, playback, subject, position, setPosition }} change={rerun} />
     </div>

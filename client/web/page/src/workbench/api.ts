@@ -30,6 +30,7 @@ interface Arguments extends Record<JobKind, Subject>, AssistantArguments {
   draft: { scenario: string; editor: string; text?: string; replaces?: string };
   drafts: { scenario: string };
   run: Subject;
+  run_found: Subject;
   history: Nothing;
   recall: { run: number };
   report: { run: number };

@@ -32,7 +32,8 @@ addEventListener(
   "click",
   (event) => {
     const control = (event.target as Element).closest("button, a");
-    if (event.detail < 2 || !control || control.closest(".stepper, .tools, .predict")) return;
+    if (event.detail < 2 || !control || control.closest(".stepper, .tools, .predict, .turner"))
+      return;
     event.preventDefault();
     event.stopPropagation();
   },

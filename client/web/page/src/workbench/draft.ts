@@ -10,6 +10,10 @@ const STRANDED = "draft ";
 
 export const EDITOR = String(Math.random());
 
+/** A reload makes a new editor, since a copy of the tab would share any name that outlasted it. */
+export const lastEditor = (scenario: string): string | null =>
+  sessionStorage.getItem(`editor ${scenario}`);
+
 let queue: Promise<unknown> = Promise.resolve();
 
 /**
@@ -80,6 +84,7 @@ export function keepDraft(
     replaces: replaces ?? unsent.get(scenario)?.replaces,
   };
   unsent.set(scenario, change);
+  sessionStorage.setItem(`editor ${scenario}`, EDITOR);
   report({ kept: false });
   send(change, report);
 }

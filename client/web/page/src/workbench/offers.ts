@@ -1,6 +1,6 @@
 // The scenarios that a job has made, in one form for all three kinds of job.
 
-import type { Fix, Remedy, Search, Shrinkage } from "../schema";
+import type { Fix, Goal, Remedy, Search, Shrinkage, Trace, Violation } from "../schema";
 
 export interface Line {
   session: string;
@@ -15,8 +15,11 @@ export interface Offer {
   /** The failure that it shows, as Shrink is told to keep it. */
   to?: string;
   detail?: string;
-  lines?: Line[];
+  lines: Line[];
 }
+
+const nameOf = ({ kind, code }: Goal | Violation): string =>
+  code ?? (kind === "deadlock" ? "hang" : kind);
 
 function offerShrunk({ failure, parts, scenario }: Shrinkage): Offer[] {
   if (!failure || scenario === null) return [];
@@ -29,7 +32,7 @@ function offerShrunk({ failure, parts, scenario }: Shrinkage): Offer[] {
     {
       title: failure.title,
       text: scenario,
-      to: failure.code ?? failure.kind,
+      to: nameOf(failure),
       detail: "What is struck out is not needed.",
       lines,
     },
@@ -50,12 +53,26 @@ function offerRemedy(remedy: Remedy): Offer {
   };
 }
 
+/** The steps as they were sent, with their pauses, without which the order may look harmless. */
+function linesOf({ events, steps }: Trace): Line[] {
+  return events.flatMap(({ event, step }, index) => {
+    if (event !== "sent" && event !== "resumed") return [];
+    const { session = "", sql = "" } = steps[step - 1] ?? {};
+    const next = events.find(
+      (each, later) => later > index && each.step === step && each.event !== "waits",
+    );
+    const remarks = [event === "resumed" && "goes on", next?.at && `pauses ${next.at}`];
+    return { session, sql, remark: remarks.filter(Boolean).join(", and ") };
+  });
+}
+
 export function offersOf(result: Search | Shrinkage | Fix): Offer[] {
   if ("parts" in result) return offerShrunk(result);
   if ("remedies" in result) return result.remedies.map(offerRemedy);
   return [...result.violations, ...result.declared].map((violation) => ({
     title: violation.title + (result.declared.includes(violation) ? ", as declared" : ""),
     text: violation.scenario,
-    to: violation.code ?? violation.kind,
+    to: nameOf(violation),
+    lines: violation.trace ? linesOf(violation.trace) : [],
   }));
 }

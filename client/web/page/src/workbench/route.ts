@@ -106,12 +106,16 @@ function parseSchedule(text: string): Placement[] {
 }
 
 export function subjectOf(query: URLSearchParams): Subject {
-  const [schedule, permutation] = [query.get("schedule"), query.get("permutation")];
+  const schedule = query.get("schedule");
+  const number = (name: string): number | undefined =>
+    query.has(name) ? parseInt(query.get(name) ?? "") || 0 : undefined;
   return {
     scenario: query.get("scenario") ?? undefined,
     text: query.get("text") ?? undefined,
-    permutation: permutation === null ? undefined : parseInt(permutation) || 0,
+    permutation: number("permutation"),
     isolation: query.get("isolation") ?? undefined,
     schedule: schedule === null ? undefined : parseSchedule(schedule),
+    job: number("job"),
+    to: query.has("job") ? (query.get("to") ?? undefined) : undefined,
   };
 }
