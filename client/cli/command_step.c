@@ -112,7 +112,8 @@ act_restart(Console *console, int number G_GNUC_UNUSED, GError **error)
 static gboolean
 act_locks(Console *console, int number G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    text_state(console->page, last_state(stepper_trace(console->stepper)));
+    text_state(console->page, stepper_trace(console->stepper),
+               last_state(stepper_trace(console->stepper)));
     return TRUE;
 }
 

@@ -38,8 +38,9 @@ typedef struct Scratch
     ServerOptions options;
     EngineKind kind; /* that it turned out to be */
     int server_major;
-    const char *product;  /* "MariaDB 10.11"; it lasts as long as the process */
-    Connection *observer; /* valid until the next reset */
+    const char *product;   /* "MariaDB 10.11"; it lasts as long as the process */
+    Connection *observer;  /* valid until the next reset */
+    gboolean is_inspected; /* read_locks() will follow each step of the run in hand */
 } Scratch;
 
 /* A bit for each session by its index, and one for any prepared transaction. */

@@ -10,6 +10,7 @@
 #define ISOLATE_ENGINE_RECORDING_H
 
 #include <glib.h>
+#include <jansson.h>
 
 /* A null int or gboolean.  Null text is NULL, and a null list is empty. */
 #define NONE (-1)
@@ -57,6 +58,8 @@ typedef struct LockReading
     GPtrArray *deadlocks; /* Lock, of each later one; the ids start from 1 in each */
     GPtrArray *locks;
     GPtrArray *plans; /* those after its last */
+    json_t *indexes;  /* of tables with locks along one, each as the report's schema has an Index */
+    const struct Sessions *sessions;
 } LockReading;
 
 typedef enum FieldType

@@ -121,12 +121,13 @@ ROW(Lock,
     FIELD(Lock, TEXT, kind)
     FIELD(Lock, TEXT, granularity)
     FIELD(Lock, TEXT, table)
+    FIELD(Lock, TEXT, index) /* along which it lies; with no key, after the last entry */
     FIELD(Lock, TEXT, key)
     FIELD(Lock, INT, row)
     FIELD(Lock, TEXT, target)
     FIELD(Lock, TEXT, mode)
     FIELD(Lock, BOOLEAN, granted)
-    FIELD(Lock, INT, step) /* that took it, or asks for it */
+    FIELD(Lock, INT, step) /* that took it or asks for it; 0 if none did, NONE if the last sent */
     FIELD(Lock, TEXT, sentence)
 
     /* These hold only for the reading that it came in. */

@@ -269,12 +269,12 @@ lock_object(gconstpointer data)
 {
     const Lock *lock = data;
 
-    return json_pack("{s:i, s:s, s:s?, s:s, s:s?, s:s?, s:s?, s:o, s:s, s:s, s:b, s:o, s:s?}", "id",
-                     lock->id, "session", lock->session, "transaction", lock->transaction, "kind",
-                     lock->kind, "granularity", lock->granularity, "table", lock->table, "key",
-                     lock->key, "row", number_or_null(lock->row), "target", lock->target, "mode",
-                     lock->mode, "granted", lock->granted, "step", number_or_null(lock->step),
-                     "sentence", lock->sentence);
+    return json_pack("{s:i, s:s, s:s?, s:s, s:s?, s:s?, s:s?, s:o, s:s, s:s, s:b, s:o, s:s?, s:s*}",
+                     "id", lock->id, "session", lock->session, "transaction", lock->transaction,
+                     "kind", lock->kind, "granularity", lock->granularity, "table", lock->table,
+                     "key", lock->key, "row", number_or_null(lock->row), "target", lock->target,
+                     "mode", lock->mode, "granted", lock->granted, "step",
+                     number_or_null(lock->step), "sentence", lock->sentence, "index", lock->index);
 }
 
 static json_t *
@@ -298,11 +298,12 @@ state_object(gconstpointer data)
 {
     const State *state = data;
 
-    return json_pack("{s:i, s:i, s:o, s:o, s:o, s:o}", "step", state->step, "events", state->events,
-                     "held", json_report_list(state->held, lock_id), "taken",
+    return json_pack("{s:i, s:i, s:o, s:o, s:o, s:o, s:o*}", "step", state->step, "events",
+                     state->events, "held", json_report_list(state->held, lock_id), "taken",
                      json_report_list(state->taken, lock_id), "released",
                      json_report_list(state->released, lock_id), "waits",
-                     json_report_list(state->waits, wait_object));
+                     json_report_list(state->waits, wait_object), "indexes",
+                     state->indexes->len > 0 ? json_report_list(state->indexes, integer) : NULL);
 }
 
 static json_t *
@@ -347,6 +348,8 @@ add_inspection(json_t *object, const Trace *trace)
     add_to_steps(json_object_get(object, "steps"), trace);
     json_object_set_new(object, "locks", json_report_list(inspection->locks, lock_object));
     json_object_set_new(object, "states", json_report_list(inspection->states, state_object));
+    if (json_array_size(inspection->indexes) > 0)
+        json_object_set(object, "indexes", inspection->indexes);
     json_object_set_new(object, "deadlocks",
                         json_report_list(inspection->deadlocks, deadlock_object));
 }

@@ -21,7 +21,7 @@ is_kind(const Lock *lock, const char *kind)
 static gboolean
 is_routine(const Lock *lock)
 {
-    if (is_kind(lock, "key") || lock->step == NONE)
+    if (is_kind(lock, "key") || is_kind(lock, "transaction") || is_kind(lock, "other"))
         return TRUE;
     return is_kind(lock, "index") &&
            (g_str_has_prefix(lock->mode, "ROW ") || g_str_equal(lock->mode, "ACCESS SHARE"));
@@ -86,8 +86,13 @@ static gboolean
 is_awaited(const State *state, const char *target)
 {
     ptr_array_foreach(const Wait, wait, state->waits)
+    {
         if (g_str_equal(wait->request->target, target))
             return TRUE;
+        ptr_array_foreach(const Lock, blocker, wait->blockers)
+            if (g_str_equal(blocker->target, target))
+                return TRUE;
+    }
     return FALSE;
 }
 
@@ -97,6 +102,19 @@ explain_mode(Page *page, int column, const Lock *lock, GHashTable *told)
 {
     if (told != NULL && lock->sentence != NULL && g_hash_table_add(told, lock->sentence))
         page_say(page, column, 0, INK_FAINT, "%s", lock->sentence);
+}
+
+/* A request for a gap queues at a lock on that gap and its row, and the other way round. */
+static const char *
+queue_of(const Wait *wait)
+{
+    const char *target = NULL;
+
+    ptr_array_foreach(const Lock, blocker, wait->blockers)
+        if (blocker->granted && blocker->index != NULL &&
+            (target == NULL || g_str_equal(blocker->target, wait->request->target)))
+            target = blocker->target;
+    return target != NULL ? target : wait->request->target;
 }
 
 static void
@@ -119,12 +137,48 @@ write_target(Page *page, int column, const State *state, const char *target, GHa
     {
         const Lock *request = wait->request;
 
-        if (!g_str_equal(request->target, target))
+        if (!g_str_equal(queue_of(wait), target))
             continue;
         page_put(page, column + 2, INK_WARNING, "queued");
         page_say(page, column + 10, 2, INK_WARNING, "%s %s, at step %d", owner(request),
                  request->mode, request->step);
     }
+}
+
+/* Whether the session's waits lead to the goal. */
+static gboolean
+leads_to(const State *state, const char *session, const char *goal, GHashTable *visited)
+{
+    if (!g_hash_table_add(visited, (gpointer) session))
+        return FALSE;
+    ptr_array_foreach(const Wait, wait, state->waits)
+        if (g_str_equal(wait->request->session, session))
+            ptr_array_foreach(const Lock, blocker, wait->blockers)
+                if (!g_str_equal(blocker->session, session) &&
+                    (g_str_equal(blocker->session, goal) ||
+                     leads_to(state, blocker->session, goal, visited)))
+                    return TRUE;
+    return FALSE;
+}
+
+static void
+write_standing_cycle(Page *page, int column, const State *state)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+
+    ptr_array_foreach(const Wait, wait, state->waits)
+    {
+        g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
+
+        if (leads_to(state, wait->request->session, wait->request->session, visited))
+            g_ptr_array_add(members, (gpointer) owner(wait->request));
+    }
+
+    g_autofree char *names = names_join(members, ", ");
+
+    if (members->len > 0)
+        page_say(page, column, 2, INK_WARNING, "%s wait in a cycle that the server has not broken",
+                 names);
 }
 
 static void
@@ -139,9 +193,11 @@ write_wait_graph(Page *page, int column, const State *state)
                                                                : "which is queued for";
 
             page_say(page, column, 2, INK_WARNING, "%s -waits-> %s  %s %s", owner(wait->request),
-                     owner(blocker), link, wait->request->target);
+                     owner(blocker), link,
+                     blocker->index != NULL ? blocker->target : wait->request->target);
         }
     }
+    write_standing_cycle(page, column, state);
 }
 
 /* Those that are waited for; and with "all", the rest too, and what each mode means. */
@@ -160,12 +216,14 @@ write_targets(Page *page, int column, const State *state, gboolean all)
 }
 
 void
-text_state(Page *page, const State *state)
+text_state(Page *page, const Trace *trace, const State *state)
 {
     if (state == NULL || state->held->len == 0)
         page_say(page, 0, 0, INK_PLAIN, "No session holds a lock.");
     else
         write_targets(page, 0, state, TRUE);
+    if (state != NULL)
+        text_indexes(page, 0, trace->inspection, state);
 }
 
 static gboolean
@@ -173,6 +231,15 @@ any_worth_telling(const GPtrArray *locks)
 {
     for (guint i = 0; i < locks->len; i++)
         if (!is_routine(locks->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean
+any_along_index(const GPtrArray *locks)
+{
+    ptr_array_foreach(const Lock, lock, locks)
+        if (lock->index != NULL)
             return TRUE;
     return FALSE;
 }
@@ -244,6 +311,8 @@ text_locks(Page *page, const Trace *trace)
         write_changes(page, state->taken, "+", told);
         if (new_waits)
             write_targets(page, 2, state, FALSE);
+        if (new_waits || any_along_index(state->taken))
+            text_indexes(page, 2, trace->inspection, state);
     }
 }
 
@@ -321,8 +390,8 @@ write_deadlock(Page *page, const Trace *trace, const GPtrArray *cycle)
     }
     g_array_sort(story, compare_chapters);
     page_end_line(page);
-    page_say(page, 0, 4, INK_WARNING, "Deadlock: PostgreSQL cancelled %s at step %d", owner(victim),
-             victim->step);
+    page_say(page, 0, 4, INK_WARNING, "Deadlock: %.*s cancelled %s at step %d",
+             (int) strcspn(trace->product, " "), trace->product, owner(victim), victim->step);
     for (guint i = 0; i < story->len; i++)
         write_chapter(page, trace, &g_array_index(story, Chapter, i));
     if (cycle->len > 1)

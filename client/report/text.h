@@ -42,7 +42,10 @@ extern void text_graph(Page *page, const Trace *trace);
 extern void text_versions(Page *page, const Trace *trace);
 
 /* Every lock, holders apart from the queue, and then the wait-for graph.  NULL is the start. */
-extern void text_state(Page *page, const State *state);
+extern void text_state(Page *page, const Trace *trace, const State *state);
+
+/* A picture of each index with locks along it: its entries in order, and the gaps between. */
+extern void text_indexes(Page *page, int column, const Inspection *inspection, const State *state);
 
 /* What the states after that many events gained and lost. */
 extern void text_lock_changes(Page *page, const Trace *trace, guint after_events);

@@ -5,6 +5,8 @@
  */
 #include "run/inspection.h"
 
+#include "containers.h"
+
 /* One reading of the locks, as it is taken in. */
 typedef struct Look
 {
@@ -30,6 +32,7 @@ state_free(gpointer data)
     g_ptr_array_unref(state->taken);
     g_ptr_array_unref(state->released);
     g_ptr_array_unref(state->waits);
+    g_ptr_array_unref(state->indexes);
     g_free(state);
 }
 
@@ -53,6 +56,7 @@ inspection_free(Inspection *inspection)
     g_ptr_array_unref(inspection->states);
     g_ptr_array_unref(inspection->deadlocks);
     view_free_rows(&plan_view, inspection->plans);
+    json_decref(inspection->indexes);
     g_hash_table_unref(inspection->current);
     g_free(inspection);
 }
@@ -66,6 +70,7 @@ inspection_begin(Trace *trace)
     inspection->states = g_ptr_array_new_with_free_func(state_free);
     inspection->deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
     inspection->plans = g_ptr_array_new();
+    inspection->indexes = json_array();
     inspection->current = new_index();
     trace->free_inspection = inspection_free;
 }
@@ -107,6 +112,8 @@ add_lock(const Look *look, Lock *lock, guint session)
     lock->session = g_strdup(look->names->pdata[session]);
     if (lock->step == NONE)
         lock->step = look->inspection->last_steps[session];
+    else if (lock->step == 0)
+        lock->step = NONE;
 
     /* It shows only once someone waits for it, long after it was taken. */
     if (lock->granted &&
@@ -260,6 +267,25 @@ follow_events(const Trace *trace, const State *before)
     return step;
 }
 
+/* Most steps leave an index as it was. */
+static GPtrArray *
+take_indexes(json_t *known, const json_t *indexes)
+{
+    GPtrArray *places = g_ptr_array_new();
+
+    json_foreach(index, indexes)
+    {
+        size_t place = json_array_size(known);
+
+        while (place > 0 && !json_equal(json_array_get(known, place - 1), index))
+            place--;
+        if (place == 0 && json_array_append(known, index) == 0)
+            place = json_array_size(known);
+        g_ptr_array_add(places, GINT_TO_POINTER(place));
+    }
+    return places;
+}
+
 static void
 add_state(Trace *trace, const Sessions *sessions, const State *before, LockReading *reading)
 {
@@ -269,7 +295,8 @@ add_state(Trace *trace, const Sessions *sessions, const State *before, LockReadi
 
     *state = (State){.step = follow_events(trace, before),
                      .events = trace->events->len,
-                     .held = g_ptr_array_new()};
+                     .held = g_ptr_array_new(),
+                     .indexes = take_indexes(inspection->indexes, reading->indexes)};
     take_deadlocks(&look, reading->deadlocks, state->events);
     state->waits = take_rows(&look, reading->locks, 0, reading->locks->len, state->held);
     state->taken = subtract(state->held, before != NULL ? before->held : NULL);
@@ -289,8 +316,9 @@ inspection_look(Trace *trace, const Sessions *sessions, GError **error)
     if (trace->events->len == (before != NULL ? before->events : 0))
         return TRUE;
 
+    g_autoptr(json_t) indexes = json_array();
     LockReading reading = {inspection->deadlocks->len, g_ptr_array_new(), g_ptr_array_new(),
-                           inspection->plans};
+                           inspection->plans,          indexes,           sessions};
     gboolean ok =
         sessions->scratch->engine->observer->read_locks(sessions->scratch, &reading, error);
 

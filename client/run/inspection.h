@@ -26,6 +26,7 @@ typedef struct State
     GPtrArray *taken;    /* of those, the ones that the state before lacks */
     GPtrArray *released; /* Lock */
     GPtrArray *waits;    /* Wait */
+    GPtrArray *indexes;  /* places in Inspection.indexes, from 1, as by GINT_TO_POINTER() */
 } State;
 
 typedef struct Deadlock
@@ -40,6 +41,7 @@ struct Inspection
     GPtrArray *states;
     GPtrArray *deadlocks;
     GPtrArray *plans;
+    json_t *indexes; /* each that a LockReading has had, once */
 
     /* For inspection.c: */
     GHashTable *current; /* the last state's locks, by all that identifies them */

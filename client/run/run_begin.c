@@ -186,6 +186,7 @@ run_start(Run *run, const RunMode *mode, Scratch *scratch, const Scenario *scena
     run->trace->strict = options->strict;
     if (options->inspect && options->wanted < WANT_RESULTS)
         inspection_begin(run->trace);
+    scratch->is_inspected = run->trace->inspection != NULL;
     if (!mode->begin(run, &error) && error != NULL)
         trace_fail(run->trace, 0, error);
     return run;

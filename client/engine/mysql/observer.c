@@ -12,8 +12,10 @@
 #define FIRST_LOOK 400
 
 static void
-note_sent(gpointer data G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED)
+note_sent(gpointer data, const MyConnection *connection)
 {
+    if (MY_SCRATCH(data)->base.is_inspected)
+        locks_note_statement(MY_SCRATCH(data)->locks, connection);
 }
 
 static void

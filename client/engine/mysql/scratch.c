@@ -16,6 +16,7 @@
 #include "containers.h"
 #include "engine/mysql/address.h"
 #include "engine/mysql/globals.h"
+#include "engine/mysql/locks/locks.h"
 #include "engine/mysql/observer.h"
 #include "engine/mysql/search.h"
 #include "engine/mysql/server.h"
@@ -291,6 +292,8 @@ reset(Scratch *base, const Scenario *scenario, GError **error)
 
     scratch->globals = base->options.dbname == NULL ? my_globals_arguments(scenario) : g_strdup("");
     my_search_forget(scratch);
+    if (scratch->locks != NULL)
+        locks_forget(scratch->locks);
     if (!g_str_equal(before, scratch->globals) || !wipe(scratch) ||
         !my_scratch_renew_guard(scratch, NULL))
     {

@@ -110,14 +110,17 @@ views_read_recording(Scratch *scratch, Recording *recording, gboolean brief, GEr
     return reply != NULL;
 }
 
+/* No lock of PostgreSQL's lies between keys. */
+#define NO_INDEX "(SELECT NULL AS index) AS none"
+
 gboolean
 views_read_locks(Scratch *scratch, LockReading *reading, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
     const GPtrArray *plans = reading->plans;
 
-    add_select(sql, &lock_view, "get_deadlocks(%u);", reading->known_deadlocks);
-    add_select(sql, &lock_view, "get_locks(%d);", MAX_ROW_LOCKS);
+    add_select(sql, &lock_view, "get_deadlocks(%u), " NO_INDEX ";", reading->known_deadlocks);
+    add_select(sql, &lock_view, "get_locks(%d), " NO_INDEX ";", MAX_ROW_LOCKS);
     add_select(sql, &plan_view, "get_plans(%d)",
                plans->len > 0 ? ((Plan *) plans->pdata[plans->len - 1])->statement : 0);
 

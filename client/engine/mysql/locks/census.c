@@ -65,9 +65,8 @@ census_add(Census *census, int thread, Reach reach, const char *mode, gboolean g
                          .reach = reach,
                          .mode = g_strdup(mode),
                          .granted = granted,
-                         .fields = g_array_new(FALSE, TRUE, sizeof(KeyField)),
+                         .fields = key_fields_new(),
                          .blockers = g_ptr_array_new()};
-    g_array_set_clear_func(lock->fields, field_clear);
     g_ptr_array_add(census->locks, lock);
     return lock;
 }
@@ -115,10 +114,19 @@ read_string(const char *next, KeyField *field)
     return next + !field->is_cut;
 }
 
-void
-lock_set_key(ServerLock *lock, const char *text)
+GArray *
+key_fields_new(void)
 {
-    for (const char *next = text; next != NULL && !lock->is_supremum && *next != '\0';)
+    GArray *fields = g_array_new(FALSE, TRUE, sizeof(KeyField));
+
+    g_array_set_clear_func(fields, field_clear);
+    return fields;
+}
+
+void
+key_fields_read(GArray *fields, const char *text)
+{
+    for (const char *next = text; next != NULL && *next != '\0';)
     {
         KeyField field = {0};
         gsize length = strcspn(next, ",");
@@ -136,7 +144,7 @@ lock_set_key(ServerLock *lock, const char *text)
         }
         else if (!g_str_has_prefix(next, "NULL"))
             field.text = g_strndup(next, length);
-        g_array_append_val(lock->fields, field);
+        g_array_append_val(fields, field);
         next += strcspn(next, ",");
         next += strspn(next, ", ");
     }

@@ -85,8 +85,9 @@ extern ServerLock *census_add_beside(Census *census, const ServerLock *other, in
 extern void lock_set_record(ServerLock *lock, const char *space, const char *page,
                             const char *heap);
 
-/* Sets its fields from a key as the server words it: "'kim', 7". */
-extern void lock_set_key(ServerLock *lock, const char *text);
+/* Adds KeyFields from a key as the server words it, "'kim', 7, 0x8F"; or none for NULL. */
+extern GArray *key_fields_new(void);
+extern void key_fields_read(GArray *fields, const char *text);
 
 /* Finds the blockers of InnoDB's requests, by its rules and their turns. */
 extern void census_link_innodb(Census *census);

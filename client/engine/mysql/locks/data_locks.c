@@ -62,7 +62,7 @@ add_lock(Census *census, char **row)
         lock_set_record(lock, id[parts - 4], id[parts - 3], id[parts - 2]);
     else
         lock->place = g_strjoin("\n", lock->schema, lock->name, lock->partition, NULL);
-    lock_set_key(lock, row[DATA]);
+    key_fields_read(lock->fields, row[DATA]);
     return lock;
 }
 

@@ -102,7 +102,7 @@ add_request(Census *census, char **row)
         lock->place = g_strdup(row[TABLE]);
     else
         lock_set_record(lock, row[SPACE], row[PAGE], row[HEAP]);
-    lock_set_key(lock, row[DATA]);
+    key_fields_read(lock->fields, row[DATA]);
     return lock;
 }
 

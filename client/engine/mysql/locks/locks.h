@@ -20,6 +20,12 @@ extern void locks_free(MyLocks *locks);
 extern gboolean locks_find_blockers(Sessions *sessions, const Pending *pending, gboolean every_wait,
                                     SessionSet *lock_waits, GError **error);
 
+/* Before each run. */
+extern void locks_forget(MyLocks *locks);
+
+/* Just before each statement of a session, if the run's locks will be read. */
+extern void locks_note_statement(MyLocks *locks, const MyConnection *connection);
+
 /* As ObserverOps.read_locks. */
 extern gboolean locks_read(Scratch *scratch, LockReading *reading, GError **error);
 

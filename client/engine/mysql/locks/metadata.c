@@ -95,7 +95,7 @@ link_request(const Census *census, ServerLock *request)
 static gboolean
 is_locked_for_reading(const Sessions *sessions, const Census *census, const ServerLock *lock)
 {
-    for (guint i = 0; i < sessions->count; i++)
+    for (guint i = 0; sessions != NULL && i < sessions->count; i++)
     {
         const Connection *connection = sessions->connections[i];
 
@@ -110,7 +110,7 @@ is_locked_for_reading(const Sessions *sessions, const Census *census, const Serv
 }
 
 static void
-add_lock(const Sessions *sessions, Census *census, char **row)
+add_lock(const MyScratch *scratch, const Sessions *sessions, Census *census, char **row)
 {
     ServerLock *lock = census_add(census, (int) number_of(row[THREAD]), REACH_METADATA, row[TYPE],
                                   g_str_equal(row[STATUS], "GRANTED"));
@@ -122,10 +122,9 @@ add_lock(const Sessions *sessions, Census *census, char **row)
                             lock->name, NULL);
 
     /* MariaDB has no name for this one type. */
-    if (MY_SCRATCH(sessions->scratch)->is_mariadb &&
-        (row[TYPE] == NULL || *row[TYPE] == '\0' ||
-         (g_str_equal(row[TYPE], "SHARED_READ") && lock->granted &&
-          is_locked_for_reading(sessions, census, lock))))
+    if (scratch->is_mariadb && (row[TYPE] == NULL || *row[TYPE] == '\0' ||
+                                (g_str_equal(row[TYPE], "SHARED_READ") && lock->granted &&
+                                 is_locked_for_reading(sessions, census, lock))))
     {
         g_free(lock->mode);
         lock->mode = g_strdup("SHARED_READ_ONLY");
@@ -133,14 +132,14 @@ add_lock(const Sessions *sessions, Census *census, char **row)
 }
 
 gboolean
-metadata_read(const Sessions *sessions, Census *census, GError **error)
+metadata_read(MyScratch *scratch, const Sessions *sessions, Census *census, GError **error)
 {
-    g_autoptr(Reply) reply = connection_query(sessions->scratch->observer, error, LOCKS_SQL);
+    g_autoptr(Reply) reply = connection_query(scratch->base.observer, error, LOCKS_SQL);
 
     if (reply == NULL)
         return FALSE;
     ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
-        add_lock(sessions, census, (char **) row->pdata);
+        add_lock(scratch, sessions, census, (char **) row->pdata);
     ptr_array_foreach(ServerLock, request, census->locks)
         if (request->reach == REACH_METADATA && !request->granted)
             link_request(census, request);

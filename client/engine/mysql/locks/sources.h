@@ -17,8 +17,12 @@ extern gboolean data_locks_read(MyScratch *scratch, gboolean all, Census *census
 extern gboolean lock_waits_complete(MyScratch *scratch, Census *census, gint64 *last_asked,
                                     GError **error);
 
-/* After InnoDB's locks.  A request is added only once it has been through its deadlock check. */
-extern gboolean metadata_read(const Sessions *sessions, Census *census, GError **error);
+/*
+ * After InnoDB's locks.  A request is added only once it has been through its deadlock check.
+ * The sessions may be NULL.
+ */
+extern gboolean metadata_read(MyScratch *scratch, const Sessions *sessions, Census *census,
+                              GError **error);
 
 /* For a request that has lasted with no blocker: blames the locks that may have been upgraded. */
 extern void metadata_blame_upgrades(const Census *census, ServerLock *request);

@@ -149,10 +149,9 @@ read_field(ServerLock *lock, const char *line)
     g_autofree char *hex = word_after(line, "; hex ");
     g_autofree char *text = g_strconcat("0x", hex, NULL);
 
-    lock_set_key(lock, after(line, "; hex ") != NULL ? text : "NULL");
-    if (lock->fields->len > 0)
-        g_array_index(lock->fields, KeyField, lock->fields->len - 1).is_cut =
-            strlen(hex) == 60 && strstr(line + MIN(strlen(line), 100), "; (total ") != NULL;
+    key_fields_read(lock->fields, after(line, "; hex ") != NULL ? text : "NULL");
+    g_array_index(lock->fields, KeyField, lock->fields->len - 1).is_cut =
+        strlen(hex) == 60 && strstr(line + MIN(strlen(line), 100), "; (total ") != NULL;
 }
 
 static void
@@ -253,12 +252,12 @@ find_owner(const Census *census, const ServerLock *lock, gboolean lists_conflict
     guint count = census->holders->len;
     guint first = 0;
 
-    if (!lists_conflicts || !lock->granted)
+    if (!lists_conflicts)
         return lock->thread;
     while (first + 1 < count &&
            g_array_index(census->holders, Holder, first).thread != lock->thread)
         first++;
-    for (guint i = 1; i <= count; i++)
+    for (guint i = lock->granted; i <= count; i++)
     {
         const Holder *holder = &g_array_index(census->holders, Holder, (first + i) % count);
 

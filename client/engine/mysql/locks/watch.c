@@ -20,6 +20,8 @@ locks_free(MyLocks *locks)
 {
     for (guint i = 0; i < SCENARIO_MAX_SESSIONS; i++)
         g_free(locks->requests[i].what);
+    locks_forget(locks);
+    g_free(locks->deadlock);
     g_free(locks->cycle);
     g_free(locks);
 }
@@ -131,7 +133,8 @@ watch_take_census(const Sessions *sessions, gboolean all, GError **error)
     if (!(scratch->is_mariadb ? read_status(scratch->locks, sessions, census, error)
                               : data_locks_read(scratch, all, census, error)))
         return NULL;
-    if ((all || !explains_every_wait(sessions, census)) && !metadata_read(sessions, census, error))
+    if ((all || !explains_every_wait(sessions, census)) &&
+        !metadata_read(scratch, sessions, census, error))
         return NULL;
     give_turns(scratch->locks, sessions, census);
     if (scratch->is_mariadb)

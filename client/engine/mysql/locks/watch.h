@@ -25,6 +25,9 @@ struct MyLocks
     guint64 turns;
     gint64 last_asked; /* see lock_waits_complete() */
 
+    struct Survey *survey; /* NULL unless the run's locks are reported */
+    char *deadlock;        /* the last report of one that was read */
+
     /* The waits that were last seen to lead into a cycle; see rest.c. */
     char *cycle;
     gint64 cycle_round;
