@@ -7,7 +7,7 @@ TEST_PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 .DEFAULT_GOAL := all
 
 # These install what is missing, so they must work before pg_config exists.
-SETUP_GOALS = demo check test test-server
+SETUP_GOALS = demo check test test-server test-mysql
 
 ifneq ($(filter $(SETUP_GOALS),$(MAKECMDGOALS)),)
 include scripts/setup.mk

@@ -26,8 +26,11 @@ BY_SERVER = regress cases library client_server client_spec gaps guards laws loc
 	notifications pauses privileges race record record_follow remedies search_clock search_reset sieve
 test-server: SELECTION = $(BY_SERVER:%=test/test_%.py)
 
-check test test-server:
-	@$(INSTALL_PACKAGES) build test
+# On the server that MYSQLD names.
+test-mysql: SELECTION = $(wildcard test/test_mysql*.py) -m both_products
+
+check test test-server test-mysql:
+	@$(INSTALL_PACKAGES) build mysql test
 	@$(MAKE) run-tests SELECTION='$(SELECTION)'
 
 # As in "make clean test".

@@ -10,6 +10,15 @@
 #include "engine/mysql/scratch.h"
 #endif
 
+ServerOptions
+server_or_engine(const ServerOptions *options, EngineKind engine)
+{
+    ServerOptions server = *options;
+
+    server.engine = server.engine != ENGINE_UNSET ? server.engine : engine;
+    return server;
+}
+
 EngineKind
 server_engine(const ServerOptions *options)
 {
@@ -45,7 +54,7 @@ scratch_open(const ServerOptions *options, GError **error)
 #else
     return status_fail_null(error, STATUS_BAD_INPUT,
                             "this isolate was built without libmariadb, which MySQL and MariaDB "
-                            "need; install its headers, and build again");
+                            "need; run scripts/install-packages mysql, and build again");
 #endif
 }
 

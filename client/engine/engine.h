@@ -229,20 +229,20 @@ typedef struct ReleaseOrder
 /* In a search, one run's sessions go through the scenario again and again. */
 typedef struct SearchOps
 {
-    /* Before the set-up, gives it the search's own clock.  The time is as g_get_real_time(). */
+    /* Optional.  Before the set-up, gives it the search's clock; see g_get_real_time(). */
     gboolean (*start_clock)(Connection *owner, gint64 time, GError **error);
 
     /*
      * Starts recording, and saves the tables and the owner's clock.  *can_rewind is false if
-     * the tables are too large.  The sessions must connect afterwards.  The set-up's text,
-     * unless it is NULL, is kept for restore().
+     * the tables are too large.  The sessions must connect afterwards.  The set-up's text
+     * is kept for restore(), if it gives any run the same.
      */
-    gboolean (*begin)(Scratch *scratch, Connection *owner, const char *set_up, Unit unit,
-                      gboolean *can_rewind, GError **error);
+    gboolean (*begin)(Scratch *scratch, Connection *owner, const char *set_up, gboolean repeats,
+                      Unit unit, gboolean *can_rewind, GError **error);
 
     /*
-     * As sessions_settle(), with nothing left to timing: where a step releases several
-     * waiters, they go on one at a time.  It does not tell who blocks whom.
+     * As sessions_settle().  If it controls chance, nothing is left to timing: where a step
+     * releases several waiters, they go on one at a time.  It does not tell who blocks whom.
      */
     gboolean (*settle)(Sessions *sessions, const ReleaseOrder *order, SessionSet awaited,
                        guint *culprit, GError **error);
@@ -253,17 +253,20 @@ typedef struct SearchOps
     /* Before any step: the words, as in a FLOWS_NOTICE, that the schema and its rows give. */
     char *(*read_flows)(Scratch *scratch, GError **error);
 
-    /* Whether nothing in the database could make a kept plan differ from a new one. */
+    /* Optional.  Whether nothing in the database could make a kept plan differ from a new one. */
     gboolean (*can_keep_plans)(Scratch *scratch, GError **error);
 
     gboolean (*end)(Scratch *scratch, GError **error);
 
-    /* In place of a reset and that set-up, brings back what the last search saved, if it can. */
+    /* Optional.  For a reset and that set-up, brings back what the last search saved, if it can. */
     gboolean (*restore)(Scratch *scratch, const char *set_up);
 
-    /* Lets a paused step go on.  Outside a search, that must be allowed for the length of a run. */
+    /* Lets a paused step go on.  Outside a search, the second, if there, must first allow that. */
     gboolean (*resume)(Scratch *scratch, Connection *connection, GError **error);
     gboolean (*allow_pauses)(Scratch *scratch, gboolean allowed, GError **error);
+
+    gboolean controls_chance; /* it seeds random values, and orders released waiters */
+    gboolean has_processes;   /* a connection's pid is that of a process of its own */
 } SearchOps;
 
 /* What a serial replay needs, beyond running steps. */
@@ -305,6 +308,9 @@ struct Engine
     const ReplayOps *replay;
     const RemedyOps *remedy; /* may be NULL */
 };
+
+/* The options, with a scenario's engine if they name none. */
+extern ServerOptions server_or_engine(const ServerOptions *options, EngineKind engine);
 
 /* The engine that the options ask for. */
 extern EngineKind server_engine(const ServerOptions *options);

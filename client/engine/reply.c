@@ -178,6 +178,17 @@ reply_free(Reply *reply)
     g_free(reply);
 }
 
+const char *
+reply_code(const Reply *reply)
+{
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+
+    if (reply->error_number == 0)
+        return reply->sqlstate;
+    g_snprintf(number, sizeof(number), "%u", reply->error_number);
+    return g_intern_string(number);
+}
+
 const Result *
 reply_result(const Reply *reply)
 {
@@ -189,7 +200,7 @@ reply_result(const Reply *reply)
 gboolean
 reply_equal(const Reply *a, const Reply *b)
 {
-    if (g_strcmp0(a->sqlstate, b->sqlstate) != 0 || a->results->len != b->results->len)
+    if (g_strcmp0(reply_code(a), reply_code(b)) != 0 || a->results->len != b->results->len)
         return FALSE;
     for (guint i = 0; i < a->results->len; i++)
         if (!result_equal(a->results->pdata[i], b->results->pdata[i]))

@@ -110,6 +110,9 @@ extern Reply *reply_new(void);
 extern void reply_free(Reply *reply);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reply, reply_free)
 
+/* What a claim calls its error: the number if it has one, else the SQLSTATE; or NULL. */
+extern const char *reply_code(const Reply *reply);
+
 /* The last statement's result, or NULL after an error. */
 extern const Result *reply_result(const Reply *reply);
 

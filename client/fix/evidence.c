@@ -213,7 +213,7 @@ learn_from_steps(const Learner *learner, gboolean is_anomaly)
 
     ptr_array_foreach(const TraceStep, step, learner->trace->steps)
     {
-        const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+        const char *sqlstate = step->reply != NULL ? reply_code(step->reply) : NULL;
 
         if (!is_anomaly && (step->blocked ||
                             (sqlstate != NULL && !(step->reply->error_kind & ERROR_AFTER_FAILURE))))

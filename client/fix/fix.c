@@ -229,7 +229,7 @@ find_failure(Fixer *fixer, Violation **earlier, GError **error)
 
     if (verification == NULL)
         return FALSE;
-    fix->server_major = verification->search->server_major;
+    fix->product = verification->search->product;
     if (verification->failure == NULL)
     {
         fix->notes_fail = search_tell_notes(verification->search, fix->caveats);

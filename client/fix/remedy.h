@@ -39,7 +39,7 @@ typedef struct Fix
 {
     const Scenario *original; /* borrowed */
     Scenario *variant;        /* of that, to which the changes are made */
-    int server_major;
+    const char *product;
     Violation *failure;   /* with its counterexample; NULL if none was found */
     char *title;          /* of that */
     GPtrArray *limits;    /* why a failure or a remedy may have been missed */

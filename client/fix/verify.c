@@ -25,7 +25,7 @@ typedef struct Inspector
 static const char *
 sqlstate_of(const TraceStep *step)
 {
-    return step->reply != NULL ? step->reply->sqlstate : NULL;
+    return step->reply != NULL ? reply_code(step->reply) : NULL;
 }
 
 /* The SQL of the variant's step that this one stands for; NULL if a remedy added it. */
@@ -219,7 +219,7 @@ is_loss(const Verifier *verifier, const Trace *trace, const TraceStep *step)
         return FALSE;
 
     /* The search itself asks whether some serial order raises the same. */
-    if (g_str_equal(sqlstate, SQLSTATE_RAISED) && !step_allows_error(step->step, sqlstate))
+    if (sqlstate_means(sqlstate, SQLSTATE_RAISED) && !step_allows_error(step->step, sqlstate))
         return FALSE;
     if (g_hash_table_contains(verifier->literal_errors, error_key(verifier, step->step, sqlstate)))
         return !g_hash_table_contains(verifier->serial_reads, reads_key(verifier, trace, step));

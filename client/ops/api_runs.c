@@ -113,7 +113,7 @@ static API_HANDLER(api_run)
     Scratch *scratch;
 
     if (scenario == NULL || !api_options(workspace, arguments, &options, error) ||
-        (scratch = scratch_pool_take(workspace->pool, error)) == NULL)
+        (scratch = scratch_pool_take(workspace->pool, scenario->engine, error)) == NULL)
         return NULL;
     options.run.inspect = options.run.glance = options.run.protocol = TRUE;
 

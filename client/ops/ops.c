@@ -167,9 +167,8 @@ ops_pick_permutation(const Scenario *scenario, gint64 number, GError **error)
 ServerOptions
 ops_server_for(const Scenario *scenario, const OpsOptions *options)
 {
-    ServerOptions server = options->server;
+    ServerOptions server = server_or_engine(&options->server, scenario->engine);
 
-    server.engine = server.engine != ENGINE_UNSET ? server.engine : scenario->engine;
     dialect_use(scenario->dialect);
     server.superuser |= scenario->spec != NULL && server.dbname == NULL &&
                         options->named_files != NULL &&

@@ -58,13 +58,13 @@ remove_idle(ScratchPool *pool, guint index)
 
 /* Called with the mutex held. */
 static Scratch *
-open_another(ScratchPool *pool, GError **error)
+open_another(ScratchPool *pool, const ServerOptions *options, GError **error)
 {
     pool->count++;
     pool->opening = TRUE;
     g_mutex_unlock(&pool->mutex);
 
-    Scratch *scratch = scratch_open(&pool->options, error);
+    Scratch *scratch = scratch_open(options, error);
 
     g_mutex_lock(&pool->mutex);
     pool->count -= scratch == NULL;
@@ -74,18 +74,20 @@ open_another(ScratchPool *pool, GError **error)
 }
 
 Scratch *
-scratch_pool_take(ScratchPool *pool, GError **error)
+scratch_pool_take(ScratchPool *pool, EngineKind engine, GError **error)
 {
+    ServerOptions options = server_or_engine(&pool->options, engine);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->mutex);
     gint64 start = g_get_monotonic_time();
 
     for (gint64 now = start; now < start + LONGEST_WAIT; now = g_get_monotonic_time())
     {
-        if (pool->idle->len > 0)
-            return remove_idle(pool, pool->idle->len - 1);
+        for (guint i = pool->idle->len; i-- > 0;)
+            if (scratch_suits(g_array_index(pool->idle, Idle, i).scratch, &options))
+                return remove_idle(pool, i);
         if (!pool->opening && pool->count < SCRATCH_POOL_MAX &&
-            (pool->count == 0 || now >= start + PATIENCE))
-            return open_another(pool, error);
+            (pool->count == pool->idle->len || now >= start + PATIENCE))
+            return open_another(pool, &options, error);
         g_cond_wait_until(&pool->changed, &pool->mutex, now + PATIENCE);
     }
     return status_fail_null(error, STATUS_NO_VERDICT,

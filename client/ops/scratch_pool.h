@@ -22,8 +22,8 @@ extern ScratchPool *scratch_pool_new(const ServerOptions *options);
 /* Every scratch database must have been given back. */
 extern void scratch_pool_free(ScratchPool *pool);
 
-/* Lends a scratch database.  Fails if all are in use for long. */
-extern Scratch *scratch_pool_take(ScratchPool *pool, GError **error);
+/* Lends a scratch database for a scenario of that engine.  Fails if all are in use for long. */
+extern Scratch *scratch_pool_take(ScratchPool *pool, EngineKind engine, GError **error);
 extern void scratch_pool_give_back(ScratchPool *pool, Scratch *scratch);
 
 /* Closes those, all but the last one used, that have been idle since that monotonic time. */

@@ -58,7 +58,7 @@ end(Stepper *stepper)
 
     Trace *trace = run_end(g_steal_pointer(&stepper->run));
 
-    if (stepper->typed->len > 0)
+    if (stepper->typed->len > 0 && stepper->scratch->engine->database->drop_roles_later != NULL)
         stepper->scratch->engine->database->drop_roles_later(stepper->scratch, was_typed,
                                                              stepper->typed);
     return trace;
@@ -67,7 +67,8 @@ end(Stepper *stepper)
 Stepper *
 stepper_open(Scenario *scenario, const OpsOptions *options, GError **error)
 {
-    Scratch *scratch = scratch_open(&options->server, error);
+    ServerOptions server = server_or_engine(&options->server, scenario->engine);
+    Scratch *scratch = scratch_open(&server, error);
 
     if (scratch == NULL)
         return NULL;

@@ -74,7 +74,8 @@ workspace_open(const OpsOptions *options, const char *store_path, GError **error
     workspace->options = *options;
     workspace->pool = scratch_pool_new(&options->server);
     workspace->store = store_open(store_path, error);
-    if (workspace->store == NULL || (first = scratch_pool_take(workspace->pool, error)) == NULL)
+    if (workspace->store == NULL ||
+        (first = scratch_pool_take(workspace->pool, ENGINE_UNSET, error)) == NULL)
     {
         workspace_close(workspace);
         return NULL;

@@ -96,10 +96,10 @@ write_verdict(Page *page, const Fix *fix)
     page_verdict_each(page, count > 0 ? LABEL_NOTE : LABEL_FAILED, fix->incurable);
     if (count > 0)
         page_verdict(page, (Label) status,
-                     "each remedy holds on PostgreSQL %d: in every order of these steps, on these "
+                     "each remedy holds on %s: in every order of these steps, on these "
                      "rows, there is "
                      "no violation and no transaction fails for good",
-                     fix->server_major);
+                     fix->product);
     else if (fix->incurable->len > 0)
         page_verdict(page, (Label) status,
                      "no lock or level rules that order out, so the steps themselves must change");

@@ -369,9 +369,12 @@ json_report_trace(const Trace *trace)
                   error == NULL && recording_is_complete(recording), "gaps",
                   summary != NULL ? texts(summary->gaps) : json_array(), "error", error, "problems",
                   problems(trace, FALSE), "warnings", problems(trace, TRUE), "postgresql",
-                  trace->server_major, "isolation", level_name(trace_level(trace)), "unit",
-                  unit_name(trace->unit), "sessions", texts(trace->scenario->sessions));
+                  trace->engine == ENGINE_POSTGRES ? trace->server_major : 0, "isolation",
+                  level_name(trace_level(trace)), "unit", unit_name(trace->unit), "sessions",
+                  texts(trace->scenario->sessions));
 
+    json_object_set_new(object, "server",
+                        trace->product != NULL ? json_string(trace->product) : json_null());
     if (trace->transcript != NULL)
         json_object_set_new(object, "permutation",
                             json_pack("{s:i, s:o}", "number", trace->permutation, "steps",

@@ -88,8 +88,8 @@ write_verdict(Page *page, const Search *search)
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     gboolean notes_fail = search_tell_notes(search, notes);
 
-    page_verdict(page, LABEL_NONE, "%s, on PostgreSQL %d: %s", search->scenario->source,
-                 search->server_major, coverage);
+    page_verdict(page, LABEL_NONE, "%s, on %s: %s", search->scenario->source, search->product,
+                 coverage);
     page_verdict_each(page, LABEL_WARNING, search->warnings);
     page_verdict_each(page, search_first_failure(search) != NULL ? LABEL_PARTIAL : LABEL_UNKNOWN,
                       search->limits);

@@ -126,8 +126,8 @@ write_verdict(Page *page, const Shrinkage *shrinkage)
     append_share(shares, shrinkage->parts, PART_STEP);
     append_share(shares, shrinkage->parts, PART_SETUP);
     append_share(shares, shrinkage->parts, PART_ROW);
-    page_verdict(page, LABEL_NONE, "%s, on PostgreSQL %d: %" G_GUINT64_FORMAT " runs left %s.%s",
-                 shrinkage->original->source, shrinkage->trace->server_major, shrinkage->runs,
+    page_verdict(page, LABEL_NONE, "%s, on %s: %" G_GUINT64_FORMAT " runs left %s.%s",
+                 shrinkage->original->source, shrinkage->trace->product, shrinkage->runs,
                  shares->str, shrinkage->limits->len == 0 ? " No one of them can go." : "");
     if (shrinkage->sequential)
         page_verdict(

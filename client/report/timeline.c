@@ -220,7 +220,7 @@ write_outcome(Timeline *timeline, const TraceStep *step)
             remark(timeline, step, INK_PLAIN, "  => %s", result->tag);
     }
     if (reply->sqlstate != NULL)
-        remark(timeline, step, INK_BAD, "  => ERROR %s: %s", reply->sqlstate, reply->message);
+        remark(timeline, step, INK_BAD, "  => ERROR %s: %s", reply_code(reply), reply->message);
     for (guint i = 0; step->deliveries != NULL && i < step->deliveries->len; i++)
     {
         const Delivery *delivery = &g_array_index(step->deliveries, Delivery, i);

@@ -165,12 +165,24 @@ check_notified(Trace *trace, const TraceStep *step, const GPtrArray *claimed)
              claimed->len > 0 ? wanted : "nothing", rows->len > 0 ? actual : "nothing");
 }
 
+gboolean
+claims_allow(const Step *step, const Reply *reply)
+{
+    return step_allows_error(step, reply_code(reply)) || step_allows_error(step, reply->sqlstate);
+}
+
+gboolean
+claims_name_error(const char *code, const Reply *reply)
+{
+    return sqlstate_means(reply_code(reply), code) || g_strcmp0(reply->sqlstate, code) == 0 ||
+           (reply->sqlstate != NULL && sqlstate_means(code, reply_code(reply)));
+}
+
 static gboolean
 is_unclaimed_error(const TraceStep *step)
 {
-    const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
-
-    return sqlstate != NULL && !step_allows_error(step->step, sqlstate);
+    return step->reply != NULL && step->reply->sqlstate != NULL &&
+           !claims_allow(step->step, step->reply);
 }
 
 /* A retry answers an error, and 25P02 only follows from one. */
@@ -194,11 +206,11 @@ claims_describe_unclaimed(const Trace *trace)
 
         if (!is_left_unanswered(step) || (step->reply->error_kind & ERROR_DEADLOCK))
             continue;
-        if (!g_hash_table_add(named, step->reply->sqlstate))
+        if (!g_hash_table_add(named, (char *) reply_code(step->reply)))
             repeated++;
         else
             g_string_append_printf(text, "%s%s at step %d", text->len > 0 ? ", " : "",
-                                   step->reply->sqlstate, step->number);
+                                   reply_code(step->reply), step->number);
     }
     if (repeated > 0)
         g_string_append_printf(text, ", and %u more of the same", repeated);
@@ -209,10 +221,10 @@ static void
 check_outcome(Trace *trace, const TraceStep *step)
 {
     const Claims *claims = &step->step->claims;
-    const char *sqlstate = step->reply->sqlstate;
+    const char *sqlstate = reply_code(step->reply);
     const char *outcome = sqlstate != NULL ? "failed with " : "succeeded";
 
-    if (claims->sqlstate[0] != '\0' && g_strcmp0(sqlstate, claims->sqlstate) != 0)
+    if (claims->sqlstate[0] != '\0' && !claims_name_error(claims->sqlstate, step->reply))
         fail(trace, step, "should fail with %s, but %s%s", claims->sqlstate, outcome,
              sqlstate != NULL ? sqlstate : "");
     else if (claims->timeout && !(step->reply->error_kind & ERROR_TIMEOUT))
@@ -231,7 +243,8 @@ claims_check(Trace *trace, const TraceStep *step)
     if (step->skipped && claims_any(claims))
         fail(trace, step, "has claims, but was skipped, as its condition was not true");
     if (is_left_unanswered(step) && (step->reply->error_kind & ERROR_DEADLOCK))
-        fail(trace, step, "was the victim of a deadlock (40P01), which it does not claim");
+        fail(trace, step, "was the victim of a deadlock (%s), which it does not claim",
+             reply_code(step->reply));
     if (!step->sent || step->repeats != 0)
         return;
     if (claims->blocks && !step->blocked)

@@ -16,4 +16,10 @@ extern char *claims_describe_row(const GPtrArray *row, const GPtrArray *columns)
 /* New words for the errors, deadlocks aside, that no claim or retry answers; or NULL. */
 extern char *claims_describe_unclaimed(const Trace *trace);
 
+/* Whether the step claims the error that the reply has, or says that it may meet it. */
+extern gboolean claims_allow(const Step *step, const Reply *reply);
+
+/* Whether the reply has an error that goes by this SQLSTATE or number, on any engine. */
+extern gboolean claims_name_error(const char *code, const Reply *reply);
+
 #endif

@@ -1,5 +1,7 @@
 #include "run/guess.h"
 
+#include "run/claims.h"
+
 #include <string.h>
 
 #include "containers.h"
@@ -32,8 +34,12 @@ guess_parse(const char *text, Guess *guess)
         }
     if (*text == '=')
         *guess = (Guess){GUESS_VALUE, text + 1 + strspn(text + 1, " \t")};
-    else if (matches("^(e|error)\\s+[0-9a-z]{5}$", text))
-        *guess = (Guess){GUESS_ERROR, text + strlen(text) - SQLSTATE_LENGTH};
+    else if (matches("^(e|error)\\s+([0-9a-z]{5}|[0-9]{4})$", text))
+    {
+        const char *rest = text + strcspn(text, " \t");
+
+        *guess = (Guess){GUESS_ERROR, rest + strspn(rest, " \t")};
+    }
     else
         return FALSE;
     return TRUE;
@@ -91,5 +97,8 @@ guess_is_right(const Guess *guess, const TraceStep *step)
         return returns_first(step, guess->detail);
     if (guess->kind == GUESS_OK || reply->sqlstate == NULL)
         return guess->kind == GUESS_OK && reply->sqlstate == NULL;
-    return *guess->detail == '\0' || g_ascii_strcasecmp(guess->detail, reply->sqlstate) == 0;
+
+    g_autofree char *code = g_ascii_strup(guess->detail, -1);
+
+    return *code == '\0' || claims_name_error(code, reply);
 }

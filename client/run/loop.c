@@ -39,11 +39,11 @@ begin(Run *run, GError **error)
     if (!run_set_up(run, run->options.clock, error))
         return FALSE;
 
-    /* With no times, draws or settings, it gives any run the same. */
-    g_autofree char *set_up = run->trace->effects == 0 ? run_set_up_text(run) : NULL;
+    g_autofree char *set_up = run_set_up_text(run);
 
-    return run->engine->search->begin(run->scratch, run->owner, set_up, run->trace->unit,
-                                      &((Loop *) run)->can_rewind, error) &&
+    /* With no times, draws or settings, it gives any run the same. */
+    return run->engine->search->begin(run->scratch, run->owner, set_up, run->trace->effects == 0,
+                                      run->trace->unit, &((Loop *) run)->can_rewind, error) &&
            run_connect_sessions(run, error) && reset_sessions(run, error);
 }
 
@@ -144,6 +144,7 @@ loop_next(Run *run, Turning turning, Iteration *iteration)
     g_clear_pointer(&run->programs, programs_free);
     run->trace = trace_new(trace->scenario, trace->forced_level, trace->unit);
     run->trace->server_major = trace->server_major;
+    run->trace->engine = trace->engine;
     run->trace->product = trace->product;
     run->trace->effects = trace->effects & EFFECTS_SEEDED; /* the set-up's are among them */
     return trace;

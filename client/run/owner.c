@@ -11,9 +11,9 @@ owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *re
         status_fail(&error, STATUS_BAD_INPUT,
                     "%s: a scenario has no data to send to COPY FROM STDIN; use INSERT", what);
     else
-        status_fail(&error, STATUS_BAD_INPUT, "%s: %s (SQLSTATE %s)%s%s%s", what, reply->message,
-                    reply->sqlstate, reply->detail != NULL ? "\n" : "",
-                    reply->detail != NULL ? reply->detail : "",
+        status_fail(&error, STATUS_BAD_INPUT, "%s: %s (%s %s)%s%s%s", what, reply->message,
+                    reply->error_number != 0 ? "error" : "SQLSTATE", reply_code(reply),
+                    reply->detail != NULL ? "\n" : "", reply->detail != NULL ? reply->detail : "",
                     reply->error_kind & ERROR_NO_PRIVILEGE
                         ? "\nScenarios run without privileges. If you trust this one, "
                           "--superuser gives it all of them."

@@ -71,7 +71,7 @@ split_step(const TraceStep *step)
 Prepared *
 prepared_new(const Trace *trace, const Sessions *sessions, GError **error)
 {
-    if (!is_fit(trace->scenario) ||
+    if (sessions->scratch->engine->search->can_keep_plans == NULL || !is_fit(trace->scenario) ||
         !sessions->scratch->engine->search->can_keep_plans(sessions->scratch, error))
         return NULL;
 

@@ -31,6 +31,7 @@ run_connect_owner(Run *run, const char *name, GError **error)
     if (requires->engine != ENGINE_UNSET && requires->engine != run->scratch->kind)
         missing = engine_title(requires->engine);
     run->trace->server_major = run->scratch->server_major;
+    run->trace->engine = run->scratch->kind;
     run->trace->product = run->scratch->product;
     run->owner = ops->dial(run->scratch, &(Login){.application = name,
                                                   .inherits = run->trace->scenario->spec != NULL});
@@ -67,9 +68,11 @@ static gboolean
 make_tables(Run *run, gint64 clock, GError **error)
 {
     const SearchOps *search = run->engine->search;
-    g_autofree char *text = run->options.clock != 0 ? run_set_up_text(run) : NULL;
+    g_autofree char *text =
+        run->options.clock != 0 && search->restore != NULL ? run_set_up_text(run) : NULL;
     gboolean restored = text != NULL && search->restore(run->scratch, text);
 
+    clock = search->start_clock != NULL ? clock : 0;
     if ((!restored && !run->engine->database->reset(run->scratch, run->trace->scenario, error)) ||
         !run_connect_owner(run, NULL, error) ||
         (clock != 0 && !search->start_clock(run->owner, clock, error)))

@@ -7,12 +7,9 @@
 static gboolean
 allow_pauses(Run *run, gboolean allowed, GError **error)
 {
-    if (!scenario_has_pauses(run->trace->scenario))
-        return TRUE;
-    if (run->engine->search->allow_pauses == NULL)
-        return status_fail(error, STATUS_BAD_INPUT, "%s cannot pause inside a step",
-                           run->scratch->product);
-    return run->engine->search->allow_pauses(run->scratch, allowed, error);
+    return !scenario_has_pauses(run->trace->scenario) ||
+           run->engine->search->allow_pauses == NULL ||
+           run->engine->search->allow_pauses(run->scratch, allowed, error);
 }
 
 static gboolean

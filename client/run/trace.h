@@ -108,6 +108,7 @@ typedef struct Trace
 {
     const Scenario *scenario;
     gint64 began; /* by the monotonic clock; no report shows it */
+    EngineKind engine;
     int server_major;
     const char *product;  /* as in its Scratch; NULL if it never met a server */
     Level forced_level;   /* that overrode the scenario's, or LEVEL_UNSET */

@@ -11,7 +11,7 @@ is_typo(const TraceStep *step)
     if (reply->sqlstate == NULL || step->step->may_err)
         return FALSE;
     return reply->wanted_input ||
-           ((reply->error_kind & ERROR_BAD_SQL) && !step_allows_error(step->step, reply->sqlstate));
+           ((reply->error_kind & ERROR_BAD_SQL) && !claims_allow(step->step, reply));
 }
 
 static void
@@ -113,11 +113,10 @@ verdict_check_run(Trace *trace)
     }
 }
 
-/* PostgreSQL runs read uncommitted as read committed. */
 static gboolean
 same_level(Level a, Level b)
 {
-    return MAX(a, LEVEL_READ_COMMITTED) == MAX(b, LEVEL_READ_COMMITTED);
+    return level_in_effect(a) == level_in_effect(b);
 }
 
 const Declaration *

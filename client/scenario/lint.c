@@ -279,6 +279,7 @@ check_variables(Linter *linter, guint session)
 void
 lint_scenario(const Scenario *scenario, GPtrArray *lints)
 {
+    dialect_use(scenario->dialect);
     Linter linter = {scenario, (const Step *const *) scenario->steps->pdata, scenario->steps->len,
                      lints};
 

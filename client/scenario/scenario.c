@@ -65,19 +65,47 @@ scenario_drop_pauses(Scenario *scenario)
         g_clear_pointer(&((Step *) scenario->steps->pdata[i])->pauses, g_array_unref);
 }
 
-gboolean
-step_expects_timeout(const Step *step)
+/* Whether the test passes for any code that the step claims or may meet. */
+static gboolean
+names_code(const Step *step, gboolean (*test)(const char *named, const char *code),
+           const char *code)
 {
-    return step_allows_error(step, SQLSTATE_LOCK_NOT_AVAILABLE) ||
-           step_allows_error(step, SQLSTATE_QUERY_CANCELED);
+    const char *list = step->allowed.sqlstates;
+
+    for (gsize length; *list != '\0'; list += length + (list[length] == ' '))
+    {
+        char named[SQLSTATE_LENGTH + 1] = "";
+
+        memcpy(named, list, length = strcspn(list, " "));
+        if (test(named, code))
+            return TRUE;
+    }
+    return test(step->claims.sqlstate, code);
+}
+
+static gboolean
+is_timeout(const char *named, const char *code G_GNUC_UNUSED)
+{
+    return sqlstate_is_timeout(named);
 }
 
 gboolean
-step_allows_error(const Step *step, const char *sqlstate)
+step_expects_timeout(const Step *step)
 {
-    return g_str_equal(step->claims.sqlstate, sqlstate) ||
-           (step->claims.timeout && sqlstate_is_timeout(sqlstate)) ||
-           strstr(step->allowed.sqlstates, sqlstate) != NULL;
+    return step->claims.timeout || names_code(step, is_timeout, NULL);
+}
+
+static gboolean
+is_same_error(const char *named, const char *code)
+{
+    return sqlstate_means(code, named) || sqlstate_means(named, code);
+}
+
+gboolean
+step_allows_error(const Step *step, const char *code)
+{
+    return (step->claims.timeout && sqlstate_is_timeout(code)) ||
+           names_code(step, is_same_error, code);
 }
 
 gboolean

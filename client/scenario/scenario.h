@@ -34,7 +34,7 @@ typedef struct Claims
     gboolean no_wait;
     gboolean ok;      /* it succeeds; and, unless it blocks, without waiting */
     gboolean timeout; /* it fails by lock_timeout, NOWAIT or statement_timeout */
-    char sqlstate[6]; /* empty if no particular error is claimed */
+    char sqlstate[6]; /* or an error's number; empty if no particular error is claimed */
     gboolean counts;  /* whether row_count is claimed */
     guint64 row_count;
     GPtrArray *rows;     /* each a GPtrArray of text or NULL; NULL if none are claimed */
@@ -212,7 +212,7 @@ extern gboolean scenario_has_pauses(const Scenario *scenario);
 extern void scenario_drop_pauses(Scenario *scenario);
 
 /* Whether the step claims that error, or says that it may meet it. */
-extern gboolean step_allows_error(const Step *step, const char *sqlstate);
+extern gboolean step_allows_error(const Step *step, const char *code);
 
 /* Takes a SQLSTATE in capitals.  Fails past the limit. */
 extern gboolean allowed_add(Allowed *allowed, const char *sqlstate, GError **error);

@@ -124,23 +124,56 @@ unit_name(Unit unit)
     return unit_names[unit];
 }
 
-gboolean
-sqlstate_is_timeout(const char *sqlstate)
+/* PostgreSQL runs read uncommitted as read committed. */
+Level
+level_in_effect(Level level)
 {
-    return g_strcmp0(sqlstate, SQLSTATE_LOCK_NOT_AVAILABLE) == 0 ||
-           g_strcmp0(sqlstate, SQLSTATE_QUERY_CANCELED) == 0;
+    return level == LEVEL_READ_UNCOMMITTED && dialect_now() == DIALECT_MYSQL
+               ? level
+               : MAX(level, LEVEL_READ_COMMITTED);
 }
 
 gboolean
-sqlstate_is_transient(const char *sqlstate)
+sqlstate_means(const char *code, const char *sqlstate)
 {
-    return g_strcmp0(sqlstate, SQLSTATE_SERIALIZATION_FAILURE) == 0 ||
-           g_strcmp0(sqlstate, SQLSTATE_DEADLOCK) == 0;
+    static const char *const numbers[][2] = {
+        {"1020", SQLSTATE_SERIALIZATION_FAILURE},
+        {"1062", SQLSTATE_UNIQUE},
+        {"1205", SQLSTATE_LOCK_NOT_AVAILABLE},
+        {"1213", SQLSTATE_DEADLOCK},
+        {"1451", SQLSTATE_FOREIGN_KEY},
+        {"1452", SQLSTATE_FOREIGN_KEY},
+        {"1644", SQLSTATE_RAISED},
+        {"1969", SQLSTATE_QUERY_CANCELED},
+        {"3024", SQLSTATE_QUERY_CANCELED},
+        {"3058", SQLSTATE_DEADLOCK},
+        {"3572", SQLSTATE_LOCK_NOT_AVAILABLE},
+        {"3819", SQLSTATE_CHECK},
+        {"4025", SQLSTATE_CHECK},
+    };
+
+    for (gsize i = 0; code != NULL && i < G_N_ELEMENTS(numbers); i++)
+        if (g_str_equal(code, numbers[i][0]) && g_str_equal(sqlstate, numbers[i][1]))
+            return TRUE;
+    return g_strcmp0(code, sqlstate) == 0;
 }
 
 gboolean
-sqlstate_is_duplicate(const char *sqlstate)
+sqlstate_is_timeout(const char *code)
 {
-    return g_strcmp0(sqlstate, SQLSTATE_UNIQUE) == 0 ||
-           g_strcmp0(sqlstate, SQLSTATE_EXCLUSION) == 0;
+    return sqlstate_means(code, SQLSTATE_LOCK_NOT_AVAILABLE) ||
+           sqlstate_means(code, SQLSTATE_QUERY_CANCELED);
+}
+
+gboolean
+sqlstate_is_transient(const char *code)
+{
+    return sqlstate_means(code, SQLSTATE_SERIALIZATION_FAILURE) ||
+           sqlstate_means(code, SQLSTATE_DEADLOCK);
+}
+
+gboolean
+sqlstate_is_duplicate(const char *code)
+{
+    return sqlstate_means(code, SQLSTATE_UNIQUE) || sqlstate_means(code, SQLSTATE_EXCLUSION);
 }

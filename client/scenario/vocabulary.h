@@ -58,8 +58,13 @@ extern Dialect engine_dialect(EngineKind engine);
 extern const char *level_name(Level level);
 extern const char *unit_name(Unit unit);
 
+/* What the thread's dialect makes of it. */
+extern Level level_in_effect(Level level);
+
 #define SQLSTATE_LENGTH 5
 #define SQLSTATE_SUCCESS "00000"
+#define SQLSTATE_FOREIGN_KEY "23503"
+#define SQLSTATE_CHECK "23514"
 #define SQLSTATE_UNIQUE "23505"
 #define SQLSTATE_EXCLUSION "23P01"
 #define SQLSTATE_SERIALIZATION_FAILURE "40001"
@@ -69,11 +74,17 @@ extern const char *unit_name(Unit unit);
 #define SQLSTATE_LOCK_NOT_AVAILABLE "55P03"
 #define SQLSTATE_QUERY_CANCELED "57014"
 
+/*
+ * An error's code is its number on MySQL, and elsewhere its SQLSTATE.  This says whether a code,
+ * which may be NULL, is the second, or is the number of what PostgreSQL calls that.
+ */
+extern gboolean sqlstate_means(const char *code, const char *sqlstate);
+
 /* Both take NULL.  The second is for errors after which the transaction may be tried again. */
-extern gboolean sqlstate_is_timeout(const char *sqlstate);
-extern gboolean sqlstate_is_transient(const char *sqlstate);
+extern gboolean sqlstate_is_timeout(const char *code);
+extern gboolean sqlstate_is_transient(const char *code);
 
 /* A unique or exclusion violation.  It takes NULL too. */
-extern gboolean sqlstate_is_duplicate(const char *sqlstate);
+extern gboolean sqlstate_is_duplicate(const char *code);
 
 #endif

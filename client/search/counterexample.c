@@ -24,7 +24,7 @@ static void
 claim_error(Claims *claims, const TraceStep *step)
 {
     if (step->reply != NULL && step->reply->sqlstate != NULL)
-        g_strlcpy(claims->sqlstate, step->reply->sqlstate, sizeof(claims->sqlstate));
+        g_strlcpy(claims->sqlstate, reply_code(step->reply), sizeof(claims->sqlstate));
 }
 
 /*

@@ -131,7 +131,8 @@ place_backends(const Driver *driver, void (*place)(const int *pids, guint count)
 {
     int pids[LOOP_MAX_BACKENDS];
 
-    if (driver->iterations > 0 && driver->scratch->options.dbname == NULL)
+    if (driver->iterations > 0 && driver->scratch->options.dbname == NULL &&
+        driver->scratch->engine->search->has_processes)
         place(pids, loop_backends(driver->run, pids));
 }
 

@@ -125,7 +125,7 @@ static guint64
 digest_step(const TraceStep *step, gboolean with_rows, guint kinds, gboolean in_any_order)
 {
     const Reply *reply = step->reply;
-    guint64 digest = digest_text(0, reply != NULL ? reply->sqlstate : "unfinished");
+    guint64 digest = digest_text(0, reply != NULL ? reply_code(reply) : "unfinished");
 
     for (guint i = 0; reply != NULL && i < reply->results->len; i++)
     {

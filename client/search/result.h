@@ -20,7 +20,7 @@ typedef struct Price
 typedef struct Search
 {
     const Scenario *scenario; /* borrowed */
-    int server_major;
+    const char *product;
     gboolean reduced;
     gboolean whole_statements;
     gboolean allows_gaps;

@@ -359,6 +359,7 @@ search_assuming(guint *effects, Scratch *scratch, const Scenario *scenario,
                  .threads = threads};
 
     search->strict = run_options->strict;
+    space->controls_chance = scratch->engine->search->controls_chance;
     space->splitting = options->whole_statements ? SPLIT_NOTHING
                        : options->no_reduce      ? SPLIT_EVERYTHING
                        : space->watches_commits  ? SPLIT_COMMITS
@@ -389,6 +390,8 @@ search_run(Scratch *scratch, const Scenario *scenario, const RunOptions *run_opt
     gint64 began = g_get_monotonic_time();
     gboolean learnt_late = FALSE;
     RunOptions timed = *run_options;
+
+    dialect_use(scratch->engine->dialect);
 
     /* Near the real time, by which counterexamples and replays run, and never ahead of it. */
     timed.clock = (g_get_real_time() / G_USEC_PER_SEC - 1) * G_USEC_PER_SEC;

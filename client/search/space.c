@@ -1,10 +1,35 @@
 #include "search/space.h"
 
+#include "containers.h"
 #include "sql/statement.h"
 #include "sql/token.h"
 
 /* These touch nothing that another session could. */
 #define LOCAL_KINDS (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_SET_TRANSACTION)
+
+/*
+ * MySQL's BEGIN can take a snapshot.  It also commits what is open and unlocks tables, unless
+ * the session's steps so far leave neither.
+ */
+static gboolean
+begins_idly(const GPtrArray *steps, const Step *step)
+{
+    gboolean is_open = FALSE;
+
+    if (dialect_now() == DIALECT_POSTGRES || !(statement_kinds(step->sql.text) & STATEMENT_BEGIN))
+        return TRUE;
+    ptr_array_foreach(const Step, earlier, steps)
+    {
+        if (earlier == step || earlier->session != step->session)
+            continue;
+        if (statement_kinds(earlier->sql.text) & STATEMENT_OTHER)
+            return FALSE;
+        if (statement_kinds(earlier->sql.text) != STATEMENT_SET_TRANSACTION)
+            is_open = earlier->when.text != NULL ||
+                      !(statement_last_kind(earlier->sql.text) & STATEMENT_ENDS);
+    }
+    return !is_open && !token_has_name(step->sql.text, "snapshot");
+}
 
 static void
 add_step(SearchSpace *space, const Step *step, Phase phase)
@@ -18,7 +43,8 @@ add_step(SearchSpace *space, const Step *step, Phase phase)
         return;
     space->phases[index] = phase;
     space->origins[index] = (int) index;
-    space->is_local[index] = (statement_kinds(step->sql.text) & ~LOCAL_KINDS) == 0;
+    space->is_local[index] = (statement_kinds(step->sql.text) & ~LOCAL_KINDS) == 0 &&
+                             begins_idly(space->scenario.steps, step);
 }
 
 static gboolean

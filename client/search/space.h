@@ -35,6 +35,7 @@ typedef struct SearchSpace
     /* The first identical session, and the same step in it. */
     guint8 twin_of[SCENARIO_MAX_SESSIONS];
     int origins[EXECUTION_MAX_STEPS];
+    gboolean controls_chance; /* as the engine says */
     gboolean watches_commits; /* an invariant looks at each state on the way, or at their order */
     Flows *flows;             /* it grows as the search goes on */
 

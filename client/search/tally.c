@@ -217,6 +217,10 @@ describe_unordered(PointKind kind)
         case NO_POINT_AFTER_TIME:
             return "takes now() outside BEGIN, and no other session was let in between that and "
                    "its first snapshot or table lock";
+        case NO_CHOICE_OF_WAITER:
+            return "was released together with another, and the server chose which went on first; "
+                   "the "
+                   "other choice may not have been tried";
         case NO_CHOICE_OF_PLACE:
             return "takes several sessions' new rows with no ORDER BY; only the order of their "
                    "writes was tried, and a busy server may store them in another";
@@ -259,6 +263,13 @@ learn_points(Tally *tally, const Attempt *attempt)
     SearchSpace *space = tally->space;
     char *name;
 
+    for (guint i = 0; !space->controls_chance && i < attempt->trace->steps->len; i++)
+    {
+        const TraceStep *step = attempt->trace->steps->pdata[i];
+
+        if (step->raced)
+            note_unordered(tally, step->step, NO_CHOICE_OF_WAITER);
+    }
     for (const char *word = attempt->iteration.points; word != NULL && *word != '\0';
          word = strchr(name, ' ') + 1)
     {
@@ -298,7 +309,7 @@ digest_raised(const Tally *tally, const Trace *trace)
         int index = space_index(tally->space, step);
 
         if (index != NONE && step->reply != NULL &&
-            g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0)
+            sqlstate_means(reply_code(step->reply), SQLSTATE_RAISED))
             digest += digest_text(tally->space->origins[index], step->reply->message);
     }
     return digest;
@@ -337,7 +348,7 @@ tally_add(Tally *tally, const Attempt *attempt)
                                      &tally->untrusted, &renamings);
 
     search->runs++;
-    search->server_major = attempt->trace->server_major;
+    search->product = attempt->trace->product;
     if (g_hash_table_add(tally->outcomes, GSIZE_TO_POINTER(outcome)))
         search->outcomes += renamings;
     add_price(&search->price, attempt);
@@ -388,7 +399,11 @@ tally_finish(Tally *tally)
                             g_strdup_printf("%s has no COMMIT step for its last transaction, which "
                                             "is rolled back",
                                             (char *) sessions->pdata[i]));
-    if (drawn != 0)
+    if (drawn != 0 && !tally->space->controls_chance)
+        g_ptr_array_add(
+            tally->search->warnings,
+            g_strdup("each order was tried with the random values that it happened to draw"));
+    else if (drawn != 0)
         g_ptr_array_add(
             tally->search->warnings,
             g_strdup_printf("the verdict rests on the one sequence of %s that the search drew; "

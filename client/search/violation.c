@@ -8,6 +8,7 @@
 #include "replay/trace_values.h"
 #include "search/counterexample.h"
 #include "search/outcome.h"
+#include "run/claims.h"
 #include "run/verdict.h"
 
 const char *const violation_kind_names[] = {[VIOLATION_ANOMALY] = "anomaly",
@@ -33,7 +34,7 @@ violation_is_like(const Violation *a, const Violation *b)
 gboolean
 violation_is_raised(const Violation *violation)
 {
-    return violation->kind == VIOLATION_ERROR && g_strcmp0(violation->code, SQLSTATE_RAISED) == 0;
+    return violation->kind == VIOLATION_ERROR && sqlstate_means(violation->code, SQLSTATE_RAISED);
 }
 
 Violation *
@@ -72,7 +73,7 @@ is_claimed(const Scenario *scenario, const TraceStep *step)
 {
     ptr_array_foreach(const Step, written, scenario->steps)
         if (g_str_equal(written->sql.text, step->step->sql.text) &&
-            step_allows_error(written, step->reply->sqlstate))
+            claims_allow(written, step->reply))
             return TRUE;
     return FALSE;
 }
@@ -81,7 +82,7 @@ static void
 add_from_step(GPtrArray *violations, const Trace *trace, const TraceStep *step,
               gboolean claimed_too)
 {
-    const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+    const char *sqlstate = step->reply != NULL ? reply_code(step->reply) : NULL;
 
     if (step->held || (step->sent && step->reply == NULL))
         add(violations, VIOLATION_DEADLOCK, NULL, TRUE);
@@ -235,7 +236,7 @@ all_are_raised_serially(const Scenario *written, const Trace *seen, Scratch *scr
                         const RunOptions *options)
 {
     ptr_array_foreach(const TraceStep, step, seen->steps)
-        if (step->reply != NULL && g_strcmp0(step->reply->sqlstate, SQLSTATE_RAISED) == 0 &&
+        if (step->reply != NULL && sqlstate_means(reply_code(step->reply), SQLSTATE_RAISED) &&
             !is_claimed(written, step) && !serial_raises(scratch, seen, step, options))
             return FALSE;
     return TRUE;
@@ -257,7 +258,7 @@ violation_confirm(Violation *violation, const Trace *seen, Scratch *scratch,
     {
         g_autoptr(Scenario) scenario = replay_scenario(seen, "counterexample");
 
-        if ((seen->effects & EFFECTS_SEEDED) &&
+        if ((seen->effects & EFFECTS_SEEDED) && scratch->engine->search->controls_chance &&
             profile_find_setting(&scenario->common, SEED_SETTING) == NULL)
             profile_add_setting(&scenario->common, SEED_SETTING, G_STRINGIFY(SEARCH_SEED), 0);
 

@@ -43,7 +43,7 @@ goal_check_name(const char *name, const Scenario *scenario, GError **error)
             return TRUE;
     return g_ascii_strcasecmp(name, WAIT) == 0 || g_ascii_strcasecmp(name, HANG) == 0 ||
            anomaly_kind_parse(name, NULL) != NULL ||
-           g_regex_match_simple("^(?=.*\\d)[0-9a-z]{5}$", name, G_REGEX_CASELESS, 0) ||
+           g_regex_match_simple("^(?=.*\\d)[0-9a-z]{5}$|^\\d{4}$", name, G_REGEX_CASELESS, 0) ||
            status_fail(error, STATUS_BAD_INPUT,
                        "cannot shrink to \"%.60s\"; name anomaly, invariant, deadlock, error, "
                        "wait, hang, an anomaly's code, an invariant's name or a SQLSTATE",
@@ -73,7 +73,7 @@ add_errors(GPtrArray *goals, const Trace *trace, gboolean deadlocks)
 {
     ptr_array_foreach(const TraceStep, step, trace->steps)
     {
-        const char *sqlstate = step->reply != NULL ? step->reply->sqlstate : NULL;
+        const char *sqlstate = step->reply != NULL ? reply_code(step->reply) : NULL;
 
         if (sqlstate == NULL || (step->reply->error_kind & ERROR_AFTER_FAILURE) ||
             ((step->reply->error_kind & ERROR_DEADLOCK) != 0) != deadlocks)

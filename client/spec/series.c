@@ -157,6 +157,11 @@ series_run(const ServerOptions *server, const Scenario *scenario, const RunOptio
 {
     ServerOptions stock = *server;
 
+    if (server_engine(server) != ENGINE_POSTGRES)
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "%s: a spec's permutations run by the rules of PostgreSQL's "
+                           "isolationtester; on another engine, explore it",
+                           scenario->source);
     stock.stock_waits = TRUE;
     stock.bare = options->wanted == WANT_TRANSCRIPT;
 

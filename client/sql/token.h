@@ -18,6 +18,9 @@ typedef struct Token
 
 extern Token token_next(const char *text);
 
+#define token_foreach(token, sql)                                                                  \
+    for (Token token = token_next(sql); *(token).start != '\0'; (token) = token_next((token).end))
+
 /* In any letter case. */
 extern gboolean token_is(Token token, const char *word);
 

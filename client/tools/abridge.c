@@ -76,11 +76,11 @@ static json_t *
 abridge_step(const json_t *trace, json_t *step)
 {
     const json_t *earlier = json_object_get(step, "earlier_results");
-    json_t *object =
-        copy_telling_members(json_object(), step,
-                             NAMES("number", "session", "sql", "values", "state", "blocked",
-                                   "raced", "retried", "repeats", "undoes", "sqlstate", "message",
-                                   "detail", "hint", "notices", "notifications"));
+    json_t *object = copy_telling_members(json_object(), step,
+                                          NAMES("number", "session", "sql", "values", "state",
+                                                "blocked", "raced", "retried", "repeats", "undoes",
+                                                "sqlstate", "error_number", "message", "detail",
+                                                "hint", "notices", "notifications"));
 
     if (!says_nothing(earlier))
         json_object_set_new(object, "earlier_results",
@@ -185,7 +185,7 @@ abridge_finished(const json_t *result)
     const json_t *trace = json_object_get(result, "trace");
     json_t *object = members_copy(json_object(), result, NAMES("run"));
 
-    members_copy(object, trace, NAMES("name", "ok", "postgresql", "isolation"));
+    members_copy(object, trace, NAMES("name", "ok", "postgresql", "server", "isolation"));
     add_part(object, trace, "steps", abridge_step);
     add_part(object, trace, "edges", abridge_edge);
     json_object_set_new(object, "tables", abridge_tables(trace));
@@ -227,7 +227,7 @@ abridge_open(const json_t *view)
 
     return members_copy(abridge_view(view, json_incref(json_object_get(trace, "steps")),
                                      json_incref(json_object_get(trace, "edges"))),
-                        trace, NAMES("name", "postgresql", "isolation", "sessions"));
+                        trace, NAMES("name", "postgresql", "server", "isolation", "sessions"));
 }
 
 /* A new array of the steps that events tell of, from that index on. */

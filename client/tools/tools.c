@@ -279,6 +279,7 @@ const char tools_instructions[] =
     "update t set n = 2 where id = 1; -- T2 blocks\n"
     "commit; -- T1\n"
     "commit; -- T2\n\n"
+    "A first line of \"-- @engine mysql\" or \"-- @engine mariadb\" runs it there instead.\n"
     "YAML adds variables, conditions, retries and claims about rows: read " TOOLS_MANUAL
     "scenarios.md, or examples from list_scenarios. Tools take a scenario's \"text\", or its id as "
     "\"scenario\". run and step speak of one order of the steps only, so no anomaly there does not "

@@ -37,6 +37,7 @@ static void
 begin_statement(MyConnection *connection)
 {
     connection->base.held = connection->base.news.checked = FALSE;
+    connection->base.paused = (Point){0};
     connection->sql = connection->statements->pdata[connection->next++];
     connection->answer = reply_new();
     connection->stage = MY_QUERY;
@@ -49,6 +50,16 @@ end_message(MyConnection *connection)
 {
     connection->base.busy = FALSE;
     connection->base.in_transaction = my_connection_in_transaction(connection);
+}
+
+/* The only points are those between a step's statements. */
+static gboolean
+pauses_here(const MyConnection *connection)
+{
+    for (const char *name = connection->pauses; name != NULL && *name != '\0'; name++)
+        if (point_equal(point_from_name(name), (Point){POINT_AFTER_STATEMENT, connection->next}))
+            return TRUE;
+    return FALSE;
 }
 
 static void
@@ -64,6 +75,8 @@ end_statement(MyConnection *connection)
     my_answer_merge(base->reply, g_steal_pointer(&connection->answer));
     if (base->reply->sqlstate != NULL || connection->next == connection->statements->len)
         end_message(connection);
+    else if (pauses_here(connection))
+        base->paused = (Point){POINT_AFTER_STATEMENT, connection->next};
     else if (connection->step != 0)
         base->held = TRUE;
     else
@@ -199,6 +212,8 @@ send_message(Connection *base, const Message *message, GError **error)
     base->news = (LockNews){0};
     base->busy = TRUE;
     base->in_transaction = FALSE;
+    g_free(connection->pauses);
+    connection->pauses = g_strdup(message->pauses);
     connection->step = message->step;
     connection->unit = message->unit;
     connection->row_limit = message->row_limit;
@@ -326,6 +341,7 @@ my_connection_close(Connection *base)
     g_clear_pointer(&connection->rows, mysql_free_result);
     g_clear_pointer(&connection->mysql, mysql_close);
     connection->stage = MY_IDLE;
+    base->paused = (Point){0};
     base->busy = base->held = base->in_transaction = FALSE;
 }
 
@@ -342,6 +358,7 @@ my_connection_free(Connection *base)
     g_clear_pointer(&connection->statements, g_ptr_array_unref);
     g_ptr_array_unref(connection->settings);
     g_free(connection->session);
+    g_free(connection->pauses);
     g_free(connection);
 }
 

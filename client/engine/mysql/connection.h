@@ -59,6 +59,7 @@ struct MyConnection
     int step;
     int unit;
     guint row_limit;
+    char *pauses;
     GPtrArray *statements; /* their texts, with the values written in */
     guint next;            /* the index of the one to be sent next */
     const char *sql;       /* the one that was sent last */
@@ -89,7 +90,7 @@ extern Connection *my_connection_open(const MyAddress *address, const char *data
 /* Hangs up, even in the middle of a statement, which the server may not notice. */
 extern void my_connection_close(Connection *connection);
 
-/* Sends the next statement of a step, for a connection that is held. */
+/* Sends the next statement of a step, for a connection that is held or paused. */
 extern gboolean my_connection_proceed(Connection *connection, GError **error);
 
 /* Whether the server had a transaction open when it last answered, even in mid-step. */

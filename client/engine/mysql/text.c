@@ -9,10 +9,6 @@
 #include "sql/statement.h"
 #include "sql/token.h"
 
-/* Ends with its last token. */
-#define token_foreach(token, sql)                                                                  \
-    for (Token token = token_next(sql); *(token).start != '\0'; (token) = token_next((token).end))
-
 /* The client's own lists, such as :committed, become JSON, as MySQL has no arrays. */
 static char *
 write_literal(const Connection *connection, const Value *value)
@@ -148,8 +144,9 @@ my_text_effects(const char *sql)
     };
     guint effects = 0;
 
-    token_foreach(token, sql) for (gsize i = 0; i < G_N_ELEMENTS(calls); i++) effects |=
-        token_starts(token, calls[i].words) ? calls[i].effect : 0;
+    token_foreach(token, sql)
+        for (gsize i = 0; i < G_N_ELEMENTS(calls); i++)
+            effects |= token_starts(token, calls[i].words) ? calls[i].effect : 0;
     return effects;
 }
 

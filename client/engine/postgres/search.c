@@ -111,9 +111,10 @@ restore(Scratch *base, const char *set_up)
 }
 
 static gboolean
-begin(Scratch *scratch, Connection *owner, const char *set_up, Unit unit, gboolean *can_rewind,
-      GError **error)
+begin(Scratch *scratch, Connection *owner, const char *text, gboolean repeats, Unit unit,
+      gboolean *can_rewind, GError **error)
 {
+    const char *set_up = repeats ? text : NULL;
     g_autoptr(Reply) clock = connection_query(owner, error, "SHOW isolate.clock");
 
     if (clock == NULL || !connection_execute(owner, error, "SET isolate.clock = off") ||
@@ -231,6 +232,15 @@ allow_pauses(Scratch *scratch, gboolean allowed, GError **error)
                                       : "DROP FUNCTION isolate.search_open_gate");
 }
 
-const SearchOps postgres_search = {
-    start_clock,    begin, release_in_order, end_iteration,    read_flows,
-    can_keep_plans, end,   restore,          search_open_gate, allow_pauses};
+const SearchOps postgres_search = {start_clock,
+                                   begin,
+                                   release_in_order,
+                                   end_iteration,
+                                   read_flows,
+                                   can_keep_plans,
+                                   end,
+                                   restore,
+                                   search_open_gate,
+                                   allow_pauses,
+                                   .controls_chance = TRUE,
+                                   .has_processes = TRUE};

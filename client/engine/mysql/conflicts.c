@@ -1,0 +1,289 @@
+/*
+ * A gap lock belongs to no row, so conflicts go by whole tables.  Two steps conflict if:
+ *
+ * - both lock or write one table, where the end of a transaction counts for all that it locked;
+ * - one may take a snapshot and the other commits a write, whatever its table, since the
+ *   snapshot may be read later;
+ * - either waits, lets a waiter go on, or does what its tokens do not show.  Even what a
+ *   transaction did in other tables can decide whether it is a deadlock's victim.
+ *
+ * A read that is dirty, or at SERIALIZABLE, counts as a lock.
+ */
+#include "engine/mysql/conflicts.h"
+
+#include "containers.h"
+
+#include "sql/statement.h"
+#include "sql/token.h"
+
+/* These neither touch a table nor end a transaction by themselves. */
+#define IDLE_KINDS                                                                                 \
+    (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_RELEASE | STATEMENT_SET_TRANSACTION)
+
+/* A step, or what it did from one pause to the next. */
+typedef struct Part
+{
+    int step;
+    TableSet locks;
+    gboolean takes_snapshot;
+    gboolean commits_write;
+    gboolean meets_all;
+    gboolean is_busy; /* it does something that another session could tell */
+    GString *points;  /* between its statements */
+} Part;
+
+typedef struct Member
+{
+    const MyConnection *connection;
+    Part *part;
+    TableSet locks; /* of its transaction */
+    gboolean has_written;
+    gboolean reads_lock;
+    gboolean ends_first; /* the statement in hand commits what is open before all else */
+} Member;
+
+struct Conflicts
+{
+    const Saved *saved;
+    GPtrArray *steps; /* the first Part of each, by its number; or NULL */
+    GPtrArray *later; /* those that follow pauses */
+    Member members[SCENARIO_MAX_SESSIONS];
+    TableSet written;
+    gboolean changed_catalogs;
+    gboolean changed_sessions;
+};
+
+/* What a statement's tokens show. */
+typedef struct Reading
+{
+    TableSet tables;
+    guint selects;
+    gboolean locks;
+    gboolean writes;
+    gboolean snapshot;
+    gboolean names_level;
+    gboolean is_opaque;
+    gboolean uses_session;
+} Reading;
+
+static void
+part_free(gpointer part)
+{
+    if (part != NULL)
+        g_string_free(((Part *) part)->points, TRUE);
+    g_free(part);
+}
+
+static Part *
+part_new(int step)
+{
+    return g_memdup2(&(Part){step, .points = g_string_new(NULL)}, sizeof(Part));
+}
+
+Conflicts *
+conflicts_new(const Saved *saved)
+{
+    Conflicts *conflicts = g_new0(Conflicts, 1);
+
+    conflicts->saved = saved;
+    conflicts->steps = g_ptr_array_new_with_free_func(part_free);
+    conflicts->later = g_ptr_array_new_with_free_func(part_free);
+    return conflicts;
+}
+
+void
+conflicts_free(Conflicts *conflicts)
+{
+    g_ptr_array_unref(conflicts->steps);
+    g_ptr_array_unref(conflicts->later);
+    g_free(conflicts);
+}
+
+static Member *
+member_of(Conflicts *conflicts, const MyConnection *connection)
+{
+    Member *member = conflicts->members;
+
+    while (member->connection != NULL && member->connection != connection)
+        member++;
+    if (member->connection == NULL)
+        *member = (Member){connection, .reads_lock = connection->level != LEVEL_READ_COMMITTED &&
+                                                     connection->level != LEVEL_REPEATABLE_READ};
+    return member;
+}
+
+static gboolean
+is_among(Token token, const char *const *phrases)
+{
+    while (*phrases != NULL && !token_starts(token, *phrases))
+        phrases++;
+    return *phrases != NULL;
+}
+
+/* Any word may be a table's name, and with ANSI_QUOTES so may a string. */
+static Reading
+read_statement(const Saved *saved, const char *sql)
+{
+    Reading reading = {0};
+
+    token_foreach(token, sql)
+    {
+        gsize quoted = *token.start == '`' || *token.start == '"';
+        g_autoptr(GString) name = g_string_new_len(
+            token.start + quoted, MAX(token.end - token.start - 2 * (gssize) quoted, 0));
+
+        g_string_replace(name, "``", "`", 0);
+        reading.tables |= saved_tables_named(saved, name->str);
+        reading.selects += token_is(token, "select") || token_is(token, "table");
+        reading.locks |= is_among(token, NAMES("for update", "for share", "lock in"));
+        reading.writes |= is_among(token, NAMES("insert", "replace", "delete", "set"));
+        reading.snapshot |= token_is(token, "snapshot");
+        reading.names_level |=
+            is_among(token, NAMES("isolation", "transaction_isolation", "tx_isolation",
+                                  "@@transaction_isolation", "@@tx_isolation"));
+        reading.is_opaque |=
+            g_str_has_prefix(token.start, "/*") ||
+            is_among(token,
+                     NAMES("get_lock", "release_lock", "release_all_locks", "is_free_lock",
+                           "is_used_lock", "sleep", "information_schema", "performance_schema",
+                           "nextval", "next value", "setval", "uuid_short"));
+        reading.uses_session |= *token.start == '@' ||
+                                is_among(token, NAMES("last_insert_id", "row_count", "found_rows"));
+    }
+    return reading;
+}
+
+static void
+note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading reading)
+{
+    Part *part = member->part;
+    gboolean is_data = (kind & (STATEMENT_QUERY | STATEMENT_WRITE | STATEMENT_SET)) != 0;
+    gboolean has_code = saved_has_code(conflicts->saved) && is_data;
+    gboolean writes = kind == STATEMENT_WRITE || (kind == STATEMENT_QUERY && reading.writes);
+    TableSet tables = has_code ? ALL_TABLES : is_data ? reading.tables : 0;
+
+    /* Which level that is can take an expression to tell. */
+    member->reads_lock |= reading.names_level && kind == STATEMENT_SET;
+    if (writes || has_code || reading.locks || member->reads_lock || kind == STATEMENT_SET)
+        part->locks |= tables;
+    member->locks |= part->locks;
+    member->has_written |= writes || has_code;
+    conflicts->written |= writes || has_code ? tables : 0;
+    part->takes_snapshot |=
+        reading.snapshot || has_code || tables == ALL_TABLES ||
+        (tables != 0 && reading.selects > (guint) (reading.locks && kind == STATEMENT_QUERY));
+    part->meets_all |= reading.is_opaque || kind == STATEMENT_OTHER || has_code;
+    conflicts->changed_catalogs |= kind == STATEMENT_OTHER;
+    conflicts->changed_sessions |= reading.uses_session || reading.is_opaque ||
+                                   (kind & (STATEMENT_SET | STATEMENT_SET_TRANSACTION));
+}
+
+void
+conflicts_note_sent(Conflicts *conflicts, const MyConnection *connection)
+{
+    Member *member = member_of(conflicts, connection);
+    StatementKind kind = statement_kind(connection->sql);
+    Reading reading = read_statement(conflicts->saved, connection->sql);
+
+    if (connection->next == 1)
+    {
+        if (conflicts->steps->len < (guint) connection->step)
+            g_ptr_array_set_size(conflicts->steps, connection->step);
+        part_free(conflicts->steps->pdata[connection->step - 1]);
+        member->part = conflicts->steps->pdata[connection->step - 1] = part_new(connection->step);
+    }
+    member->ends_first = kind == STATEMENT_BEGIN && my_connection_in_transaction(connection);
+    member->reads_lock |=
+        kind == STATEMENT_SET_TRANSACTION && (token_has_name(connection->sql, "serializable") ||
+                                              token_has_name(connection->sql, "uncommitted"));
+
+    gboolean is_busy = !(kind & IDLE_KINDS) || member->ends_first || reading.snapshot;
+
+    if (is_busy && member->part->is_busy)
+        g_string_append_printf(member->part->points, "%d%c%u ", connection->step,
+                               POINT_AFTER_STATEMENT, connection->next - 1);
+    member->part->is_busy |= is_busy;
+    note_reading(conflicts, member, kind, reading);
+}
+
+void
+conflicts_note_replied(Conflicts *conflicts, const MyConnection *connection, const Reply *reply)
+{
+    Member *member = member_of(conflicts, connection);
+    Part *part = member->part;
+    StatementKind kind = statement_kind(connection->sql);
+    gboolean ends = !my_connection_in_transaction(connection) || member->ends_first ||
+                    (kind & STATEMENT_CHAINS);
+
+    part->meets_all |= (reply->error_kind & (ERROR_TRANSIENT | ERROR_TIMEOUT)) != 0;
+    if (ends || kind == STATEMENT_ROLLBACK_TO)
+        part->locks |= member->locks;
+    if (!ends)
+        return;
+    part->commits_write |=
+        member->has_written && !(kind & (STATEMENT_ROLLBACK | STATEMENT_ROLLBACK_CHAIN));
+    member->locks = 0;
+    member->has_written = FALSE;
+}
+
+void
+conflicts_note_resumed(Conflicts *conflicts, const MyConnection *connection)
+{
+    g_ptr_array_add(conflicts->later,
+                    member_of(conflicts, connection)->part = part_new(connection->step));
+}
+
+void
+conflicts_note_wait(Conflicts *conflicts, const MyConnection *connection)
+{
+    Part *part = member_of(conflicts, connection)->part;
+
+    if (part != NULL)
+        part->meets_all = TRUE;
+}
+
+TableSet
+conflicts_written(const Conflicts *conflicts)
+{
+    return conflicts->written;
+}
+
+static char
+conflict_between(const Part *a, const Part *b)
+{
+    if (a == NULL || b == NULL)
+        return CONFLICT_NONE;
+    if (a == b)
+        return a->commits_write ? CONFLICT_COMMITS_WRITE : CONFLICT_NONE;
+    return a->meets_all || b->meets_all || (a->locks & b->locks) ||
+                   (a->takes_snapshot && b->commits_write) ||
+                   (b->takes_snapshot && a->commits_write)
+               ? CONFLICT_PLAIN
+               : CONFLICT_NONE;
+}
+
+void
+conflicts_tell(const Conflicts *conflicts, Turning turning, Iteration *iteration, GString *lines)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+
+    for (guint i = 0; i < turning.nsteps; i++)
+        g_ptr_array_add(parts, i < conflicts->steps->len ? conflicts->steps->pdata[i] : NULL);
+    g_ptr_array_extend(parts, conflicts->later, NULL, NULL);
+
+    /* Any statement may read the clock, through a default.  It matters only if one does. */
+    ptr_array_foreach(const Part, part, parts)
+        g_string_append_c(lines,
+                          (char) ('0' + (part && part->is_busy ? turning.ordered & DRAW_TIME : 0)));
+    g_string_append_c(lines, '\n');
+    for (guint a = 0; turning.conflicts && a < parts->len; a++)
+        for (guint b = 0; b < parts->len; b++)
+            g_string_append_c(lines, conflict_between(parts->pdata[a], parts->pdata[b]));
+    g_string_append_c(lines, '\n');
+    ptr_array_foreach(const Part, part, parts)
+        if (part != NULL && turning.splitting != SPLIT_NOTHING)
+            g_string_append(lines, part->points->str);
+    g_string_append_c(lines, '\n');
+    iteration->changed_catalogs = conflicts->changed_catalogs;
+    iteration->changed_sessions = conflicts->changed_sessions;
+}
