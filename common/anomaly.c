@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-const AnomalyKind anomaly_kinds[ANOMALY_KINDS] = {
+const AnomalyKind anomaly_kinds[ANOMALY_CODES] = {
     [CODE_G0] = {"G0", "dirty write", "interleaved writes"},
     [CODE_G1A] = {"G1a", "aborted read", NULL},
     [CODE_G1B] = {"G1b", "intermediate read", NULL},
@@ -13,4 +13,5 @@ const AnomalyKind anomaly_kinds[ANOMALY_KINDS] = {
     [CODE_G_SINGLE] = {"G-single", "read skew", NULL},
     [CODE_G2_ITEM] = {"G2-item", "write skew", NULL},
     [CODE_G2] = {"G2", "predicate write skew", NULL},
+    [CODE_UNNAMED] = {"unnamed", "non-serializable outcome", NULL},
 };

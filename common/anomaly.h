@@ -16,10 +16,13 @@ typedef enum Code
     CODE_P4,
     CODE_G_SINGLE,
     CODE_G2_ITEM,
-    CODE_G2
+    CODE_G2,
+    CODE_UNNAMED /* no serial order fits, and yet no cycle was found */
 } Code;
 
+/* Hermitage's, and then all. */
 #define ANOMALY_KINDS (CODE_G2 + 1)
+#define ANOMALY_CODES (CODE_UNNAMED + 1)
 
 typedef struct AnomalyKind
 {
@@ -29,6 +32,6 @@ typedef struct AnomalyKind
 } AnomalyKind;
 
 /* By Code. */
-extern const AnomalyKind anomaly_kinds[ANOMALY_KINDS];
+extern const AnomalyKind anomaly_kinds[ANOMALY_CODES];
 
 #endif

@@ -29,7 +29,7 @@ append_title(GString *text, const Trace *trace)
     g_autofree char *notes = text_count_notes(trace);
     g_autoptr(GString) title = g_string_new(heading);
 
-    for (int i = 0; i < ANOMALY_KINDS; i++)
+    for (int i = 0; i < ANOMALY_CODES; i++)
     {
         const Finding *anomaly = trace_find_anomaly(trace, &anomaly_kinds[i]);
 

@@ -195,7 +195,7 @@ summarize(const Trace *trace, gboolean brief)
     guint broken = 0;
     guint deadlocks = 0;
 
-    for (int i = 0; i < ANOMALY_KINDS; i++)
+    for (int i = 0; i < ANOMALY_CODES; i++)
     {
         const Finding *anomaly = trace_find_anomaly(trace, &anomaly_kinds[i]);
 

@@ -260,8 +260,8 @@ verdict_check_expectations(Trace *trace)
     }
     for (guint i = 0; i < trace->checks->len; i++)
         judge_invariant(trace, trace->checks->pdata[i], level);
-    for (int i = 0; i < ANOMALY_KINDS; i++)
+    for (int i = 0; i < ANOMALY_CODES; i++)
         check_anomaly(trace, &anomaly_kinds[i], level);
-    for (int i = 0; trace->strict && i < ANOMALY_KINDS; i++)
+    for (int i = 0; trace->strict && i < ANOMALY_CODES; i++)
         fail_on_notes(trace, &anomaly_kinds[i], level);
 }

@@ -101,7 +101,7 @@ anomaly_kind_parse(const char *code, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
 
-    for (int i = 0; i < ANOMALY_KINDS; i++)
+    for (int i = 0; i < ANOMALY_CODES; i++)
     {
         if (g_ascii_strcasecmp(code, anomaly_kinds[i].code) == 0)
             return &anomaly_kinds[i];

@@ -19,6 +19,7 @@
  */
 #include "postgres.h"
 
+#include "common/guard.h"
 #include "edges/guard.h"
 #include "edges/lookup.h"
 #include "edges/sight.h"
@@ -481,7 +482,17 @@ guard_of(const Edge *edge)
     bool reads_after = search.turned_away && search.read_again &&
                        search.read_again->statement->end >= search.turned_away->statement->end;
 
-    if (search.turned_away && (reads_after || !search.first_kept))
-        return (Guard){search.turned_away, reads_after ? search.read_again : NULL};
-    return (Guard){NULL, search.under_lock, search.under_lock ? NULL : search.ignored};
+    switch (
+        guard_kind((GuardFacts){search.turned_away != NULL, reads_after, search.first_kept != NULL,
+                                search.under_lock != NULL, search.ignored != NULL}))
+    {
+        case GUARD_RETRIED:
+            return (Guard){search.turned_away, search.read_again};
+        case GUARD_GAVE_UP:
+            return (Guard){search.turned_away};
+        case GUARD_LOCKED:
+            return (Guard){.read_again = search.under_lock};
+        default:
+            return (Guard){.ignored = search.ignored};
+    }
 }

@@ -1,7 +1,7 @@
 #include "postgres.h"
 
 #include "history/chains.h"
-#include "edges/observed.h"
+#include "common/observed.h"
 #include "edges/returned.h"
 #include "history/tentative.h"
 

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "common/phrases.h"
 #include "explain/describe.h"
 #include "explain/fold.h"
 #include "explain/normalise.h"
@@ -17,8 +18,6 @@
 #include "history/shape.h"
 #include "history/shield.h"
 
-#define VALUE_WIDTH 60
-#define MAX_COLUMNS_TOLD 6
 #define KEYLESS_COLUMNS 4
 
 bool describe_redacts;

@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "common/phrases.h"
 #include "explain/describe.h"
 #include "explain/explain.h"
 #include "edges/findings.h"
@@ -10,8 +11,6 @@
 #define EDGES_TOLD_AT_EACH_END 4
 #define MEMBERS_TOLD 8
 #define UNIT_WIDTH 60
-
-#define STALE_READ "stale read"
 
 char *
 explain_edge(const Edge *edge)
@@ -103,7 +102,7 @@ tell_unit(Story *story, const Unit *unit)
         if (member_index <= MEMBERS_TOLD)
             appendStringInfo(&members, "%s%s", member_index > 0 ? ", " : "",
                              member_index < MEMBERS_TOLD ? member->name : "...");
-    story_remark(story, "%s are one unit of work%s", members.data,
+    story_remark(story, SAY_ONE_UNIT, members.data,
                  describe_redacts ? ""
                                   : psprintf(", '%s'", describe_briefly(unit->name, UNIT_WIDTH)));
 }
@@ -130,10 +129,10 @@ tell_sessions(Story *story, const Finding *finding)
         const Transaction *out = finding->edges[(i + 1) % finding->nedges]->from;
 
         if (findings_node(in) != findings_node(out) && !is_left_out(finding, i))
-            story_remark(story, "%s and %s are separate transactions of one session",
-                         (in->id < out->id ? in : out)->name, (in->id < out->id ? out : in)->name);
+            story_remark(story, SAY_ONE_SESSION, (in->id < out->id ? in : out)->name,
+                         (in->id < out->id ? out : in)->name);
     }
-    story_remark(story, "if they are one request, judge with --unit session, or start('session')");
+    story_remark(story, SAY_IF_ONE_REQUEST ", or start('session')");
 }
 
 /* What the verdict hangs on that SQL does not show. */
@@ -147,18 +146,12 @@ tell_doubts(Story *story, const Finding *finding)
         if (!edge->arc.guarded)
             continue;
         if (guard_of(edge).turned_away)
-            story_remark(
-                story, "this is optimistic locking at work, if %s noticed that it was turned away",
-                findings_node_name(edge->from));
+            story_remark(story, SAY_OPTIMISTIC, findings_node_name(edge->from));
         else
-            story_remark(story,
-                         "this is safe only if the code used the second read: "
-                         "did %s go on with a value from the first?",
-                         findings_node_name(edge->from));
+            story_remark(story, SAY_SAFE_IF, findings_node_name(edge->from));
     }
     if (story->rests_on_sql)
-        story_remark(story, "the race matters only if the code acted on %s's earlier read",
-                     findings_node_name(finding->edges[0]->from));
+        story_remark(story, SAY_MATTERS_IF, findings_node_name(finding->edges[0]->from));
 }
 
 static void
@@ -179,7 +172,7 @@ tell_cycle(Story *story, const Finding *finding)
             story_tell_guard(story, edge, guard_of(edge));
             if (i > 0 && findings_node(finding->edges[i - 1]->to) != findings_node(edge->from))
                 appendStringInfo(&path, ", %s", findings_node_name(edge->from));
-            appendStringInfo(&path, " -%s-> %s", edge_kind_names[edge->arc.kind],
+            appendStringInfo(&path, SAY_ARROW, edge_kind_names[edge->arc.kind],
                              findings_node_name(edge->to));
         }
         else if (!is_left_out(finding, i + 1))
@@ -208,15 +201,14 @@ tell_returned(Story *story, const Finding *finding)
     const char *values =
         version->after.tuple
             ? describe_assignments(&version->after, describe_live_columns(version->after.shape))
-            : "no row";
+            : SAY_NO_ROW;
 
     if (finding->code == CODE_OTV)
-        story_line(story, finding->read->statement,
-                   "did not see %s's write (%s), though it had seen another of %s's before", writer,
-                   values, writer);
+        story_line(story, finding->read->statement, SAY_VANISHED, writer, values, writer);
     else
-        story_line(story, finding->read->statement, "read (%s), which %s went on to %s", values,
-                   writer, finding->code == CODE_G1A ? "roll back" : "replace");
+        story_line(story, finding->read->statement,
+                   finding->code == CODE_G1A ? SAY_READ_ABORTED : SAY_READ_INTERMEDIATE, values,
+                   writer);
 }
 
 static Story
@@ -226,7 +218,7 @@ tell_finding(const Finding *finding, const char *name)
     Story story;
 
     story_begin(&story,
-                psprintf("%s (%s) on %s", name, anomaly_kinds[finding->code].code,
+                psprintf(SAY_HEADING, name, anomaly_kinds[finding->code].code,
                          row ? story_place(row, finding_write(finding)) : tables_of(finding)),
                 row);
     if (finding->nedges > 0)
@@ -239,16 +231,17 @@ tell_finding(const Finding *finding, const char *name)
 char *
 explain_finding(const Finding *finding)
 {
-    return tell_finding(finding, finding->guarded ? STALE_READ : finding_name(finding)).text.data;
+    return tell_finding(finding, finding->guarded ? SAY_STALE_READ : finding_name(finding))
+        .text.data;
 }
 
 char *
 explain_unreplayed(const Finding *finding, const char **name)
 {
     Story story =
-        tell_finding(finding, *name = finding->guarded ? STALE_READ : finding_name(finding));
+        tell_finding(finding, *name = finding->guarded ? SAY_STALE_READ : finding_name(finding));
 
-    return (story.rests_on_sql ? tell_finding(finding, *name = STALE_READ) : story).text.data;
+    return (story.rests_on_sql ? tell_finding(finding, *name = SAY_STALE_READ) : story).text.data;
 }
 
 FindingSummary *

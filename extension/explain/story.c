@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "common/phrases.h"
 #include "history/chains.h"
 #include "history/locking.h"
 #include "history/shape.h"
@@ -86,7 +87,7 @@ story_line(Story *story, const Statement *statement, const char *format, ...)
 
     begin_line(story);
     if (!story->in_one_line && statement->step > 0)
-        appendStringInfo(&story->text, "step %d  ", statement->step);
+        appendStringInfo(&story->text, SAY_STEP, statement->step);
     append_subject(&story->text, statement, !story->in_one_line);
     va_start(arguments, format);
     append_formatted(&story->text, format, arguments);
@@ -132,7 +133,7 @@ place_after(const Story *story, const char *preposition, const Row *row)
 static const char *
 row_phrase(const Story *story, const Row *row)
 {
-    return is_named(story, row) ? "the row" : story_place(row, story->subject);
+    return is_named(story, row) ? SAY_THE_ROW : story_place(row, story->subject);
 }
 
 static const char *
@@ -142,11 +143,10 @@ fate(const Statement *statement)
     int step = transaction->last_statement->step;
 
     if (transaction->outcome == OUTCOME_ABORTED)
-        return ", and did not commit";
+        return SAY_DID_NOT_COMMIT;
     if (!is_committed(transaction))
-        return ", and has not committed";
-    return step > 0 && step != statement->step ? psprintf(", and committed at step %d", step)
-                                               : ", and committed";
+        return SAY_HAS_NOT_COMMITTED;
+    return step > 0 && step != statement->step ? psprintf(SAY_COMMITTED_AT, step) : SAY_COMMITTED;
 }
 
 /* The columns that the write changed and the read cares about; else all that it changed. */
@@ -169,16 +169,16 @@ tell_update(const Story *story, const Write *write, const Read *read)
     int column;
 
     if (bms_is_empty(columns))
-        return psprintf("updated %s to the same values", row_phrase(story, write->row));
+        return psprintf(SAY_UPDATED_TO_SAME, row_phrase(story, write->row));
     if (!bms_get_singleton_member(columns, &column))
-        return psprintf("set %s%s", describe_assignments(after, columns),
+        return psprintf(SAY_SET, describe_assignments(after, columns),
                         place_after(story, "in", write->row));
     if (bms_equal(columns, story->just_read))
-        return psprintf("changed it to %s", describe_literal(after, (AttrNumber) column));
-    return psprintf(
-        "changed %s from %s to %s%s", describe_column(after->shape, (AttrNumber) column),
-        describe_literal(write_before(write), (AttrNumber) column),
-        describe_literal(after, (AttrNumber) column), place_after(story, "in", write->row));
+        return psprintf(SAY_CHANGED_IT, describe_literal(after, (AttrNumber) column));
+    return psprintf(SAY_CHANGED, describe_column(after->shape, (AttrNumber) column),
+                    describe_literal(write_before(write), (AttrNumber) column),
+                    describe_literal(after, (AttrNumber) column),
+                    place_after(story, "in", write->row));
 }
 
 static const char *
@@ -192,10 +192,10 @@ tell_change(const Story *story, const Write *write, const Read *read)
     if (write->last->moved && !image_exists(after))
         return psprintf("moved %s to another partition", row_phrase(story, write->row));
     if (!image_exists(after))
-        return psprintf("deleted %s", row_phrase(story, write->row));
+        return psprintf(SAY_DELETED, row_phrase(story, write->row));
     if (image_exists(write_before(write)))
         return tell_update(story, write, read);
-    return psprintf("%s (%s) into %s", write->first->moved ? "moved" : "inserted",
+    return psprintf(write->first->moved ? "moved (%s) into %s" : SAY_INSERTED,
                     describe_assignments(after, describe_live_columns(after->shape)), table);
 }
 
@@ -213,7 +213,7 @@ with_others(const Write *write, const Version *version, const Bitmapset *told)
         !images_differ_in(after, &version->after,
                           bms_is_empty(told) ? describe_live_columns(after->shape) : told))
         return "";
-    return " (counting its other writes to the row)";
+    return SAY_WITH_OTHER_WRITES;
 }
 
 void
@@ -249,7 +249,7 @@ search_phrase(const Read *read)
                         read->rows && read->rows->exhausted ? "whole" : "in part");
     if (!has_condition)
         return psprintf("read %s %s", read->table->name, predicate);
-    return psprintf("searched %s where %s", read->table->name, predicate);
+    return psprintf(SAY_SEARCHED_WHERE, read->table->name, predicate);
 }
 
 /* The row matched, but the scan was not read that far, as under a LIMIT. */
@@ -283,14 +283,13 @@ tell_unreturned(Story *story, const Edge *edge, const Image *seen, const Bitmaps
     const Statement *statement = edge->read->statement;
     const Row *row = edge->write->row;
     const char *what =
-        !image_exists(seen) ? psprintf("the absence of %s", row_phrase(story, row))
+        !image_exists(seen) ? psprintf(SAY_ABSENCE, row_phrase(story, row))
         : bms_is_empty(columns)
             ? row_phrase(story, row)
             : psprintf("%s%s", describe_assignments(seen, columns), place_after(story, "in", row));
 
     if (statement->sqlstate != 0)
-        story_line(story, statement, "failed with %s, which %s %s",
-                   unpack_sql_state(statement->sqlstate),
+        story_line(story, statement, SAY_FAILED_ON, unpack_sql_state(statement->sqlstate),
                    edge->arc.certain ? "depended on" : "may have depended on", what);
     else
         story_line(story, statement,
@@ -318,17 +317,18 @@ tell_read(Story *story, const Edge *edge, const Image *seen)
         story_line(story, read->statement, "%s, and stopped short of %s", search_phrase(read),
                    describe_key_at(row, edge->write));
     else if (edge->arc.predicate || !image_exists(seen))
-        story_line(story, read->statement, "%s, and %s %s", search_phrase(read),
-                   rechecked ? "on a recheck no longer found" : "did not find",
-                   describe_key_at(row, edge->write));
+        story_line(story, read->statement,
+                   rechecked ? "%s, and on a recheck no longer found %s" : SAY_NOT_FOUND,
+                   search_phrase(read), describe_key_at(row, edge->write));
     else if (bms_is_empty(columns))
-        story_line(story, read->statement, "%s, and %sfound %s", search_phrase(read), perhaps,
-                   describe_key_at(row, edge->write));
+        story_line(story, read->statement, *perhaps ? "%s, and may have found %s" : SAY_FOUND,
+                   search_phrase(read), describe_key_at(row, edge->write));
     else
     {
-        story_line(story, read->statement, "%s%s%s %s%s", recheck, perhaps,
-                   read->kind == READ_STEERING ? "joined or sorted by" : "read",
-                   describe_assignments(seen, columns), place_after(story, "from", row));
+        story_line(story, read->statement,
+                   read->kind == READ_STEERING ? "%s%sjoined or sorted by %s%s" : "%s%s" SAY_READ,
+                   recheck, perhaps, describe_assignments(seen, columns),
+                   place_after(story, "from", row));
         story->just_read = edge->arc.kind == EDGE_RW ? columns : NULL;
     }
 }
@@ -350,8 +350,8 @@ after_what(const Edge *edge)
     const Statement *statement = edge->write->first->statement;
 
     return locking_waited(statement, edge->write->row, edge->from->end)
-               ? psprintf("waited for %s, then ", edge->from->name)
-               : "then ";
+               ? psprintf(SAY_WAITED_THEN, edge->from->name)
+               : SAY_THEN;
 }
 
 static bool
@@ -486,17 +486,16 @@ tell_overwrite(Story *story, const Edge *edge, const Edge *stale)
         changed = bms_union(changed, overwritten);
         if (bms_equal(changed, telling_columns(stale->write, stale->read)))
             known = changed;
-        action = psprintf("wrote %s over %s", values_of(write_after(write), changed, known),
+        action = psprintf(SAY_WROTE_OVER, values_of(write_after(write), changed, known),
                           is_named(story, write->row) ? "it" : story_place(write->row, write));
     }
     if (computed > 0)
     {
-        basis = psprintf(", computing %s in SQL from the current row",
-                         describe_column(before->shape, (AttrNumber) computed));
+        basis = psprintf(SAY_COMPUTING, describe_column(before->shape, (AttrNumber) computed));
         story->rests_on_sql = stale->read->statement != write->first->statement;
     }
     else if (stale && !bms_is_empty(missed) && !may_have_seen(stale, missed, write->last))
-        basis = psprintf(", never having seen %s", values_of(before, missed, known));
+        basis = psprintf(SAY_NEVER_SAW, values_of(before, missed, known));
     story_line(story, write->first->statement, "%s%s%s%s", after_what(edge), action,
                with_others(write, write->first, changed), basis);
     story->last_told = write;
@@ -508,7 +507,7 @@ tell_read_again(Story *story, const Read *scan, const Row *row, const char *how)
     const Version *seen = chains_version_at(row, sight_of(scan, row).position);
     bool found = seen && predicate_matches(&scan->probe->predicate, &seen->after) != TRUTH_NO;
 
-    story_line(story, scan->statement, "%s %s again%s", found ? "read" : "looked for",
+    story_line(story, scan->statement, SAY_AGAIN, found ? "read" : "looked for",
                row_phrase(story, row), how);
 }
 
@@ -520,16 +519,13 @@ story_tell_guard(Story *story, const Edge *edge, Guard guard)
 
     story->subject = edge->write;
     if (guard.turned_away)
-        story_line(story, guard.turned_away->statement, "was turned away from %s%s",
-                   row_phrase(story, row),
-                   guard.read_again ? "" : ", and kept no write after its stale read");
+        story_line(story, guard.turned_away->statement, SAY_TURNED_AWAY, row_phrase(story, row),
+                   guard.read_again ? "" : SAY_KEPT_NO_WRITE);
     if (guard.read_again)
         tell_read_again(story, guard.read_again, row,
-                        guard.turned_away ? ", having kept no write since its stale read"
-                                          : ", under a row lock");
+                        guard.turned_away ? SAY_NO_WRITE_SINCE : SAY_UNDER_LOCK);
     if (guard.ignored)
-        tell_read_again(story, guard.ignored, row,
-                        ", under a row lock, but its write repeats or undoes what it found");
+        tell_read_again(story, guard.ignored, row, SAY_UNDER_LOCK_BELIED);
     story->last_told = last_told;
     story->turned_away = guard.turned_away;
 }

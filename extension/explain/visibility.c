@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "common/phrases.h"
 #include "history/chains.h"
 #include "edges/probe.h"
 #include "edges/sight.h"
@@ -54,13 +55,13 @@ static const char *
 why_seen(const Version *version, const Sight *sight)
 {
     if (!version)
-        return "the row was not there for it yet";
+        return SAY_NOT_THERE_YET;
     if (!version->write)
-        return "it was there from the start";
+        return SAY_FROM_THE_START;
     if (version->event->frozen)
         return "committed a write that every snapshot sees";
     return sight->position > sight->snapshot_position ? "committed meanwhile, and it rechecked"
-                                                      : "committed before its snapshot";
+                                                      : SAY_BEFORE_SNAPSHOT;
 }
 
 static const char *
@@ -70,10 +71,10 @@ why_hidden(const Statement *statement, const Version *version)
     Moment began = statement_moment(statement);
 
     if (version->undone && version->undone < began)
-        return "had rolled it back";
+        return SAY_HAD_UNDONE;
     if (writer->end == 0 || writer->end > began)
-        return "had not committed";
-    return is_committed(writer) ? "committed after its snapshot" : "had rolled back";
+        return SAY_HAD_NOT_COMMITTED;
+    return is_committed(writer) ? SAY_AFTER_SNAPSHOT : SAY_HAD_ROLLED_BACK;
 }
 
 static void
@@ -94,7 +95,7 @@ visit_row(const Visit *visit, const Read *scan, const Row *row)
                        visit->argument);
         return;
     }
-    report(visit, row, seen, true, own ? "its own write" : why_seen(seen, &sight));
+    report(visit, row, seen, true, own ? SAY_OWN_WRITE : why_seen(seen, &sight));
     for (int i = Max(seen ? seen->number - oldest->number + 1 : 0, existing - MAX_HIDDEN);
          i < existing; i++)
     {

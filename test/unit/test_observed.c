@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "edges/observed.h"
+#include "common/observed.h"
 
 #define FIND(history, code) observed_find(history, lengthof(history), code)
 

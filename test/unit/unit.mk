@@ -5,7 +5,7 @@
 # which suits the extension's plain C. test_NAME_FLAGS adds compiler or linker flags.
 
 test_graph_SOURCES = $(COMMON_SOURCES)
-test_observed_SOURCES = extension/edges/observed.c
+test_observed_SOURCES = common/observed.c
 test_pack_SOURCES = extension/log/pack.c
 
 test_scenario_SOURCES = common/anomaly.c client/status.c client/containers.c $(wildcard client/scenario/*.c client/sql/*.c)

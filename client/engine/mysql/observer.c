@@ -5,6 +5,7 @@
  */
 #include "engine/mysql/observer.h"
 
+#include "engine/mysql/graph/recorder.h"
 #include "engine/mysql/locks/locks.h"
 #include "engine/sessions.h"
 
@@ -16,29 +17,35 @@ note_sent(gpointer data, const MyConnection *connection)
 {
     if (MY_SCRATCH(data)->base.is_inspected)
         locks_note_statement(MY_SCRATCH(data)->locks, connection);
+    if (MY_SCRATCH(data)->is_recording)
+        recorder_sent(MY_SCRATCH(data)->recorder, connection);
 }
 
 static void
-note_replied(gpointer data G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED,
-             const Reply *reply G_GNUC_UNUSED)
+note_replied(gpointer data, const MyConnection *connection, const Reply *reply)
 {
+    if (MY_SCRATCH(data)->is_recording)
+        recorder_replied(MY_SCRATCH(data)->recorder, connection, reply);
 }
 
 void
-my_observer_note_end(MyScratch *scratch G_GNUC_UNUSED, const MyConnection *connection G_GNUC_UNUSED)
+my_observer_note_end(MyScratch *scratch, const MyConnection *connection)
 {
+    if (scratch->is_recording)
+        recorder_disconnected(scratch->recorder, connection);
 }
 
 static gboolean
-note_rest(MyScratch *scratch G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+note_rest(MyScratch *scratch, GError **error)
 {
-    return TRUE;
+    return !scratch->is_recording || recorder_rest(scratch->recorder, error);
 }
 
 void
 my_observer_open(MyScratch *scratch)
 {
     scratch->witness = (MyWitness){note_sent, note_replied, scratch};
+    scratch->recorder = recorder_new(scratch);
     scratch->locks = locks_new(scratch);
 }
 
@@ -46,6 +53,7 @@ void
 my_observer_close(MyScratch *scratch)
 {
     scratch->is_recording = FALSE;
+    g_clear_pointer(&scratch->recorder, recorder_free);
     g_clear_pointer(&scratch->locks, locks_free);
 }
 
@@ -84,10 +92,10 @@ settle(Sessions *sessions, SessionSet awaited, guint *culprit, GError **error)
 }
 
 static gboolean
-start_recording(Scratch *scratch, Unit unit G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+start_recording(Scratch *scratch, Unit unit, GError **error)
 {
-    MY_SCRATCH(scratch)->is_recording = TRUE;
-    return TRUE;
+    return MY_SCRATCH(scratch)->is_recording =
+               recorder_begin(MY_SCRATCH(scratch)->recorder, unit, FALSE, error);
 }
 
 static gboolean
@@ -98,10 +106,9 @@ stop_recording(Scratch *scratch, GError **error G_GNUC_UNUSED)
 }
 
 static gboolean
-read_recording(Scratch *scratch G_GNUC_UNUSED, Recording *recording G_GNUC_UNUSED,
-               gboolean brief G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+read_recording(Scratch *scratch, Recording *recording, gboolean brief, GError **error)
 {
-    return TRUE;
+    return recorder_read(MY_SCRATCH(scratch)->recorder, recording, brief, error);
 }
 
 /* A connection of the client's own may have been left in mid-query. */

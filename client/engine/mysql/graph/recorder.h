@@ -21,7 +21,7 @@ extern void recorder_free(Recorder *recorder);
  * After the set-up, forgets the last recording and begins another.  A caller that has only put
  * the rows back since the last one says so, which spares reading the catalog.
  */
-extern gboolean recorder_start(Recorder *recorder, Unit unit, gboolean same_schema, GError **error);
+extern gboolean recorder_begin(Recorder *recorder, Unit unit, gboolean same_schema, GError **error);
 
 /* As for a MyWitness.  A statement with no step counts only if it ends a transaction. */
 extern void recorder_sent(Recorder *recorder, const MyConnection *connection);

@@ -4,8 +4,8 @@
  * snapshots, so they would show a server whose visibility rules were broken.
  * Plain C, like the graph.
  */
-#ifndef ISOLATE_EDGES_OBSERVED_H
-#define ISOLATE_EDGES_OBSERVED_H
+#ifndef ISOLATE_COMMON_OBSERVED_H
+#define ISOLATE_COMMON_OBSERVED_H
 
 #include "common/cycle.h"
 

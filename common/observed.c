@@ -1,6 +1,6 @@
 #include "common/plain.h"
 
-#include "edges/observed.h"
+#include "common/observed.h"
 
 static bool
 saw_writer_earlier(const Observation *observations, int index)
