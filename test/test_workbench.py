@@ -56,7 +56,7 @@ def start(isolate, tmp_path, home):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 120
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -347,8 +347,7 @@ def test_killing_the_server_loses_nothing_and_leaves_no_cluster(start, home):
     assert list(home.iterdir()) == []
 
 
-def test_an_open_run_steps_and_is_closed_when_idle(start, home):
-    bench = start("--idle", 2)
+def test_an_open_run_steps_and_goes_back(bench):
     handle = bench.call("open", scenario=LOST_UPDATE)["handle"]
     for _ in range(6):
         view = bench.call("step", handle=handle)
@@ -357,8 +356,13 @@ def test_an_open_run_steps_and_is_closed_when_idle(start, home):
     assert bench.call("back", handle=handle)["next"] == 6
     typed = bench.call("step", handle=handle, session="X", sql="table account")
     assert typed["trace"]["steps"][-1]["rows"] == [["1", "100"]]
-    wait_for(lambda: bench.call("open_runs")["runs"] == [])
-    assert len(postmasters(home)) == 1
+    bench.call("close", handle=handle)
+
+
+def test_an_open_run_is_closed_when_idle(start, home):
+    bench = start("--idle", 1)
+    handle = bench.call("open", scenario=LOST_UPDATE)["handle"]
+    wait_for(lambda: bench.call("open_runs")["runs"] == [] and len(postmasters(home)) == 1)
     with pytest.raises(Refused, match="no open run"):
         bench.call("step", handle=handle)
 

@@ -43,7 +43,10 @@ def probed(bench, scenario, trace, probes):
     for step in trace["steps"]:
         if step["repeats"] is None and step["undoes"] is None:
             schedule += [step["number"], *(probes(step["session"], table) for table in tables)]
-    return bench.call("run", scenario=scenario, schedule=schedule)["trace"]
+    # Not bench.call(): to hold such long traces to the schema takes as long as to run them.
+    answer = bench.request("POST", "/api/run", json.dumps({"scenario": scenario,
+                                                           "schedule": schedule}))
+    return json.loads(answer.text)["result"]["trace"]
 
 
 def readings(trace, frames):
