@@ -1,6 +1,6 @@
 -- @name Both lifeguards leave, each counting on the other
--- @description The pool needs a lifeguard. Each counts two, and goes. In `on-duty`, the count decides.
--- @description They write different rows, so neither a lock nor a snapshot stops them.
+-- @description The pool needs a lifeguard. Each counts two, and goes. They write different rows, so
+-- @description no lock or snapshot stops them. They go whatever they count; in `on-duty` they check.
 -- @tags bug, write-skew
 -- @link https://www.postgresql.org/docs/15/transaction-iso.html
 -- @probes G2-item

@@ -5,7 +5,7 @@ import { useMemo, useState } from "preact/hooks";
 import { plural } from "../view/parts";
 import { RunView } from "../view/RunView";
 import { Verdict } from "../view/Verdict";
-import { levelOf, Playback } from "../trace/playback";
+import { levelOf, Playback, serverOf } from "../trace/playback";
 import type { RunsPage, Trace } from "../schema";
 
 export function Run({ trace }: { trace: Trace }): JSX.Element {
@@ -16,7 +16,7 @@ export function Run({ trace }: { trace: Trace }): JSX.Element {
       {...{ playback, frame, seek }}
       controls={
         <span class="hint">
-          PostgreSQL {trace.postgresql}
+          {serverOf(trace)}
           {trace.isolation !== null && `, ${levelOf(trace) ?? ""}`}
         </span>
       }

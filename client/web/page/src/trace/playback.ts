@@ -39,6 +39,12 @@ function countWhile<Item>(items: Item[], passes: (item: Item) => boolean): numbe
 export const levelOf = (run: { level?: string; isolation: string | null }): string | null =>
   run.level ?? run.isolation;
 
+export const serverOf = (trace: T.Trace): string =>
+  trace.server ?? `PostgreSQL ${trace.postgresql}`;
+
+/** MySQL's errors are known by their numbers. */
+export const errorCodeOf = (step: T.Step): string => String(step.error_number ?? step.sqlstate);
+
 export class Playback {
   /** The events of each frame. */
   readonly frames: T.StepEvent[][] = [[]];

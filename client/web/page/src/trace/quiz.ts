@@ -1,7 +1,7 @@
 // Predict mode: the reader says what each step will do before it is shown.
 
 import type { Step } from "../schema";
-import type { Playback } from "./playback";
+import { errorCodeOf, type Playback } from "./playback";
 
 export const OUTCOMES = ["succeeds", "waits", "fails"] as const;
 
@@ -39,7 +39,7 @@ export function guess(quiz: Quiz, guessed: Guess): Quiz {
       ? outcomes.includes(guessed)
       : answers.some((each) => each.trim().toLowerCase() === guessed.value.trim().toLowerCase());
   const words = outcomes.map((outcome) => {
-    if (outcome === "fails") return `fails with ${step.sqlstate ?? ""}`;
+    if (outcome === "fails") return `fails with ${errorCodeOf(step)}`;
     if (outcome === "waits") return "waits";
     return answers[0] === undefined ? "succeeds, with no value" : `returns ${answers[0]}`;
   });

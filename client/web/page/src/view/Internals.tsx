@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Playback } from "../trace/playback";
+import { errorCodeOf, type Playback } from "../trace/playback";
 import type { Step } from "../schema";
 import { asides } from "./Outcome";
 import { Choice, Panel, Scroller, Who } from "./parts";
@@ -30,7 +30,7 @@ function logOf(playback: Playback, frame: number): Entry[] {
       if (step && event.event === "sent") return lines(step, true).map((line) => [step, line]);
       if (!step || event.event !== "ended") return [];
       const error =
-        step.sqlstate === null ? [] : [`ERROR: ${step.sqlstate}: ${step.message ?? ""}`];
+        step.sqlstate === null ? [] : [`ERROR: ${errorCodeOf(step)}: ${step.message ?? ""}`];
       return [...lines(step, false), ...step.notices, ...error, ...asides(step)].map((line) => [
         step,
         line,

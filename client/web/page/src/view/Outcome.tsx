@@ -1,7 +1,7 @@
 // What came of a step, as far as a frame knows.
 
 import type { JSX } from "preact";
-import type { Playback } from "../trace/playback";
+import { errorCodeOf, type Playback } from "../trace/playback";
 import type { Result, Step } from "../schema";
 import { clip, Datum, Icon, plural, Whom } from "./parts";
 
@@ -99,7 +99,7 @@ export function Outcome({
         !isEcho(step) && <Rows result={step} />
       ) : (
         <span class="error">
-          <Icon name="cross" /> <b>{step.sqlstate}</b> {step.message}
+          <Icon name="cross" /> <b>{errorCodeOf(step)}</b> {step.message}
         </span>
       )}
       {asides(step).map((aside, index) => (

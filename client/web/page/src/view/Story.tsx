@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { memo } from "preact/compat";
-import type { Playback } from "../trace/playback";
+import { type Playback, serverOf } from "../trace/playback";
 import { unitLinks, type Highlight } from "../trace/highlight";
 import type { Failure, Finding, Invariant, VerdictLine } from "../schema";
 import { Dependency, Order } from "./Dependency";
@@ -253,8 +253,7 @@ function Opening({ playback }: { playback: Playback }): JSX.Element {
     <div class="frame-events">
       <p class="headline">
         <b>The set-up has run.</b> {plural(sessions.length, "session")}{" "}
-        {sessions.length === 1 ? "is" : "are"} connected to PostgreSQL {playback.trace.postgresql}.
-        Press Step.
+        {sessions.length === 1 ? "is" : "are"} connected to {serverOf(playback.trace)}. Press Step.
       </p>
     </div>
   );
@@ -293,7 +292,7 @@ export function Story({
         <Callout
           key={index}
           tone="bad"
-          title={`Deadlock: PostgreSQL cancelled ${deadlock.victim ?? "one"}`}
+          title={`Deadlock: ${serverOf(playback.trace).replace(/ [\d.]+$/, "")} cancelled ${deadlock.victim ?? "one"}`}
         >
           {deadlock.cycle.map((wait) => (
             <p key={wait.request}>

@@ -23,7 +23,7 @@ import { LEVELS } from "./api";
 
 const SQL_KEYS = /^(sql|setup|when|always|never|eventually)\b/;
 const DIRECTIVES =
-  "name description tags link requires isolation unit set retry anomalies probes always never eventually broken";
+  "name description tags link requires engine isolation unit set retry anomalies probes always never eventually broken";
 
 const SPEC_KEYWORDS = "setup teardown session step permutation";
 
