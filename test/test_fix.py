@@ -157,6 +157,7 @@ def test_a_rollback_that_answers_a_deadlock_becomes_a_commit(isolate, fix):
     trace = trace_of(isolate, retry["scenario"])
     assert [each["status"] for each in trace["transactions"]].count("committed") == 2
     assert "T2 line 7" in result["caveats"][0]
+    assert "serializable" not in by_kind(result["remedies"] + result["rejected"])
 
 
 @pytest.mark.parametrize("invariants", [[], BOTH_COUNT])

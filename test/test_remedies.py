@@ -33,6 +33,15 @@ def best(isolate):
     ("tree-loop", "parent-lock", "WHERE parent IS NULL"),
     ("opposite-order", "lock-order", "WHERE id IN (2, 1) ORDER BY id"),
     ("foreign-key", "weaker-lock", "for no key update"),
+    ("children-first", "lock-order", "FROM device WHERE id = 1 FOR UPDATE"),
+    ("lost-update", "row-lock", "for update"),
+    ("upserts", "lock-order", "ON CONFLICT"),
+    ("split-request", "guarded-update", "revision"),
+    ("next-number", "counter", "set last = last + 1 returning last"),
+    ("advisory-lock", "read-committed", "+ BEGIN ISOLATION LEVEL READ COMMITTED"),
+    ("outbox", "advisory-lock", "pg_advisory_xact_lock"),
+    ("drain-by-range", "repeatable-read", "isolation: repeatable read"),
+    ("now-runs-backwards", "clock", "NEW.since := clock_timestamp()"),
 ])
 def test_a_bug_of_the_library_gets_the_fix_beside_it(best, name, kind, sql):
     text = best(name)
@@ -104,11 +113,90 @@ def test_a_lock_for_the_session_is_outside_the_transaction_that_is_retried(isola
     assert "pg_advisory_lock" in added[0] and added[1] == "BEGIN"
 
 
-def test_a_retry_that_leaves_an_invalid_index_is_no_remedy(fix):  # noqa: F811
+def test_a_concurrent_index_needs_a_polled_lock_since_a_retry_leaves_it_invalid(fix):  # noqa: F811
     session = ["SELECT pg_advisory_lock(1)", "CREATE INDEX CONCURRENTLY IF NOT EXISTS i ON t (n)",
                "SELECT pg_advisory_unlock(1)"]
-    result = fix(scenario(session, session), "--whole-statements", status=1)
+    result = fix(scenario(session, session), "--whole-statements")
+    assert list(by_kind(result["remedies"])) == ["try-lock"]
     assert "leaves the catalogs" in by_kind(result["rejected"])["retry"]["reason"]
+
+
+def test_a_session_that_holds_a_lock_is_not_told_to_poll_for_another(isolate):
+    sessions = [[f"SELECT pg_advisory_lock({i})" for i in keys] +
+                ["SELECT pg_advisory_unlock_all()"] for keys in ((1, 2), (2, 1))]
+    done = isolate("fix", "-", "-v", "--whole-statements", input=scenario(*sessions))
+    assert "deadlock" in done.stdout and "Poll" not in done.stdout
+
+
+@pytest.mark.parametrize("more", ["", ", at = now()"])
+def test_skip_locked_may_not_lose_work_in_a_table_with_a_sequence(fix, more):  # noqa: F811
+    setup = ["CREATE TABLE t (id serial PRIMARY KEY, open bool, n int, at timestamptz)",
+             "INSERT INTO t (open, n) VALUES (true, 0)"]
+    session = ["BEGIN", {"sql": "SELECT id, n FROM t WHERE open LIMIT 1", "into": ["id", "n"]},
+               {"sql": f"UPDATE t SET n = :n + 1{more} WHERE id = :id", "when": ":id IS NOT NULL"},
+               "COMMIT"]
+    remedy = by_kind(fix(scenario(session, session, setup=setup))["remedies"])["row-lock"]
+    assert "FOR UPDATE" in remedy["scenario"] and "SKIP LOCKED" not in remedy["scenario"]
+
+
+@pytest.mark.parametrize("value, holds", [("0", True), (":attempt", False)])
+def test_values_are_compared_in_rows_that_a_sequence_numbers(fix, value, holds):  # noqa: F811
+    setup = ["CREATE TABLE t (id serial PRIMARY KEY, n int)", "INSERT INTO t (n) VALUES (10)",
+             "CREATE TABLE log (id serial PRIMARY KEY, n int)",
+             "CREATE TABLE line (log int REFERENCES log)"]
+    session = ["BEGIN", {"sql": f"INSERT INTO log (n) VALUES ({value}) RETURNING id", "into": "id"},
+               "INSERT INTO line VALUES (:id)", *INCREMENT[1:]]
+    result = fix(scenario(session, session, setup=setup), "--whole-statements")
+    assert ("repeatable-read" in by_kind(result["remedies"])) == holds
+
+
+QUOTA = ["CREATE TABLE quota (id int PRIMARY KEY, used int, cap int NOT NULL)",
+         "INSERT INTO quota VALUES (1, 8, 10)"]
+
+
+@pytest.mark.parametrize("read, value, more, guard", [
+    ("AND used < cap", "9", {"serial_outcomes": ["EXISTS (SELECT FROM quota WHERE used = 10)"]},
+     "used = used + 1 WHERE id = 1 AND used < cap"),
+    ("", "used + 2", {"invariants": [{"never": "SELECT FROM quota WHERE used > cap"}]},
+     "AND used + 2 <= cap"),
+    ("", "used + 2", {"invariants": [{"always": "SELECT cap - used >= 0 FROM quota"}]},
+     "AND cap - (used + 2) >= 0")])
+def test_an_update_that_loses_its_read_keeps_its_cap(best, read, value, more, guard):
+    session = ["BEGIN", f"SELECT used, cap FROM quota WHERE id = 1 {read}",
+               f"UPDATE quota SET used = {value} WHERE id = 1", "COMMIT"]
+    assert guard in best("-", scenario(session, session, setup=QUOTA, **more))
+
+
+@pytest.mark.parametrize("step, is_offered", [(1, True), (10, False)])
+def test_a_counter_must_give_the_numbers_that_the_program_gave(best, step, is_offered):
+    session = [{"sql": "SELECT max(n) FROM t", "into": "n"},
+               f"INSERT INTO t VALUES (DEFAULT, :n + {step})"]
+    setup = ["CREATE TABLE t (id serial, n int)", "INSERT INTO t (n) VALUES (7)"]
+    assert ("(counter)" in best("-", scenario(session, session, setup=setup))) == is_offered
+
+
+def test_the_clock_is_read_once_and_only_where_it_matters(best):
+    def trigger(name, table, body):
+        return [f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$\nBEGIN\n{body};\n"
+                "RETURN NEW; END $$",
+                f"CREATE TRIGGER {name} BEFORE UPDATE ON {table} FOR EACH ROW "
+                f"EXECUTE FUNCTION {name}()"]
+
+    setup = ["CREATE TABLE price (cents int, since timestamptz)", "CREATE TABLE old (d tstzrange)",
+             "CREATE TABLE audit (at timestamptz)", "INSERT INTO price VALUES (1, '2000-01-01')",
+             *trigger("audit", "price", "INSERT INTO audit VALUES (now())"),
+             *trigger("history", "price", "INSERT INTO old VALUES (tstzrange(OLD.since, now()));\n"
+                                          "NEW.since := current_timestamp")]
+    session = ["BEGIN", "UPDATE price SET cents = 2", "COMMIT"]
+    text = best("-", scenario(session, session, setup=setup))
+    assert text.count("clock_timestamp") == 1 and "audit" not in text
+    assert "OLD.since, written_at" in text and "NEW.since := written_at" in text
+
+
+def test_a_request_that_only_reads_gets_the_transaction_that_its_lock_needs(best):
+    reader = [f"SELECT n FROM t WHERE id = {i}" for i in (1, 2)]
+    text = best("-", scenario(reader, ["UPDATE t SET n = n + 1"], unit="session"))
+    assert "(row-lock)" in text and "+ BEGIN" in text and "+ COMMIT" in text
 
 
 def test_a_lock_goes_inside_a_function_with_the_transaction_that_it_needs(best):

@@ -38,7 +38,12 @@ static gboolean
 reads_only_catalogs(Subject *subject, guint step)
 {
     g_autoptr(GArray) uses = subject_uses(subject, step, NULL, NULL);
+    Token first = token_next(subject_step(subject, step)->sql.text);
 
+    /* A driver asks these as it connects, or to see that it still is connected. */
+    if (token_is(first, "show") ||
+        (token_starts(first, "select 1") && *token_next(token_next(first.end).end).start == '\0'))
+        return TRUE;
     array_foreach(const Use, use, uses)
         if (!g_str_has_prefix(member_text(use->source, "name"), "pg_"))
             return FALSE;
@@ -60,7 +65,7 @@ caveats_drop_introspection(Fix *fix, Scratch *scratch)
             g_ptr_array_remove_index(steps, i);
     subject_clear(&subject);
     if (steps->len < written)
-        add_caveat(fix, "The steps that only read the catalogs are left out.");
+        add_caveat(fix, "The steps that only read the catalogs or settings are left out.");
 }
 
 static guint

@@ -6,11 +6,23 @@
 /* What an application would allow, however few its rivals. */
 #define LEAST_RETRIES 3
 
+/* The server would cut a longer one. */
+#define MAX_NAME_BYTES 63
+
 Recipe *
 derive_add(GPtrArray *recipes, Subject *subject, const char *kind, Rank rank, const char *title)
 {
     g_ptr_array_add(recipes, recipe_new(subject, kind, rank, title));
     return recipes->pdata[recipes->len - 1];
+}
+
+const char *
+derive_name(Subject *subject, const char *stem, const char *suffix)
+{
+    g_autofree char *name = g_strcanon(g_ascii_strdown(stem, -1), G_CSET_a_2_z G_CSET_DIGITS, '_');
+
+    return subject_text(subject, "%s%.*s_%s", g_ascii_isdigit(*name) ? "_" : "",
+                        MAX_NAME_BYTES - (int) strlen(suffix) - 2, name, suffix);
 }
 
 /* A transaction can lose to each of the others in turn. */
@@ -43,7 +55,7 @@ add_level(Recipe *recipe, const Evidence *evidence, Level level)
     recipe->level = level;
     add_retries(recipe);
     array_foreach(const StaleRead, read, evidence->stale_reads)
-        recipe_enclose(recipe, read->step);
+        recipe_enclose(recipe, read->step, &evidence->steps);
 }
 
 static DERIVER(derive_levels)
@@ -56,30 +68,6 @@ static DERIVER(derive_levels)
         add_level(derive_add(recipes, subject, "serializable", RANK_LEVEL,
                              "Run at SERIALIZABLE, and retry"),
                   evidence, LEVEL_SERIALIZABLE);
-}
-
-/* A transaction that began first may write last, and its now() is then before the row's. */
-static DERIVER(derive_clock)
-{
-    if (evidence->kind != VIOLATION_ERROR && evidence->kind != VIOLATION_INVARIANT)
-        return;
-
-    Recipe *recipe = derive_add(recipes, subject, "clock", RANK_STATEMENT,
-                                "Use the time of the write, not that of its transaction's start");
-
-    ptr_array_foreach(const Sql, sql, subject->variant->setup)
-    {
-        int start = 0;
-        g_autofree char *body = outline_function_body(sql->text, &start);
-
-        for (Token token = token_next(body); *token.start != '\0'; token = token_next(token.end))
-            if (token_starts(token, "now ( )") || token_starts(token, "transaction_timestamp ( )"))
-                edit_splice(&recipe->setup[sql_index], start + (token.start - body),
-                            start + (token.end - body), "clock_timestamp");
-            else if (token_is(token, "current_timestamp") && *token_next(token.end).start != '(')
-                edit_splice(&recipe->setup[sql_index], start + (token.start - body),
-                            start + (token.end - body), "clock_timestamp()");
-    }
 }
 
 static DERIVER(derive_combinations)
@@ -127,7 +115,8 @@ const Deriver derivers[] = {
     derive_row_locks, derive_retry, derive_levels,
 
     derive_constraints, derive_conflict_clauses, derive_folded_updates, derive_guards,
-    derive_clock, derive_lock_modes, derive_lock_orders, derive_table_locks, derive_parent_locks,
+    derive_clock, derive_lock_modes, derive_lower_level, derive_polled_locks, derive_lock_orders,
+    derive_table_locks, derive_parent_locks, derive_counter,
     derive_advisory_locks, derive_combinations, derive_global_lock, NULL};
 /* clang-format on */
 

@@ -24,6 +24,22 @@ extern GPtrArray *derive(Deriver deriver, Subject *subject, const Evidence *evid
 extern Recipe *derive_add(GPtrArray *recipes, Subject *subject, const char *kind, Rank rank,
                           const char *title);
 
+/* For an object that a recipe makes.  It needs no quotes, and is short enough to be kept whole. */
+extern const char *derive_name(Subject *subject, const char *stem, const char *suffix);
+
+/* derive_clock.c */
+extern DERIVER(derive_clock);
+
+/* derive_counter.c */
+extern DERIVER(derive_counter);
+
+/* derive_waits.c */
+extern DERIVER(derive_lower_level);
+extern DERIVER(derive_polled_locks);
+
+/* derive_limits.c: a condition that keeps the UPDATE within the invariants, or NULL. */
+extern const char *limits_guard(Subject *subject, const Use *write);
+
 /* derive_rows.c */
 extern DERIVER(derive_row_locks);
 extern DERIVER(derive_lock_modes);

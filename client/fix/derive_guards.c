@@ -308,6 +308,42 @@ guard_by_read(GPtrArray *recipes, Subject *subject, const GArray *pairs)
     }
 }
 
+/* A write whose read is dropped takes over its conditions, and any further guard. */
+static void
+drop_read(Recipe *recipe, const Pair *pair, const char *guard)
+{
+    Subject *subject = recipe->subject;
+    gboolean has_read = pair->read.query != NULL;
+    const char *missing = has_read ? conditions_missing(subject, &pair->read, &pair->write) : NULL;
+
+    guard = guard != NULL ? subject_join(subject, missing, " AND ", guard) : missing;
+    if (has_read)
+        recipe->steps[pair->read.step].removed = TRUE;
+    if (missing != NULL)
+        recipe_assume(recipe, "the write happens only if the read found the row");
+    if (guard == NULL)
+        return;
+    add_guard(recipe, &pair->write, guard);
+    add_claim(recipe, has_read ? &pair->read : &pair->write, &pair->write);
+}
+
+static void
+guard_by_limit(GPtrArray *recipes, Subject *subject, const GArray *pairs)
+{
+    Recipe *recipe = add_guess(recipes, subject, RANK_STATEMENT,
+                               "Check the limit in the write, and go on only if it changed a row");
+
+    array_foreach(const Pair, pair, pairs)
+    {
+        const char *guard = limits_guard(subject, &pair->write);
+
+        if (guard != NULL && pair->read.query != NULL)
+            recipe_assume(recipe, "the application needs the read only to check that limit");
+        if (guard != NULL)
+            drop_read(recipe, pair, guard);
+    }
+}
+
 static void
 guard_by_column(GPtrArray *recipes, Subject *subject, const GArray *pairs, const json_t *column)
 {
@@ -318,7 +354,7 @@ guard_by_column(GPtrArray *recipes, Subject *subject, const GArray *pairs, const
     RowChange change;
 
     recipe_assume(recipe, subject_text(subject,
-                                       "the application knows the %s that it last saw, "
+                                       "the application knows the value of %s that it last saw, "
                                        "which is written here as a literal",
                                        name));
     array_foreach(const Pair, pair, pairs)
@@ -401,7 +437,7 @@ add_by_difference(Recipe *recipe, const Pair *pair)
         const char *before = value_of(change.known, column);
         const char *after = value_of(change.written, column);
 
-        if (!member_is_true(column, "is_number") || member_is_true(column, "is_drawn") ||
+        if (!member_is_true(column, "is_number") || member_text(column, "drawn_in") != NULL ||
             member_count(target, "columns") > 0 || before == NULL || after == NULL ||
             g_str_equal(before, after) || !is_contested(subject, &pair->write, column))
             continue;
@@ -420,9 +456,10 @@ add_by_difference(Recipe *recipe, const Pair *pair)
                                            "the application computed %s as %s, and needs "
                                            "the read for nothing else",
                                            after, value));
-        recipe->steps[pair->read.step].removed = TRUE;
         recipe->rank = is_borne_out(subject, column) ? recipe->rank : RANK_GUESS;
     }
+    if (recipe->steps[pair->write.step].splices->len > 0)
+        drop_read(recipe, pair, NULL);
 }
 
 DERIVER(derive_guards)
@@ -430,6 +467,7 @@ DERIVER(derive_guards)
     g_autoptr(GArray) pairs = find_pairs(subject, evidence);
     g_autoptr(GArray) blind = find_blind_writes(subject, evidence);
 
+    guard_by_limit(recipes, subject, pairs->len > 0 ? pairs : blind);
     guard_by_read(recipes, subject, pairs);
     guard_by_columns(recipes, subject, pairs->len > 0 ? pairs : blind);
 

@@ -116,15 +116,15 @@ quoted(const json_t *table, const char *column)
 }
 
 static void
-lock_parent(Recipe *recipe, guint place, const json_t *parent, const char *filter,
-            gboolean is_one_row)
+lock_parent(Recipe *recipe, const Evidence *evidence, guint place, const json_t *parent,
+            const char *filter, gboolean is_one_row)
 {
     Subject *subject = recipe->subject;
 
     recipe_add_before(recipe, place,
                       row_lock_query(subject, parent, NULL, filter, is_one_row,
                                      row_lock_for(subject, place, parent)));
-    recipe_enclose(recipe, place);
+    recipe_enclose(recipe, place, &evidence->steps);
 }
 
 /* A foreign key, by its last column: those before it are a tenant's or a partition's. */
@@ -182,7 +182,7 @@ derive_from_link(GPtrArray *recipes, Subject *subject, const Evidence *evidence,
             g_ptr_array_remove(recipes, recipe);
             return;
         }
-        lock_parent(recipe, place, link->parent, filter, keys != NULL);
+        lock_parent(recipe, evidence, place, link->parent, filter, keys != NULL);
     }
 }
 
@@ -209,7 +209,8 @@ derive_root_lock(GPtrArray *recipes, Subject *subject, const Evidence *evidence,
         if (keys != NULL)
             filter = subject_sql(subject, "%s AND %s = %s", filter, quoted(table, column),
                                  (char *) keys->pdata[span_index]);
-        lock_parent(recipe, first_use(subject, evidence, span, table, NULL), table, filter, FALSE);
+        lock_parent(recipe, evidence, first_use(subject, evidence, span, table, NULL), table,
+                    filter, FALSE);
     }
 }
 
@@ -298,7 +299,7 @@ lock_span(Recipe *recipe, const Evidence *evidence, const Span *span, guint plac
     else
     {
         recipe_add_before(recipe, place, sql);
-        recipe_enclose(recipe, place);
+        recipe_enclose(recipe, place, &evidence->steps);
     }
 }
 

@@ -141,7 +141,7 @@ order_span(Recipe *recipe, const Span *span, const GPtrArray *tables)
     for (guint i = 0; i < needed; i++)
         recipe_add_before(recipe, first, queries->pdata[i]);
     if (needed > 0)
-        recipe_enclose(recipe, first);
+        recipe_enclose(recipe, first, NULL);
 }
 
 static int

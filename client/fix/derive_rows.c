@@ -170,7 +170,7 @@ lock_in_place(Recipe *recipe, const Use *use, RowLock lock, gboolean may_skip)
 
 /* A view, in which the table may be, is locked only if the table is not named. */
 static gboolean
-lock_read(Recipe *recipe, const StaleRead *read, gboolean may_skip)
+lock_read(Recipe *recipe, const Evidence *evidence, const StaleRead *read, gboolean may_skip)
 {
     Subject *subject = recipe->subject;
     g_autoptr(GArray) named = subject_uses(subject, read->step, read->sql, read->table);
@@ -195,7 +195,7 @@ lock_read(Recipe *recipe, const StaleRead *read, gboolean may_skip)
         }
         else
             continue;
-        recipe_enclose(recipe, read->step);
+        recipe_enclose(recipe, read->step, &evidence->steps);
         if (read->is_phantom)
             recipe->rank = MAX(recipe->rank, RANK_ROW_FOR_PHANTOM);
     }
@@ -206,7 +206,7 @@ void
 add_row_locks(Recipe *recipe, const Evidence *evidence)
 {
     array_foreach(const StaleRead, read, evidence->stale_reads)
-        lock_read(recipe, read, FALSE);
+        lock_read(recipe, evidence, read, FALSE);
 }
 
 /*
@@ -234,7 +234,7 @@ lock_targets_first(Recipe *recipe, const StaleRead *read)
         recipe, read->step,
         row_lock_query(subject, write->table, member_text(write->source, "quoted_alias"), filter,
                        use_is_one_row(write), row_lock_for(subject, read->step, write->table)));
-    recipe_enclose(recipe, read->step);
+    recipe_enclose(recipe, read->step, NULL);
 }
 
 DERIVER(derive_row_locks)
@@ -248,7 +248,7 @@ DERIVER(derive_row_locks)
     array_foreach(const StaleRead, read, evidence->stale_reads)
     {
         lock_targets_first(first, read);
-        skips |= lock_read(queue, read, TRUE);
+        skips |= lock_read(queue, evidence, read, TRUE);
     }
     queue->skips_rows = TRUE;
     if (!skips)

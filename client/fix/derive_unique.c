@@ -4,9 +4,6 @@
  */
 #include "fix/derive.h"
 
-/* The server would cut a longer one. */
-#define MAX_NAME_BYTES 63
-
 typedef struct Constraint
 {
     const char *key;       /* as in an index */
@@ -156,16 +153,10 @@ may_be_list(Subject *subject, const Use *lookup, const Constraint *constraint)
            (differs && !is_judged && (has_owner || takes_last));
 }
 
-/* It needs no quotes, and is short enough to be kept whole. */
 static const char *
 name_for(Subject *subject, const Constraint *constraint)
 {
-    const char *suffix = constraint->overlaps ? "excl" : "key";
-    g_autofree char *name =
-        g_strcanon(g_ascii_strdown(constraint->name, -1), G_CSET_a_2_z G_CSET_DIGITS, '_');
-
-    return subject_text(subject, "%s%.*s_%s", g_ascii_isdigit(*name) ? "_" : "",
-                        MAX_NAME_BYTES - (int) strlen(suffix) - 2, name, suffix);
+    return derive_name(subject, constraint->name, constraint->overlaps ? "excl" : "key");
 }
 
 static void

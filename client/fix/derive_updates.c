@@ -128,6 +128,8 @@ fold(Recipe *recipe, const Use *read, const Use *write)
     }
     if (guard != NULL && token_has_name(guard, "or"))
         guard = subject_text(subject, "(%s)", guard);
+    if (missing != NULL && !rests)
+        recipe_assume(recipe, "the write is meant only for a row that the read finds");
     if (missing != NULL)
         guard = subject_join(subject, guard, " AND ", missing);
     if (guard != NULL)

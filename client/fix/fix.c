@@ -104,8 +104,31 @@ keep_best(Fix *fix, Remedy *remedy)
 }
 
 static gboolean
+has_remedy(const Fix *fix, const char *kind)
+{
+    ptr_array_foreach(const Remedy, remedy, fix->remedies)
+        if (kind == NULL || g_str_equal(remedy->kind, kind))
+            return TRUE;
+    return FALSE;
+}
+
+/* It adds nothing to one that holds, and tends to need the longest search, so it is not "best". */
+static gboolean
+is_spare(const Fix *fix, const Recipe *recipe)
+{
+    if (recipe->rank == RANK_LAST_RESORT)
+        return has_remedy(fix, NULL);
+    return recipe->level == LEVEL_SERIALIZABLE && has_remedy(fix, "repeatable-read");
+}
+
+static gboolean
 is_worth_trying(const Fix *fix, const Recipe *recipe)
 {
+    /* No level ends a deadlock, so there it is the last thing to try. */
+    if (recipe->level != LEVEL_UNSET && fix->failure->kind == VIOLATION_DEADLOCK &&
+        has_remedy(fix, NULL))
+        return FALSE;
+
     const char *kind = recipe->rank == RANK_COMBINED ? NULL : recipe->kind;
     Rank rank = recipe->rank == RANK_COMBINED ? RANK_LAST_RESORT : recipe->rank;
 
@@ -122,12 +145,15 @@ try_candidates(Fixer *fixer, GError **error)
     g_array_sort(fixer->candidates, by_rank);
     array_foreach(const Candidate, candidate, fixer->candidates)
     {
-        fix->has_more = fixer->wanted > 0 && count_as_good(fix->remedies, candidate->recipe->rank,
-                                                           NULL) >= fixer->wanted;
-        if (verifier->stopped || fix->has_more)
-            break;
-        if (!is_worth_trying(fix, candidate->recipe))
+        if (verifier->stopped || !is_worth_trying(fix, candidate->recipe))
             continue;
+        if (fixer->wanted > 0 &&
+            (is_spare(fix, candidate->recipe) ||
+             count_as_good(fix->remedies, candidate->recipe->rank, NULL) >= fixer->wanted))
+        {
+            fix->has_more = TRUE;
+            continue;
+        }
 
         Remedy *remedy = proof_find(verifier, candidate->recipe, candidate->deriver,
                                     candidate->evidence, fixer->set_aside);

@@ -153,7 +153,7 @@ may_roll_back(const Subject *subject, const Span *span)
  * ROLLBACK would then undo an earlier write.
  */
 void
-recipe_enclose(Recipe *recipe, guint step)
+recipe_enclose(Recipe *recipe, guint step, const Bits *colliding)
 {
     Subject *subject = recipe->subject;
     guint first = subject_span(subject, SPAN_TRANSACTION, step)->first;
@@ -172,7 +172,8 @@ recipe_enclose(Recipe *recipe, guint step)
 
         if (has_written && span->last > last && may_roll_back(subject, span))
             break;
-        if (subject_may_write(subject, i) || recipe->steps[i].enclosed)
+        if (subject_may_write(subject, i) || recipe->steps[i].enclosed ||
+            (colliding != NULL && bits_has(colliding, i)))
             last = span->last;
         has_written |= subject_may_write(subject, i);
     }
@@ -205,7 +206,8 @@ gboolean
 recipe_is_sound(const Recipe *recipe)
 {
     const Subject *subject = recipe->subject;
-    gboolean changes = recipe->definitions->len > 0 || recipe->retries > 0;
+    gboolean changes =
+        recipe->definitions->len > 0 || recipe->retries > 0 || recipe->level != LEVEL_UNSET;
 
     for (guint i = 0; i < subject->variant->setup->len; i++)
         changes |= recipe->setup[i].splices->len > 0;

@@ -100,8 +100,11 @@ extern gboolean recipe_splice(Recipe *recipe, const Use *use, json_int_t start, 
 extern Step *recipe_add_before(Recipe *recipe, guint step, const char *sql);
 extern Step *recipe_add_after(Recipe *recipe, guint step, const char *sql);
 
-/* If the step is in no transaction, puts it in one that lasts until its work's last write. */
-extern void recipe_enclose(Recipe *recipe, guint step);
+/*
+ * If the step is in no transaction, puts it in one that lasts until its work's last write, and
+ * its last step among those that collide, which may be NULL.
+ */
+extern void recipe_enclose(Recipe *recipe, guint step, const Bits *colliding);
 
 extern void recipe_assume(Recipe *recipe, const char *clause);
 

@@ -47,7 +47,7 @@ typedef struct Fix
     GPtrArray *rejected;  /* Remedy: the others that were tried */
     GPtrArray *caveats;   /* what the searches did not establish, a sentence each */
     GPtrArray *incurable; /* failures that take no race, a sentence each */
-    gboolean has_more;    /* it stopped once it had as many remedies as were wanted */
+    gboolean has_more;    /* it left out some that could not be among those wanted */
     gboolean notes_fail; /* under --strict, there was no failure but a note, which a caveat tells */
 } Fix;
 

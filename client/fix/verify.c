@@ -254,7 +254,8 @@ undoes_more(const Verifier *verifier, const Recipe *recipe, const Trace *trace)
 static gboolean
 only_waits(const Inspector *inspector)
 {
-    return !inspector->recipe->adds_logic && !inspector->undoes_more;
+    return !inspector->recipe->adds_logic && !inspector->recipe->skips_rows &&
+           !inspector->undoes_more;
 }
 
 static const char *
@@ -265,8 +266,10 @@ find_difference(const Inspector *inspector)
 
 /* For the variant itself, lost work is the failure only if the search finds no violation. */
 static gboolean
-inspect(const Trace *trace, const Iteration *iteration, Scratch *scratch, gpointer data)
+inspect(const Attempt *attempt, Flows *flows, Scratch *scratch, gpointer data)
 {
+    const Trace *trace = attempt->trace;
+    const Iteration *iteration = &attempt->iteration;
     Inspector *inspector = data;
     const Recipe *recipe = inspector->recipe;
     const TraceStep *step = inspector->loss == NULL ? find_loss(inspector->verifier, trace) : NULL;
@@ -284,23 +287,24 @@ inspect(const Trace *trace, const Iteration *iteration, Scratch *scratch, gpoint
     inspector->verifier->met_gap |= inspector->verifier->options.allow_gaps &&
                                     iteration->gap != NULL && *iteration->gap != '\0';
     inspector->undoes_more |= undoes_more(inspector->verifier, recipe, trace);
-    endings_add(inspector->endings, recipe->subject, recipe->object, trace, iteration, scratch);
+    endings_add(inspector->endings, recipe->subject, recipe->object, attempt, flows, scratch);
     return inspector->loss == NULL;
 }
 
 /* A run with no cycle and no lost work ends as some serial order does. */
 static gboolean
-inspect_original(const Trace *trace, const Iteration *iteration, Scratch *scratch, gpointer data)
+inspect_original(const Attempt *attempt, Flows *flows, Scratch *scratch, gpointer data)
 {
+    const Trace *trace = attempt->trace;
     Inspector *inspector = data;
     Verifier *verifier = inspector->verifier;
-    g_autoptr(GPtrArray) violations = violations_in(trace, iteration->anomalies, FALSE);
+    g_autoptr(GPtrArray) violations = violations_in(trace, attempt->iteration.anomalies, FALSE);
     gboolean is_serial = find_loss(verifier, trace) == NULL && !violations_end_blocked(trace);
 
     ptr_array_foreach(const Violation, violation, violations)
         is_serial &= violation->kind != VIOLATION_ANOMALY || violation->note;
     if (is_serial)
-        endings_add(verifier->endings, inspector->recipe->subject, "", trace, iteration, scratch);
+        endings_add(verifier->endings, inspector->recipe->subject, "", attempt, flows, scratch);
     return find_difference(inspector) != NULL;
 }
 
@@ -352,8 +356,7 @@ static void
 check_meaning(Inspector *inspector, Verification *verification)
 {
     Verifier *verifier = inspector->verifier;
-    gboolean is_vouched =
-        only_waits(inspector) && !inspector->recipe->skips_rows && !verifier->met_gap;
+    gboolean is_vouched = only_waits(inspector) && !verifier->met_gap;
 
     array_foreach(const Ending, ending, inspector->endings)
         is_vouched &= ending->objects == 0;

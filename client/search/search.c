@@ -203,7 +203,7 @@ take_attempt(Team *team, const Job *job, Branch *branch, const Attempt *attempt)
     g_autoptr(GPtrArray) found = tally_add(team->tally, attempt);
 
     if (team->options->inspect != NULL &&
-        !team->options->inspect(attempt->trace, &attempt->iteration, job->scratch,
+        !team->options->inspect(attempt, team->space->flows, job->scratch,
                                 team->options->inspect_data))
         stop(team, "it was stopped");
     g_cond_broadcast(&team->changed);

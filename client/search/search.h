@@ -5,6 +5,7 @@
 #ifndef ISOLATE_SEARCH_SEARCH_H
 #define ISOLATE_SEARCH_SEARCH_H
 
+#include "search/driver.h"
 #include "search/result.h"
 
 #define SEARCH_MAX_JOBS 64
@@ -32,8 +33,7 @@ typedef struct SearchOptions
      * Is lent each run, which has no recording, as progress is called.  The database is as a run
      * that changed the catalogs left it.  Returns FALSE to stop.  May be NULL.
      */
-    gboolean (*inspect)(const Trace *trace, const Iteration *iteration, Scratch *scratch,
-                        gpointer data);
+    gboolean (*inspect)(const Attempt *attempt, Flows *flows, Scratch *scratch, gpointer data);
     gpointer inspect_data;
 } SearchOptions;
 

@@ -85,7 +85,8 @@ keep_set_up(PgScratch *scratch, const char *set_up, GError **error)
 {
     g_autoptr(Reply) is_large = connection_query(
         scratch->base.observer, error,
-        "%s; SELECT sum(pg_relation_size(oid)) > 1e6 IS TRUE FROM pg_class WHERE oid >= 16384",
+        "%s; SELECT (sum(pg_relation_size(oid)) > 1e6 OR count(*) > 16) IS TRUE FROM pg_class"
+        " WHERE oid >= 16384 AND relnamespace <> 'isolate'::regnamespace",
         no_autovacuum);
 
     g_clear_pointer(&scratch->set_up, g_free);
