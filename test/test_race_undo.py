@@ -5,6 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psycopg2
 import pytest
 
 from applications.racing import eventually, racing, verdict
@@ -108,17 +109,47 @@ def test_a_poller_that_counts_loses_no_count(app):
     assert app.database.execute("SELECT id FROM beat")[0][0] >= written > 1
 
 
-def test_a_transaction_that_begins_like_a_pollers_is_reported(app):
+@pytest.mark.parametrize("route", ["block", "pipelined-add"])
+def test_a_transaction_that_begins_like_a_pollers_is_undone(app, route):
     app.serve("same-poller")
-    report = app.race(app.get("block"), restores=False)
-    assert report["status"] == 3 and "never held or undone: UPDATE" in " ".join(report["notes"])
+    assert "was never held" in verdict(app.race(app.get(route)))
 
 
 def test_through_the_proxy_such_a_transaction_is_a_gap(app):
     app.serve("same-poller")
     report = app.race("--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
                       "curl -s --noproxy '*' $ISOLATE_URL/block", restores=False)
-    assert "GET /block may have written to wallet" in verdict(report)
+    assert "was never held" in verdict(report)
+    assert app.database.execute("SELECT max(balance) FROM wallet") == [(101,)]
+
+
+@pytest.mark.parametrize("earlier, statement, expected", [
+    ("SELECT", "UPDATE wallet SET balance = balance + 5000 WHERE id = 1 RETURNING balance", 5100),
+    ("SELECT", "DELETE FROM wallet WHERE id = 1 RETURNING balance", 100),
+    ("SELECT", "SELECT balance FROM wallet WHERE id = 1 FOR KEY SHARE", 100),
+    ("LOCK wallet IN ROW EXCLUSIVE MODE", "UPDATE wallet SET balance = 0 WHERE id = 1", "40001")])
+def test_a_statement_that_meets_the_undo_does_not_miss_its_row(app, earlier, statement, expected):
+    """An index's function stops the undo between taking the row out and putting it back."""
+    app.database.execute("""
+        CREATE FUNCTION gate(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN
+            IF $1 = 100 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN $1; END$$;
+        CREATE INDEX ON wallet (gate(balance))""")
+    unseen = {"options": "-c isolate.record=off -c session_preload_libraries=isolate"}
+    with app.database.session(**unseen) as gate, app.database.session(**unseen) as other:
+        gate.execute("SELECT pg_advisory_lock(7)")
+        other.execute(f"BEGIN; {earlier}")
+        racer = app.start(f"{app.psql('UPDATE wallet SET balance = 1 WHERE id = 1')};"
+                          f" kill -INT {RACER}")
+        eventually(lambda: gate.execute(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+            " AND wait_event = 'advisory'"))
+        other.block(statement)
+        gate.execute("SELECT pg_advisory_unlock(7)")
+        try:
+            assert other.finish() == [(expected,)]
+        except psycopg2.Error as error:
+            assert error.pgcode == expected
+    racer.wait()
 
 
 def test_saved_writes_are_private_and_take_their_ids_again(app):
@@ -217,7 +248,7 @@ def test_a_real_request_that_cannot_be_put_back_is_saved(app):
     report = app.race("--check", check, "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
                       "curl -s --noproxy '*' $ISOLATE_URL/noted", restores=False)
     assert "are saved in" in " ".join(report["gaps"]) and notes(app) == ["theirs"]
-    assert not app.database.execute("SELECT FROM pg_namespace WHERE nspname = 'isolate_race'")
+    assert not app.database.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'isolate_race'")
     app.database.psql("DELETE FROM entry;" + app.saved())
     assert app.database.execute("SELECT note, max(balance) FROM entry, wallet GROUP BY 1") == [
         ("mine", 101)]

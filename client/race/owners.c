@@ -123,12 +123,6 @@ owners_mixed(const Owners *owners, const Play *play)
     return FALSE;
 }
 
-gboolean
-owners_knows_poller(const Owners *owners, const Entry *entry)
-{
-    return g_hash_table_contains(owners->pollers, KEY(entry->shape));
-}
-
 /* Holds the poller's statement in one run of each path that the requests took. */
 static gboolean
 probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error)

@@ -33,9 +33,6 @@ extern Play *owners_play(Owners *owners, const RunPlan *plan, GError **error);
 /* Has the run proved to have another session's write among its rows? */
 extern gboolean owners_mixed(const Owners *owners, const Play *play);
 
-/* Has such a statement been seen to come from another session? */
-extern gboolean owners_knows_poller(const Owners *owners, const Entry *entry);
-
 /* Names the pollers.  With a plan, the pair seems safe: adds a gap if one could hide a race. */
 extern gboolean owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error);
 

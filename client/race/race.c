@@ -191,9 +191,6 @@ racer_perform(Racer *racer, Request *request, GError **error)
     ptr_array_foreach(const Entry, entry, entries)
     {
         real->performance.wrote |= entry->side != NO_SIDE && entry->written[0] != NULL;
-        if (entry->side == NO_SIDE && entry->written[0] != NULL &&
-            !owners_knows_poller(racer->owners, entry))
-            real->performance.strayed = entry->written[0];
         if (entry->side != NO_SIDE && (entry->flags & ENTRY_LASTING))
             real->performance.obstacle = "it ran DDL, or another statement that cannot be undone";
     }

@@ -22,7 +22,6 @@ typedef struct Performance
     Response *response;    /* NULL if none came */
     GPtrArray *statements; /* RaceStatement */
     gboolean wrote;
-    const char *strayed;  /* a table with a new kind of write in a poller's transaction; or NULL */
     const char *obstacle; /* why it cannot be undone, as in "it ran DDL"; or NULL */
 } Performance;
 

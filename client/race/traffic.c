@@ -251,13 +251,6 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
         keep_latest(traffic, 0);
         return TRUE;
     }
-
-    /* Had it written anything else, racing it would show whether it sends a poller's statement. */
-    if (entry->performance->strayed != NULL && !entry->performance->wrote)
-        race_result_add(traffic->finder->result->gaps,
-                        "%s may have written to %s unseen, in a transaction with a statement that "
-                        "also runs by itself",
-                        entry->title, entry->performance->strayed);
     if (exchange_is_stream(reply))
         pass(traffic, entry, NULL, "its reply is a stream, or was slow to come");
     else if (exchange_failure(reply) != NULL)

@@ -109,7 +109,7 @@ isolate_race_change(PG_FUNCTION_ARGS)
 {
     board_enter();
 
-    Relation table = try_table_open(PG_GETARG_OID(0), RowExclusiveLock);
+    Relation table = undo_open(PG_GETARG_OID(0));
     ItemPointer location = PG_ARGISNULL(3) ? NULL : (ItemPointer) PG_GETARG_POINTER(3);
     int64 count = PG_ARGISNULL(4) ? 0 : PG_GETARG_INT64(4);
 

@@ -245,15 +245,15 @@ hold_intercept(void)
     raced_point = on_point;
 }
 
+/* What names no table, such as a COMMIT, follows the statement before it. */
 static int
 side_of_message(void)
 {
     /* The conductor has found it waiting in the parser, where there is no hook. */
     if (own_slot()->waited)
         return own_slot()->side;
-    transaction.is_probed |= entry.shape == board->probed_shape;
-    transaction.is_foreign |= board_passes(entry.shape) && !own_slot()->has_writes;
-    return transaction.is_foreign || board_is_abandoned() ? NO_SIDE : board->mover;
+    return transaction.is_foreign || transaction.polls || board_is_abandoned() ? NO_SIDE
+                                                                               : board->mover;
 }
 
 static bool
@@ -266,25 +266,13 @@ side_is_busy(int side)
     return false;
 }
 
-void
-begin_message(const char *sql)
+static void
+take_side(void)
 {
     static const char *const names[ALL_SIDES] = {"A", "B", "check"};
 
-    entry = (Entry){
-        .number = (int32) pg_atomic_add_fetch_u32(&board->numbers, 1),
-        .pid = MyProcPid,
-        .first_turn = board->turn,
-        .shape = sql_hash(sql_normalise(sql), sql_hash(application_name, GetSessionUserId())),
-        .client = client_identify()};
     entry.side = side_of_message();
-    message.board = board;
     message.is_real = board->mode & TURN_REAL;
-    message.is_probed = transaction.is_probed && entry.side == NO_SIDE;
-    message.has_worked = false;
-    message.scans = message.rows = 0;
-    message.sql[0] = message.parameters[0] = '\0';
-    own_slot()->pid = MyProcPid;
     own_slot()->side = entry.side;
     if (!is_raced())
         return;
@@ -296,6 +284,37 @@ begin_message(const char *sql)
     imposed_session = names[entry.side];
 }
 
+void
+begin_message(const char *sql)
+{
+    entry = (Entry){
+        .number = (int32) pg_atomic_add_fetch_u32(&board->numbers, 1),
+        .pid = MyProcPid,
+        .first_turn = board->turn,
+        .shape = sql_hash(sql_normalise(sql), sql_hash(application_name, GetSessionUserId())),
+        .client = client_identify()};
+    message.board = board;
+    message.is_passed = board_passes(entry.shape) && !own_slot()->has_writes;
+    transaction.polls |= message.is_passed;
+    transaction.is_foreign |= message.is_passed && board->mover == NO_SIDE;
+    transaction.is_probed |= message.is_passed && entry.shape == board->probed_shape;
+    message.is_probed = transaction.is_probed;
+    message.has_worked = false;
+    message.scans = message.rows = 0;
+    message.sql[0] = message.parameters[0] = '\0';
+    own_slot()->pid = MyProcPid;
+    take_side();
+}
+
+void
+claim_message(void)
+{
+    if (!is_open() || is_raced() || message.is_passed || !transaction.polls)
+        return;
+    transaction.polls = false;
+    take_side();
+}
+
 UNUSUAL bool
 follow_statement(ParamListInfo parameters)
 {
@@ -303,7 +322,7 @@ follow_statement(ParamListInfo parameters)
         return is_open();
     if (is_open() && strncmp(message.sql + message.latest, debug_query_string, MAX_SQL / 2) == 0)
         return true;
-    if (is_open() && !(entry.flags & ENTRY_STEP))
+    if (is_open() && (message.is_passed || !(entry.flags & ENTRY_STEP)))
         end_message();
     if (is_open())
         append_clipped(message.sql, "; ");

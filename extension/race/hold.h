@@ -21,6 +21,7 @@ typedef struct Message
     int latest;         /* where its latest statement starts in "sql" */
     bool is_real;
     bool is_probed;
+    bool is_passed; /* its statement is a poller's */
     bool is_simple; /* it came as a Query, so ReadyForQuery is sure to follow */
     bool keeps_error;
     bool has_worked; /* since it last paused after a statement */
@@ -34,7 +35,8 @@ typedef struct Message
 
 typedef struct TransactionNotes
 {
-    bool is_foreign;
+    bool is_foreign; /* it did something while no request had the turn */
+    bool polls;      /* its latest statement that used a table was a poller's */
     bool is_probed;
     bool has_lock; /* that takes no transaction id */
     bool may_draw;
@@ -74,6 +76,9 @@ transaction_has_effect(void)
 extern void hold_intercept(void);
 
 extern void begin_message(const char *sql);
+
+/* To be called when the message uses a table.  That ends what its transaction took for polling. */
+extern void claim_message(void);
 
 /* Returns whether the statement is followed.  A pipeline has several in one message. */
 extern bool follow_statement(ParamListInfo parameters);

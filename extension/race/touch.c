@@ -82,6 +82,7 @@ static const Author *
 on_write(Oid table, bool inserts)
 {
     transaction.may_draw = true;
+    claim_message();
     if (is_open())
     {
         add_table(&entry.written, table);
@@ -94,7 +95,7 @@ on_write(Oid table, bool inserts)
                                       is_from_stranger()};
         return &transaction.author;
     }
-    transaction.is_foreign = true;
+    transaction.is_foreign |= !transaction.polls;
     transaction.drawer = DRAWER_OTHER;
     if (!inserts && !board_was_entered)
         board_note_foreign_change(table);
@@ -150,6 +151,7 @@ note_plan(const PlannedStmt *plan)
     foreach(cell, plan->rtable)
         if (is_users_table(lfirst(cell)))
         {
+            claim_message();
             add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
             note_step();
             (void) is_from_stranger();

@@ -2,6 +2,12 @@
  * A row's image is a tuple with every value fetched and decompressed, so that equal rows
  * have equal bytes wherever they lie.  A row is deleted only if it still has those bytes,
  * which is what keeps another session's write from being undone.
+ *
+ * A row goes back by a deletion and an insertion, so no chain leads from the one version to
+ * the other.  A statement with an older snapshot would take the row for gone, and do nothing.
+ * So writers are kept out of the table, and wait before they take their snapshots.  If one is
+ * in it already, the deletion is marked as PostgreSQL marks a move to another partition, and
+ * a statement that meets it fails with a serialization error.
  */
 #include "postgres.h"
 
@@ -14,6 +20,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -27,6 +34,9 @@
 #include "race/undo.h"
 
 #define LOG_COLUMNS 8
+
+#define LOCK_TRIES 50
+#define LOCK_RETRY_MICROSECONDS 1000
 
 static TableAmRoutine heap;
 static WriteObserver observe;
@@ -204,6 +214,23 @@ refuse(Relation table, const char *what)
                     errmsg("another session has %s table %s", what, table_name(table->rd_rel))));
 }
 
+/* It joins no queue, since a writer may be idle in its transaction, or wait for this one. */
+Relation
+undo_open(Oid table)
+{
+    LOCKTAG tag;
+
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
+    for (int tries = 0; tries < LOCK_TRIES && !LOCK_IS_HELD(&tag, RowExclusiveLock) &&
+                        !ConditionalLockRelationOid(table, ExclusiveLock);
+         tries++)
+    {
+        pg_usleep(LOCK_RETRY_MICROSECONDS);
+        CHECK_FOR_INTERRUPTS();
+    }
+    return try_table_open(table, RowExclusiveLock);
+}
+
 TupleTableSlot *
 undo_read_image(Relation table, int32 layout, const bytea *image)
 {
@@ -266,7 +293,7 @@ delete_row(Relation table, TupleTableSlot *row, ItemPointer location)
 
     if (!find_row(table, row, location, found) ||
         table_tuple_delete(table, &found->tts_tid, GetCurrentCommandId(true), GetActiveSnapshot(),
-                           InvalidSnapshot, true, &failure, false) != TM_Ok)
+                           InvalidSnapshot, true, &failure, true) != TM_Ok)
         refuse(table, "written a row that the requests wrote, in");
     ExecDropSingleTupleTableSlot(found);
 }

@@ -26,6 +26,9 @@ typedef const Author *(*WriteObserver)(Oid table, bool inserts);
 /* Takes effect in this backend alone, which calls it once. */
 extern void undo_intercept(WriteObserver observer);
 
+/* Opens a table whose rows are to be changed.  Returns NULL if it has been dropped. */
+extern Relation undo_open(Oid table);
+
 /* A slot with the logged row, for the caller to drop.  Fails if the columns have changed. */
 extern TupleTableSlot *undo_read_image(Relation table, int32 layout, const bytea *image);
 

@@ -214,10 +214,13 @@ def pipelined() -> Iterator[Callable[..., Any]]:
                 if kind in b"ZE":
                     return values
 
+        def extended(text: str) -> bytes:
+            return (frame(b"P", b"\0%s\0\0\0" % text.encode()) + frame(b"B", bytes(8))
+                    + frame(b"E", bytes(5)))
+
         def run(*texts: str) -> list[bytes]:
             wire.sendall(b"".join(
-                frame(b"P", b"\0%s\0\0\0" % text.encode()) + frame(b"B", bytes(8))
-                + frame(b"E", bytes(5)) + frame(b"S", b"") for text in texts))
+                b"".join(map(extended, text.split(";"))) + frame(b"S", b"") for text in texts))
             return [value for _ in texts for value in receive()]
 
         wire.connect(f"{options['host']}/.s.PGSQL.{options['port']}")
@@ -233,6 +236,11 @@ def pipeline(lock: str) -> object:
         return run(WRITE % (int(balance) + 1), "COMMIT")
 
 
+def pipelined_add() -> object:
+    with pipelined() as run:
+        return len(run(f"{READ};{ADD}"))
+
+
 def hasty() -> object:
     with pipelined() as run:
         run("INSERT INTO wallet VALUES (1, 0)")
@@ -245,6 +253,7 @@ ROUTES: dict[str, Callable[[], object]] = {
                                            lazy, hasty, stamping, block, overtaken)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
+    "pipelined-add": pipelined_add,
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
