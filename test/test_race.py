@@ -26,6 +26,7 @@ def app(isolate, database, tmp_path, monkeypatch):
     ("one-token", "", "safe"),
     ("two-tokens", "", "outcome"),
     ("lazy", "", "safe"),
+    ("drowsy", "", "safe"),
     ("pipelined-lose", "", "outcome"),
     ("pipelined-locked", "", "safe"),
     ("hasty", "", "outcome"),
@@ -67,7 +68,7 @@ def test_orders_that_cannot_differ_are_skipped(app):
     report = app.race(*(app.psql("SELECT FROM name", "SELECT FROM document",
                                  f"UPDATE wallet SET balance = 0 WHERE id = {key}")
                         for key in (1, 2)))
-    assert verdict(report) == "safe" and report["runs"] == 1
+    assert verdict(report) == "safe" and report["runs"] == 0
 
 
 def test_only_what_another_request_could_feel_is_a_step(app):
@@ -106,6 +107,13 @@ def test_a_lock_makes_it_safe(app, lock):
     assert verdict(app.race(app.psql(
         "BEGIN", lock, "INSERT INTO entry (note) SELECT 'x' WHERE NOT EXISTS (SELECT FROM entry)",
         "COMMIT"))) == "safe"
+
+
+def test_an_advisory_lock_that_is_only_tried_can_be_found_taken(app):
+    assert verdict(app.race(*(
+        app.psql("BEGIN", "SELECT pg_try_advisory_xact_lock(1)",
+                 f"UPDATE wallet SET balance = 0 WHERE id = {key}", "COMMIT")
+        for key in (1, 2)))) == "outcome"
 
 
 def lock_rows(app, order):

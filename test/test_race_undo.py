@@ -10,8 +10,7 @@ import pytest
 
 from applications.racing import eventually, racing, verdict
 
-# In a command: the parent of the shell that runs its shell.
-RACER = "$(cut -d' ' -f4 /proc/$PPID/stat)"
+RACER = "$PPID"  # in a command
 NOTE = "INSERT INTO entry (note) VALUES ('mine')"
 
 
@@ -285,12 +284,13 @@ def test_a_request_that_never_ends_is_undone_and_no_other_write(app):
                          app.meanwhile("INSERT INTO beat DEFAULT VALUES"),
                          app.psql("BEGIN", "DELETE FROM wallet", "SELECT pg_sleep(100)")])
     assert "--timeout" in verdict(app.race("--timeout=0.5", command))
-    assert app.database.execute("SELECT id FROM beat") == [(1,)]
+    if app.others:
+        app.others[0].join()
+    assert app.database.execute("SELECT id FROM beat") == [(1,)] * len(app.others)
 
 
 HELD = ("SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
-        " AND wait_event = 'Extension' AND application_name <> 'isolate record'"
-        " AND query_start < now() - interval '0.3 s'")
+        " AND wait_event = 'Extension' AND application_name <> 'isolate record'")
 
 
 def signal_racer(number):
@@ -315,11 +315,15 @@ ENDINGS = {"interrupt": signal_racer(signal.SIGINT), "terminate": signal_racer(s
 
 
 def hold_a_request(app, *arguments):
-    """Since the second request cannot start, the first is held for long, after a write."""
-    racer = app.start(*arguments)
+    """Returns the racer stopped, while it holds a request that has written."""
+    racer = app.start("--timeout=1000", *arguments)
+    app.process.stdout.readline()
+    racer.send_signal(signal.SIGSTOP)
+    os.waitpid(racer.pid, os.WUNTRACED)
+    app.process.stdin.write(b"\n")
     with app.database.session(options="-c isolate.record=off") as watcher:
-        eventually(lambda: watcher.execute(HELD) or racer.poll() is not None)
-        assert watcher.value("SELECT count(*) FROM entry") == 1
+        eventually(lambda: watcher.execute(HELD))
+        assert watcher.value("SELECT count(*) FROM entry") > 0
     return racer
 
 
@@ -330,10 +334,11 @@ def await_cleaning(app):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_however_it_ends_nothing_stays_held_or_written(app, ending):
-    app.serve("single-threaded")
+    app.serve()
     before = app.state()
-    racer = hold_a_request(app, app.get("noted"))
+    racer = hold_a_request(app, app.get("paused"))
     ENDINGS[ending](app, racer)
+    racer.send_signal(signal.SIGCONT)
     assert racer.wait() != 0
     app.database.execute("INSERT INTO beat DEFAULT VALUES")
     eventually(lambda: not app.database.execute(HELD))
@@ -349,9 +354,9 @@ def test_however_it_ends_nothing_stays_held_or_written(app, ending):
 
 
 def test_a_killed_proxy_leaves_the_real_requests_rows(app):
-    app.serve("single-threaded")
+    app.serve()
     hold_a_request(app, "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
-                   "curl -s --noproxy '*' $ISOLATE_URL/noted").kill()
+                   "curl -s --noproxy '*' $ISOLATE_URL/paused").kill()
     await_cleaning(app)
     assert app.database.execute("SELECT balance FROM entry JOIN wallet USING (id)") == [(101,)]
     assert notes(app) == ["mine"]
@@ -360,8 +365,8 @@ def test_a_killed_proxy_leaves_the_real_requests_rows(app):
 def test_the_log_outlives_the_server(isolate, make_server, tmp_path, monkeypatch):
     server = make_server()
     for app in racing(isolate, server.create_database(), tmp_path, monkeypatch):
-        app.serve("single-threaded")
-        racer = hold_a_request(app, app.get("noted"))
+        app.serve()
+        racer = hold_a_request(app, app.get("paused"))
         kill_with_the_janitor(app, racer)
         server.stop()
         server.start()

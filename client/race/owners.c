@@ -73,8 +73,9 @@ owners_play_first(Owners *owners, const RunPlan *plan, GError **error)
 Play *
 owners_play(Owners *owners, const RunPlan *plan, GError **error)
 {
-    int order = plan->takes_turns ? RACE_SIDES + (int) owners->next_run
-                                  : plan->route->choices->data[0] - plan->is_alone * RACE_SIDES;
+    gboolean is_serial = plan->is_serial || !plan->takes_turns;
+    int order = !is_serial ? RACE_SIDES + (int) owners->next_run
+                           : plan->route->choices->data[0] - plan->is_alone * RACE_SIDES;
     g_autoptr(Play) play = NULL;
 
     for (guint repeats = 0;; repeats++)
@@ -84,7 +85,7 @@ owners_play(Owners *owners, const RunPlan *plan, GError **error)
         Route route = {.choices = earlier != NULL ? earlier->order : NULL};
 
         again.route = earlier != NULL && !earlier->cut_short ? &route : plan->route;
-        ++*(plan->takes_turns ? &owners->result->runs : &owners->result->serial_runs);
+        ++*(is_serial ? &owners->result->serial_runs : &owners->result->runs);
         if ((play = play_once(owners, &again, order, error)) == NULL)
             return NULL;
 

@@ -15,7 +15,7 @@
 #define PATIENCE (250 * MS)
 #define WARM_UP_SETTLE (8 * MS)
 #define FIRST_SETTLE (15 * MS)
-#define LONGEST_SETTLE (60 * MS)
+#define LONGEST_SETTLE (240 * MS)
 
 /* A request has stalled after this long, and so many times a serial run. */
 #define LEAST_STALL (1500 * MS)
@@ -52,12 +52,15 @@ warm_up(Pair *pair, GError **error)
     plan.settle = WARM_UP_SETTLE;
     plan.parallel = NULL;
     plan.linger = PATIENCE;
+    plan.endings = NULL;
     plan.trusts_calm = TRUE;
 
     g_autoptr(Play) cold = trial_take_in(pair, owners_play_first(pair->owners, &plan, error));
 
     if (cold == NULL || pair->over)
         return cold != NULL;
+
+    learn_parallel(pair->plan.parallel, cold);
 
     const Play *warm = pair->serial[0].rehearsal = trial_run_serial(pair, 0, FALSE, error);
 
@@ -73,7 +76,6 @@ warm_up(Pair *pair, GError **error)
         answers.rows = cold->rows;
     }
     trial_learn(pair, cold, &answers);
-    learn_parallel(pair->plan.parallel, cold);
     pair->plan.stall = LEAST_STALL + STALL_FACTOR * (warm->ended - warm->began);
     return TRUE;
 }
@@ -130,6 +132,18 @@ is_spent(Pair *pair)
            trial_give_up(pair, "orders were left untried; --max-time allows more");
 }
 
+/* The rehearsal that has followed the route, if one has; or NULL. */
+static Play *
+rehearsal_of(const Pair *pair, const Route *route)
+{
+    Play *play = pair->serial[route->choices->len > 0 ? route->choices->data[0] : 0].rehearsal;
+
+    return route->choices->len <= 1 && !play->is_mirror && play->execution.conflicts == NULL &&
+                   pair->plan.parallel != NULL
+               ? play
+               : NULL;
+}
+
 /* Sets *unsteady, and stops, if a statement may have been given to the wrong request. */
 static gboolean
 search(Pair *pair, gboolean *unsteady, GError **error)
@@ -144,13 +158,15 @@ search(Pair *pair, gboolean *unsteady, GError **error)
     while (!pair->over && !*unsteady && tree_pending(tree) > 0 && !is_spent(pair))
     {
         Branch *branch = tree_take(tree, &route);
-        g_autoptr(Play) play = trial_run_route(pair, &route, error);
+        Play *rehearsal = rehearsal_of(pair, &route);
+        g_autoptr(Play) fresh = rehearsal == NULL ? trial_run_route(pair, &route, error) : NULL;
+        Play *play = rehearsal != NULL ? rehearsal : fresh;
         gboolean is_whole = play != NULL && play->trouble == NULL;
 
         if (is_whole)
             steps_describe(play);
         *unsteady = tree_return(tree, branch, is_whole ? &play->execution : NULL) != NONE;
-        if (play == NULL || !verdict_judge(pair, play, error))
+        if (play == NULL || (fresh != NULL && !verdict_judge(pair, fresh, error)))
             return FALSE;
         *unsteady |= pair->plan.parallel != NULL && learn_parallel(pair->plan.parallel, play);
         row_turns_find(pair->row_turns, play);
@@ -252,6 +268,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
           GError **error)
 {
     g_autoptr(GHashTable) parallel = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) endings = g_hash_table_new(NULL, NULL);
     Pair pair = {owners,
                  options,
                  result,
@@ -259,6 +276,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
                   .check = options->check != NULL ? command_request_new(options->check) : NULL,
                   .settle = FIRST_SETTLE,
                   .parallel = parallel,
+                  .endings = endings,
                   .stall = G_MAXINT64,
                   .timeout = (GTimeSpan) (options->timeout * G_TIME_SPAN_SECOND)},
                  judge_new(result->masked),

@@ -3,6 +3,10 @@
  * at rest: the one that moved is held again, waits for the other's lock, or has answered.
  * Only one moves at a time, so a statement that begins is that one's, on any connection.
  *
+ * Often only silence can show that a request has no more to do.  So silence, and a run's time, are
+ * counted in this process's looks at the backends: a busy machine slows those as it slows the
+ * application.
+ *
  * If the turns cannot go on, both are let go.  The outcome is still one that the
  * application can have, but nothing is learnt about other orders.
  */
@@ -27,6 +31,12 @@
 #define IDLE_POLL_MILLISECONDS 5
 #define IDLE_AFTER (50 * G_TIME_SPAN_MILLISECOND)
 
+/* A look counts for no more time than this, beyond the time that it was meant to wait. */
+#define LONGEST_LOOK (1 * G_TIME_SPAN_MILLISECOND)
+
+/* How long late work is awaited after a statement that is not known to be a request's last. */
+#define LONG_LINGER (600 * G_TIME_SPAN_MILLISECOND)
+
 #define ANY_SIDE RACE_SIDES
 
 typedef struct Runner
@@ -47,7 +57,7 @@ typedef struct Player
     Runner runners[RACE_SIDES];
     Census census;
     int mover;
-    gint64 deadline;
+    GTimeSpan time_left;
     gboolean holds;
     gboolean is_ending; /* an interrupt is no reason to stop waiting */
     Bits hints_used;
@@ -149,6 +159,18 @@ settle_of(const Player *player, guint side)
                : 0;
 }
 
+static GTimeSpan
+linger_of(const Player *player, guint side)
+{
+    const RunPlan *plan = player->plan;
+
+    return plan->linger == 0 || plan->endings == NULL || side == ANY_SIDE ||
+                   g_hash_table_contains(plan->endings,
+                                         GSIZE_TO_POINTER(player->runners[side].last_shape))
+               ? plan->linger
+               : MAX(plan->linger, LONG_LINGER);
+}
+
 static gboolean
 is_at_rest(const Player *player, guint side, GTimeSpan quiet)
 {
@@ -161,10 +183,13 @@ is_at_rest(const Player *player, guint side, GTimeSpan quiet)
         return FALSE;
     if (can_go_on && census->held[side] + census->blocked[side] > 0)
         return is_calm || quiet >= settle_of(player, side);
-    if (!has_answered(player, side) || (!is_calm && quiet < player->plan->linger))
+    if (!has_answered(player, side) || (!is_calm && quiet < linger_of(player, side)))
         return FALSE;
-    return can_go_on || (has_answered(player, ANY_SIDE) && census->writing == 0 &&
-                         census->blocked[0] + census->blocked[1] == 0);
+    if (side != ANY_SIDE && player->plan->endings != NULL && quiet >= LONG_LINGER)
+        g_hash_table_add(player->plan->endings, GSIZE_TO_POINTER(player->runners[side].last_shape));
+    return (can_go_on && !player->plan->is_serial) ||
+           (has_answered(player, ANY_SIDE) && census->writing == 0 &&
+            census->blocked[0] + census->blocked[1] == 0);
 }
 
 /* Sets the play's trouble if they do not come to rest. */
@@ -172,7 +197,7 @@ static gboolean
 await_rest(Player *player, guint side, GError **error)
 {
     Play *play = player->play;
-    gint64 active = g_get_monotonic_time();
+    gint64 looked = g_get_monotonic_time();
 
     for (GTimeSpan quiet = 0; player->is_ending || interrupt_check(error);)
     {
@@ -188,16 +213,24 @@ await_rest(Player *player, guint side, GError **error)
 
         gint64 now = g_get_monotonic_time();
         gboolean worked = steps != player->census.steps;
+        GTimeSpan look = CLAMP(now - looked, 1, wait * G_TIME_SPAN_MILLISECOND + LONGEST_LOOK);
 
+        quiet += look;
+        player->time_left -= look;
+        looked = now;
         if ((had_answered && worked) ||
             (answered && player->holds && player->census.held[side] > 0))
-            play->lateness = MAX(play->lateness, now - active);
+            play->lateness = MAX(play->lateness, quiet);
+        if (worked && side != ANY_SIDE)
+            player->runners[side].last_shape = player->census.last_shape;
         if (worked || answered || player->census.running > 0)
-            active = play->worked = now;
-        quiet = now - active;
+        {
+            play->worked = now;
+            quiet = 0;
+        }
         if (is_at_rest(player, side, quiet))
             return TRUE;
-        if (now > player->deadline)
+        if (player->time_left < 0)
         {
             play->cut_short = TRUE;
             play->trouble = "a run did not end in time; --timeout allows more";
@@ -206,6 +239,7 @@ await_rest(Player *player, guint side, GError **error)
         if (player->holds && player->census.held[1 - side] > 0 && quiet > player->plan->stall &&
             !has_answered(player, side))
         {
+            play->stalled = TRUE;
             play->trouble = "the requests could not overlap: one did nothing while the other was "
                             "held, as with a single-threaded server, a pool of one connection or "
                             "a lock outside the database";
@@ -256,6 +290,7 @@ take_turn(Player *player, SessionSet options, GError **error)
     guint8 side = SIDE_OF(chosen);
     Runner *runner = &player->runners[side];
     Runner *other = &player->runners[1 - side];
+    guint64 last_shape = runner->last_shape;
     gboolean other_waits = player->census.blocked[1 - side] > 0;
     guint mode =
         TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0) | (chosen & ONE_ROW ? TURN_ONE_ROW : 0);
@@ -270,11 +305,9 @@ take_turn(Player *player, SessionSet options, GError **error)
         return FALSE;
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
-    runner->repeats = runner->last_shape == player->census.last_shape ? runner->repeats + 1 : 1;
-    runner->last_shape = player->census.last_shape;
+    runner->repeats = runner->last_shape == last_shape ? runner->repeats + 1 : 1;
     other->repeats = 0;
     bits_add(&turn.steps, index);
-    turn.ends_transaction = player->census.writing == 0;
     g_array_append_val(play->execution.choices, choice);
     g_array_append_val(play->execution.turns, turn);
     return TRUE;
@@ -343,7 +376,7 @@ end_requests(Player *player, gboolean ok, guint mode, GError **error)
         const char *trouble = play->trouble;
 
         player->is_ending = TRUE;
-        player->deadline = g_get_monotonic_time() + GRACE;
+        player->time_left = GRACE;
         play->cut_short = FALSE;
         if (!steer(player, player->mover, 0, mode, NULL) || !await_rest(player, ANY_SIDE, NULL) ||
             play->cut_short)
@@ -362,8 +395,7 @@ end_requests(Player *player, gboolean ok, guint mode, GError **error)
 static gboolean
 run_check(Connection *conductor, const RunPlan *plan, Play *play, GError **error)
 {
-    Player player = {conductor, plan, play, .runners = {{plan->check}},
-                     .deadline = g_get_monotonic_time() + plan->timeout};
+    Player player = {conductor, plan, play, .runners = {{plan->check}}, .time_left = plan->timeout};
     gboolean ok = end_requests(&player, send_alone(&player, 0, CHECK_SIDE, 0, error), 0, error);
     g_autoptr(Response) response = player.runners[0].response;
 
@@ -394,7 +426,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
                      play,
                      .runners = {{plan->requests[0]}, {plan->requests[1]}},
                      .mover = NO_SIDE,
-                     .deadline = g_get_monotonic_time() + plan->timeout};
+                     .time_left = plan->timeout};
 
     play->run = run;
     play->began = g_get_monotonic_time();
@@ -422,7 +454,7 @@ play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GError 
 {
     Play play = {0};
     Player player = {conductor, &(RunPlan){.linger = linger}, &play, .runners = {{request}},
-                     .deadline = G_MAXINT64};
+                     .time_left = G_MAXINT64};
     gboolean ok =
         end_requests(&player, send_alone(&player, 0, 0, TURN_REAL, error), TURN_REAL, error);
     g_autoptr(Response) response = player.runners[0].response;

@@ -73,7 +73,7 @@ proof_listen(Owners *owners, GTimeSpan span, GError **error)
     if (earlier == NULL)
         return FALSE;
     owners->listened = MAX(owners->listened, span);
-    for (gint64 end = g_get_monotonic_time() + span; span > 0; span = end - g_get_monotonic_time())
+    for (; span > 0; span -= NAP)
     {
         if (!interrupt_check(error))
             return FALSE;

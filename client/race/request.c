@@ -38,17 +38,17 @@ typedef struct Child
 } Child;
 
 /*
- * An outer shell runs the command and then prints a NUL, its status and a NUL.  The end of
- * the output would not do: a command may close it early, or leave it to a process that lives on.
+ * The shell runs the command in a subshell, and then prints a NUL, its status and a NUL.  The end
+ * of the output would not do: a command may close it early, or leave it to a process that lives on.
  */
-#define WRAPPER "/bin/sh -c \"$0\"; printf '\\000isolate %03d\\000' $?"
+#define WRAPPER "(eval \"shift; $1\"); printf '\\000isolate %03d\\000' $?"
 #define TRAILER "\0isolate "
 #define TRAILER_LENGTH (sizeof(TRAILER) - 1 + sizeof("000"))
 
 static gpointer
 start_command(Request *request, GError **error)
 {
-    char *arguments[] = {"sh", "-c", WRAPPER, request->name, NULL};
+    char *arguments[] = {"sh", "-c", WRAPPER, "sh", request->name, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t defaults;

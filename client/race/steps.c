@@ -2,21 +2,28 @@
 
 #include "containers.h"
 
-/* A message that waited or paused is one step, which also worked in its side's later turns. */
+/*
+ * It is not known in which of its parts a message waited.  So it is taken for one step, with the
+ * conflicts of them all, which worked in each of its side's turns.
+ */
 static void
-spread_message(Execution *execution, const Entry *entry, const int *started_in)
+spread_waiter(Execution *execution, const Entry *entry, const int *started_in)
 {
     int step = entry->first_turn - 1;
+    guint count = execution->nsteps;
 
-    if (entry->flags & ENTRY_WAITED)
-        execution_spread_waiter(execution, step, started_in, entry->last_turn - 1);
     for (int later = step + 1; later < entry->last_turn; later++)
     {
         Turn *turn = &g_array_index(execution->turns, Turn, later);
 
-        if (turn->session == entry->side)
-            bits_add(&turn->steps, step);
+        if (turn->session != entry->side)
+            continue;
+        bits_add(&turn->steps, step);
+        for (guint other = 0; other < count; other++)
+            if (execution->conflicts[later * count + other] != CONFLICT_NONE)
+                execution_set_conflict(execution, step, other);
     }
+    execution_spread_waiter(execution, step, started_in, entry->last_turn - 1);
 }
 
 /* A request's last turn often only lets it answer, which not even an opaque statement can feel. */
@@ -70,8 +77,10 @@ steps_describe(Play *play)
     {
         if (!entry_is_raced_step(entry) || entry->first_turn == 0)
             continue;
-        if (entry->last_turn > entry->first_turn)
-            spread_message(execution, entry, started_in);
+        if (entry->last_turn > entry->first_turn && (entry->flags & ENTRY_WAITED))
+            spread_waiter(execution, entry, started_in);
+        if (!(entry->flags & ENTRY_IN_BLOCK) && entry->last_turn > 0)
+            g_array_index(execution->turns, Turn, entry->last_turn - 1).ends_transaction = TRUE;
         if ((guint) entry->last_turn < count)
             g_array_index(execution->choices, Choice, entry->last_turn).digest +=
                 digest_entry(entry);

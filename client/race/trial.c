@@ -51,7 +51,17 @@ trial_run_route(Pair *pair, const Route *route, GError **error)
 
     plan.route = route;
     plan.takes_turns = TRUE;
-    return trial_take_in(pair, owners_play(pair->owners, &plan, error));
+
+    Play *play = trial_take_in(pair, owners_play(pair->owners, &plan, error));
+
+    /* A request may only have been slow, as when its server collects garbage. */
+    if (play != NULL && play->stalled && !pair->stalls && !pair->over)
+    {
+        play_free(play);
+        play = trial_take_in(pair, owners_play(pair->owners, &plan, error));
+        pair->stalls = play != NULL && play->stalled;
+    }
+    return play;
 }
 
 /* It borrows from the run, and may be freed after it. */
@@ -84,7 +94,14 @@ trial_run_serial(Pair *pair, guint8 first, gboolean moves_away, GError **error)
         return mirror_of(moves_away ? pair->serial[0].play : pair->serial[0].rehearsal);
     plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
     plan.moves_away = moves_away;
-    return trial_take_in(pair, owners_play(pair->owners, &plan, error));
+    plan.is_serial = TRUE;
+    plan.takes_turns = !moves_away;
+
+    Play *play = trial_take_in(pair, owners_play(pair->owners, &plan, error));
+
+    if (play != NULL && play->trouble != NULL && !pair->over)
+        trial_give_up(pair, "%s", play->trouble);
+    return play;
 }
 
 Play *

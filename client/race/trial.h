@@ -25,7 +25,8 @@ typedef struct Pair
     GHashTable *row_turns;
     gint64 deadline;
     guint earlier_runs;
-    gboolean over; /* it has a race that none could outweigh, or cannot go on */
+    gboolean stalls; /* an order has done so twice running */
+    gboolean over;   /* it has a race that none could outweigh, or cannot go on */
 } Pair;
 
 /* Ends the pair with a gap.  Returns TRUE, since other pairs can go on. */
@@ -35,6 +36,8 @@ extern gboolean trial_give_up(Pair *pair, const char *format, ...) G_GNUC_PRINTF
 extern Play *trial_take_in(Pair *pair, Play *play);
 
 extern Play *trial_run_route(Pair *pair, const Route *route, GError **error);
+
+/* A rehearsal, which does not move away, takes turns, and so can serve the search too. */
 extern Play *trial_run_serial(Pair *pair, guint8 first, gboolean moves_away, GError **error);
 
 /* Runs one request, with one that does nothing in the other's place. */

@@ -245,6 +245,8 @@ race_text_summary(Page *page, const RaceResult *result)
                      result->runs, plural(result->runs));
     else if (race_result_status(result) == STATUS_PASSED && result->races->len > 0)
         page_verdict(page, LABEL_OK, "each race is accepted; its pair's search ended with it");
+    else if (race_result_status(result) == STATUS_PASSED && result->runs == 0)
+        page_verdict(page, LABEL_OK, "no race: every order is equivalent to a serial one");
     else if (race_result_status(result) == STATUS_PASSED)
         page_verdict(page, LABEL_OK, "no race: each of %u run%s ended as a serial order does",
                      result->runs, plural(result->runs));

@@ -23,9 +23,10 @@
 #include "edges/analysis.h"
 #include "edges/edges.h"
 #include "log/coverage.h"
+#include "log/reader.h"
 #include "log/recording.h"
 #include "race/board.h"
-#include "search/conflicts.h"
+#include "search/parts.h"
 
 #define STOP_POLL_MILLISECONDS 5
 
@@ -40,6 +41,10 @@ SQL_FUNCTION(isolate_race_probe);
 SQL_FUNCTION(isolate_race_command);
 SQL_FUNCTION(isolate_race_entries);
 SQL_FUNCTION(isolate_race_analyse);
+
+/* The round that was begun after the last run, and the length of the log at that run's end. */
+static uint64 fresh_round;
+static uint64 fresh_bytes;
 
 static void
 wait_a_little(int milliseconds)
@@ -69,12 +74,19 @@ isolate_race_end(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
-/* Begins the recording of one run, from which isolate_race_analyse() finds its conflicts. */
+/*
+ * Begins the recording of one run, from which isolate_race_analyse() finds its conflicts.  A new
+ * one costs milliseconds, so the last run's goes on if nothing has been logged in it since.
+ */
 Datum
 isolate_race_record(PG_FUNCTION_ARGS)
 {
     board_conduct();
-    coverage_start(true);
+    if (recording_refresh() && recording->round == fresh_round && recording_is_on() &&
+        recording_count_gaps() == 0 && log_total_bytes() == fresh_bytes)
+        recording->baseline.next_xid = ReadNextTransactionId();
+    else
+        coverage_start(true);
     PG_RETURN_VOID();
 }
 
@@ -348,6 +360,34 @@ has_turns(void)
     return false;
 }
 
+/* A message that paused is cut into parts, and each part's conflicts are those of its turn. */
+static void
+put_conflicts(StringInfo out, int turns)
+{
+    Parts *parts = parts_new(turns);
+    int turn_of[MAX_PARTS + 1];
+    Conflicts folded = {turns, .kinds = palloc0((Size) turns * turns + 1)};
+
+    for (int part = 1; part <= turns; part++)
+        turn_of[part] = part;
+    vector_foreach(const Point, point, history->points)
+        if (point->event->turn > 0)
+        {
+            if (!parts_cut(parts, point))
+                return;
+            turn_of[parts->count] = point->event->turn;
+        }
+
+    const char *kinds = parts_find_conflicts(parts)->kinds;
+
+    memset(folded.kinds, CONFLICT_NONE, (Size) turns * turns);
+    for (int a = 1; a <= parts->count; a++)
+        for (int b = 1; b <= parts->count; b++, kinds++)
+            if (*kinds != CONFLICT_NONE)
+                conflicts_mark(&folded, turn_of[a], turn_of[b], *kinds);
+    appendStringInfoString(out, folded.kinds);
+}
+
 /* A lost update if there is one, since that alone can stand for an outcome. */
 static const Finding *
 best_cycle(void)
@@ -372,35 +412,53 @@ best_cycle(void)
 }
 
 /*
- * (turns int) ends the recording.  It returns lines: the conflicts, or nothing if there is a gap;
- * and then, of any cycle, whether it is a lost update, and each edge's turns, kind and table.
+ * (turns int) ends a run's recording.  It returns lines: the conflicts, or nothing if there is a
+ * gap; and then, of any cycle, whether it is a lost update, and each edge's turns, kind and table.
  */
 Datum
 isolate_race_analyse(PG_FUNCTION_ARGS)
 {
     StringInfoData out;
+    StringInfoData edges;
 
     board_conduct();
+    fresh_bytes = recording_refresh() ? log_total_bytes() : 0;
     analysis_update();
 
     const Finding *cycle = best_cycle();
 
-    /* The outcome is the verdict, so orders need not be told apart by the cycles that they show. */
-    history->findings.count = 0;
     initStringInfo(&out);
-    if (analysis_known_gaps() == NIL && has_turns())
-        appendStringInfoString(&out, conflicts_find(Max(1, PG_GETARG_INT32(0)))->kinds);
+    initStringInfo(&edges);
     if (cycle)
-        appendStringInfo(&out, "\n%d", cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);
+        appendStringInfo(&edges, "\n%d",
+                         cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);
     for (int i = 0; cycle && i < cycle->nedges; i++)
     {
         const Edge *edge = cycle->edges[i];
 
-        appendStringInfo(&out, "\n%d %d %s %s", edge_from_statement(edge)->step,
+        appendStringInfo(&edges, "\n%d %d %s %s", edge_from_statement(edge)->step,
                          edge_to_statement(edge)->step, edge_kind_names[edge->arc.kind],
                          (edge->read ? edge->read->table : edge->write->row->table)->name);
     }
-    analysis_forget();
-    recording_discard();
+
+    /* The outcome is the verdict, so orders need not be told apart by the cycles that they show. */
+    history->findings.count = 0;
+
+    bool is_whole = analysis_known_gaps() == NIL && has_turns();
+
+    if (is_whole)
+        put_conflicts(&out, Max(1, Min(PG_GETARG_INT32(0), MAX_PARTS)));
+    appendStringInfoString(&out, edges.data);
+    if (is_whole && history->ended.count == history->transactions.count &&
+        pg_atomic_read_u64(&recording->spilled_bytes) == 0)
+    {
+        analysis_begin_round();
+        fresh_round = recording->round;
+    }
+    else
+    {
+        analysis_forget();
+        recording_discard();
+    }
     PG_RETURN_TEXT_P(cstring_to_text(out.data));
 }

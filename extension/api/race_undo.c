@@ -13,6 +13,7 @@
 #include "api/result.h"
 #include "capture/table.h"
 #include "compat.h"
+#include "log/recording.h"
 #include "race/sequence.h"
 #include "race/undo.h"
 
@@ -30,6 +31,10 @@ isolate_race_sequences(PG_FUNCTION_ARGS)
 
     if (!board_enter())
         PG_RETURN_VOID();
+
+    /* Only between two runs that take turns is it worth keeping. */
+    if (strcmp(action, "rewind") != 0)
+        recording_discard();
     if (strcmp(action, "mark") == 0)
         sequences_mark();
     else if (strcmp(action, "move away") == 0)

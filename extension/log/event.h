@@ -371,12 +371,13 @@ typedef struct EffectEvent
 
 #define ANY_ADVISORY_KEY 0
 
-/* Only during a search, once the backend has gone past the point; see search/pause.h. */
+/* Only during a search or a race, once the backend has gone past the point; see search/pause.h. */
 typedef struct PointEvent
 {
     Event event;
     int32 statement;
     int32 count;
+    int32 turn;     /* in which a raced message went on, if it stopped here */
     Oid upserted;   /* the table, if ON CONFLICT has just found no row in its way */
     uint32 draws;   /* the StepEffect of a call that draws a number or a time */
     char kind;      /* a PointKind */

@@ -111,13 +111,14 @@ follow_patience(void)
     DeadlockTimeout = 1;
 }
 
-static void
+static int32
 pause_message(void)
 {
     if (!may_hold())
-        return;
+        return 0;
     stop(SLOT_PAUSED);
     follow_patience();
+    return board->turn;
 }
 
 static void
@@ -127,6 +128,8 @@ end_message(void)
         DeadlockTimeout = message.deadlock_timeout;
     if (is_raced() && own_slot()->waited)
         entry.flags |= ENTRY_WAITED | ENTRY_STEP;
+    if (is_open() && IsTransactionOrTransactionBlock())
+        entry.flags |= ENTRY_IN_BLOCK;
     if (entry.flags & ENTRY_STEP)
         (void) is_from_stranger();
     if (is_raced() || (is_open() && (entry.flags & ENTRY_STEP)))
@@ -144,7 +147,7 @@ end_message(void)
     }
     else if (board && pg_atomic_read_u32(&own_slot()->state) != SLOT_IDLE)
         board_set_state(own_slot(), SLOT_IDLE);
-    if (is_open() && message.is_probed && !IsTransactionOrTransactionBlock())
+    if (is_open() && message.is_probed && !(entry.flags & ENTRY_IN_BLOCK))
         hold_poller();
     imposed_step = 0;
     imposed_session = NULL;
@@ -212,24 +215,25 @@ commit_could_be_felt(const RunningStatement *statement)
             (message.scans > 0 && transaction.has_lock));
 }
 
-static void
+static int32
 on_point(const RunningStatement *statement, PointKind kind)
 {
     if (!is_raced())
-        return;
+        return 0;
     if (kind == POINT_BEFORE_ROW && !InNoForceRLSOperation() && message.rows++ > 0)
     {
         entry.flags |= ENTRY_MANY_ROWS;
         if (board->mode & TURN_ONE_ROW)
-            pause_message();
+            return pause_message();
     }
     if (kind == POINT_AFTER_STATEMENT && message.has_worked &&
         (!is_from_client(statement) || more_statements_follow(statement) ||
          commit_could_be_felt(statement)))
     {
         message.has_worked = false;
-        pause_message();
+        return pause_message();
     }
+    return 0;
 }
 
 void

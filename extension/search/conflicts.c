@@ -177,8 +177,9 @@ sole_lock(const Statement *statement)
     const char *cursor = scan ? EVENT_TAIL(scan->event) : NULL;
 
     if (!scan || scan->event->locking != LOCKING_EXCLUSIVE || scan->event->impatient ||
-        scan->returned != 1 || scan->listed.count != 1 || !scan->rows->exhausted ||
-        scan->rows->discardable || scan->rows->sorted || scan->probe->predicate.widened)
+        scan->returned != 1 || scan->listed.count != 1 ||
+        !(scan->rows->exhausted || scan_is_by_key(scan)) || scan->rows->discardable ||
+        scan->rows->sorted || scan->probe->predicate.widened)
         return NULL;
     tail_take_columns(&cursor);
     if (tail_take_columns(&cursor) != NULL)

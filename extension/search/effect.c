@@ -134,7 +134,8 @@ note_procedural_call(void)
 
     uint32 known = epoch == transaction_epoch() ? had : 0;
 
-    effect_note((known & (EFFECT_OPAQUE | EFFECT_SEQUENCE | EFFECT_CLOCK | EFFECT_SLEEP)) |
+    effect_note((known & (EFFECT_OPAQUE | EFFECT_ADVISORY | EFFECT_SEQUENCE | EFFECT_CLOCK |
+                          EFFECT_SLEEP)) |
                 (~known & EFFECT_START_TIME));
 }
 
@@ -199,10 +200,20 @@ effects_of_utility(const Node *command)
     }
 }
 
+/* A raced request can make or drop only a temporary one, which no other session can call. */
+static bool
+is_private_function(const Node *command)
+{
+    return imposed_step && (IsA(command, CreateFunctionStmt) ||
+                            (IsA(command, DropStmt) &&
+                             ((const DropStmt *) command)->removeType == OBJECT_FUNCTION &&
+                             ((const DropStmt *) command)->behavior == DROP_RESTRICT));
+}
+
 static void
 note_utility(const Node *command)
 {
-    if (!is_recorded())
+    if (!is_recorded() || is_private_function(command))
         return;
     effect_note(effects_of_utility(command));
     if (IsA(command, CallStmt) || IsA(command, DoStmt))
@@ -291,7 +302,8 @@ note_function(Oid function)
 
     uint32 effects = effects_of_function(function);
 
-    if (effects != 0)
+    /* A raced request's calls are not seen one by one, so its advisory locks may have any key. */
+    if (effects != 0 && !imposed_step)
         effects &= ~(recording_is_searched() ? effect_of_each_call(function) : EFFECT_ADVISORY);
     effect_note(effects);
 }

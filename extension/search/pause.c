@@ -67,7 +67,7 @@ typedef struct Replaced
     PGFunction original;
 } Replaced;
 
-void (*raced_point)(const RunningStatement *statement, PointKind kind);
+int32 (*raced_point)(const RunningStatement *statement, PointKind kind);
 
 static Counts counts;
 static int planning; /* how many planners are at work */
@@ -171,8 +171,8 @@ pass(RunningStatement *statement, PointEvent point)
     if (point.paused)
         pause_at(&point);
     if (imposed_step)
-        raced_point(statement, point.kind);
-    if (!recording || !recording->searching)
+        point.turn = raced_point(statement, point.kind);
+    if (!recording || !(recording->searching || imposed_step))
         return;
     point.statement = statement ? statement_number(statement) : statement_of_message();
     log_write(EVENT_POINT, &point, NULL);

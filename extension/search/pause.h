@@ -10,8 +10,11 @@
 
 extern void pause_init(void);
 
-/* A raced message has no tag.  This is told of its points instead, and may stop there. */
-extern void (*raced_point)(const RunningStatement *statement, PointKind kind);
+/*
+ * A raced message has no tag.  This is told of its points instead, and may stop there.
+ * It then returns the turn in which the message went on, and else 0.
+ */
+extern int32 (*raced_point)(const RunningStatement *statement, PointKind kind);
 
 /* Call once a statement has been analysed.  Before the first of a step, it may pause. */
 extern void pause_before_statement(void);

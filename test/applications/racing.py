@@ -41,6 +41,7 @@ class Application:
         self.isolate, self.database, self.processes = isolate, database, processes
         self.folder = folder
         self.port = self.process = None
+        self.others = []  # the threads of meanwhile() that have been set going
 
     def serve(self, *habits, preloaded=True):
         if preloaded:
@@ -48,7 +49,7 @@ class Application:
                 f"ALTER DATABASE {self.database.name} SET session_preload_libraries = isolate")
         process = self.processes.enter_context(subprocess.Popen(
             [sys.executable, ROOT / "test/applications/wallet.py", self.database.conninfo, *habits],
-            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0))
         self.processes.callback(process.kill)
         self.port, self.process = int(process.stdout.readline()), process
 
@@ -69,12 +70,13 @@ class Application:
 
         def work():
             go.read_text()
+            self.others.append(threading.current_thread())
             try:
                 with self.database.session() as session:
                     for statement in statements:
                         session.execute(statement)
             finally:
-                done.write_text("")
+                threading.Thread(target=done.write_text, args=("",), daemon=True).start()
 
         threading.Thread(target=work, daemon=True).start()
         return (f"printf x >> {count}; read n < {count};"

@@ -142,7 +142,7 @@ def counter() -> object:
 def expiring() -> object:
     """The code is good for as many requests as the first serial runs send."""
     remembered.append(None)
-    return {"verified": sql(READ) is not None and len(remembered) <= 10 and bool(add())}
+    return {"verified": sql(READ) is not None and len(remembered) <= 6 and bool(add())}
 
 
 def signed() -> object:
@@ -154,6 +154,25 @@ def signed() -> object:
 def noted() -> object:
     sql("INSERT INTO entry (note) VALUES ('mine')")
     return lose()
+
+
+def paused() -> object:
+    """After its first write, the third request says so, and waits for a line of input."""
+    remembered.append(sql("INSERT INTO entry (note) VALUES ('mine')"))
+    if len(remembered) == 3:
+        print(flush=True)
+        sys.stdin.readline()
+    return lose()
+
+
+def drowsy() -> object:
+    """The first request that overlaps another is slow, until that one has ended."""
+    with connected() as run:
+        if pool.qsize() < 4 and not remembered:
+            remembered.append(None)
+            while pool.qsize() < 4:
+                time.sleep(0.01)
+        return run(ADD) + run(ADD)
 
 
 def issued(secret: bool) -> object:
@@ -250,7 +269,7 @@ def hasty() -> object:
 ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
-                                           lazy, hasty, stamping, block, overtaken)},
+                                           paused, drowsy, lazy, hasty, stamping, block, overtaken)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "pipelined-add": pipelined_add,
@@ -277,8 +296,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def poll(text: str, seconds: float) -> None:
-    connection = psycopg2.connect(CONNINFO)
+def poll(connection: Any, text: str, seconds: float) -> None:
     connection.autocommit = True
     while True:
         (sql if "in-pool" in HABITS else connection.cursor().execute)(text)
@@ -308,7 +326,8 @@ if __name__ == "__main__":
         pool.put(opened)
     for habit, work in POLLERS.items():
         if habit in HABITS:
-            threading.Thread(target=poll, args=work, daemon=True).start()
+            threading.Thread(target=poll, args=(psycopg2.connect(CONNINFO), *work),
+                             daemon=True).start()
     server = (HTTPServer if "single-threaded" in HABITS else ThreadingHTTPServer)(
         ("127.0.0.1", 0), Handler)
     print(server.server_port, flush=True)
