@@ -27,6 +27,10 @@ def app(isolate, database, tmp_path, monkeypatch):
     ("two-tokens", "", "outcome"),
     ("lazy", "", "safe"),
     ("drowsy", "", "safe"),
+    ("renamed", "", "outcome"),
+    ("straggler", "", "safe"),
+    ("prepared", "", "safe"),
+    ("mutex", "", "held after: SELECT balance"),
     ("pipelined-lose", "", "outcome"),
     ("pipelined-locked", "", "safe"),
     ("hasty", "", "outcome"),
@@ -174,7 +178,7 @@ def test_a_literal_that_was_cut_short_is_redacted(app):
 
 def test_what_the_test_sends_to_the_database_itself_is_no_poller(app):
     app.serve()
-    own = app.psql("SET application_name = ''", "SELECT balance FROM wallet WHERE id = 2")
+    own = "PGAPPNAME= " + app.psql("SELECT balance FROM wallet WHERE id = 2")
     report = app.race("--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
                       f"{own}; curl -s --noproxy '*' $ISOLATE_URL/lose", restores=False)
     assert verdict(report) == "outcome"

@@ -12,10 +12,11 @@
 #include "race/verdict.h"
 #include "search/tree.h"
 
+#define QUOTED_SQL 200
+
 #define PATIENCE (250 * MS)
 #define WARM_UP_SETTLE (8 * MS)
 #define FIRST_SETTLE (15 * MS)
-#define LONGEST_SETTLE (240 * MS)
 
 /* A request has stalled after this long, and so many times a serial run. */
 #define LEAST_STALL (1500 * MS)
@@ -144,6 +145,29 @@ rehearsal_of(const Pair *pair, const Route *route)
                : NULL;
 }
 
+/* A stall is told once, with the statement that may show which lock or pool is to blame. */
+static void
+add_trouble(Pair *pair, const Play *play)
+{
+    const Entry *held = NULL;
+
+    ptr_array_foreach(const Entry, entry, play->entries)
+        if (entry_is_raced_step(entry) && entry->first_turn > 0 &&
+            entry->side != SIDE_OF(play->order->data[play->order->len - 1]))
+            held = entry;
+    if (!play->stalled || held == NULL)
+        race_result_add(pair->result->gaps, "%s", play->trouble);
+    if (!play->stalled || held == NULL || pair->told_stall)
+        return;
+
+    g_autofree char *sql =
+        g_utf8_substring(held->sql, 0, MIN(QUOTED_SQL, g_utf8_strlen(held->sql, -1)));
+
+    race_result_add(pair->result->gaps, "%s; one did nothing while the other was held after: %s",
+                    play->trouble, sql);
+    pair->told_stall = TRUE;
+}
+
 /* Sets *unsteady, and stops, if a statement may have been given to the wrong request. */
 static gboolean
 search(Pair *pair, gboolean *unsteady, GError **error)
@@ -170,8 +194,8 @@ search(Pair *pair, gboolean *unsteady, GError **error)
             return FALSE;
         *unsteady |= pair->plan.parallel != NULL && learn_parallel(pair->plan.parallel, play);
         row_turns_find(pair->row_turns, play);
-        if (!is_whole && !pair->over)
-            race_result_add(pair->result->gaps, "%s", play->trouble);
+        if (!is_whole && !pair->over && !*unsteady)
+            add_trouble(pair, play);
     }
     return TRUE;
 }

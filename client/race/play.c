@@ -198,6 +198,7 @@ await_rest(Player *player, guint side, GError **error)
 {
     Play *play = player->play;
     gint64 looked = g_get_monotonic_time();
+    gboolean is_held = FALSE;
 
     for (GTimeSpan quiet = 0; player->is_ending || interrupt_check(error);)
     {
@@ -216,11 +217,14 @@ await_rest(Player *player, guint side, GError **error)
         GTimeSpan look = CLAMP(now - looked, 1, wait * G_TIME_SPAN_MILLISECOND + LONGEST_LOOK);
 
         quiet += look;
-        player->time_left -= look;
+        player->time_left -= is_held && !worked ? 0 : look;
         looked = now;
         if ((had_answered && worked) ||
             (answered && player->holds && player->census.held[side] > 0))
             play->lateness = MAX(play->lateness, quiet);
+        if (worked && is_held)
+            play->spread = MAX(play->spread, quiet);
+        is_held = player->holds && player->census.held[side] > 0 && player->census.running == 0;
         if (worked && side != ANY_SIDE)
             player->runners[side].last_shape = player->census.last_shape;
         if (worked || answered || player->census.running > 0)
@@ -240,9 +244,8 @@ await_rest(Player *player, guint side, GError **error)
             !has_answered(player, side))
         {
             play->stalled = TRUE;
-            play->trouble = "the requests could not overlap: one did nothing while the other was "
-                            "held, as with a single-threaded server, a pool of one connection or "
-                            "a lock outside the database";
+            play->trouble = "the requests could not overlap, as with a single-threaded server, a "
+                            "pool of one connection or a lock outside the database";
             return TRUE;
         }
     }

@@ -51,6 +51,7 @@ typedef struct Play
     gboolean stalled;
     gboolean is_mirror; /* another serial run with A and B exchanged; it owns only its entries */
     GTimeSpan lateness; /* the longest quiet before work that followed a response; else 0 */
+    GTimeSpan spread;   /* likewise before a step of a request that was held already */
 } Play;
 
 extern Play *play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error);

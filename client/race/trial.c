@@ -39,6 +39,8 @@ trial_take_in(Pair *pair, Play *play)
         trial_give_up(pair, "%s", play->trouble);
     if (play != NULL && play->lateness > 0)
         pair->plan.linger = MAX(pair->plan.linger, 2 * play->lateness + LEAST_LINGER);
+    if (play != NULL)
+        pair->plan.settle = MAX(pair->plan.settle, MIN(2 * play->spread, LONGEST_SETTLE / 2));
     if (pair->options->progress != NULL)
         pair->options->progress(pair->result, pair->options->data);
     return play;
@@ -54,10 +56,15 @@ trial_run_route(Pair *pair, const Route *route, GError **error)
 
     Play *play = trial_take_in(pair, owners_play(pair->owners, &plan, error));
 
-    /* A request may only have been slow, as when its server collects garbage. */
+    /*
+     * A request may only have been slow, as when its server collects garbage.  Or a second thread
+     * of it sent a statement in the other's turn, and its reply is held as the other's.
+     */
     if (play != NULL && play->stalled && !pair->stalls && !pair->over)
     {
         play_free(play);
+        plan.settle = LONGEST_SETTLE;
+        plan.parallel = NULL;
         play = trial_take_in(pair, owners_play(pair->owners, &plan, error));
         pair->stalls = play != NULL && play->stalled;
     }

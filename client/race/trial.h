@@ -10,6 +10,7 @@
 #include "race/owners.h"
 
 #define MS G_TIME_SPAN_MILLISECOND
+#define LONGEST_SETTLE (240 * MS)
 #define OVER_A_SECOND (1050 * MS)
 
 typedef struct Pair
@@ -26,7 +27,8 @@ typedef struct Pair
     gint64 deadline;
     guint earlier_runs;
     gboolean stalls; /* an order has done so twice running */
-    gboolean over;   /* it has a race that none could outweigh, or cannot go on */
+    gboolean told_stall;
+    gboolean over; /* it has a race that none could outweigh, or cannot go on */
 } Pair;
 
 /* Ends the pair with a gap.  Returns TRUE, since other pairs can go on. */

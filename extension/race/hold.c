@@ -175,6 +175,11 @@ on_put(char type, const char *bytes, size_t length)
                 sizeof(entry.sqlstate));
         message.keeps_error = may_hold() && (message.is_simple || wire_next_type() == 'S');
     }
+
+    /* A bare Parse that waited for a table is a step, or its Execute would come in another's turn.
+     */
+    if (type == 'Z' && board && !is_open() && own_slot()->waited)
+        begin_message("");
     if (type == 'Z' && (board || message.board))
         end_message();
     return socket_methods->putmessage(type, bytes, length);
@@ -270,6 +275,15 @@ side_is_busy(int side)
     return false;
 }
 
+/* The name is the one given at login: a pooler leaves one client's SET for the next to find. */
+static uint64
+shape_of(const char *sql)
+{
+    const char *name = GetConfigOptionResetString("application_name");
+
+    return sql_hash(sql_normalise(sql), sql_hash(name ? name : "", GetSessionUserId()));
+}
+
 static void
 take_side(void)
 {
@@ -291,12 +305,11 @@ take_side(void)
 void
 begin_message(const char *sql)
 {
-    entry = (Entry){
-        .number = (int32) pg_atomic_add_fetch_u32(&board->numbers, 1),
-        .pid = MyProcPid,
-        .first_turn = board->turn,
-        .shape = sql_hash(sql_normalise(sql), sql_hash(application_name, GetSessionUserId())),
-        .client = client_identify()};
+    entry = (Entry){.number = (int32) pg_atomic_add_fetch_u32(&board->numbers, 1),
+                    .pid = MyProcPid,
+                    .first_turn = board->turn,
+                    .shape = shape_of(sql),
+                    .client = client_identify()};
     message.board = board;
     message.is_passed = board_passes(entry.shape) && !own_slot()->has_writes;
     transaction.polls |= message.is_passed;

@@ -34,6 +34,7 @@ LISTENS = """SELECT 1 FROM pg_stat_activity, wallet WHERE datname = current_data
 pool: "queue.Queue[Any]" = queue.Queue()
 remembered: list[object] = []
 polls: list[None] = []
+lock = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -175,6 +176,26 @@ def drowsy() -> object:
         return run(ADD) + run(ADD)
 
 
+def renamed() -> object:
+    """As behind a pooler, a connection has whatever name its last user gave it."""
+    with connected() as run:
+        run("SET application_name = %s", secrets.token_hex())
+        return run(WRITE, run(READ) + 1)
+
+
+def straggler() -> object:
+    """A second thread's statement comes well after the first's, and the request waits for it."""
+    other = later(0.04, add)
+    add()
+    other.join()
+    return True
+
+
+def mutex() -> object:
+    with lock:
+        return lose()
+
+
 def issued(secret: bool) -> object:
     """Both may pass the test, but the loser's token is dropped, and it is given the winner's."""
     if sql("SELECT count(*) FROM entry"):
@@ -237,7 +258,10 @@ def pipelined() -> Iterator[Callable[..., Any]]:
             return (frame(b"P", b"\0%s\0\0\0" % text.encode()) + frame(b"B", bytes(8))
                     + frame(b"E", bytes(5)))
 
-        def run(*texts: str) -> list[bytes]:
+        def run(*texts: str, prepares: bool = False) -> list[bytes]:
+            if prepares:
+                wire.sendall(frame(b"P", b"\0%s\0\0\0" % texts[0].encode()) + frame(b"S", b""))
+                receive()
             wire.sendall(b"".join(
                 b"".join(map(extended, text.split(";"))) + frame(b"S", b"") for text in texts))
             return [value for _ in texts for value in receive()]
@@ -260,6 +284,13 @@ def pipelined_add() -> object:
         return len(run(f"{READ};{ADD}"))
 
 
+def prepared() -> object:
+    """Like Go's database/sql, it parses a statement in a round trip of its own."""
+    with pipelined() as run:
+        run(ADD, prepares=True)
+        return len(run("BEGIN") + run("LOCK wallet") + run(ADD) + run("COMMIT"))
+
+
 def hasty() -> object:
     with pipelined() as run:
         run("INSERT INTO wallet VALUES (1, 0)")
@@ -269,7 +300,8 @@ def hasty() -> object:
 ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
-                                           paused, drowsy, lazy, hasty, stamping, block, overtaken)},
+                                           paused, drowsy, renamed, straggler, prepared, mutex,
+                                           lazy, hasty, stamping, block, overtaken)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "pipelined-add": pipelined_add,
