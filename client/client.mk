@@ -52,7 +52,7 @@ $(CLIENT): $(CLIENT_OBJS) build/server-version
 	$(CC) $(CLIENT_CFLAGS) -o $@ $(CLIENT_OBJS) $(CLIENT_LIBS)
 
 # Rebuild when libmariadb comes or goes.
-$(BUILD)/client/engine/engine.o: $(BUILD)/with-mysql
+$(BUILD)/client/engine/choice.o: $(BUILD)/with-mysql
 $(BUILD)/with-mysql: FORCE
 	@mkdir -p $(@D)
 	@echo $(WITH_MYSQL) | cmp -s - $@ || echo $(WITH_MYSQL) >$@

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, checkers, schema
+from harness.agent import Agent
 from harness.installation import ask
 from harness.tally import Tally
 from harness.workspace import open_workspace, prepare_environment
@@ -132,3 +133,21 @@ def mysql_product():
     """Which of the two that is: "mariadb" or "mysql"."""
     program = os.environ.get("MYSQLD")
     return "mariadb" if not program or "MariaDB" in ask(program, "--version") else "mysql"
+
+
+@pytest.fixture(scope="session")
+def mysql_socket(isolate, mysql, tmp_path_factory):
+    """Of such a server that tests share, as if it were the user's. It is an idle client's own."""
+    store = tmp_path_factory.mktemp("mysql") / "store"
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o1777)
+        client = Agent(isolate.command("mcp", "--store", store, *mysql), TMPDIR=home)
+        client.use("run", text="select 1; -- T1")
+        yield next(Path(home).glob("*/socket"))
+        client.stop()
+
+
+@pytest.fixture(scope="session")
+def mysql_server(mysql_socket):
+    """The client's arguments for that server, which spare it starting one."""
+    return ["-d", f"mysql://root@/?socket={mysql_socket}"]

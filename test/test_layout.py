@@ -55,7 +55,10 @@ def test_only_the_engine_speaks_libpq():
 
 
 def test_the_rest_of_the_client_knows_the_engine_by_its_interface():
-    assert folders_naming(r'#include "engine/postgres/') == {"engine/postgres", "record", "race"}
+    assert folders_naming(r'#include "engine/postgres/') == {
+        "engine", "engine/postgres", "record", "race"}
+    assert {folder for folder in folders_naming(r'#include "engine/mysql/|mysql\.h|\bMYSQL\b')
+            if not folder.startswith("engine/mysql")} == {"engine"}
     assert folders_naming(r"\bpostgres_engine\b") == {"engine/postgres", "engine"}
 
 

@@ -282,7 +282,7 @@ typedef struct ReplayOps
     char *(*failing_sql)(const char *before, const char *sqlstate);
 } ReplayOps;
 
-/* What "isolate fix" needs to write SQL.  Without it, it offers only levels and retries. */
+/* What "isolate fix" needs to write SQL.  Without it, it adds only locking clauses. */
 typedef struct RemedyOps
 {
     /* The parser's outline of the SQL, as sql/outline.h has it but for the texts; or NULL. */

@@ -37,8 +37,10 @@ add_retries(Recipe *recipe)
 static DERIVER(derive_retry)
 {
     if (evidence->has_transient)
-        add_retries(
-            derive_add(recipes, subject, "retry", RANK_RETRY, "Retry after 40001 and 40P01"));
+        add_retries(derive_add(recipes, subject, "retry", RANK_RETRY,
+                               subject->scratch->engine->remedy != NULL
+                                   ? "Retry after 40001 and 40P01"
+                                   : "Retry after 40001"));
 }
 
 /* Would it raise some transaction of the counterexample, and lower none? */
@@ -119,6 +121,8 @@ const Deriver derivers[] = {
     derive_table_locks, derive_parent_locks, derive_counter,
     derive_advisory_locks, derive_combinations, derive_global_lock, NULL};
 /* clang-format on */
+
+const Deriver plain_derivers[] = {derive_plain_locks, derive_retry, derive_levels, NULL};
 
 GPtrArray *
 derive(Deriver deriver, Subject *subject, const Evidence *evidence, gboolean retries)

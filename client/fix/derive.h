@@ -13,8 +13,9 @@
 #define DERIVER(name) void name(GPtrArray *recipes, Subject *subject, const Evidence *evidence)
 typedef DERIVER((*Deriver));
 
-/* Those that any engine can offer come first, and then those that write PostgreSQL's SQL. */
+/* For an engine with RemedyOps, and for one without. */
 extern const Deriver derivers[];
+extern const Deriver plain_derivers[];
 
 /* A new array of what the deriver gives, with the retries that the evidence asks for. */
 extern GPtrArray *derive(Deriver deriver, Subject *subject, const Evidence *evidence,
@@ -81,6 +82,9 @@ extern gboolean find_write_after(Subject *subject, const Use *read, Use *write);
 
 /* Whether no later step could use what this one read. */
 extern gboolean result_is_unused(const Scenario *variant, guint step);
+
+/* derive_plain.c */
+extern DERIVER(derive_plain_locks);
 
 /* derive_unique.c */
 extern DERIVER(derive_constraints);

@@ -99,6 +99,10 @@ add_stale_reads(const Learner *learner, int number, const char *title, gboolean 
     Bits steps = {0};
 
     add_alike(learner, &steps, number);
+    if (learner->subject->schema == NULL)
+        bits_foreach(step, &steps)
+            keep_stale_read(learner->evidence->stale_reads,
+                            (StaleRead){.step = step, .is_phantom = is_phantom});
     ptr_array_foreach(const Read, read, learner->trace->recording->reads)
         if (table != NULL && read->step == number && g_strcmp0(read->table, title) == 0)
             bits_foreach(step, &steps)

@@ -124,8 +124,8 @@ is_spare(const Fix *fix, const Recipe *recipe)
 static gboolean
 is_worth_trying(const Fix *fix, const Recipe *recipe)
 {
-    /* No level ends a deadlock, so there it is the last thing to try. */
-    if (recipe->level != LEVEL_UNSET && fix->failure->kind == VIOLATION_DEADLOCK &&
+    /* No higher level ends a deadlock, so there it is the last thing to try. */
+    if (recipe->level > LEVEL_READ_COMMITTED && fix->failure->kind == VIOLATION_DEADLOCK &&
         has_remedy(fix, NULL))
         return FALSE;
 
@@ -187,7 +187,9 @@ candidate_clear(gpointer candidate)
 static void
 add_candidates(Fixer *fixer, Subject *subject, const Evidence *evidence, gboolean with_logic)
 {
-    for (const Deriver *deriver = derivers; evidence != NULL && *deriver != NULL; deriver++)
+    const Deriver *list = subject->scratch->engine->remedy != NULL ? derivers : plain_derivers;
+
+    for (const Deriver *deriver = list; evidence != NULL && *deriver != NULL; deriver++)
     {
         g_autoptr(GPtrArray) recipes = derive(*deriver, subject, evidence, FALSE);
 

@@ -4,6 +4,7 @@
 
 #include "engine/mysql/text.h"
 #include "scenario/value.h"
+#include "sql/token.h"
 
 #define BINARY_CHARSET 63
 #define TYPE_DOUBLE 701
@@ -128,7 +129,10 @@ my_answer_take_count(MyConnection *connection)
         return;
 
     Result *result = result_new();
+    Token first = token_next(connection->sql);
 
+    if (token_starts(first, "xa prepare"))
+        g_ptr_array_add(connection->xids, g_strdup(token_next(first.end).end));
     result->tag = my_text_tag(connection->sql, FALSE, mysql_affected_rows(connection->mysql));
     g_ptr_array_add(connection->answer->results, result);
 }

@@ -142,7 +142,7 @@ read_statement(const Saved *saved, const char *sql)
             is_among(token, NAMES("isolation", "transaction_isolation", "tx_isolation",
                                   "@@transaction_isolation", "@@tx_isolation"));
         reading.is_opaque |=
-            g_str_has_prefix(token.start, "/*") ||
+            (token.start[0] == '/' && token.start[1] == '*') ||
             is_among(token,
                      NAMES("get_lock", "release_lock", "release_all_locks", "is_free_lock",
                            "is_used_lock", "sleep", "information_schema", "performance_schema",

@@ -262,6 +262,7 @@ my_connection_new(void)
     MyConnection *connection = g_new0(MyConnection, 1);
 
     connection->base.ops = &ops;
+    connection->xids = g_ptr_array_new_with_free_func(g_free);
     connection->settings = g_ptr_array_new_with_free_func(g_free);
     return &connection->base;
 }
@@ -357,6 +358,7 @@ my_connection_free(Connection *base)
     g_clear_pointer(&connection->answer, reply_free);
     g_clear_pointer(&connection->statements, g_ptr_array_unref);
     g_ptr_array_unref(connection->settings);
+    g_ptr_array_unref(connection->xids);
     g_free(connection->session);
     g_free(connection->pauses);
     g_free(connection);

@@ -53,6 +53,7 @@ struct MyConnection
     char *session;   /* NULL if it is no session */
     Level level;     /* as it logged in */
     const MyWitness *witness;
+    GPtrArray *xids;     /* of the XA transactions that it has prepared, as they were written */
     GPtrArray *settings; /* the SQL of each that it was given since its last reset */
 
     /* The message in hand. */

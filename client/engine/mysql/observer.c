@@ -3,7 +3,7 @@
  * statement that was released from a wait ever runs beside another, and the recorder can look
  * at the rows between any two.
  */
-#include "engine/mysql/observer.h"
+#include "engine/mysql/scratch.h"
 
 #include "engine/mysql/graph/recorder.h"
 #include "engine/mysql/locks/locks.h"
@@ -47,6 +47,13 @@ my_observer_open(MyScratch *scratch)
     scratch->witness = (MyWitness){note_sent, note_replied, scratch};
     scratch->recorder = recorder_new(scratch);
     scratch->locks = locks_new(scratch);
+}
+
+void
+my_observer_forget(MyScratch *scratch)
+{
+    if (scratch->locks != NULL)
+        locks_forget(scratch->locks);
 }
 
 void

@@ -5,7 +5,7 @@
 
 #include "containers.h"
 #include "engine/mysql/globals.h"
-#include "engine/mysql/observer.h"
+#include "engine/mysql/scratch.h"
 #include "status.h"
 
 #define TABLES_SQL                                                                                 \
@@ -41,22 +41,15 @@ log_in(Connection *connection, GError **error)
                               level_name(MY(connection)->level));
 }
 
-/* A scenario can change its own password, and end its account's other connections. */
+/* A kept connection may have left the database, or been killed. */
 static gboolean
 connect_owner(MyScratch *scratch, Connection *connection, GError **error)
 {
-    MyAddress address = scratch->address;
-
     if (MY(connection)->mysql != NULL &&
         mysql_select_db(MY(connection)->mysql, scratch->database) == 0)
         return TRUE;
     my_connection_close(connection);
-    address.user = scratch->database;
-    address.password = scratch->password;
-    return my_connection_connect(connection, &address, scratch->database, NULL) ||
-           (connection_execute(scratch->base.observer, error, "ALTER USER %s@%s IDENTIFIED BY '%s'",
-                               address.user, scratch->host, address.password) &&
-            my_connection_connect(connection, &address, scratch->database, error));
+    return my_scratch_log_in(scratch, connection, MY_OWNER, error);
 }
 
 static gboolean
@@ -121,7 +114,7 @@ terminate(Scratch *base, Connection *connection, GError **error)
 static gboolean
 release(Scratch *scratch, Connection *connection, Reuse reuse, GError **error)
 {
-    if (reuse != REUSE_NEVER && forget(connection, NULL))
+    if (reuse != REUSE_NEVER && MY(connection)->xids->len == 0 && forget(connection, NULL))
     {
         g_ptr_array_add(MY_SCRATCH(scratch)->kept, connection);
         return TRUE;
@@ -129,6 +122,9 @@ release(Scratch *scratch, Connection *connection, Reuse reuse, GError **error)
 
     gboolean ended = terminate(scratch, connection, error);
 
+    /* One that was left prepared outlives its connection, with its locks. */
+    ptr_array_foreach(const char, xid, MY(connection)->xids)
+        connection_execute(scratch->observer, NULL, "XA ROLLBACK %s", xid);
     my_connection_free(connection);
     return ended;
 }

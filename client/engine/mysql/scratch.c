@@ -16,9 +16,6 @@
 #include "containers.h"
 #include "engine/mysql/address.h"
 #include "engine/mysql/globals.h"
-#include "engine/mysql/locks/locks.h"
-#include "engine/mysql/observer.h"
-#include "engine/mysql/search.h"
 #include "engine/mysql/server.h"
 #include "status.h"
 
@@ -32,22 +29,31 @@
     "SELECT user, QUOTE(host) FROM mysql.user"                                                     \
     " WHERE user REGEXP '^isolate[0-9a-f]{16}$' AND IS_FREE_LOCK(user)"
 
-Connection *
-my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error)
+/* A scenario can change its own password. */
+gboolean
+my_scratch_log_in(MyScratch *scratch, Connection *connection, MyAccount account, GError **error)
 {
     char *database = account == MY_SHADOW ? scratch->shadow : scratch->database;
     MyAddress address = scratch->address;
 
-    if (account != MY_ADMINISTRATOR)
-    {
-        address.user = database;
-        address.password = scratch->password;
-    }
+    if (account == MY_ADMINISTRATOR)
+        return my_connection_connect(connection, &address, database, error);
+    address.user = database;
+    address.password = scratch->password;
+    return my_connection_connect(connection, &address, database, NULL) ||
+           (connection_execute(scratch->base.observer, error, "ALTER USER %s@%s IDENTIFIED BY '%s'",
+                               address.user, scratch->host, address.password) &&
+            my_connection_connect(connection, &address, database, error));
+}
 
-    Connection *connection = my_connection_open(&address, database, error);
+Connection *
+my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error)
+{
+    Connection *connection = my_connection_new();
 
     /* The handshake asks for a collation that is not MySQL's default. */
-    if (connection == NULL || connection_execute(connection, error, "SET NAMES utf8mb4"))
+    if (my_scratch_log_in(scratch, connection, account, error) &&
+        connection_execute(connection, error, "SET NAMES utf8mb4"))
         return connection;
     my_connection_free(connection);
     return NULL;
@@ -292,8 +298,7 @@ reset(Scratch *base, const Scenario *scenario, GError **error)
 
     scratch->globals = base->options.dbname == NULL ? my_globals_arguments(scenario) : g_strdup("");
     my_search_forget(scratch);
-    if (scratch->locks != NULL)
-        locks_forget(scratch->locks);
+    my_observer_forget(scratch);
     if (!g_str_equal(before, scratch->globals) || !wipe(scratch) ||
         !my_scratch_renew_guard(scratch, NULL))
     {

@@ -47,11 +47,24 @@ typedef struct MyScratch
 /* In the account's database: the scratch one, but for MY_SHADOW.  See my_connection_free(). */
 extern Connection *my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error);
 
+/* The same for one that is not open. */
+extern gboolean my_scratch_log_in(MyScratch *scratch, Connection *connection, MyAccount account,
+                                  GError **error);
+
 /* Takes a new snapshot for the purge guard, so that the server may purge what went before. */
 extern gboolean my_scratch_renew_guard(MyScratch *scratch, GError **error);
 
 /* Returns once that connection's thread has ended, and so holds no lock. */
 extern gboolean my_scratch_kill(MyScratch *scratch, int id, GError **error);
+
+/* observer.c: the rest may be called without the first, and the last follows a kill. */
+extern void my_observer_open(MyScratch *scratch);
+extern void my_observer_forget(MyScratch *scratch);
+extern void my_observer_close(MyScratch *scratch);
+extern void my_observer_note_end(MyScratch *scratch, const MyConnection *connection);
+
+/* search.c: frees what a search keeps, as the tables that it saved are about to go. */
+extern void my_search_forget(MyScratch *scratch);
 
 extern const Engine mysql_engine;
 extern const OwnerOps mysql_owner;

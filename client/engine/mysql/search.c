@@ -2,7 +2,7 @@
  * A search on MySQL.  It can pause between a step's statements, but not inside one; and the
  * server alone decides which of several released waiters goes on first.
  */
-#include "engine/mysql/search.h"
+#include "engine/mysql/scratch.h"
 
 #include <string.h>
 
@@ -115,7 +115,7 @@ start_afresh(MyScratch *scratch, GString *changes, GError **error)
     return saved_rewind(search->saved, written, changes, error) &&
            (++search->iterations % ITERATIONS_PER_GUARD != 0 ||
             my_scratch_renew_guard(scratch, error)) &&
-           mysql_observer.start_recording(&scratch->base, search->unit, error);
+           recorder_begin(scratch->recorder, search->unit, TRUE, error);
 }
 
 static gboolean
@@ -128,7 +128,7 @@ end_iteration(Scratch *base, Turning turning, Iteration *iteration, GError **err
     g_autofree char *gap = NULL;
 
     conflicts_tell(scratch->search->conflicts, turning, iteration, text);
-    if (!(anomalies = g_strdup(""), gap = g_strdup("it was not recorded")) ||
+    if (!recorder_judge(scratch->recorder, &anomalies, &gap, error) ||
         (turning.rewind && !iteration->changed_catalogs && !start_afresh(scratch, changes, error)))
         return FALSE;
 
