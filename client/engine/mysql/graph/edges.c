@@ -157,7 +157,7 @@ swap_versions(const Reader *reader, const Chain *chain)
     }
 
     /* It came in between two of a transaction's writes to the row, and minds the later. */
-    if (write != NULL && write->txn == seen->action->txn && write->last->number > seen->number &&
+    if (seen != NULL && write != NULL && write->txn == seen->action->txn && write->last->number > seen->number &&
         minds(reader, row, write->last->image))
     {
         if (!minds(reader, row, write_before(write)))
