@@ -157,8 +157,8 @@ swap_versions(const Reader *reader, const Chain *chain)
     }
 
     /* It came in between two of a transaction's writes to the row, and minds the later. */
-    if (seen != NULL && write != NULL && write->txn == seen->action->txn && write->last->number > seen->number &&
-        minds(reader, row, write->last->image))
+    if (seen != NULL && write != NULL && write->txn == seen->action->txn &&
+        write->last->number > seen->number && minds(reader, row, write->last->image))
     {
         if (!minds(reader, row, write_before(write)))
             position--;

@@ -85,6 +85,8 @@ check_serially(History *history, Graph *graph, GArray *nodes)
                   : FIT_FOUND;
     int position = 0;
 
+    if (shadow_gap(history->shadow) != NULL)
+        return;
     if (fit != FIT_FOUND)
     {
         add_finding(history,

@@ -103,8 +103,7 @@ take_sent(const Follower *follower, const Entry *entry)
     if (session->settings == NULL)
         ptr_array_foreach(const char, sql, entry->session->settings)
             session->settings = shadow_settings(history->shadow, session->settings, sql);
-    if (entry->traits->reach.gap != NULL &&
-        !(entry->cut_short && entry->sqlstate != NULL && g_str_has_prefix(entry->sqlstate, "42")))
+    if (entry->traits->reach.gap != NULL && !entry->refused)
         history_gap(history, action, "uses %s", entry->traits->reach.gap);
     if (session->txn != NULL)
         join(follower, action, session->txn);
@@ -201,6 +200,8 @@ take_interval(const Follower *follower, const Interval *interval)
     }
     if (history->gap == NULL)
         views_explain(history, readers, interval, follower->now);
+    if (history->gap == NULL)
+        history->gap = interval->gap;
     ptr_array_foreach(Action, action, readers)
         take_ended(follower, action);
 }

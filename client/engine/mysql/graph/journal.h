@@ -34,6 +34,7 @@ typedef struct Entry
     int error;
     const char *sqlstate;
     gboolean cut_short; /* it failed for a reason that no row gave */
+    gboolean refused;   /* for its syntax, a name or a right, so that it did nothing at all */
     gboolean in_transaction;
     guint64 insert_id;
     GPtrArray *values; /* that it returned, if it read the clock */
@@ -46,6 +47,7 @@ typedef struct Interval
     GPtrArray *ended;
     TableSet observed;
     const State *rows; /* of those tables, committed or not, at its end */
+    const char *gap;   /* why they could not be read, or NULL */
 } Interval;
 
 typedef struct Journal

@@ -25,7 +25,7 @@ struct Recorder
     Shadow *shadow;
     Journal *journal;
     TableSet written; /* perhaps, since they were last read */
-    gboolean blind;
+    int gaps;         /* once there is one, it looks no more */
 };
 
 Recorder *
@@ -93,7 +93,8 @@ has_initial_rows(Recorder *recorder)
 static gboolean
 renew_catalog(Recorder *recorder, gboolean same_schema, GError **error)
 {
-    gboolean may_keep = recorder->catalog != NULL && recorder->catalog->store.images < MAX_KEPT &&
+    gboolean may_keep = recorder->catalog != NULL && shadow_gap(recorder->shadow) == NULL &&
+                        recorder->catalog->store.images < MAX_KEPT &&
                         shadow_count_answers(recorder->shadow) < MAX_KEPT;
 
     if (may_keep && same_schema && has_initial_rows(recorder))
@@ -134,7 +135,8 @@ gboolean
 recorder_begin(Recorder *recorder, Unit unit, gboolean same_schema, GError **error)
 {
     forget_journal(recorder);
-    if (recorder->shadow != NULL && shadow_error(recorder->shadow) != NULL)
+    if (recorder->shadow != NULL &&
+        (shadow_error(recorder->shadow) != NULL || recorder->observer->busy))
         forget_all(recorder);
     if (!connect_both(recorder, error) || !renew_catalog(recorder, same_schema, error))
     {
@@ -147,7 +149,7 @@ recorder_begin(Recorder *recorder, Unit unit, gboolean same_schema, GError **err
     recorder->journal = arena_alloc(arena, Journal);
     *recorder->journal = (Journal){arena, unit, arena_array(arena), arena_array(arena), 0};
     recorder->written = 0;
-    recorder->blind = FALSE;
+    recorder->gaps = 0;
     begin_interval(recorder->journal);
     return TRUE;
 }
@@ -197,7 +199,7 @@ add_entry(Recorder *recorder, Speaker *session, const char *sql, int step, int u
                                 .sent_at = g_get_real_time() / G_TIME_SPAN_SECOND};
     g_ptr_array_add(last_interval(journal)->sent, session->pending);
     session->locks_tables |= traits->verb == VERB_LOCK_TABLES;
-    recorder->blind |= traits->reach.gap != NULL;
+    recorder->gaps += traits->reach.gap != NULL;
 }
 
 void
@@ -255,6 +257,8 @@ recorder_replied(Recorder *recorder, const MyConnection *connection, const Reply
     entry->error = reply->error_number;
     entry->sqlstate = arena_text(arena, reply->sqlstate);
     entry->cut_short = is_cut_short(reply);
+    entry->refused = (reply->error_kind & ERROR_BAD_SQL) && entry->traits->verb != VERB_DATA;
+    recorder->gaps -= entry->refused && entry->traits->reach.gap != NULL;
     entry->in_transaction = my_connection_in_transaction(connection);
     entry->insert_id = entry->error == 0 ? mysql_insert_id(connection->mysql) : 0;
     entry->values = arena_array(arena);
@@ -284,12 +288,40 @@ recorder_disconnected(Recorder *recorder, const MyConnection *connection)
     session->locks_tables = FALSE;
 }
 
+/* An error of the server's is only a gap, as when a procedure has dropped the table. */
+static gboolean
+observe(Recorder *recorder, Interval *interval, GError **error)
+{
+    Arena *arena = recorder->journal->arena;
+    g_autoptr(GError) failure = NULL;
+    State *rows =
+        catalog_read_rows(recorder->catalog, recorder->observer, recorder->written, &failure);
+
+    if (rows != NULL)
+    {
+        interval->rows = arena_keep(arena, rows, (GDestroyNotify) g_ptr_array_unref);
+        interval->observed = recorder->written;
+        recorder->written = 0;
+    }
+    else if (recorder->observer->busy)
+    {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    else
+    {
+        interval->gap = arena_printf(arena, "the tables could not be read: %s", failure->message);
+        recorder->gaps++;
+    }
+    return TRUE;
+}
+
 gboolean
 recorder_rest(Recorder *recorder, GError **error)
 {
     Journal *journal = recorder->journal;
     Interval *interval = journal != NULL ? last_interval(journal) : NULL;
-    gboolean barred = recorder->blind;
+    gboolean barred = recorder->gaps > 0;
 
     if (interval == NULL || interval->sent->len + interval->ended->len == 0)
         return TRUE;
@@ -299,17 +331,8 @@ recorder_rest(Recorder *recorder, GError **error)
         if (session->pending != NULL && session->pending->traits->reach.writes)
             recorder->written |= session->pending->traits->reach.tables;
     }
-    if (!barred && recorder->written != 0)
-    {
-        State *rows =
-            catalog_read_rows(recorder->catalog, recorder->observer, recorder->written, error);
-
-        if (rows == NULL)
-            return FALSE;
-        interval->rows = arena_keep(journal->arena, rows, (GDestroyNotify) g_ptr_array_unref);
-        interval->observed = recorder->written;
-        recorder->written = 0;
-    }
+    if (!barred && recorder->written != 0 && !observe(recorder, interval, error))
+        return FALSE;
     begin_interval(journal);
     return TRUE;
 }
@@ -322,6 +345,8 @@ analyse(Recorder *recorder, gboolean brief)
     follow_journal(history);
     edges_find(history, !brief);
     findings_find(history);
+    if (history->gap == NULL)
+        history->gap = shadow_gap(history->shadow);
     return history;
 }
 

@@ -342,6 +342,12 @@ read_writes(Shadow *shadow, const Trial *trial, const State *state, Effect *effe
 
     if (!succeeded(reply))
         return FALSE;
+    ptr_array_foreach(const Result, result, reply->results)
+        if (result->row_count > MAX_FOLLOWED_ROWS)
+        {
+            shadow->gap = "a table grew to over " G_STRINGIFY(MAX_FOLLOWED_ROWS) " rows";
+            return FALSE;
+        }
 
     const Result *marks = reply->results->pdata[1];
     g_autoptr(GPtrArray) after = state_read(store, tables, reply, 2);

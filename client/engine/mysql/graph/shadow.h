@@ -55,7 +55,8 @@ extern Shadow *shadow_new(const MyScratch *scratch, Connection *connection, Conn
                           Catalog *catalog);
 extern void shadow_free(Shadow *shadow);
 
-/* Why it could not be built, or NULL; and the failure that lost it its connection, or NULL. */
+/* Why it cannot stand for the real database, or NULL; and the failure that lost it its connection,
+ * or NULL. */
 extern const char *shadow_gap(const Shadow *shadow);
 extern const GError *shadow_error(const Shadow *shadow);
 
