@@ -70,7 +70,7 @@ insert into t values (3, 30); commit; -- T1
 begin; select count(*) > 0 from t; -- T1
 delete from t; -- T2
 select count(*) from t; commit; -- T1
-""", "PMP", ""),
+""", "G-single", ""),
     "two transactions that matter together": (RC, TABLE + """\
 begin; select count(*) > 0 from t; -- T1
 delete from t where id = 1; -- T2
@@ -125,6 +125,23 @@ begin; insert into c (parent) values (0); -- T1
 begin; insert into c (parent) values (0), (0); rollback; insert into c (parent) values (0); -- T2
 insert into c (parent) values (last_insert_id()); commit; -- T1
 """, "", ""),
+    "automatic values in a procedure, a trigger and a row that is turned away": (RR, """\
+create table p (id int auto_increment primary key, name varchar(9) unique);
+create table log (id int auto_increment primary key, what text);
+create trigger l after insert on p for each row insert into log (what) values (new.name);
+create procedure add_one(x varchar(9)) begin insert into p (name) values (x); select x; end;
+begin; call add_one('a'); -- T1
+begin; call add_one('b'); -- T2
+commit; -- T1
+insert ignore into p (name) values ('A'), ('c'); replace into p (name) values ('a'); commit; -- T2
+""", "", ""),
+    "one row among many": (RC, f"""\
+create table t (id int primary key, n int);
+insert into t values {", ".join(f"({id}, 0)" for id in range(100))};
+begin; select n from t where id = 77; -- T1
+update t set n = 1; -- T2
+select n from t where id = 78; commit; -- T1
+""", "G-single", ""),
     "the clock": (RR, """\
 create table e (id int primary key, n int, at datetime(6) default now(6) on update now(6));
 insert into e (id, n) values (1, 10);
@@ -222,6 +239,12 @@ def test_a_write_sees_the_latest_version_and_a_read_the_snapshot(runs):
         (1, True, "T2 had committed, and a lock reads the latest version"),
         (0, True, "it was there from the start"),
         (1, False, "T2 committed after its snapshot")]
+
+
+def test_an_edge_is_put_on_the_row_that_was_read(runs):
+    assert [(edge["kind"], edge["key"], edge["predicate"])
+            for edge in runs["one row among many"]["edges"]] == [
+        ("rw", "id=77", False), ("wr", "id=78", False)]
 
 
 def test_the_serial_order_follows_the_edges(runs):

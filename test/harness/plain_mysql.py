@@ -14,8 +14,8 @@ from pathlib import Path
 
 from .session import TIMEOUT_SECONDS
 
-# Found rows, protocol 4.1, transactions, secure connection and several results.
-CAPABILITIES = 0x2 | 0x200 | 0x2000 | 0x8000 | 0x20000
+# Found rows, protocol 4.1, transactions, secure connection, several results and plugins.
+CAPABILITIES = 0x2 | 0x200 | 0x2000 | 0x8000 | 0x20000 | 0x80000
 
 QUICK = ["--skip-networking", "--innodb-buffer-pool-size=32M", "--innodb-doublewrite=0",
          "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync",
@@ -52,8 +52,11 @@ class Client:
         greeting = self._read()
         self.id = int.from_bytes(greeting[greeting.index(0) + 1:][:4], "little")
         self._write(CAPABILITIES.to_bytes(4, "little") + bytes([0, 0, 0, 1, 45]) + bytes(23)
-                    + b"root\0\0", 1)
-        assert self._read()[0] == 0
+                    + b"root\0\0" + greeting.split(b"\0")[-2] + b"\0", 1)
+        if (packet := self._read())[0] == 0xFE:  # asks for the empty password again
+            self._write(b"", 3)
+            packet = self._read()
+        assert packet[0] == 0, packet
 
     def _write(self, data, number=0):
         self.socket.sendall(len(data).to_bytes(3, "little") + bytes([number]) + data)

@@ -48,19 +48,17 @@ add_edge(History *history, Dependency edge)
     return kept;
 }
 
-/* It is a predicate edge if the statement would not have missed the row. */
+/* It is a predicate edge unless the statement would have missed the row. */
 static void
-add_read_edge(const Reader *reader, EdgeKind kind, const Write *write)
+add_read_edge(const Reader *reader, EdgeKind kind, const Write *write, gboolean missed)
 {
     const Action *action = reader->action;
-    Dependency edge = {
-        .arc = {.kind = kind,
-                .predicate = !action_minds(reader->history, action, write->row, NULL)},
-        .from = kind == EDGE_RW ? action->txn : write->txn,
-        .to = kind == EDGE_RW ? write->txn : action->txn,
-        .write = write,
-        .reader = action,
-        .provisional = !reader->counts || !txn_committed(write->txn)};
+    Dependency edge = {.arc = {.kind = kind, .predicate = !missed},
+                       .from = kind == EDGE_RW ? action->txn : write->txn,
+                       .to = kind == EDGE_RW ? write->txn : action->txn,
+                       .write = write,
+                       .reader = action,
+                       .provisional = !reader->counts || !txn_committed(write->txn)};
 
     if (!edge.provisional || reader->provisional_too)
         g_ptr_array_add(reader->edges, add_edge(reader->history, edge));
@@ -101,7 +99,7 @@ look_back(const Reader *reader, const Chain *chain, const Change *seen)
         if ((txn_committed(write->txn) || write->txn == seen->action->txn) &&
             minds(reader, chain->row, write_before(write)))
         {
-            add_read_edge(reader, EDGE_WR, write);
+            add_read_edge(reader, EDGE_WR, write, minds(reader, write->row, NULL));
             return;
         }
     }
@@ -123,7 +121,7 @@ look_ahead(const Reader *reader, const Chain *chain, guint position)
               (write->txn->ended != 0 && write->txn->ended < reader->action->sent))) ||
             !minds(reader, chain->row, write->last->image))
             continue;
-        add_read_edge(reader, EDGE_RW, write);
+        add_read_edge(reader, EDGE_RW, write, minds(reader, write->row, NULL));
         if (committed)
             return;
     }
@@ -152,7 +150,7 @@ swap_versions(const Reader *reader, const Chain *chain)
     {
         add_dirty_read(reader, CODE_G1A, seen);
         if (write != NULL && write->txn == seen->action->txn)
-            add_read_edge(reader, EDGE_WR, write);
+            add_read_edge(reader, EDGE_WR, write, minds(reader, write->row, NULL));
         return;
     }
 
@@ -198,12 +196,32 @@ write_beside(const Reader *reader, const Chain *chain, EdgeKind kind, const Txn 
     return NULL;
 }
 
-static void
-swap_transaction(const Reader *reader, EdgeKind kind, const Txn *txn)
+/* Would the reader have minded so many of the writes, and perhaps the next one's row gone too? */
+static gboolean
+minds_together(const Reader *reader, EdgeKind kind, const GPtrArray *writes, guint count,
+               gboolean next_gone)
 {
     const Action *action = reader->action;
     g_autoptr(GPtrArray) state = g_ptr_array_copy(action->state, NULL, NULL);
-    const Write *first = NULL;
+
+    for (guint i = 0; i < count + next_gone; i++)
+    {
+        const Write *write = writes->pdata[i];
+
+        state_set(state, write->row,
+                  i == count        ? NULL
+                  : kind == EDGE_RW ? write->last->image
+                                    : write_before(write));
+    }
+    return action_differs(action, state,
+                          shadow_try(reader->history->shadow, &action->trial, state));
+}
+
+/* The edge is put on the write that tips the balance. */
+static void
+swap_transaction(const Reader *reader, EdgeKind kind, const Txn *txn)
+{
+    g_autoptr(GPtrArray) writes = g_ptr_array_new();
 
     ptr_array_foreach(const Chain, chain, reader->history->chains)
     {
@@ -211,17 +229,25 @@ swap_transaction(const Reader *reader, EdgeKind kind, const Txn *txn)
         const Write *write = sees_others(reader, row) && !has_edge(reader, kind, txn, row)
                                  ? write_beside(reader, chain, kind, txn)
                                  : NULL;
-        const Change *seen = write != NULL ? action_saw(action, row) : NULL;
+        const Change *seen = write != NULL ? action_saw(reader->action, row) : NULL;
 
-        if (write == NULL || (seen != NULL && change_is_dead(seen)))
-            continue;
-        state_set(state, row, kind == EDGE_RW ? write->last->image : write_before(write));
-        if (first == NULL && state_get(state, row) != state_get(action->state, row))
-            first = write;
+        if (write != NULL && (seen == NULL || !change_is_dead(seen)))
+            g_ptr_array_add(writes, (Write *) write);
     }
-    if (first != NULL &&
-        action_differs(action, state, shadow_try(reader->history->shadow, &action->trial, state)))
-        add_read_edge(reader, kind, first);
+
+    guint too_few = 0;
+    guint enough = writes->len;
+
+    if (enough == 0 || !minds_together(reader, kind, writes, enough, FALSE))
+        return;
+    while (enough - too_few > 1)
+    {
+        guint middle = (too_few + enough) / 2;
+
+        *(minds_together(reader, kind, writes, middle, FALSE) ? &enough : &too_few) = middle;
+    }
+    add_read_edge(reader, kind, writes->pdata[too_few],
+                  minds_together(reader, kind, writes, too_few, TRUE));
 }
 
 /* A statement that failed on what it found belongs to its unit, though its transaction aborted. */

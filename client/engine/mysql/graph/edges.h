@@ -9,7 +9,7 @@
 #include "engine/mysql/graph/history.h"
 
 /* For each statement.  Further rows are swapped only with the rest of their transaction's. */
-#define MAX_ROWS_SWAPPED 64
+#define MAX_ROWS_SWAPPED 16
 
 /* Provisional edges are those of transactions that have not committed. */
 extern void edges_find(History *history, gboolean provisional_too);

@@ -106,12 +106,14 @@ add_sight(Recording *recording, const Action *action, int id, const Chain *chain
         seen, reason);
 }
 
-/* Does the statement look for the row: would it mind its absence, or any of its versions? */
+/* Does the statement look for the row: did it write it, or would it mind another version? */
 static gboolean
 concerns(const History *history, const Action *action, const Chain *chain)
 {
+    if (effect_on(action->effect, chain->row) != NULL)
+        return state_get(action->state, chain->row) != NULL;
     if (action_minds(history, action, chain->row, NULL))
-        return !action->entry->traits->inserts || effect_on(action->effect, chain->row) == NULL;
+        return TRUE;
     ptr_array_foreach(const Dependency, edge, history->edges)
         if (edge->reader == action && edge->write->row == chain->row)
             return TRUE;

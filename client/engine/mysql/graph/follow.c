@@ -156,9 +156,10 @@ take_ended(const Follower *follower, Action *action)
     if (verb == VERB_ROLLBACK_TO && action->txn != NULL)
         roll_back_to(action);
     if (action->effect != NULL)
-        session->last_id = action->effect->drew_id && entry->insert_id != 0 && traits->inserts
-                               ? entry->insert_id
-                               : action->effect->last_id;
+        session->last_id =
+            traits->inserts && entry->insert_id != 0 && entry->insert_id == action->effect->drawn_id
+                ? entry->insert_id
+                : action->effect->last_id;
     if (finishes || !entry->in_transaction)
         end(follower, action,
             verb != VERB_ROLLBACK && (entry->error == 0 || traits->verb == VERB_DDL));

@@ -16,7 +16,8 @@
 
 #define TRIAL_SECONDS 30
 #define MATCHED "@isolate_matched"
-#define NEXT_ID "@isolate_next_%u"
+#define NEXT_IDS "@isolate_next_%u"
+#define DRAWN "@isolate_drawn"
 #define MARKER "`isolate marker`"
 
 #define BEGIN_LOAD                                                                                 \
@@ -181,13 +182,22 @@ append_own_triggers(GString *sql, const Relation *table)
         return;
 
     const char *column = ((const Column *) table->columns->pdata[table->counter])->quoted;
+    g_autofree char *ids = g_strdup_printf(NEXT_IDS, table->index);
+    g_autofree char *id = g_strdup_printf("CAST(SUBSTRING_INDEX(%s, ',', 1) AS UNSIGNED)", ids);
 
+    /* A value is used up only once its row is in, since the row may be turned away. */
     g_string_append_printf(sql,
-                           "CREATE TRIGGER `isolate counter %u` BEFORE INSERT ON %s FOR EACH ROW "
-                           "SET NEW.%s = IF(" LOADING " OR NEW.%s <> 0, NEW.%s, "
-                           "(" NEXT_ID " := " NEXT_ID " + 1) - 1);",
-                           table->index, table->quoted, column, column, column, table->index,
-                           table->index);
+                           "CREATE TRIGGER `isolate draw %u` BEFORE INSERT ON %s FOR EACH ROW "
+                           "BEGIN IF " LOADING " IS NULL AND IFNULL(NEW.%s, 0) = 0 THEN "
+                           "SET NEW.%s = %s, " DRAWN " = IF(" DRAWN ", " DRAWN
+                           ", %s); END IF; END;",
+                           table->index, table->quoted, column, column, id, id);
+    g_string_append_printf(sql,
+                           "CREATE TRIGGER `isolate use %u` AFTER INSERT ON %s FOR EACH ROW "
+                           "BEGIN IF " LOADING " IS NULL AND NEW.%s = %s THEN "
+                           "SET %s = IF(LOCATE(',', %s), SUBSTRING(%s, LOCATE(',', %s) + 1), "
+                           "CONCAT(%s + 1)); END IF; END;",
+                           table->index, table->quoted, column, id, ids, ids, ids, ids, id);
 }
 
 static const char *
@@ -275,13 +285,13 @@ begin_trial(Shadow *shadow, const Trial *trial, const State *state)
     }
     g_string_printf(sql, "XA START '%s';" BEGIN_LOAD, shadow->scratch->shadow);
     state_append_load(store, state, trial->traits->reach.tables, FALSE, sql);
-    g_string_append_printf(sql, "SET last_insert_id = %" G_GUINT64_FORMAT ", ", trial->last_id);
+    g_string_append_printf(sql, "SET " DRAWN " = 0, last_insert_id = %" G_GUINT64_FORMAT ", ",
+                           trial->last_id);
     if (trial->clock != NULL)
         g_string_append_printf(sql, "timestamp = %s, ", trial->clock);
     for (guint i = 0; trial->next_ids != NULL && i < store->tables->len; i++)
-        if (trial->next_ids[i] != 0)
-            g_string_append_printf(sql, NEXT_ID " = %" G_GUINT64_FORMAT ", ", i,
-                                   trial->next_ids[i]);
+        if (trial->next_ids[i] != NULL)
+            g_string_append_printf(sql, NEXT_IDS " = '%s', ", i, trial->next_ids[i]);
 
     g_autoptr(Reply) reply = ask(shadow, g_string_append(sql, END_LOAD)->str);
 
@@ -329,14 +339,11 @@ read_writes(Shadow *shadow, const Trial *trial, const State *state, Effect *effe
 {
     Store *store = &shadow->catalog->store;
     TableSet tables = trial->traits->reach.tables;
-    g_autoptr(GString) sql = g_string_new("SET time_zone = DEFAULT;"
-                                          "SELECT " MATCHED ", CONCAT(LAST_INSERT_ID()), CONCAT(0");
+    g_autoptr(GString) sql =
+        g_string_new("SET time_zone = DEFAULT;"
+                     "SELECT " MATCHED ", LAST_INSERT_ID(), " DRAWN " LIMIT 1;");
 
-    for (guint i = 0; i < store->tables->len; i++)
-        if (trial->next_ids[i] != 0)
-            g_string_append_printf(sql, " OR " NEXT_ID " <> %" G_GUINT64_FORMAT, i,
-                                   trial->next_ids[i]);
-    store_append_queries(store, tables, g_string_append(sql, ") LIMIT 1;"));
+    store_append_queries(store, tables, sql);
 
     g_autoptr(Reply) reply = ask(shadow, sql->str);
 
@@ -353,7 +360,7 @@ read_writes(Shadow *shadow, const Trial *trial, const State *state, Effect *effe
     g_autoptr(GPtrArray) after = state_read(store, tables, reply, 2);
 
     effect->last_id = g_ascii_strtoull(result_value(marks, 0, 1), NULL, 10);
-    effect->drew_id = g_strcmp0(result_value(marks, 0, 2), "1") == 0;
+    effect->drawn_id = g_ascii_strtoull(result_value(marks, 0, 2), NULL, 10);
     add_written(effect, store, tables, state, after, result_value(marks, 0, 0));
     return TRUE;
 }
@@ -397,7 +404,7 @@ shadow_try(Shadow *shadow, const Trial *trial, const State *state)
                     (const void *) trial->settings, trial->clock != NULL ? trial->clock : "",
                     trial->last_id);
     for (guint i = 0; trial->next_ids != NULL && i < store->tables->len; i++)
-        g_string_append_printf(key, " %" G_GUINT64_FORMAT, trial->next_ids[i]);
+        g_string_append_printf(key, " %s", trial->next_ids[i] != NULL ? trial->next_ids[i] : "");
     for (guint i = 0; i < state->len; i++)
     {
         const Row *row = store->rows->pdata[i];

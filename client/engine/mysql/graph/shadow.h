@@ -29,7 +29,12 @@ typedef struct Trial
     const Settings *settings;
     const char *clock; /* an expression for its time, or NULL if it reads none */
     guint64 last_id;   /* LAST_INSERT_ID() */
-    guint64 *next_ids; /* by table, the next automatic value; NULL if it does not write */
+
+    /*
+     * By table, or NULL: the automatic values that it is to get, with commas between them.
+     * After the last they go on one by one.  There is no array if it does not write.
+     */
+    const char **next_ids;
 } Trial;
 
 typedef struct Written
@@ -47,7 +52,7 @@ typedef struct Effect
     guint64 order;   /* of its rows, if it asks for one */
     GArray *written; /* by row */
     guint64 last_id;
-    gboolean drew_id;
+    guint64 drawn_id; /* the first automatic value, or 0 */
 } Effect;
 
 /* The connection and the catalog must outlive it.  It is built when first needed. */

@@ -113,20 +113,27 @@ live_partial(const Chain *chain)
     return NULL;
 }
 
-/* The automatic values that it drew are the lowest of the new rows that nothing explains yet. */
-static guint64
-next_id(const Search *search, const Action *action, const Relation *table)
+static int
+compare_ids(gconstpointer a, gconstpointer b)
 {
-    guint64 lowest_new = G_MAXUINT64;
-    guint64 highest = 0;
+    return (*(const guint64 *) a > *(const guint64 *) b) -
+           (*(const guint64 *) a < *(const guint64 *) b);
+}
+
+/* The automatic values that it drew are those of the new rows that nothing explains yet. */
+static char *
+list_ids(const Search *search, const Relation *table)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint64));
+    GString *text = g_string_new(NULL);
+    guint64 unused = 1;
 
     ptr_array_foreach(const Row, row, search->history->store->rows)
     {
         const Image *known = image_of(row, newest_of(search->history, row));
         const Change *partial = live_partial(history_chain(search->history, row));
         gboolean is_new = known == NULL && is_unexplained(search, row) &&
-                          (partial == NULL || partial->action->sent >= action->sent ||
-                           partial->action->ended != 0);
+                          (partial == NULL || partial->action->ended != 0);
         const Image *image = is_new ? state_get(search->interval->rows, row) : known;
 
         if (row->table != table || image == NULL || image->cells[table->counter] == NULL ||
@@ -135,10 +142,17 @@ next_id(const Search *search, const Action *action, const Relation *table)
 
         guint64 id = g_ascii_strtoull(image->cells[table->counter], NULL, 10);
 
-        highest = MAX(highest, id);
-        lowest_new = is_new ? MIN(lowest_new, id) : lowest_new;
+        unused = MAX(unused, id + 1);
+        if (is_new)
+            g_array_append_val(ids, id);
     }
-    return lowest_new != G_MAXUINT64 ? lowest_new : highest + 1;
+    g_array_sort(ids, compare_ids);
+    g_array_append_val(ids, unused);
+    while (ids->len > 1 && g_array_index(ids, guint64, ids->len - 2) == --unused)
+        g_array_set_size(ids, ids->len - 1);
+    array_foreach(const guint64, id, ids)
+        g_string_append_printf(text, "%s%" G_GUINT64_FORMAT, id_index > 0 ? "," : "", *id);
+    return g_string_free(text, FALSE);
 }
 
 static void
@@ -357,10 +371,11 @@ prepare(const Search *search, Action *action)
                     (action->txn->level == LEVEL_SERIALIZABLE && action->entry->in_transaction);
     if (!reach->writes)
         return;
-    action->trial.next_ids = arena_keep(arena, g_new0(guint64, tables->len), g_free);
+    action->trial.next_ids = arena_keep(arena, g_new0(const char *, tables->len), g_free);
     ptr_array_foreach(const Relation, table, tables)
         if (table->counter != NONE && (reach->tables & table->bit))
-            action->trial.next_ids[table->index] = next_id(search, action, table);
+            action->trial.next_ids[table->index] =
+                arena_keep(arena, list_ids(search, table), g_free);
 }
 
 static gboolean
