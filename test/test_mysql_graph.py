@@ -164,6 +164,10 @@ begin; select id from t order by id limit 1 for update skip locked; -- T2 sees 2
 delete from t where id = 1; commit; -- T1
 delete from t where id = 2; commit; -- T2
 """, "", ""),
+    "partitions": (RR, """\
+create table t (id int primary key, n int) partition by hash (id) partitions 2;
+insert into t values (1, 10);
+""" + STALE + "update t set n = 12 where id = 1; commit; -- T1\n", "P4", ""),
     "locked tables": (RR, TABLE + """\
 lock tables t write; update t set n = 11 where id = 1; -- T1
 update t set n = n * 2 where id = 1; -- T2 blocks

@@ -132,8 +132,10 @@ def oracle(mysql_product):
 
 
 def runs(isolate, mysql, directory):
-    for start in range(0, len(SEEDS), BATCH):
-        schedules = {directory / f"{seed}.sql": generate(seed) for seed in SEEDS[start:][:BATCH]}
+    """Those with one set-up come together, so that they share a shadow."""
+    seeds = sorted(SEEDS, key=lambda seed: generate(seed).setup)
+    for start in range(0, len(seeds), BATCH):
+        schedules = {directory / f"{seed}.sql": generate(seed) for seed in seeds[start:][:BATCH]}
         for file, schedule in schedules.items():
             file.write_text(schedule.text())
         done = isolate("run", *mysql, *schedules, "--format", "json", timeout=900)
@@ -162,7 +164,7 @@ def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, o
         else:
             counts["not serializable"] += 1
             counts["not serializable, with only a note"] += not found
-            if not found and not notes:
+            if trace["replayed"] or not (found or notes):
                 faults.append(f"{file}: an anomaly was missed")
     print(dict(counts), *gaps, *faults, sep="\n")
     assert not faults

@@ -114,6 +114,15 @@ link_references(const Reading *reading, const Relation *table, const char *sql)
     }
 }
 
+/* MySQL names one before the engine, and would refuse that for a partitioned table. */
+static char *
+without_tablespace(const char *sql)
+{
+    const char *end = token_close(token_next(from_word(sql, "("))).end;
+
+    return g_strdup_printf("%.*s %s", (int) (end - sql), sql, from_word(end, "engine"));
+}
+
 static gboolean
 read_table(const Reading *reading, const char *name)
 {
@@ -130,7 +139,7 @@ read_table(const Reading *reading, const char *name)
     const Relation *table =
         is_innodb ? relation_add(&reading->catalog->store, name, columns) : NULL;
 
-    define(reading, g_strdup(sql), "");
+    define(reading, without_tablespace(sql), "");
     if (table == NULL)
     {
         add_gap(object, arena_printf(reading->arena, "the table %s, which %s", name,
