@@ -76,7 +76,7 @@ class Session:
     def finish(self) -> Rows:
         """Wait for the statement that block() sent, and return its rows."""
         self._wait(self._cursor.query)
-        return list(self._cursor.fetchall()) if self._cursor.description else []
+        return list(self._cursor.fetchall()) if self._cursor.description is not None else []
 
     def close(self) -> None:
         self._connection.close()
