@@ -15,6 +15,7 @@ def app(isolate, database, tmp_path, monkeypatch):
 @pytest.mark.parametrize("routes, habit, expected", [
     ("lose add", "", "outcome"),
     ("handled", "", "safe"),
+    ("rescued", "", "safe"),
     ("unhandled", "", "outcome"),
     ("forth back", "", "deadlock"),
     ("signed", "", "cycle"),

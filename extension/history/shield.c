@@ -12,19 +12,25 @@ shielded(void (*work)(void *), void *argument)
     ResourceOwner owner = CurrentResourceOwner;
     ErrorData *volatile error = NULL;
 
-    BeginInternalSubTransaction(NULL);
+    /* A failed transaction can have no subtransaction, and work there can take nothing to undo. */
+    const bool nests = IsTransactionState();
+
+    if (nests)
+        BeginInternalSubTransaction(NULL);
     MemoryContextSwitchTo(memory);
     PG_TRY();
     {
         work(argument);
-        ReleaseCurrentSubTransaction();
+        if (nests)
+            ReleaseCurrentSubTransaction();
     }
     PG_CATCH();
     {
         MemoryContextSwitchTo(memory);
         error = CopyErrorData();
         FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
+        if (nests)
+            RollbackAndReleaseCurrentSubTransaction();
     }
     PG_END_TRY();
     MemoryContextSwitchTo(memory);

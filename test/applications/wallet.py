@@ -95,6 +95,18 @@ def handled() -> object:
     return sql("SELECT name FROM name")
 
 
+def rescued() -> object:
+    with connected() as run:
+        run("BEGIN")
+        try:
+            if not run("SELECT count(*) FROM name"):
+                run("INSERT INTO name VALUES ('one')")
+            run("COMMIT")
+        except psycopg2.IntegrityError:
+            run("ROLLBACK")
+        return run("SELECT name FROM name")
+
+
 def unhandled() -> object:
     return sql("SELECT count(*) FROM name") or sql("INSERT INTO name VALUES ('one')")
 
@@ -301,7 +313,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
                                            paused, drowsy, renamed, straggler, prepared, mutex,
-                                           lazy, hasty, stamping, block, overtaken)},
+                                           lazy, hasty, stamping, block, overtaken, rescued)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "pipelined-add": pipelined_add,
