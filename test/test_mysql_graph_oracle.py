@@ -1,4 +1,4 @@
-"""Random schedules on MySQL, judged on a server that isolate never sees.
+"""Random schedules on MySQL, judged on a second server.
 
 There each schedule is run again with no observer, and its transactions in every serial order.
 ISOLATE_SEEDS=0:2000 runs more of them, and -s prints the counts.
@@ -6,6 +6,7 @@ ISOLATE_SEEDS=0:2000 runs more of them, and -s prints the counts.
 
 import itertools
 import json
+import subprocess
 import time
 from collections import Counter
 
@@ -13,13 +14,14 @@ import pytest
 
 from harness import SEEDS
 from harness.mysql_schedules import generate
-from harness.plain_mysql import plain_mysql
+from harness.plain_mysql import Client, plain_mysql
+from harness.scenario import LOST_UPDATE, codes, trace_of
 from harness.session import TIMEOUT_SECONDS
 
 pytestmark = pytest.mark.both_products
 
 DEADLOCK = ("error", 1213)
-BATCH = 100
+BATCH = 250
 
 
 def answer_of(step):
@@ -32,32 +34,42 @@ def answer_of(step):
 
 
 class Oracle:
-    def __init__(self, connect):
-        self.admin, self.purge_guard = connect(), connect()
-        self.sessions = {name: connect() for name in ("T1", "T2", "T3")}
+    def __init__(self, path):
+        self.admin, self.purge_guard = Client(path), Client(path)
+        self.sessions = {name: Client(path) for name in ("T1", "T2", "T3")}
+        self.setup = None
 
-    def set_up(self, schedule):
+    def load(self, schedule, trace, emptying):
+        self.admin.execute("set foreign_key_checks = 0",
+                           *(f"{emptying} {name}" for name in trace["tables"]),
+                           *(sql for sql in schedule.setup if sql.startswith("insert")),
+                           "set foreign_key_checks = 1")
+
+    def set_up(self, schedule, trace):
+        """A deleted record would split a gap until it is purged, so the tables are truncated."""
         self.purge_guard.execute("rollback")
-        self.admin.execute("drop database if exists plain", "create database plain", "use plain",
-                           *schedule.setup)
+        if schedule.setup == self.setup:
+            self.load(schedule, trace, "truncate")
+        else:
+            self.admin.execute("drop database if exists plain", "create database plain",
+                               "use plain", *schedule.setup)
+            for client in self.sessions.values():
+                client.execute("use plain")
+        self.setup = schedule.setup
         self.purge_guard.execute("start transaction with consistent snapshot")
-        for client in self.sessions.values():
-            client.execute("use plain")
 
     def tables(self, trace):
         return {name: self.admin.execute(f"select * from {name}") for name in trace["tables"]}
 
     def comes_to_wait(self, client):
-        """A locking read may have sent some rows before it waits."""
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while client.id not in self.admin.waiting():
-            if time.monotonic() > deadline or client.has_answer():
+            if time.monotonic() > deadline or client.has_answer(0.002):
                 return False
         return True
 
     def repeat(self, schedule, trace):
         """The first way in which the schedule goes otherwise with no observer, or None."""
-        self.set_up(schedule)
         busy = {}
         try:
             for event in [*trace["events"], None]:
@@ -73,7 +85,7 @@ class Oracle:
                     client.send(step["sql"])
                     busy[client] = step["number"]
                 elif event["event"] == "ended":
-                    if not client.has_answer(5):
+                    if not client.has_answer(TIMEOUT_SECONDS):
                         return f"step {step['number']} waits"
                     del busy[client]
                     if (answer := client.answer()) != answer_of(step):
@@ -89,7 +101,7 @@ class Oracle:
 
     def is_serializable(self, schedule, trace):
         """Each order is run in one transaction, and rolled back."""
-        self.set_up(schedule)
+        self.load(schedule, trace, "delete from")
         for order in itertools.permutations(committed(trace)):
             self.admin.execute("begin")
             fits = all(self.admin.ask(step["sql"]) == answer_of(step)
@@ -126,9 +138,9 @@ def committed(trace):
 
 
 @pytest.fixture(scope="module")
-def oracle(mysql_product):
-    with plain_mysql(mysql_product) as connect:
-        yield Oracle(connect)
+def plain(mysql_product):
+    with plain_mysql(mysql_product) as path:
+        yield path
 
 
 def runs(isolate, mysql, directory):
@@ -138,12 +150,14 @@ def runs(isolate, mysql, directory):
         schedules = {directory / f"{seed}.sql": generate(seed) for seed in seeds[start:][:BATCH]}
         for file, schedule in schedules.items():
             file.write_text(schedule.text())
-        done = isolate("run", *mysql, *schedules, "--format", "json", timeout=900)
+        done = subprocess.run(isolate.command("run", *mysql, *schedules, "--format", "json"),
+                              stdout=subprocess.PIPE, timeout=1800)
         yield from zip(schedules, schedules.values(), json.loads(done.stdout)["scenarios"],
                        strict=True)
 
 
-def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, oracle, tmp_path):
+def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, plain, tmp_path):
+    oracle = Oracle(plain)
     faults, gaps, counts = [], [], Counter()
     for file, schedule, trace in runs(isolate, mysql, tmp_path):
         assert not trace["error"], file
@@ -151,6 +165,7 @@ def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, o
         notes = [each for each in trace["notes"] if not each.get("by_session")]
         counts.update(["runs", *set(found)])
         counts["waits"] += any(step["blocked"] for step in trace["steps"])
+        oracle.set_up(schedule, trace)
 
         # Of waiters that are let go together, the server picks which goes first.
         if any(step["raced"] for step in trace["steps"]):
@@ -170,3 +185,9 @@ def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, o
     assert not faults
     assert len(gaps) <= max(1, len(SEEDS) // 200)
     assert counts["not serializable"] > 0 and counts["waits"] > 0
+
+
+def test_the_shadow_needs_no_setting_of_the_private_server(isolate, plain):
+    """By default, MySQL's binary log keeps an ordinary account from making triggers."""
+    trace = trace_of(isolate, LOST_UPDATE, "-d", f"mysql://root@/?socket={plain}", status=1)
+    assert (trace["gaps"], codes(trace["anomalies"])) == ([], ["P4"])

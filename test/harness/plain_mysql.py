@@ -1,4 +1,4 @@
-"""A MySQL or MariaDB that isolate never sees, and enough of the protocol to talk to it."""
+"""A MySQL or MariaDB that isolate did not start, and enough of the protocol to talk to it."""
 
 import contextlib
 import getpass
@@ -19,7 +19,7 @@ CAPABILITIES = 0x2 | 0x200 | 0x2000 | 0x8000 | 0x20000 | 0x80000
 
 QUICK = ["--skip-networking", "--innodb-buffer-pool-size=32M", "--innodb-doublewrite=0",
          "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync",
-         "--innodb-stats-persistent=0", "--innodb-file-per-table=0", "--performance-schema=0"]
+         "--innodb-stats-persistent=0", "--innodb-file-per-table=0"]
 MYSQL = ["--innodb-redo-log-capacity=8M", "--loose-mysqlx=0", "--auto-generate-certs=0",
          "--tls-version=", "--sync-binlog=0"]
 
@@ -112,7 +112,7 @@ class Client:
 
 @contextlib.contextmanager
 def plain_mysql(product):
-    """Gives a function that connects. The server is MariaDB, or the one that MYSQLD names."""
+    """Gives the path of its socket. The server is MariaDB, or the one that MYSQLD names."""
     program = os.environ.get("MYSQLD") or shutil.which("mariadbd", path=os.defpath + ":/usr/sbin")
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "socket")
@@ -128,7 +128,7 @@ def plain_mysql(product):
         try:
             while server.poll() is None and not _listens(path):
                 time.sleep(0.02)
-            yield lambda: Client(path)
+            yield path
         finally:
             server.kill()
             server.wait()

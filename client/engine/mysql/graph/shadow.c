@@ -200,6 +200,21 @@ append_own_triggers(GString *sql, const Relation *table)
                            table->index, table->quoted, column, id, ids, ids, ids, ids, id);
 }
 
+/* With a binary log, the server may let only an administrator make triggers. */
+static const char *
+make_own_triggers(Shadow *shadow)
+{
+    const MyScratch *scratch = shadow->scratch;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+
+    ptr_array_foreach(const Relation, table, shadow->catalog->store.tables)
+        append_own_triggers(sql, table);
+    connection_execute(shadow->observer, &error, "USE %s; %s", scratch->shadow, sql->str);
+    connection_execute(shadow->observer, &shadow->error, "USE %s", scratch->database);
+    return error != NULL ? arena_text(shadow->arena, error->message) : NULL;
+}
+
 static const char *
 make_database(Shadow *shadow)
 {
@@ -218,11 +233,12 @@ make_database(Shadow *shadow)
 
     if (failure != NULL || (failure = make_objects(shadow)) != NULL)
         return failure;
-    g_string_assign(sql, BEGIN_LOAD "CREATE TABLE " MARKER " (n int) ENGINE = InnoDB SELECT 0 n;");
+    g_string_assign(sql, BEGIN_LOAD "CREATE TABLE " MARKER
+                                    " (id int PRIMARY KEY, n int) ENGINE = InnoDB;"
+                                    "INSERT INTO " MARKER " VALUES (1, 0);");
     state_append_load(store, initial, G_MAXUINT64, TRUE, sql);
-    ptr_array_foreach(const Relation, table, store->tables)
-        append_own_triggers(sql, table);
-    return attempt(shadow, sql->str);
+    failure = attempt(shadow, sql->str);
+    return failure != NULL ? failure : make_own_triggers(shadow);
 }
 
 static gboolean
