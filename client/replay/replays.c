@@ -122,9 +122,10 @@ run_replay(const Question *question, Scenario *scenario, Variant variant, const 
     g_autoptr(GList) moved = variant & VARIANT_MOVED ? replay_drawn_from(first) : NULL;
     Replay *replay = g_new0(Replay, 1);
     guint slot = 0;
+    gint64 now = g_get_monotonic_time();
 
     if (variant & VARIANT_LATER)
-        g_usleep(MAX(first->ended + G_TIME_SPAN_SECOND - g_get_monotonic_time(), 0));
+        g_usleep(MAX(first->ended + G_TIME_SPAN_SECOND - now, 0));
 
     Run *run = run_begin(scratch, scenario, &options);
     gboolean ok = run_trace(run)->error == NULL;

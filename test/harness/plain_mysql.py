@@ -50,6 +50,7 @@ class Client:
         self.socket.settimeout(TIMEOUT_SECONDS)
         self.socket.connect(str(path))
         greeting = self._read()
+        self.is_mariadb = b"MariaDB" in greeting
         self.id = int.from_bytes(greeting[greeting.index(0) + 1:][:4], "little")
         self._write(CAPABILITIES.to_bytes(4, "little") + bytes([0, 0, 0, 1, 45]) + bytes(23)
                     + b"root\0\0" + greeting.split(b"\0")[-2] + b"\0", 1)
@@ -105,6 +106,10 @@ class Client:
 
     def waiting(self):
         """The ids of the connections that wait for a row lock."""
+        if not self.is_mariadb:  # its status leaves out a transaction that has not written
+            return {int(row[0]) for row in self.execute(
+                "select processlist_id from performance_schema.data_lock_waits"
+                " join performance_schema.threads on thread_id = requesting_thread_id")}
         status = self.execute("show engine innodb status")[0][2].split("\nTRANSACTIONS\n")[1]
         return {int(found[1]) for part in status.split("---TRANSACTION")
                 if (found := re.search(r"\nLOCK WAIT .*\n\w+ thread id (\d+)", part))}

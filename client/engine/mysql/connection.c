@@ -231,8 +231,8 @@ static gboolean
 poll_connections(Connection *const *connections, guint count, gint64 deadline, GError **error)
 {
     struct pollfd *sockets = g_newa(struct pollfd, count);
-    struct timespec wait = {.tv_nsec =
-                                CLAMP(deadline - g_get_monotonic_time(), 0, POLL_SLICE) * 1000};
+    gint64 left = deadline - g_get_monotonic_time();
+    struct timespec wait = {.tv_nsec = CLAMP(left, 0, POLL_SLICE) * 1000};
 
     for (guint i = 0; i < count; i++)
     {

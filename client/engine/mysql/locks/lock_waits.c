@@ -120,7 +120,10 @@ lock_waits_complete(MyScratch *scratch, Census *census, gint64 *last_asked, GErr
 {
     if (eliminate(census))
         return TRUE;
-    g_usleep(CLAMP(*last_asked + CACHE_AGE - g_get_monotonic_time(), 0, CACHE_AGE));
+
+    gint64 left = *last_asked + CACHE_AGE - g_get_monotonic_time();
+
+    g_usleep(CLAMP(left, 0, CACHE_AGE));
 
     g_autoptr(Reply) reply = connection_query(scratch->base.observer, error, WAITS_SQL);
 
