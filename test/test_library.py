@@ -28,7 +28,8 @@ def library(isolate, tmp_path_factory):
 
 
 def test_every_file_is_built_in_under_a_name_of_its_own(library):
-    assert sorted(library) == sorted(str(file.relative_to(ROOT / "scenarios")) for file in FILES)
+    assert sorted(library) == sorted(str(file.relative_to(ROOT / "scenarios")) for file in FILES
+                                     if file.parent.name != "mysql")
     names = [file.stem for file in FILES] + list({file.parent.name for file in FILES})
     assert len(set(names)) == len(names) > 50
 

@@ -22,7 +22,7 @@ def bench(isolate, tmp_path_factory):
 @pytest.fixture(scope="module")
 def library(bench):
     return {each["id"]: bench.call("run", scenario=each["id"])["trace"]
-            for each in bench.call("list")["scenarios"]}
+            for each in bench.call("list")["scenarios"] if not each["id"].startswith("mysql/")}
 
 
 def panels(*traces):

@@ -11,6 +11,7 @@ column_free(gpointer data)
     Column *column = data;
 
     g_free(column->server);
+    g_free(column->product);
     json_decref(column->runs);
     g_clear_error(&column->error);
     g_free(column);

@@ -26,7 +26,7 @@ typedef struct Column
 {
     const char *label; /* "serializable", "first" */
     char *server;      /* "PostgreSQL 18", where the label alone does not name it; or NULL */
-    int major;         /* of its server, or 0 */
+    char *product;     /* its server's name and version, or NULL */
     json_t *runs;      /* as column_read() leaves them */
     GError *error;     /* why it lacks some, or NULL */
 } Column;

@@ -231,6 +231,8 @@ read_step(Reader *reader, json_t *step)
                               "sqlstate", member_text(step, "sqlstate"), "message",
                               member_text(step, "message"), "results", results);
 
+    if (member_number(step, "error_number") != 0)
+        members_copy(value, step, NAMES("error_number"));
     json_object_set_new(add_fact(reader, FACT_STEP, key, subject, sql, value), "position",
                         json_integer(MAX(number, 0)));
     return TRUE;
@@ -381,13 +383,15 @@ read_trace(Reader *reader, Column *column, json_t *trace)
         return FALSE;
 
     gboolean ran = failure == NULL;
+    g_autofree char *product = member_text(trace, "server") != NULL ? g_strdup(member_text(trace, "server")) : g_strdup_printf("PostgreSQL %d", major);
     g_autofree char *about =
-        g_strdup_printf("%s, on PostgreSQL %d%s%s", source, major, level != NULL ? " at " : "",
+        g_strdup_printf("%s, on %s%s%s", source, product, level != NULL ? " at " : "",
                         level != NULL ? level : "");
 
     if (ran || status != STATUS_BAD_INPUT)
         status = ran && reader->complete ? STATUS_PASSED : STATUS_NO_VERDICT;
-    column->major = MAX(column->major, major);
+    if (column->product == NULL && (major > 0 || member_text(trace, "server") != NULL))
+        column->product = g_strdup(product);
     json_array_append_new(column->runs,
                           json_pack("{s:s, s:s, s:s?, s:i, s:b, s:s?, s:s?, s:b, s:O, s:O}", "name",
                                     name, "source", source, "permutation", permutation, "status",

@@ -3,13 +3,30 @@
 #include "containers.h"
 #include "replay/serial.h"
 
-/* The weakest level that prevents it, as Hermitage publishes. */
-static Level
-prevented_from(const AnomalyKind *kind)
+/*
+ * Hermitage's table.  A row for each level from read uncommitted, and a letter for each of G0,
+ * G1a, G1b, G1c, OTV, PMP, P4, G-single, G2-item and G2: prevented, prevented if read-only, or not.
+ */
+static const char *const published[][MATRIX_MAX_LEVELS] = {
+    [DIALECT_POSTGRES] = {"ppppp-----", "ppppp-----", "pppppppp--", "pppppppppp"},
+    [DIALECT_MYSQL] = {"p---------", "ppppp-----", "pppppr-r--", "pppppppppp"}};
+
+static Observation
+find_published(EngineKind engine, const AnomalyKind *kind, Level level)
 {
-    if (kind >= &anomaly_kinds[CODE_G2_ITEM])
-        return LEVEL_SERIALIZABLE;
-    return kind >= &anomaly_kinds[CODE_PMP] ? LEVEL_REPEATABLE_READ : LEVEL_READ_COMMITTED;
+    char letter =
+        published[engine_dialect(engine)][level - LEVEL_READ_UNCOMMITTED][kind - anomaly_kinds];
+
+    return letter == 'p'   ? OBSERVED_PREVENTED
+           : letter == 'r' ? OBSERVED_WITH_WRITES
+                           : OBSERVED_APPEARED;
+}
+
+Level
+matrix_weakest_level(EngineKind engine)
+{
+    return engine_dialect(engine) == DIALECT_POSTGRES ? LEVEL_READ_COMMITTED
+                                                      : LEVEL_READ_UNCOMMITTED;
 }
 
 static gboolean
@@ -18,9 +35,10 @@ fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray
 {
     gboolean appeared = FALSE;
     gboolean judged = TRUE;
+    guint readers = 0;
+    guint spared_readers = 0;
 
-    cell->published =
-        options->level >= prevented_from(kind) ? OBSERVED_PREVENTED : OBSERVED_APPEARED;
+    cell->published = find_published(scratch->kind, kind, options->level);
     cell->traces = g_ptr_array_new_with_free_func((GDestroyNotify) trace_free);
     ptr_array_foreach(const Scenario, scenario, scenarios)
     {
@@ -38,9 +56,16 @@ fill_cell(Cell *cell, const AnomalyKind *kind, Scratch *scratch, const GPtrArray
         cell->notes += trace->recording->notes->len;
         appeared |= trace_has_anomaly(trace, kind);
         judged &= trace_status(trace) == STATUS_PASSED;
+        if (g_ptr_array_find_with_equal_func(scenario->tags, "read-only", g_str_equal, NULL))
+        {
+            readers++;
+            spared_readers +=
+                !trace_has_anomaly(trace, kind) && trace_status(trace) == STATUS_PASSED;
+        }
     }
     if (appeared)
-        cell->observed = OBSERVED_APPEARED;
+        cell->observed =
+            readers > 0 && spared_readers == readers ? OBSERVED_WITH_WRITES : OBSERVED_APPEARED;
     else if (judged && cell->traces->len > 0)
         cell->observed = OBSERVED_PREVENTED;
     return TRUE;
@@ -54,10 +79,14 @@ matrix_run(Scratch *scratch, GPtrArray *scenarios, const RunOptions *options, GE
 
     matrix->strict = options->strict;
     matrix->scenarios = g_ptr_array_ref(scenarios);
-    matrix->server_major = scratch->server_major;
-    for (int column = 0; column < MATRIX_LEVELS; column++)
+    matrix->postgresql = scratch->kind == ENGINE_POSTGRES ? scratch->server_major : 0;
+    matrix->product = scratch->product;
+    matrix->engine = scratch->kind;
+    matrix->weakest = matrix_weakest_level(scratch->kind);
+    matrix->levels = (int) (LEVEL_SERIALIZABLE - matrix->weakest) + 1;
+    for (int column = 0; column < matrix->levels; column++)
     {
-        at_level.level = MATRIX_LEVEL(column);
+        at_level.level = matrix->weakest + column;
         for (int kind = 0; kind < ANOMALY_KINDS; kind++)
         {
             if (!fill_cell(&matrix->cells[kind][column], &anomaly_kinds[kind], scratch, scenarios,
@@ -72,7 +101,7 @@ void
 matrix_free(Matrix *matrix)
 {
     for (int kind = 0; kind < ANOMALY_KINDS; kind++)
-        for (int column = 0; column < MATRIX_LEVELS; column++)
+        for (int column = 0; column < matrix->levels; column++)
             g_clear_pointer(&matrix->cells[kind][column].traces, g_ptr_array_unref);
     g_ptr_array_unref(matrix->scenarios);
     g_free(matrix);
@@ -92,7 +121,7 @@ matrix_status(const Matrix *matrix)
     Status status = STATUS_PASSED;
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++)
-        for (int column = 0; column < MATRIX_LEVELS; column++)
+        for (int column = 0; column < matrix->levels; column++)
         {
             const Cell *cell = &matrix->cells[kind][column];
 

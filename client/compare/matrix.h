@@ -7,13 +7,13 @@
 
 #include "run/run.h"
 
-#define MATRIX_LEVELS 3
-#define MATRIX_LEVEL(column) ((Level) (LEVEL_READ_COMMITTED + (column)))
+#define MATRIX_MAX_LEVELS 4
 
 typedef enum Observation
 {
     OBSERVED_NOTHING, /* no scenario probes it, or one that does had no verdict */
     OBSERVED_PREVENTED,
+    OBSERVED_WITH_WRITES, /* the probes tagged "read-only" did not show it, but another did */
     OBSERVED_APPEARED
 } Observation;
 
@@ -28,11 +28,18 @@ typedef struct Cell
 /* Owns its traces, and holds a reference to their scenarios. */
 typedef struct Matrix
 {
-    int server_major;
+    int postgresql; /* its major version, or 0 on another engine */
+    const char *product;
+    EngineKind engine;
+    Level weakest; /* that of the first column */
+    int levels;
     gboolean strict; /* a note fails it */
     GPtrArray *scenarios;
-    Cell cells[ANOMALY_KINDS][MATRIX_LEVELS];
+    Cell cells[ANOMALY_KINDS][MATRIX_MAX_LEVELS];
 } Matrix;
+
+/* The weakest level that is not just another name for the next. */
+extern Level matrix_weakest_level(EngineKind engine);
 
 /* Runs each scenario that probes an anomaly at each level, ignoring its claims. */
 extern Matrix *matrix_run(Scratch *scratch, GPtrArray *scenarios, const RunOptions *options,

@@ -37,18 +37,52 @@ static void
 name_server(GPtrArray *columns, guint count, guint server)
 {
     guint first = columns->len - count;
-    int major = 0;
+    const char *product = NULL;
     gboolean namesake = FALSE;
 
     for (guint i = first; i < columns->len; i++)
-        major = MAX(major, ((Column *) columns->pdata[i])->major);
+        product = product != NULL ? product : ((Column *) columns->pdata[i])->product;
     for (guint i = 0; i < first; i++)
-        namesake |= ((Column *) columns->pdata[i])->major == major;
+        namesake |= g_strcmp0(((Column *) columns->pdata[i])->product, product) == 0;
     for (guint i = first; i < columns->len; i++)
         ((Column *) columns->pdata[i])->server =
-            major == 0 ? g_strdup_printf("server %u", server + 1)
-            : namesake ? g_strdup_printf("PostgreSQL %d (server %u)", major, server + 1)
-                       : g_strdup_printf("PostgreSQL %d", major);
+            product == NULL ? g_strdup_printf("server %u", server + 1)
+            : namesake ? g_strdup_printf("%s (server %u)", product, server + 1)
+                       : g_strdup(product);
+}
+
+/* The engines that the scenarios will meet, each as a bit. */
+static guint
+list_engines(const GPtrArray *scenarios, const GArray *servers, const OpsOptions *options)
+{
+    guint engines = 0;
+
+    array_foreach(const ServerOptions, server, servers)
+        engines |= 1U << server_engine(server);
+    for (guint i = 0; servers->len == 0 && i < scenarios->len; i++)
+    {
+        ServerOptions server = ops_server_for(scenarios->pdata[i], options);
+
+        engines |= 1U << server_engine(&server);
+    }
+    return engines;
+}
+
+/* A new array, without those that name an engine of another family; unless that is all of them. */
+static GPtrArray *
+choose_scenarios(const GPtrArray *scenarios, guint engines)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    guint dialects = 0;
+
+    for (EngineKind engine = ENGINE_POSTGRES; engine <= ENGINE_MARIADB; engine++)
+        dialects |= engines & 1U << engine ? 1U << engine_dialect(engine) : 0;
+    ptr_array_foreach(Scenario, scenario, scenarios)
+        if (scenario->engine == ENGINE_UNSET || (dialects & 1U << engine_dialect(scenario->engine)))
+            g_ptr_array_add(chosen, scenario);
+    if (chosen->len == 0)
+        g_ptr_array_extend(chosen, (GPtrArray *) scenarios, NULL, NULL);
+    return chosen;
 }
 
 json_t *
@@ -56,8 +90,16 @@ ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
                    const OpsOptions *options, Standing *standing, GError **error)
 {
     const GArray *levels = variations->levels;
-    guint count = levels->len > 0 ? levels->len : MATRIX_LEVELS;
+    guint engines = list_engines(scenarios, variations->servers, options);
+    g_autoptr(GPtrArray) chosen = choose_scenarios(scenarios, engines);
     g_autoptr(GPtrArray) columns = columns_new();
+    Level weakest = LEVEL_READ_COMMITTED;
+
+    for (EngineKind engine = ENGINE_POSTGRES; engine <= ENGINE_MARIADB; engine++)
+        if (engines & 1U << engine)
+            weakest = MIN(weakest, matrix_weakest_level(engine));
+
+    guint count = levels->len > 0 ? levels->len : LEVEL_SERIALIZABLE - weakest + 1;
 
     for (guint server = 0; server < MAX(variations->servers->len, 1); server++)
     {
@@ -65,9 +107,9 @@ ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
 
         for (guint i = 0; i < count; i++)
         {
-            Level level = levels->len > 0 ? g_array_index(levels, Level, i) : MATRIX_LEVEL(i);
+            Level level = levels->len > 0 ? g_array_index(levels, Level, i) : weakest + i;
 
-            if (!run_column(columns_add(columns, level_name(level)), &scratch, scenarios,
+            if (!run_column(columns_add(columns, level_name(level)), &scratch, chosen,
                             variations->servers, server, level, options, error))
                 return NULL;
         }

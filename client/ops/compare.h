@@ -19,7 +19,7 @@ typedef struct Variations
     GArray *levels;  /* Level */
 } Variations;
 
-/* Each scenario at each level on each server; with no levels given, at all three. */
+/* Each scenario at each level on each server; with no levels given, at all that any has. */
 extern json_t *ops_compare_matrix(const GPtrArray *scenarios, const Variations *variations,
                                   const OpsOptions *options, Standing *standing, GError **error);
 

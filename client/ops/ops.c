@@ -140,6 +140,16 @@ ops_load(const char *const *names, GError **error)
                                 : status_fail_null(error, STATUS_BAD_INPUT, "%s", message);
 }
 
+GPtrArray *
+ops_load_library(const OpsOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func((GDestroyNotify) scenario_free);
+
+    return library_find_for(server_engine(&options->server), FALSE, scenarios, error)
+               ? g_steal_pointer(&scenarios)
+               : NULL;
+}
+
 Scenario *
 ops_pick_permutation(const Scenario *scenario, gint64 number, GError **error)
 {
@@ -241,7 +251,7 @@ ops_matrix(const OpsOptions *options, GError **error)
 {
     g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func((GDestroyNotify) scenario_free);
 
-    if (!library_find("hermitage", scenarios, error))
+    if (!library_find_for(server_engine(&options->server), TRUE, scenarios, error))
         return NULL;
 
     g_autoptr(Scratch) scratch = scratch_open(&options->server, error);

@@ -29,6 +29,9 @@ typedef struct OpsOptions
  */
 extern GPtrArray *ops_load(const char *const *names, GError **error);
 
+/* The library's scenarios for the engine that the options name. */
+extern GPtrArray *ops_load_library(const OpsOptions *options, GError **error);
+
 /* A new array of Lint for the same names: the files that cannot be read, then the rest. */
 extern GPtrArray *ops_lint(const char *const *names);
 

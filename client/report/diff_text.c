@@ -191,6 +191,8 @@ append_step(GString *text, json_t *step, const json_t *lines)
     }
     if (member_text(step, "sqlstate") != NULL)
         g_string_append_printf(text, "%serror %s", separator, member_text(step, "sqlstate"));
+    if (member_number(step, "error_number") != 0)
+        g_string_append_printf(text, " (%d)", (int) member_number(step, "error_number"));
     if (member_text(step, "message") != NULL)
         g_string_append_printf(text, ": %s", member_text(step, "message"));
 }

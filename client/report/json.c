@@ -422,18 +422,18 @@ cell_object(const AnomalyKind *kind, Level level, const Cell *cell)
         const Trace *trace = cell->traces->pdata[i];
 
         json_array_insert_new(sources, 0, json_string(trace->scenario->source));
-        if ((cell->observed != OBSERVED_APPEARED || trace_has_anomaly(trace, kind)) &&
+        if ((cell->observed <= OBSERVED_PREVENTED || trace_has_anomaly(trace, kind)) &&
             (example == NULL || trace->scenario->steps->len <= example->steps->len))
             example = trace->scenario;
     }
-    return json_pack("{s:s, s:s, s:s?, s:s, s:o, s:b, s:o, s:i}", "code", kind->code, "name",
+    return json_pack("{s:s, s:s, s:s?, s:s, s:o, s:b, s:o, s:i, s:b, s:b}", "code", kind->code, "name",
                      kind->name, "example", example != NULL ? example->source : NULL, "isolation",
                      level_name(level), "appeared",
                      cell->observed == OBSERVED_NOTHING
                          ? json_null()
-                         : json_boolean(cell->observed == OBSERVED_APPEARED),
-                     "published", cell->published == OBSERVED_APPEARED, "scenarios", sources,
-                     "notes", (int) cell->notes);
+                         : json_boolean(cell->observed != OBSERVED_PREVENTED),
+                     "published", cell->published != OBSERVED_PREVENTED, "scenarios", sources,
+                     "notes", (int) cell->notes, "only_if_writing", cell->observed == OBSERVED_WITH_WRITES, "matches", cell_status(cell) == STATUS_PASSED);
 }
 
 json_t *
@@ -442,9 +442,9 @@ json_report_matrix(const Matrix *matrix)
     json_t *cells = json_array();
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++)
-        for (int column = 0; column < MATRIX_LEVELS; column++)
-            json_array_append_new(cells, cell_object(&anomaly_kinds[kind], MATRIX_LEVEL(column),
+        for (int column = 0; column < matrix->levels; column++)
+            json_array_append_new(cells, cell_object(&anomaly_kinds[kind], matrix->weakest + column,
                                                      &matrix->cells[kind][column]));
-    return json_pack("{s:b, s:i, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED, "postgresql",
-                     matrix->server_major, "cells", cells);
+    return json_pack("{s:b, s:i, s:s, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED, "postgresql",
+                     matrix->postgresql, "server", matrix->product, "cells", cells);
 }

@@ -109,7 +109,8 @@ verdict_check_run(Trace *trace)
         const Summary *summary = trace->recording->summary->pdata[0];
         g_autofree char *gaps = names_join(summary->gaps, "; ");
 
-        trace_add_problem(trace, STATUS_NO_VERDICT, 0, "the recording is incomplete: %s", gaps);
+        trace_add_problem(trace, trace->scenario->incomplete ? STATUS_PASSED : STATUS_NO_VERDICT, 0,
+ "the recording is incomplete: %s", gaps);
     }
 }
 

@@ -49,6 +49,14 @@ apply_unit(Scenario *scenario, Argument argument, GError **error)
 }
 
 static gboolean
+apply_incomplete(Scenario *scenario, Argument argument, GError **error)
+{
+    scenario->incomplete = TRUE;
+    return *argument.text == '\0' ||
+           status_fail(error, STATUS_BAD_INPUT, "@incomplete takes nothing after it");
+}
+
+static gboolean
 apply_probes(Scenario *scenario, Argument argument, GError **error)
 {
     scenario->probes = anomaly_kind_parse(argument.text, error);
@@ -186,6 +194,7 @@ static const Directive directives[] = {
     {"@probes", apply_probes, FALSE},     {"@always", apply_invariant, FALSE},
     {"@never", apply_invariant, FALSE},   {"@eventually", apply_invariant, FALSE},
     {"@broken", apply_broken, TRUE},      {"@engine", apply_engine, FALSE},
+    {"@incomplete", apply_incomplete, TRUE},
 };
 
 gboolean

@@ -274,6 +274,12 @@ read_unit(Walk *walk, const char *text)
 }
 
 static gboolean
+read_incomplete(Walk *walk, const char *text)
+{
+    return walk_boolean(walk, text, &walk->scenario->incomplete);
+}
+
+static gboolean
 read_probes(Walk *walk, const char *text)
 {
     walk->scenario->probes = anomaly_kind_parse(text, walk->error);
@@ -370,6 +376,7 @@ static const Key scenario_keys[] = {
     {"invariants", read_invariants, NULL},
     {"serial_outcomes", read_serial_outcomes, NULL},
     {"anomalies", read_anomalies, NULL},
+    {"incomplete", NULL, read_incomplete},
     {"probes", NULL, read_probes},
     {"$schema", NULL, read_nothing},
     {0},

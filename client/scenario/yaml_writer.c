@@ -442,6 +442,7 @@ put_heading(Out *out, const Scenario *scenario)
     }
     put_pair(out, "isolation", level_name(scenario->level));
     put_pair(out, "unit", scenario->unit != UNIT_UNSET ? unit_name(scenario->unit) : NULL);
+    put_flag(out, "incomplete", scenario->incomplete);
     put_pair(out, "probes", scenario->probes != NULL ? scenario->probes->code : NULL);
 }
 

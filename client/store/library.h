@@ -26,4 +26,8 @@ extern const char *library_text(const LibraryFile *files, const char *path);
  */
 extern gboolean library_find(const char *name, GPtrArray *scenarios, GError **error);
 
+/* Adds all that are written for the engine; or at least those that make up Hermitage's table. */
+extern gboolean library_find_for(EngineKind engine, gboolean probes_only, GPtrArray *scenarios,
+                                 GError **error);
+
 #endif

@@ -4,7 +4,7 @@
 -- @engine mysql
 -- @isolation read uncommitted
 -- @probes OTV
--- @anomalies OTV at read uncommitted
+-- @anomalies OTV, G-single at read uncommitted
 create table service (name varchar(10) primary key, version int);
 insert into service values ('api', 1), ('web', 1);
 

@@ -10,8 +10,8 @@ setup: |
 steps:
   - {session: A, sql: BEGIN}
   - session: A
-    sql: SELECT number FROM room WHERE number > 15 FOR UPDATE
-    expect: {rows: [20, 30]}
+    sql: SELECT guest FROM room WHERE number > 15 FOR UPDATE
+    expect: {rows: [Max, Uma]}
   - session: B
     sql: INSERT INTO room VALUES (5, 'Eva')
     expect: ok
@@ -19,6 +19,6 @@ steps:
     sql: INSERT INTO room VALUES (25, 'Jon')
     expect: [blocks, ok]
   - session: A
-    sql: SELECT number FROM room WHERE number > 15 FOR UPDATE
-    expect: {rows: [20, 30]}
+    sql: SELECT guest FROM room WHERE number > 15 FOR UPDATE
+    expect: {rows: [Max, Uma]}
   - {session: A, sql: COMMIT}

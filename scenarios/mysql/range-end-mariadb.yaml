@@ -11,8 +11,8 @@ setup: |
 steps:
   - {session: A, sql: BEGIN}
   - session: A
-    sql: SELECT number FROM room WHERE number <= 20 FOR UPDATE
-    expect: {rows: [10, 20]}
+    sql: SELECT guest FROM room WHERE number <= 20 FOR UPDATE
+    expect: {rows: [Ida, Max]}
   - session: B
     sql: INSERT INTO room VALUES (25, 'Eva')
     expect: [blocks, ok]

@@ -11,14 +11,14 @@ setup: |
 steps:
   - {session: A, sql: BEGIN}
   - session: A
-    sql: SELECT number FROM room WHERE number <= 20 FOR UPDATE
-    expect: {rows: [10, 20]}
+    sql: SELECT guest FROM room WHERE number <= 20 FOR UPDATE
+    expect: {rows: [Ida, Max]}
   - session: B
     sql: INSERT INTO room VALUES (25, 'Eva')
     expect: ok
   - session: A
-    sql: SELECT number FROM room WHERE number < 28 FOR UPDATE
-    expect: {rows: [10, 20, 25]}
+    sql: SELECT guest FROM room WHERE number < 28 FOR UPDATE
+    expect: {rows: [Ida, Max, Eva]}
   - session: B
     sql: UPDATE room SET guest = 'Jon' WHERE number = 30
     expect: ok
