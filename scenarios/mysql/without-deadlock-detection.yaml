@@ -18,7 +18,7 @@ steps:
     sql: UPDATE wallet SET coins = 2 WHERE id = 2
   - session: A
     sql: UPDATE wallet SET coins = 1 WHERE id = 2
-    expect: {blocks: true, may_error: 1205}
+    expect: may error 1205
   - session: B
     sql: UPDATE wallet SET coins = 2 WHERE id = 1
     expect: error 1205

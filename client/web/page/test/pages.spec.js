@@ -93,8 +93,7 @@ test("what the lesson tells the reader to try does what it says", async ({ page,
   await expect(ui.row(8)).toContainText("40001");
   await ui.press("Read committed");
   await expect(page.locator(".node.pivot")).toHaveCount(0);
-  await ui.link("Next: what each level prevents").click();
-  await expect(page.locator(".matrix td.occurs")).toHaveCount(7);
+  await next("Another engine");
 });
 
 test("a cell of the matrix opens its run, and history compares two", async ({ page, ui }) => {

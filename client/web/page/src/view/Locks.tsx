@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import type { Playback } from "../trace/playback";
 import type { Wait } from "../schema";
 import { type Arrow, Diagram } from "./Diagram";
+import { IndexLocks } from "./IndexLocks";
 import { classes, Icon, Panel, plural, Scroller, Who } from "./parts";
 
 const MAX_LOCKS = 20;
@@ -25,6 +26,18 @@ export function WaitInWords({ playback, wait }: { playback: Playback; wait: Wait
   );
 }
 
+/** Waits that lead to a session that is free drop out, until only cycles are left. */
+function hasCycle(playback: Playback, waits: Wait[]): boolean {
+  const left = waits.filter((wait) =>
+    playback
+      .locks(wait.blocked_by)
+      .some(
+        ({ session }) => session !== wait.session && waits.some((each) => each.session === session),
+      ),
+  );
+  return left.length < waits.length ? hasCycle(playback, left) : left.length > 0;
+}
+
 function WaitFor({
   playback,
   waits,
@@ -37,7 +50,8 @@ function WaitFor({
   const arrows = waits.flatMap((wait): Arrow[] => {
     const [request] = playback.locks([wait.request]);
     const blockers = new Set(playback.locks(wait.blocked_by).map((lock) => lock.session));
-    const detail = request?.key ?? request?.target ?? "";
+    const detail =
+      request?.kind === "insert intention" ? "a gap" : (request?.key ?? request?.target ?? "");
     return [...blockers].map((to) => ({
       from: wait.session,
       to,
@@ -77,6 +91,10 @@ export function Locks({ playback, frame }: { playback: Playback; frame: number }
       hint={locks.length > MAX_LOCKS && `${plural(locks.length - MAX_LOCKS, "more lock")} left out`}
     >
       {waits.length > 0 && <WaitFor playback={playback} waits={waits} victim={deadlock?.victim} />}
+      {!deadlock && hasCycle(playback, waits) && (
+        <p>These waits form a cycle that the server has not broken.</p>
+      )}
+      {state && <IndexLocks playback={playback} state={state} />}
       {locks.length === 0 ? (
         <p class="empty">
           {playback.trace.locks ? "No lock is held." : "Locks were not kept for this run."}

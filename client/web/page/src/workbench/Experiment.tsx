@@ -38,7 +38,7 @@ function RunOptions({
     <>
       <Choice
         label="Isolation level"
-        options={LEVELS}
+        options={run.trace.postgresql === 0 ? ["read uncommitted", ...LEVELS] : LEVELS}
         chosen={isolation ?? levelOf(run.trace)}
         onChoose={(level) => change({ ...subject, isolation: level })}
       />

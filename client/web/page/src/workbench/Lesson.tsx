@@ -4,12 +4,14 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Subject } from "../schema";
 import deadlock from "../../lesson/deadlock.md";
+import engines from "../../lesson/engines.md";
 import lostUpdate from "../../lesson/lost-update.md";
 import pivot from "../../lesson/pivot.md";
 import snapshots from "../../lesson/snapshots.md";
 import versions from "../../lesson/versions.md";
 import writeSkew from "../../lesson/write-skew.md";
 import { Markdown } from "../view/Markdown";
+import { Choice } from "../view/parts";
 import type { PanelName } from "../view/RunView";
 import { useCall } from "./api";
 import { ErrorMessage } from "./common";
@@ -21,6 +23,8 @@ interface Section {
   text: string;
   scenario: string;
   panels: PanelName[];
+  /** The level at which it starts, if the reader may choose the engine. */
+  compared?: string;
 }
 
 const SECTIONS: Section[] = [
@@ -60,15 +64,48 @@ const SECTIONS: Section[] = [
     scenario: "serializable/read-only-anomaly.yaml",
     panels: ["graph", "locks"],
   },
+  {
+    title: "Another engine",
+    text: engines,
+    scenario: "hermitage/lost-update.sql",
+    panels: ["tables", "graph", "locks"],
+    compared: "repeatable read",
+  },
 ];
 
-function Figure({ scenario, panels, start }: Section & { start: number }): JSX.Element {
-  const [asked, change] = useState<Subject>({ scenario });
+/** On MySQL, what runs is the scenario's text under a directive that says so. */
+function Engines(props: {
+  scenario: string;
+  subject: Subject;
+  change: (subject: Subject) => void;
+}): JSX.Element {
+  const { scenario, subject, change } = props;
+  const { result: file } = useCall("read", { scenario });
+  const { text, ...rest } = subject;
+  return (
+    <div class="title" aria-busy={!file}>
+      {file && (
+        <Choice
+          label="Engine"
+          options={["PostgreSQL", "MySQL"]}
+          chosen={text === undefined ? "PostgreSQL" : "MySQL"}
+          onChoose={(engine) =>
+            change(engine === "MySQL" ? { ...rest, text: `-- @engine mysql\n${file.text}` } : rest)
+          }
+        />
+      )}
+    </div>
+  );
+}
+
+function Figure({ scenario, panels, compared, start }: Section & { start: number }): JSX.Element {
+  const [asked, change] = useState<Subject>({ scenario, ...(compared && { isolation: compared }) });
   const { result: run, error, busy } = useCall("run", asked);
   const playback = usePlayback(run);
   const [position, setPosition] = useState<Position>(start);
   return (
     <figure aria-busy={busy}>
+      {compared && <Engines scenario={scenario} subject={asked} change={change} />}
       <ErrorMessage message={error} />
       {run && playback && (
         <Experiment

@@ -3,12 +3,13 @@ import { useState } from "preact/hooks";
 import type { Cell } from "../schema";
 import { capital, Icon } from "../view/parts";
 import { groupBy } from "../trace/playback";
-import { LEVELS, useCall } from "./api";
+import { useCall } from "./api";
 import { ErrorMessage } from "./common";
 import { href, useTitle } from "./route";
 
 function Result({ cell }: { cell: Cell }): JSX.Element {
-  const word = cell.appeared === null ? "no verdict" : cell.appeared ? "occurs" : "prevented";
+  const occurs = cell.only_if_writing ? "occurs if writing" : "occurs";
+  const word = cell.appeared === null ? "no verdict" : cell.appeared ? occurs : "prevented";
   const address = href("run", {
     scenario: cell.example ?? undefined,
     isolation: cell.isolation,
@@ -18,7 +19,7 @@ function Result({ cell }: { cell: Cell }): JSX.Element {
     <td class={cell.appeared === false ? "prevented" : "occurs"}>
       <a href={address} aria-label={`${cell.name} at ${cell.isolation}: ${word}`}>
         <Icon name={cell.appeared === false ? "check" : "alert"} /> {word}
-        {cell.appeared === !cell.published && ", against Hermitage"}
+        {cell.appeared !== null && cell.matches === false && ", against Hermitage"}
       </a>
     </td>
   );
@@ -42,7 +43,7 @@ export function Matrix(): JSX.Element {
         {busy
           ? "Running every scenario at every level…"
           : result &&
-            `Every cell has just been run on PostgreSQL ${result.postgresql}. Choose one to step through it.`}
+            `Every cell has just been run on ${result.server}. Choose one to step through it.`}
       </p>
       <ErrorMessage message={error} />
       {result && (
@@ -50,7 +51,7 @@ export function Matrix(): JSX.Element {
           <thead>
             <tr>
               <th scope="col">Anomaly</th>
-              {LEVELS.map((level) => (
+              {[...new Set(result.cells.map((cell) => cell.isolation))].map((level) => (
                 <th key={level} scope="col">
                   {capital(level)}
                 </th>
