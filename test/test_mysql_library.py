@@ -38,7 +38,7 @@ def test_every_scenario_passes_but_those_for_the_other_product(library, mysql_pr
     foreign = {name for name in FILES
                if f"{other}-only" in (ROOT / "scenarios/mysql" / name).read_text()}
     assert sorted(library) == FILES and len(FILES) - len(foreign) >= 32
-    assert {name for name, trace in library.items() if not trace["steps"]} == foreign
+    assert {name for name, trace in library.items() if trace["skipped"]} == foreign
     assert not {name: trace["error"] or trace["problems"] for name, trace in library.items()
                 if not trace["ok"] and name not in foreign}
 

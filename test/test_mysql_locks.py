@@ -146,8 +146,8 @@ def test_a_cycle_stands_while_innodb_follows_another_blocker(traces):
 
 def test_blockers_are_found_beyond_the_locks_that_mariadb_lists(traces, mysql_product):
     trace = traces["many"]
-    assert [event["blockers"] for event in trace["events"]
-            if event["event"] == "waits"] == [["T1", "T2"], ["T2"]]
+    assert [[session for session, *_ in told(trace, wait["blocked_by"])]
+            for step in (3, 4) for wait in state_after(trace, step)["waits"]] == [["T1", "T2"], ["T2"]]
     assert any(lock["kind"] == "unlisted" for lock in trace["locks"]) == (mysql_product == "mariadb")
 
 

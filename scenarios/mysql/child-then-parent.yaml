@@ -23,3 +23,4 @@ steps:
     sql: UPDATE topic SET replies = replies + 1 WHERE id = 1
     expect: error 1213
   - {session: A, sql: COMMIT}
+  - {session: B, sql: ROLLBACK}

@@ -25,3 +25,4 @@ steps:
   - session: B
     sql: SELECT coins FROM wallet ORDER BY id
     expect: {rows: [90, 110]}
+  - {session: B, sql: ROLLBACK}

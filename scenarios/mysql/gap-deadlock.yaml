@@ -23,3 +23,4 @@ steps:
     sql: INSERT INTO member VALUES ('lou', 'free')
     expect: error 1213
   - {session: A, sql: COMMIT}
+  - {session: B, sql: ROLLBACK}

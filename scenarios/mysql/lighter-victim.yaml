@@ -23,3 +23,4 @@ steps:
     sql: UPDATE wallet SET coins = 2 WHERE id = 1
     expect: {row_count: 1}
   - {session: B, sql: COMMIT}
+  - {session: A, sql: ROLLBACK}

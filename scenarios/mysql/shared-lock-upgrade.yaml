@@ -22,3 +22,4 @@ steps:
     sql: UPDATE wallet SET coins = 80 WHERE id = 1
     expect: error 1213
   - {session: A, sql: COMMIT}
+  - {session: B, sql: ROLLBACK}

@@ -170,7 +170,9 @@ indexes_read_entries(IndexedTable *table, Connection *reader, const Progress *pr
         g_string_append(query, column_index > 0 ? ", " : "");
         column_append_selection(query, column);
     }
-    g_string_append_printf(query, " FROM %s LIMIT %d", name, MAX_ROWS + 1);
+
+    /* Only the clustered index has the row of an insert that waits at another. */
+    g_string_append_printf(query, " FROM %s USE INDEX () LIMIT %d", name, MAX_ROWS + 1);
 
     g_autoptr(Reply) reply =
         connection_query(reader, NULL, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; %s; %s",
