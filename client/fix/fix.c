@@ -136,13 +136,13 @@ is_worth_trying(const Fix *fix, const Recipe *recipe)
            (recipe->adds_logic || count_as_good(fix->rejected, rank, kind) == 0);
 }
 
+/* Retried deadlocks make the longest searches, so a plain retry may be the only one let off. */
 static gboolean
-try_candidates(Fixer *fixer, GError **error)
+try_each(Fixer *fixer, gboolean refuses_deadlocks, GError **error)
 {
     Fix *fix = fixer->fix;
     Verifier *verifier = fixer->verifier;
 
-    g_array_sort(fixer->candidates, by_rank);
     array_foreach(const Candidate, candidate, fixer->candidates)
     {
         if (verifier->stopped || !is_worth_trying(fix, candidate->recipe))
@@ -154,6 +154,7 @@ try_candidates(Fixer *fixer, GError **error)
             fix->has_more = TRUE;
             continue;
         }
+        verifier->refuses_deadlocks = refuses_deadlocks && candidate->recipe->rank != RANK_RETRY;
 
         Remedy *remedy = proof_find(verifier, candidate->recipe, candidate->deriver,
                                     candidate->evidence, fixer->set_aside);
@@ -169,11 +170,31 @@ try_candidates(Fixer *fixer, GError **error)
         if (!interrupt_check(error))
             return FALSE;
     }
+    return TRUE;
+}
+
+/* One that can deadlock is among the best only if there is nothing else but the last resort. */
+static gboolean
+try_candidates(Fixer *fixer, GError **error)
+{
+    Fix *fix = fixer->fix;
+    gboolean is_short = fixer->wanted > 0;
+
+    g_array_sort(fixer->candidates, by_rank);
+    if (!try_each(fixer, is_short, error))
+        return FALSE;
+    if (is_short && fix->incurable->len == 0 &&
+        fix->remedies->len == (guint) has_remedy(fix, "global-lock"))
+    {
+        g_ptr_array_set_size(fix->rejected, 0);
+        if (!try_each(fixer, FALSE, error))
+            return FALSE;
+    }
     g_ptr_array_sort(fix->remedies, by_standing);
     ptr_array_foreach(const Remedy, remedy, fix->remedies)
         ptr_array_foreach(const char, note, remedy->notes)
             g_ptr_array_add(fix->caveats, g_strdup_printf("with \"%s\", %s", remedy->title, note));
-    if (verifier->stopped)
+    if (fixer->verifier->stopped)
         g_ptr_array_add(fix->limits, g_strdup("it was stopped"));
     return TRUE;
 }

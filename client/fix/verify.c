@@ -274,6 +274,10 @@ inspect(const Attempt *attempt, Flows *flows, Scratch *scratch, gpointer data)
     const Recipe *recipe = inspector->recipe;
     const TraceStep *step = inspector->loss == NULL ? find_loss(inspector->verifier, trace) : NULL;
 
+    ptr_array_foreach(const TraceStep, each, trace->steps)
+        if (step == NULL && inspector->loss == NULL && inspector->verifier->refuses_deadlocks &&
+            each->reply != NULL && (each->reply->error_kind & ERROR_DEADLOCK))
+            step = each;
     if (step != NULL)
     {
         inspector->loss = g_new(Violation, 1);

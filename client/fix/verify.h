@@ -33,7 +33,8 @@ typedef struct Verifier
     gboolean has_all_endings;
     gboolean is_large; /* a short search does not find them all */
     gboolean met_gap;
-    gboolean stopped; /* by the caller's progress */
+    gboolean refuses_deadlocks; /* of a remedy, even one that is retried */
+    gboolean stopped;           /* by the caller's progress */
 } Verifier;
 
 /* These make the serial runs, and may add to the errors that the variant's steps allow. */
