@@ -365,7 +365,7 @@ static void
 put_conflicts(StringInfo out, int turns)
 {
     Parts *parts = parts_new(turns);
-    int turn_of[MAX_PARTS + 1];
+    int turn_of[MAX_PARTS + 1] = {0};
     Conflicts folded = {turns, .kinds = palloc0((Size) turns * turns + 1)};
 
     for (int part = 1; part <= turns; part++)
