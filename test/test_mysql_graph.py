@@ -120,6 +120,14 @@ begin; select n from v; -- T1
 insert into u values (1, 11); -- T2
 insert into u values (2, 12); commit; -- T1
 """, "P4", ""),
+    "a procedure that waits between its read and its write": (RR, TABLE + """\
+create procedure bump() begin declare x int;
+  select n into x from t where id = 1; update t set n = x + 1 where id = 1; end;
+begin; call bump(); -- T1
+begin; call bump(); -- T2 blocks
+commit; -- T1
+commit; -- T2
+""", "P4", ""),
     "automatic values": (RR, COUNTED + """\
 begin; insert into c (parent) values (0); -- T1
 begin; insert into c (parent) values (0), (0); rollback; insert into c (parent) values (0); -- T2
@@ -186,7 +194,7 @@ GAPS = {
     "uses a prepared statement":
         TABLE + "prepare p from 'delete from t'; execute p; -- T1\n",
     "could not be repeated: no versions of the rows give what it wrote":
-        TABLE + "update t set n = -connection_id(); -- T1\n",
+        TABLE + "update t set n = -cast(@@pseudo_thread_id as signed); -- T1\n",
     "could not be repeated in the shadow database": TABLE + """\
 create procedure p() begin update t set n = 0; commit; end;
 call p(); -- T1
@@ -231,6 +239,13 @@ def test_a_lost_update_is_told_as_on_postgresql(runs):
         "  step 2  T2 changed it to 11, and committed at step 4",
         "  step 3  T1 waited for T2, then wrote 12 over it, never having seen 11",
         "  T1 -rw-> T2 -ww-> T1"]
+
+
+def test_a_procedure_is_told_by_what_it_read_before_it_waited(runs):
+    trace = runs["a procedure that waits between its read and its write"]
+    assert "T2 waited for T1, then wrote 11 over it, never having seen 11" in (
+        trace["anomalies"][0]["explanation"])
+    assert [each["sees"] for each in trace["statements"] if each["snapshot_step"]] == [[], []]
 
 
 def test_a_write_sees_the_latest_version_and_a_read_the_snapshot(runs):

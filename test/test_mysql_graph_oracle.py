@@ -160,7 +160,9 @@ def test_random_schedules_are_judged_rightly_and_not_disturbed(isolate, mysql, p
     oracle = Oracle(plain)
     faults, gaps, counts = [], [], Counter()
     for file, schedule, trace in runs(isolate, mysql, tmp_path):
-        assert not trace["error"], file
+        if trace["error"]:
+            faults.append(trace["error"])
+            continue
         found = [each["code"] for each in trace["anomalies"]]
         notes = [each for each in trace["notes"] if not each.get("by_session")]
         counts.update(["runs", *set(found)])

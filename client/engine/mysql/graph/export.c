@@ -65,7 +65,7 @@ why_seen(const Action *action, const Change *change)
 
     if (!txn_committed(writer) || writer->ended > action->ended)
         return "had not committed, but this was a dirty read";
-    if (action->horizon == HORIZON_DIRTY)
+    if (action->horizon == HORIZON_DIRTY || action->mixed)
         return "had committed";
     return action->locks ? "had committed, and a lock reads the latest version"
                          : SAY_BEFORE_SNAPSHOT;
@@ -82,7 +82,7 @@ why_hidden(const Action *action, const Change *change)
         return SAY_HAD_NOT_COMMITTED;
     if (!txn_committed(writer))
         return SAY_HAD_ROLLED_BACK;
-    return action->locks ? "committed after it had passed the row" : SAY_AFTER_SNAPSHOT;
+    return action->locks ? "committed after it had read the row" : SAY_AFTER_SNAPSHOT;
 }
 
 static void

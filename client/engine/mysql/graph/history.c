@@ -176,7 +176,8 @@ action_differs(const Action *action, const State *state, const Effect *effect)
 
         if (other->row != written->row ||
             (other->image != written->image &&
-             state_get(state, written->row) == state_get(action->state, written->row)))
+             (action->overwrote_unseen ||
+              state_get(state, written->row) == state_get(action->state, written->row))))
             return TRUE;
     }
     return FALSE;

@@ -44,7 +44,10 @@ struct Action
     int commits_when_sent;
     int horizon; /* the last commit that it saw, or HORIZON_DIRTY */
     gboolean locks;
-    const Action *savepoint; /* to which it rolled back */
+    gboolean mixed;            /* its view was not the usual one */
+    gboolean overwrote_unseen; /* it read one version of a row and replaced another, as a procedure
+                                  can */
+    const Action *savepoint;   /* to which it rolled back */
 
     /* If it read rows, and was followed: */
     const Effect *effect;
@@ -197,7 +200,8 @@ extern const Change *action_saw(const Action *action, const Row *row);
 extern const Effect *action_with(const History *history, const Action *action, const Row *row,
                                  const Image *image);
 
-/* Would that have made a difference?  What it then wrote to the row itself is left to ww edges. */
+/* Would that have made a difference?  What it then wrote to the row itself is left to ww edges,
+ * unless it overwrote a version that it had not seen. */
 extern gboolean action_minds(const History *history, const Action *action, const Row *row,
                              const Image *image);
 

@@ -308,7 +308,8 @@ tell_overwrite(Story *story, const Dependency *edge, const Dependency *stale)
     const char *basis = "";
 
     for (guint i = 0; i < row->table->columns->len; i++)
-        if ((missed & COLUMN_BIT(i)) && change_is_given(story->history, write->first, old, i))
+        if ((missed & COLUMN_BIT(i)) &&
+            (action->overwrote_unseen || change_is_given(story->history, write->first, old, i)))
             given |= COLUMN_BIT(i);
 
     ColumnSet known = (changed | given) == told ? told : 0;

@@ -209,9 +209,15 @@ try_view(Search *search, Action *action)
 
     if (effect == NULL || !effect->possible || effect->answer != entry->answer)
         return FALSE;
+    action->overwrote_unseen = FALSE;
     array_foreach(const Written, written, effect->written)
-        g_ptr_array_add(action->changes,
-                        history_add_change(history, action, written->row, written->image));
+    {
+        Change *change = history_add_change(history, action, written->row, written->image);
+
+        action->overwrote_unseen |=
+            image_of(change->row, change->previous) != state_get(action->state, change->row);
+        g_ptr_array_add(action->changes, change);
+    }
     if (!entry->in_transaction)
         views_end_txn(history, txn, search->now, entry->error == 0);
     action->effect = effect;
@@ -302,8 +308,8 @@ list_options(const History *history, const Action *action)
 {
     const Reach *reach = &action->entry->traits->reach;
     const Txn *txn = action->txn;
-    int oldest = txn->snapshot != NULL ? MIN(txn->snapshot->horizon, action->commits_when_sent)
-                                       : action->commits_when_sent;
+    int oldest =
+        txn->snapshot != NULL ? txn->snapshot->commits_when_sent : action->commits_when_sent;
     GArray *options = g_array_new(FALSE, FALSE, sizeof(Option));
 
     ptr_array_foreach(Row, row, history->store->rows)
@@ -333,11 +339,13 @@ try_views(Search *search, Action *action, int usual, int unlocked)
     const History *history = search->history;
     TableSet tables = action->entry->traits->reach.tables;
 
+    action->mixed = FALSE;
     see_tables(history, action, tables, usual);
     if (try_view(search, action))
         return TRUE;
     if (search->only_usual)
         return FALSE;
+    action->mixed = TRUE;
     ptr_array_foreach(const Relation, table, history->store->tables)
     {
         if (unlocked == usual || !(tables & table->bit))
@@ -400,7 +408,10 @@ explain(Search *search, Action *action)
             continue;
         if (txn->level == LEVEL_REPEATABLE_READ && txn->snapshot == NULL && txn->ended == 0 &&
             shadow_takes_snapshot(history->shadow, &action->trial, action->state))
+        {
             txn->snapshot = action;
+            action->horizon = action->mixed ? action->commits_when_sent : latest;
+        }
         return TRUE;
     }
     return FALSE;
