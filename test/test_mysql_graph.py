@@ -176,6 +176,20 @@ delete from t where id = 2; commit; -- T2
 create table t (id int primary key, n int) partition by hash (id) partitions 2;
 insert into t values (1, 10);
 """ + STALE + "update t set n = 12 where id = 1; commit; -- T1\n", "P4", ""),
+    "a wait for a row that a waiting session has written": (RR, """\
+create table t (id int primary key, n int, key (n));
+insert into t values (2, 20), (3, 30);
+begin; select * from t where id = 2 for update; -- T1
+begin; update t set n = 40 where id = 3; delete from t where id = 2; -- T2 blocks
+delete from t where n = 40; -- T3 blocks
+commit; -- T1
+commit; -- T2
+""", "", ""),
+    "tables named only in comments that the server runs": (RR, TABLE + """\
+begin; select 1 /*!50000 , n from t where id = 1 */; -- T1
+/*!50000update t set n = 11 where id = 1 */; -- T2
+update t set n = 12 where id = 1; commit; -- T1
+""", "P4", ""),
     "locked tables": (RR, TABLE + """\
 lock tables t write; update t set n = 11 where id = 1; -- T1
 update t set n = n * 2 where id = 1; -- T2 blocks
@@ -191,6 +205,11 @@ GAPS = {
         "create table k (n int);\ninsert into k values (1); -- T1\n",
     "uses the table m, which is not InnoDB's":
         "create table m (n int primary key) engine = MyISAM;\nselect * from m; -- T1\n",
+    "uses a comment that the server runs": TABLE + "/*!50000 begin */; -- T1\n",
+    "uses a full-text search": """\
+create table d (id int primary key, body text, fulltext (body));
+select id from d where match (body) against ('word'); -- T1
+""",
     "uses a prepared statement":
         TABLE + "prepare p from 'delete from t'; execute p; -- T1\n",
     "could not be repeated: no versions of the rows give what it wrote":

@@ -85,6 +85,7 @@ static const struct
     {"current_user", {.gap = "CURRENT_USER()"}},
     {"database ( )", {.gap = "DATABASE()"}},
     {"connection_id (", {.gap = "CONNECTION_ID()"}},
+    {"against (", {.gap = "a full-text search"}}, /* its index shows only committed rows */
     {"sysdate (", {.gap = "SYSDATE()"}},
     {"sleep (", {.gap = "SLEEP() beside a table"}},
     {"get_lock (", {.gap = NAMED_LOCK}},
@@ -98,6 +99,21 @@ static const struct
     {"execute immediate", {.gap = PREPARED}},
     {"deallocate prepare", {.gap = PREPARED}},
 };
+
+/* As token_next(), but it goes into a comment that the server runs, past its version. */
+static Token
+word_next(const char *text)
+{
+    Token token = token_next(text);
+
+    while (g_str_has_prefix(token.start, "/*!") || g_str_has_prefix(token.start, "/*M!"))
+    {
+        const char *inside = strchr(token.start, '!') + 1;
+
+        token = token_next(inside + strspn(inside, "0123456789"));
+    }
+    return token;
+}
 
 char *
 traits_name(Token token)
@@ -126,7 +142,7 @@ reach_add(Reach *reach, const Reach *more)
 static void
 add_names(Reach *reach, const char *sql, GHashTable *objects, gboolean writes)
 {
-    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+    for (Token token = word_next(sql); *token.start != '\0'; token = word_next(token.end))
     {
         g_autofree char *name = traits_name(token);
         const Object *object = g_hash_table_lookup(objects, name);
@@ -142,7 +158,7 @@ reach_of(const char *sql, GHashTable *objects, gboolean writes)
     Reach reach = {.writes = writes};
 
     add_names(&reach, sql, objects, writes);
-    for (Token token = token_next(sql); *token.start != '\0'; token = token_next(token.end))
+    for (Token token = word_next(sql); *token.start != '\0'; token = word_next(token.end))
     {
         if (token.start[0] == '@' && token.start[1] != '@')
             reach_add(&reach, &(Reach){.gap = "a user variable"});
@@ -158,14 +174,14 @@ static Token
 find(Token token, const char *words, gboolean inside)
 {
     while (*token.start != '\0' && !token_starts(token, words))
-        token = token_next((inside ? token : token_close(token)).end);
+        token = word_next((inside ? token : token_close(token)).end);
     return token;
 }
 
 static gboolean
 has(const char *sql, const char *words)
 {
-    return *find(token_next(sql), words, TRUE).start != '\0';
+    return *find(word_next(sql), words, TRUE).start != '\0';
 }
 
 /* After WITH, the verb follows the common table expressions. */
@@ -185,10 +201,10 @@ condition_of(Arena *arena, Token first)
     if (*where.start == '\0' || has(first.end, "select") || has(first.end, "join"))
         return NULL;
 
-    Token start = token_next(where.end);
+    Token start = word_next(where.end);
     const char *end = start.start;
 
-    for (Token token = start; *token.start != '\0'; token = token_next(end))
+    for (Token token = start; *token.start != '\0'; token = word_next(end))
     {
         static const char *const followers[] = {";",   "group",   "having",    "order", "limit",
                                                 "for", "lock in", "returning", "into",  "window"};
@@ -204,7 +220,7 @@ condition_of(Arena *arena, Token first)
 static const char *
 last_name(Arena *arena, Token token)
 {
-    for (Token next; *(next = token_next(token.end)).start != '\0' && *next.start != ';';)
+    for (Token next; *(next = word_next(token.end)).start != '\0' && *next.start != ';';)
         token = next;
     return arena_keep(arena, traits_name(token), g_free);
 }
@@ -212,7 +228,7 @@ last_name(Arena *arena, Token token)
 static void
 describe_data(Arena *arena, Traits *traits, const char *sql, GHashTable *objects)
 {
-    Token first = token_next(sql);
+    Token first = word_next(sql);
     Reach named = {0};
 
     add_names(&named, sql, objects, FALSE);
@@ -233,7 +249,7 @@ Traits *
 traits_of(Arena *arena, const char *sql, GHashTable *objects)
 {
     Traits *traits = arena_alloc(arena, Traits);
-    Token first = token_next(sql);
+    Token first = word_next(sql);
     gsize i = 0;
 
     while (i < G_N_ELEMENTS(openings) && !token_starts(first, openings[i].words))
@@ -242,6 +258,11 @@ traits_of(Arena *arena, const char *sql, GHashTable *objects)
                   ? (Traits){openings[i].verb,
                              .reach = {.writes = openings[i].writes, .gap = openings[i].gap}}
                   : (Traits){VERB_DDL, .reach.gap = DDL};
+
+    /* Whether the server ran it depends on its version, which only the shadow would show. */
+    if (first.start != token_next(sql).start && traits->verb != VERB_DATA &&
+        traits->verb != VERB_SET)
+        traits->reach.gap = "a comment that the server runs";
 
     /* The shadow repeats what sets the session, so that must be all that it does. */
     if (traits->verb == VERB_SET && (has(sql, "select") || has(sql, "(")) &&

@@ -1,7 +1,8 @@
 /*
  * An insert takes no lock until someone meets its row.  That other thread then makes the
  * lock, and data_locks shows it with the wrong THREAD_ID.  A table lock is always its own
- * thread's work, so a transaction's thread is taken from there.
+ * thread's work, so a transaction's thread is taken from there.  If that transaction is waiting for
+ * something else, the lock may also show as WAITING, so only data_lock_waits tells a request.
  */
 #include "engine/mysql/locks/sources.h"
 
@@ -43,13 +44,14 @@ reach_of(char **row)
 }
 
 static ServerLock *
-add_lock(Census *census, char **row)
+add_lock(Census *census, char **row, GHashTable *requests)
 {
     g_autofree char *mode = g_strndup(row[MODE], strcspn(row[MODE], ","));
     g_auto(GStrv) id = g_strsplit(row[ID], ":", -1);
     guint parts = g_strv_length(id);
     ServerLock *lock = census_add(census, (int) number_of(row[THREAD]), reach_of(row), mode,
-                                  g_str_equal(row[STATUS], "GRANTED"));
+                                  g_str_equal(row[STATUS], "GRANTED") ||
+                                      !g_hash_table_contains(requests, row[ID]));
 
     lock->transaction = g_strdup(row[TRANSACTION]);
     lock->schema = g_strdup(row[SCHEMA]);
@@ -88,9 +90,12 @@ data_locks_read(MyScratch *scratch, gboolean all, Census *census, GError **error
 
     const GPtrArray *pairs = reply_result(waits)->rows;
     g_autoptr(GString) filter = g_string_new(" AND (lock_type = 'TABLE' OR engine_lock_id IN (''");
+    g_autoptr(GHashTable) requests = g_hash_table_new(g_str_hash, g_str_equal);
 
     if (!all && pairs->len == 0)
         return TRUE;
+    ptr_array_foreach(const GPtrArray, pair, pairs)
+        g_hash_table_add(requests, pair->pdata[0]);
     ptr_array_foreach(const GPtrArray, pair, pairs)
         g_string_append_printf(filter, ", '%s', '%s'", (char *) pair->pdata[0],
                                (char *) pair->pdata[1]);
@@ -104,7 +109,8 @@ data_locks_read(MyScratch *scratch, gboolean all, Census *census, GError **error
     if (locks == NULL)
         return FALSE;
     ptr_array_foreach(const GPtrArray, row, reply_result(locks)->rows)
-        g_hash_table_insert(by_id, row->pdata[ID], add_lock(census, (char **) row->pdata));
+        g_hash_table_insert(by_id, row->pdata[ID],
+                            add_lock(census, (char **) row->pdata, requests));
     correct_threads(census);
     ptr_array_foreach(const GPtrArray, pair, pairs)
     {
