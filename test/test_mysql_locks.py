@@ -43,9 +43,9 @@ SCHEDULES = {
         insert into t values (25, 2); -- T2 blocks
         commit; -- T1""",
     "standing": T + """
-        begin; select * from t where id = 10 lock in share mode; -- T1
+        begin; select * from t where id = 10 lock in share mode; -- FIRST
         begin; update t set v = 5 where id = 30; -- T2
-        begin; select * from t where id = 10 lock in share mode; -- T3
+        begin; select * from t where id = 10 lock in share mode; -- LAST
         update t set v = 5 where id = 10; -- T2 blocks
         update t set v = 6 where id = 30; -- T3 may error 1213
         commit; -- T1
@@ -77,16 +77,19 @@ SCHEDULES = {
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, mysql_product):
+    """Of a row's sharers, MariaDB follows the first and MySQL the last. That is to be T1."""
+    first, last = ("T1", "T3") if mysql_product == "mariadb" else ("T3", "T1")
     folder = tmp_path_factory.mktemp("locks")
     for name, text in SCHEDULES.items():
+        text = text.replace("FIRST", first).replace("LAST", last)
         (folder / f"{name}.sql").write_text(f"-- @name {name}\n{text}\n")
     return folder
 
 
 @pytest.fixture(scope="module")
 def traces(isolate, mysql, folder):
-    done = isolate("run", *mysql, "--format", "json", folder, timeout=600)
+    done = isolate("run", *mysql, "--protocol", "--format", "json", folder, timeout=600)
     assert done.stdout, done.stderr
     traces = {trace["name"]: trace for trace in json.loads(done.stdout)["scenarios"]}
     assert not {name: trace["error"] for name, trace in traces.items() if trace["error"]}
@@ -103,8 +106,8 @@ def told(trace, ids):
 
 
 def entries(trace, step, name):
-    [index] = [index for index in (trace["indexes"][place - 1] for place
-                                   in state_after(trace, step)["indexes"]) if index["index"] == name]
+    indexes = [trace["indexes"][place - 1] for place in state_after(trace, step)["indexes"]]
+    [index] = [index for index in indexes if index["index"] == name]
     return [(entry["key"], entry["state"]) for entry in index["entries"]]
 
 
@@ -148,7 +151,8 @@ def test_blockers_are_found_beyond_the_locks_that_mariadb_lists(traces, mysql_pr
     trace = traces["many"]
     assert [[session for session, *_ in told(trace, wait["blocked_by"])]
             for step in (3, 4) for wait in state_after(trace, step)["waits"]] == [["T1", "T2"], ["T2"]]
-    assert any(lock["kind"] == "unlisted" for lock in trace["locks"]) == (mysql_product == "mariadb")
+    kinds = {lock["kind"] for lock in trace["locks"]}
+    assert ("unlisted" in kinds) == (mysql_product == "mariadb")
 
 
 def test_many_locks_are_counted_but_one_that_is_waited_for_is_named(traces):
@@ -165,6 +169,17 @@ def test_a_plan_is_given_unless_explain_could_itself_take_a_lock(traces):
     plans = [[plan["plan"] for plan in step["plans"]] for step in traces["plans"]["steps"]]
     assert plans[0] == plans[1] == ["t: one row, by index PRIMARY (const)"]
     assert plans[2][0].startswith(("t: all of index PRIMARY", "t: every row")) and not plans[3]
+
+
+def test_a_steps_packets_are_given_on_request(traces):
+    assert traces["implicit"]["steps"][0]["protocol"] == [
+        'F\tQuery\t "begin;"', "B\tOK\t rows=0 id=0 in transaction",
+        'F\tQuery\t "insert into t values (15, 5);"', "B\tOK\t rows=1 id=0 in transaction"]
+    assert traces["implicit"]["steps"][2]["protocol"][1:] == [
+        "B\tColumnCount\t 2", 'B\tColumn\t "id"', 'B\tColumn\t "v"', "B\tEOF",
+        'B\tRow\t "15" "5"', "B\tEOF"]
+    assert any('B\tError\t 1213 "40001"' in step["protocol"]
+               for step in traces["standing"]["steps"])
 
 
 def test_the_text_draws_the_index_and_says_that_a_cycle_stands(isolate, mysql, folder):

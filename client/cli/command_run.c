@@ -60,7 +60,10 @@ command_run(Invocation *invocation, GError **error)
                            "the format %s takes no --locks, --plans or --protocol",
                            report_format_name(report->format));
 
-    g_autoptr(GPtrArray) scenarios = invocation->arguments[0] == NULL ? ops_load_library(&invocation->options, error) : ops_load((const char *const *) invocation->arguments, error);
+    g_autoptr(GPtrArray) scenarios =
+        invocation->arguments[0] == NULL
+            ? ops_load_library(&invocation->options, error)
+            : ops_load((const char *const *) invocation->arguments, error);
 
     if (scenarios == NULL || !output_open(invocation, error))
         return FALSE;

@@ -383,10 +383,11 @@ read_trace(Reader *reader, Column *column, json_t *trace)
         return FALSE;
 
     gboolean ran = failure == NULL;
-    g_autofree char *product = member_text(trace, "server") != NULL ? g_strdup(member_text(trace, "server")) : g_strdup_printf("PostgreSQL %d", major);
-    g_autofree char *about =
-        g_strdup_printf("%s, on %s%s%s", source, product, level != NULL ? " at " : "",
-                        level != NULL ? level : "");
+    g_autofree char *product = member_text(trace, "server") != NULL
+                                   ? g_strdup(member_text(trace, "server"))
+                                   : g_strdup_printf("PostgreSQL %d", major);
+    g_autofree char *about = g_strdup_printf(
+        "%s, on %s%s%s", source, product, level != NULL ? " at " : "", level != NULL ? level : "");
 
     if (ran || status != STATUS_BAD_INPUT)
         status = ran && reader->complete ? STATUS_PASSED : STATUS_NO_VERDICT;

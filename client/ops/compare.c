@@ -47,8 +47,8 @@ name_server(GPtrArray *columns, guint count, guint server)
     for (guint i = first; i < columns->len; i++)
         ((Column *) columns->pdata[i])->server =
             product == NULL ? g_strdup_printf("server %u", server + 1)
-            : namesake ? g_strdup_printf("%s (server %u)", product, server + 1)
-                       : g_strdup(product);
+            : namesake      ? g_strdup_printf("%s (server %u)", product, server + 1)
+                            : g_strdup(product);
 }
 
 /* The engines that the scenarios will meet, each as a bit. */

@@ -426,14 +426,15 @@ cell_object(const AnomalyKind *kind, Level level, const Cell *cell)
             (example == NULL || trace->scenario->steps->len <= example->steps->len))
             example = trace->scenario;
     }
-    return json_pack("{s:s, s:s, s:s?, s:s, s:o, s:b, s:o, s:i, s:b, s:b}", "code", kind->code, "name",
-                     kind->name, "example", example != NULL ? example->source : NULL, "isolation",
-                     level_name(level), "appeared",
-                     cell->observed == OBSERVED_NOTHING
-                         ? json_null()
-                         : json_boolean(cell->observed != OBSERVED_PREVENTED),
-                     "published", cell->published != OBSERVED_PREVENTED, "scenarios", sources,
-                     "notes", (int) cell->notes, "only_if_writing", cell->observed == OBSERVED_WITH_WRITES, "matches", cell_status(cell) == STATUS_PASSED);
+    return json_pack(
+        "{s:s, s:s, s:s?, s:s, s:o, s:b, s:o, s:i, s:b, s:b}", "code", kind->code, "name",
+        kind->name, "example", example != NULL ? example->source : NULL, "isolation",
+        level_name(level), "appeared",
+        cell->observed == OBSERVED_NOTHING ? json_null()
+                                           : json_boolean(cell->observed != OBSERVED_PREVENTED),
+        "published", cell->published != OBSERVED_PREVENTED, "scenarios", sources, "notes",
+        (int) cell->notes, "only_if_writing", cell->observed == OBSERVED_WITH_WRITES, "matches",
+        cell_status(cell) == STATUS_PASSED);
 }
 
 json_t *
@@ -445,6 +446,6 @@ json_report_matrix(const Matrix *matrix)
         for (int column = 0; column < matrix->levels; column++)
             json_array_append_new(cells, cell_object(&anomaly_kinds[kind], matrix->weakest + column,
                                                      &matrix->cells[kind][column]));
-    return json_pack("{s:b, s:i, s:s, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED, "postgresql",
-                     matrix->postgresql, "server", matrix->product, "cells", cells);
+    return json_pack("{s:b, s:i, s:s, s:o}", "ok", matrix_status(matrix) == STATUS_PASSED,
+                     "postgresql", matrix->postgresql, "server", matrix->product, "cells", cells);
 }

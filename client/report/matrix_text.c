@@ -18,7 +18,7 @@ static gboolean
 has_names(const Page *page, const Matrix *matrix)
 {
     return matrix->levels < MATRIX_MAX_LEVELS ||
- page->width >= FIRST_CELL_COLUMN + matrix->levels * CELL_WIDTH;
+           page->width >= FIRST_CELL_COLUMN + matrix->levels * CELL_WIDTH;
 }
 
 static int
@@ -40,8 +40,7 @@ write_heading(Page *page, const Matrix *matrix)
             guint skipped = 2 - g_strv_length(words);
 
             if (line >= skipped)
-                page_put(page, cell_start(page, matrix, column), INK_STRONG,
-                         words[line - skipped]);
+                page_put(page, cell_start(page, matrix, column), INK_STRONG, words[line - skipped]);
         }
         page_end_line(page);
     }
@@ -82,7 +81,8 @@ write_names(Page *page)
 }
 
 static void
-explain_difference(Page *page, const Matrix *matrix, const AnomalyKind *kind, Level level, const Cell *cell)
+explain_difference(Page *page, const Matrix *matrix, const AnomalyKind *kind, Level level,
+                   const Cell *cell)
 {
     page_say(page, 0, 2, INK_BAD, "! %s at %s: Hermitage publishes \"%s\"", kind->code,
              level_name(level), observations[cell->published]);
@@ -131,7 +131,8 @@ text_matrix(Page *page, const Matrix *matrix)
             write_notes(page, matrix->strict ? LABEL_FAILED : LABEL_NOTE, matrix->weakest + column,
                         cell);
             if (cell_status(cell) != STATUS_PASSED)
-                explain_difference(page, matrix, &anomaly_kinds[kind], matrix->weakest + column, cell);
+                explain_difference(page, matrix, &anomaly_kinds[kind], matrix->weakest + column,
+                                   cell);
         }
     }
     if (needs_key)

@@ -205,9 +205,10 @@ summarize(const Trace *trace, gboolean brief)
             g_string_append_printf(text, "%s (%s), ", anomaly->name, anomaly->code);
     }
     g_string_append(text, text->len > 0 ? "as declared"
- : trace->scenario->incomplete && !recording_is_complete(trace->recording) ? "not judged for anomalies, as declared"
-                          : brief       ? "no anomaly"
-                                        : "no anomaly in this schedule");
+                          : trace->scenario->incomplete && !recording_is_complete(trace->recording)
+                              ? "not judged for anomalies, as declared"
+                          : brief ? "no anomaly"
+                                  : "no anomaly in this schedule");
     ptr_array_foreach(const Check, check, trace->checks)
         broken += check->broken;
     if (broken > 0)

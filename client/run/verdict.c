@@ -110,7 +110,7 @@ verdict_check_run(Trace *trace)
         g_autofree char *gaps = names_join(summary->gaps, "; ");
 
         trace_add_problem(trace, trace->scenario->incomplete ? STATUS_PASSED : STATUS_NO_VERDICT, 0,
- "the recording is incomplete: %s", gaps);
+                          "the recording is incomplete: %s", gaps);
     }
 }
 

@@ -186,14 +186,22 @@ apply_broken(Scenario *scenario, Argument argument, GError **error)
 }
 
 static const Directive directives[] = {
-    {"@name", apply_name, FALSE},         {"@description", apply_description, TRUE},
-    {"@tags", apply_tags, FALSE},         {"@link", apply_link, FALSE},
-    {"@requires", apply_requires, FALSE}, {"@isolation", apply_isolation, FALSE},
-    {"@unit", apply_unit, FALSE},         {"@set", apply_set, FALSE},
-    {"@retry", apply_retry, FALSE},       {"@anomalies", apply_anomalies, FALSE},
-    {"@probes", apply_probes, FALSE},     {"@always", apply_invariant, FALSE},
-    {"@never", apply_invariant, FALSE},   {"@eventually", apply_invariant, FALSE},
-    {"@broken", apply_broken, TRUE},      {"@engine", apply_engine, FALSE},
+    {"@name", apply_name, FALSE},
+    {"@description", apply_description, TRUE},
+    {"@tags", apply_tags, FALSE},
+    {"@link", apply_link, FALSE},
+    {"@requires", apply_requires, FALSE},
+    {"@isolation", apply_isolation, FALSE},
+    {"@unit", apply_unit, FALSE},
+    {"@set", apply_set, FALSE},
+    {"@retry", apply_retry, FALSE},
+    {"@anomalies", apply_anomalies, FALSE},
+    {"@probes", apply_probes, FALSE},
+    {"@always", apply_invariant, FALSE},
+    {"@never", apply_invariant, FALSE},
+    {"@eventually", apply_invariant, FALSE},
+    {"@broken", apply_broken, TRUE},
+    {"@engine", apply_engine, FALSE},
     {"@incomplete", apply_incomplete, TRUE},
 };
 

@@ -170,7 +170,7 @@ typedef struct Scenario
     Dialect dialect;   /* in which it was read */
     Level level;       /* for transactions that name none */
     Unit unit;
-    gboolean incomplete; /* its recording is expected to have a gap */
+    gboolean incomplete;       /* its recording is expected to have a gap */
     const AnomalyKind *probes; /* what it tries to provoke; may be NULL */
     GPtrArray *setup;          /* Sql */
     GPtrArray *sessions;       /* names */

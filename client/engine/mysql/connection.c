@@ -13,6 +13,7 @@
 #include "engine/interrupt.h"
 #include "engine/mysql/answer.h"
 #include "engine/mysql/text.h"
+#include "engine/mysql/wire.h"
 #include "status.h"
 
 #define CONNECT_SECONDS 10
@@ -48,6 +49,8 @@ begin_statement(MyConnection *connection)
 static void
 end_message(MyConnection *connection)
 {
+    if (connection->wire != NULL)
+        connection->base.protocol = my_wire_end(g_steal_pointer(&connection->wire));
     connection->base.busy = FALSE;
     connection->base.in_transaction = my_connection_in_transaction(connection);
 }
@@ -181,7 +184,9 @@ receive(Connection *base, GError **error)
         MYSQL_ROW row = NULL;
         int failed = 0;
 
+        my_wire_listen(connection->wire);
         call(connection, &failed, &row);
+        my_wire_listen(NULL);
         if (connection->awaited != 0)
             break;
         base->news.count++;
@@ -214,6 +219,8 @@ send_message(Connection *base, const Message *message, GError **error)
     base->in_transaction = FALSE;
     g_free(connection->pauses);
     connection->pauses = g_strdup(message->pauses);
+    g_clear_pointer(&base->protocol, g_ptr_array_unref);
+    connection->wire = message->traced ? my_wire_new() : NULL;
     connection->step = message->step;
     connection->unit = message->unit;
     connection->row_limit = message->row_limit;
@@ -276,6 +283,7 @@ new_handle(const MyAddress *address)
     if (g_once_init_enter(&ready))
     {
         mysql_library_init(0, NULL, NULL);
+        my_wire_install();
         g_once_init_leave(&ready, 1);
     }
 
@@ -341,6 +349,8 @@ my_connection_close(Connection *base)
         call(connection, &(int){0}, &(MYSQL_ROW){NULL});
     g_clear_pointer(&connection->rows, mysql_free_result);
     g_clear_pointer(&connection->mysql, mysql_close);
+    if (connection->wire != NULL)
+        g_ptr_array_unref(my_wire_end(g_steal_pointer(&connection->wire)));
     connection->stage = MY_IDLE;
     base->paused = (Point){0};
     base->busy = base->held = base->in_transaction = FALSE;
@@ -357,6 +367,7 @@ my_connection_free(Connection *base)
     g_clear_pointer(&base->reply, reply_free);
     g_clear_pointer(&connection->answer, reply_free);
     g_clear_pointer(&connection->statements, g_ptr_array_unref);
+    g_clear_pointer(&base->protocol, g_ptr_array_unref);
     g_ptr_array_unref(connection->settings);
     g_ptr_array_unref(connection->xids);
     g_free(connection->session);

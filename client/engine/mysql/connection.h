@@ -65,6 +65,7 @@ struct MyConnection
     guint next;            /* the index of the one to be sent next */
     const char *sql;       /* the one that was sent last */
     Reply *answer;         /* to that one, until it is whole */
+    struct MyWire *wire;   /* NULL unless it is traced */
     MyStage stage;
     int awaited;     /* MYSQL_WAIT_READ and the like; 0 if the stage's call is yet to start */
     MYSQL_RES *rows; /* that are arriving */

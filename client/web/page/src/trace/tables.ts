@@ -83,7 +83,12 @@ export function tablesAt(playback: Playback, frame: number): Table[] {
   const state = playback.state(frame);
   const locks = playback
     .locks([...(state?.held ?? []), ...(state?.waits.map((wait) => wait.request) ?? [])])
-    .filter((lock) => lock.kind === "row" || (lock.kind === "key" && !lock.granted));
+    .filter(
+      (lock) =>
+        lock.kind === "row" ||
+        (lock.index === "PRIMARY" && ["record", "next-key"].includes(lock.kind)) ||
+        (lock.kind === "key" && !lock.granted),
+    );
   const make = (sheet: TableContents): Table => {
     const own = chains.get(recordedName(sheet)) ?? [];
     const columns = sheet.columns.length > 0 ? sheet.columns : own[0]?.versions[0]?.columns;

@@ -78,7 +78,7 @@ function Along({
         entry && (
           <li
             key={place}
-            class={classes("entry", entry.state, at(entry).some(isOnEntry) && "locked")}
+            class={classes("index-entry", entry.state, at(entry).some(isOnEntry) && "locked")}
           >
             <span>
               <b>{clip(entry.key, 80)}</b> <code>{clip(entry.rest, 80)}</code>{" "}
