@@ -119,8 +119,12 @@ static char *
 without_tablespace(const char *sql)
 {
     const char *end = token_close(token_next(from_word(sql, "("))).end;
+    GString *text = g_string_new(from_word(end, "engine"));
 
-    return g_strdup_printf("%.*s %s", (int) (end - sql), sql, from_word(end, "engine"));
+    /* It also names one for each partition that is listed. */
+    g_string_replace(text, " TABLESPACE = `innodb_system`", "", 0);
+    g_string_prepend_len(g_string_prepend_c(text, ' '), sql, end - sql);
+    return g_string_free(text, FALSE);
 }
 
 static gboolean
