@@ -160,7 +160,8 @@ def test_every_file_names_the_same_version():
 
 @pytest.mark.parametrize("control", ["control", "control.in"])
 def test_debian_asks_for_every_library(control):
-    needed = re.findall(r"^build +(lib\S+)", (ROOT / "scripts/packages.txt").read_text(), re.M)
+    table = (ROOT / "scripts/packages.txt").read_text()
+    needed = re.findall(r"^(?:build|mysql) +(lib\S+)", table, re.M)
     listed = re.findall(r"^ (lib\S+),$", (ROOT / "debian" / control).read_text(), re.M)
     assert needed and sorted(needed) == listed
 

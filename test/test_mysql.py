@@ -44,7 +44,7 @@ PROGRAM = {
         {"session": "B", "sql": "update t set n = n where id = ?", "args": [2],
          "expect": {"row_count": 1}}],
     "invariants": [{"always": "select count(distinct s, b) = 1 from t"},
-                   {"eventually": "json_contains(:committed, '\"B\"')"},
+                   {"eventually": "json_contains(:committed, '\"B\"') = 1"},
                    {"never": "select id from t where n = 6", "name": "six"}]}
 
 MESSES = [
@@ -109,7 +109,8 @@ def start(isolate):
         client.wait()
 
 
-@pytest.mark.parametrize("text", [LEXING, "\ufeff" + LEXING.replace("\n", "\r\n")], ids=["lf", "crlf"])
+@pytest.mark.parametrize("text", [LEXING, "\ufeff" + LEXING.replace("\n", "\r\n")],
+                         ids=["lf", "crlf"])
 def test_mysqls_own_quotes_comments_and_bodies(isolate, shared, text):
     done = isolate("run", "-", "--format", "json", *shared, input=text)
     (trace,) = traces(done)
@@ -210,7 +211,7 @@ def test_a_private_server_ends_with_its_client(isolate, mysql, start, open_direc
 def test_nothing_stays_on_the_users_server(isolate, mysql_socket, shared, start, number):
     def leftovers():
         return ask(mysql_socket, "show databases like 'isolate%';"
-                               "select user from mysql.user where user like 'isolate%'")
+                                 "select user from mysql.user where user like 'isolate%'")
 
     client = start(*shared)
     eventually(lambda: is_sleeping(mysql_socket))

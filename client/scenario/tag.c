@@ -6,7 +6,7 @@
 
 #define SEPARATORS "[\\s,.:;()\\[\\]!\\p{Pd}]*"
 #define NEARLY_SQLSTATE "(?:23|25|40|55|57)[0-9p]{3}"
-#define SQLSTATE "(?:(?=[a-z]{0,4}[0-9])[0-9a-z]{5}|[134][0-9]{3})" /* or an error's number */
+#define SQLSTATE "(?:(?=[a-z]{0,4}[0-9])[0-9a-z]{5}|[0-9]{4})" /* or an error's number */
 #define CALLED "(?:session|sess|transaction|txn?|trx|terminal|term|connection|conn|window|psql)"
 #define ALSO_CALLED "(?:client|user|process|thread|worker)"
 #define NUMBERED(word) word "(?|[\\s_#-]*([0-9]{1,9})|[\\s_#-]+([a-z]))\\b"
@@ -73,6 +73,18 @@ take(const char **text, Pattern pattern)
 }
 
 static char *
+take_code(const char **text, Pattern pattern)
+{
+    const char *rest = *text;
+    g_autofree char *code = take(&rest, pattern);
+
+    if (code == NULL || (strlen(code) != SQLSTATE_LENGTH && !sqlstate_is_number(code)))
+        return NULL;
+    *text = rest;
+    return g_steal_pointer(&code);
+}
+
+static char *
 capitalize(char *text)
 {
     for (char *c = text; *c != '\0'; c++)
@@ -86,8 +98,8 @@ parse_claims(const char *text, Tag *tag, GError **error)
     for (;;)
     {
         g_autofree char *blocks = take(&text, BLOCKS);
-        g_autofree char *sqlstate = take(&text, ERROR);
-        g_autofree char *allowed = take(&text, MAY_ERROR);
+        g_autofree char *sqlstate = take_code(&text, ERROR);
+        g_autofree char *allowed = take_code(&text, MAY_ERROR);
 
         if (blocks == NULL && sqlstate == NULL && allowed == NULL)
             break;

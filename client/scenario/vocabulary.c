@@ -133,29 +133,40 @@ level_in_effect(Level level)
                : MAX(level, LEVEL_READ_COMMITTED);
 }
 
+/* MySQL's errors that PostgreSQL has too. */
+static const char *const numbers[][2] = {
+    {"1020", SQLSTATE_SERIALIZATION_FAILURE},
+    {"1062", SQLSTATE_UNIQUE},
+    {"1205", SQLSTATE_LOCK_NOT_AVAILABLE},
+    {"1213", SQLSTATE_DEADLOCK},
+    {"1451", SQLSTATE_FOREIGN_KEY},
+    {"1452", SQLSTATE_FOREIGN_KEY},
+    {"1644", SQLSTATE_RAISED},
+    {"1969", SQLSTATE_QUERY_CANCELED},
+    {"3024", SQLSTATE_QUERY_CANCELED},
+    {"3058", SQLSTATE_DEADLOCK},
+    {"3572", SQLSTATE_LOCK_NOT_AVAILABLE},
+    {"3819", SQLSTATE_CHECK},
+    {"4025", SQLSTATE_CHECK},
+};
+
 gboolean
 sqlstate_means(const char *code, const char *sqlstate)
 {
-    static const char *const numbers[][2] = {
-        {"1020", SQLSTATE_SERIALIZATION_FAILURE},
-        {"1062", SQLSTATE_UNIQUE},
-        {"1205", SQLSTATE_LOCK_NOT_AVAILABLE},
-        {"1213", SQLSTATE_DEADLOCK},
-        {"1451", SQLSTATE_FOREIGN_KEY},
-        {"1452", SQLSTATE_FOREIGN_KEY},
-        {"1644", SQLSTATE_RAISED},
-        {"1969", SQLSTATE_QUERY_CANCELED},
-        {"3024", SQLSTATE_QUERY_CANCELED},
-        {"3058", SQLSTATE_DEADLOCK},
-        {"3572", SQLSTATE_LOCK_NOT_AVAILABLE},
-        {"3819", SQLSTATE_CHECK},
-        {"4025", SQLSTATE_CHECK},
-    };
-
     for (gsize i = 0; code != NULL && i < G_N_ELEMENTS(numbers); i++)
         if (g_str_equal(code, numbers[i][0]) && g_str_equal(sqlstate, numbers[i][1]))
             return TRUE;
     return g_strcmp0(code, sqlstate) == 0;
+}
+
+gboolean
+sqlstate_is_number(const char *code)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (g_str_equal(code, numbers[i][0]))
+            return TRUE;
+    return dialect_now() == DIALECT_MYSQL &&
+           g_ascii_string_to_unsigned(code, 10, 1000, 9999, NULL, NULL);
 }
 
 gboolean

@@ -80,6 +80,9 @@ extern Level level_in_effect(Level level);
  */
 extern gboolean sqlstate_means(const char *code, const char *sqlstate);
 
+/* In PostgreSQL's dialect, any but those numbers is more likely a SQLSTATE that lacks a digit. */
+extern gboolean sqlstate_is_number(const char *code);
+
 /* Both take NULL.  The second is for errors after which the transaction may be tried again. */
 extern gboolean sqlstate_is_timeout(const char *code);
 extern gboolean sqlstate_is_transient(const char *code);

@@ -44,7 +44,7 @@ read_timeout(Walk *walk, const char *text)
 static gboolean
 check_sqlstate(Walk *walk, const char *code, const char *written)
 {
-    return g_ascii_string_to_unsigned(code, 10, 1000, 9999, NULL, NULL) ||
+    return sqlstate_is_number(code) ||
            (strlen(code) == SQLSTATE_LENGTH &&
             strspn(code, SQLSTATE_CHARACTERS) == SQLSTATE_LENGTH &&
             strpbrk(code, "0123456789") != NULL) ||

@@ -7,9 +7,6 @@
 
 #include "engine/mysql/connection.h"
 
-/* Of a binary column.  A value that is not printable text is written as 0x0A1B. */
-#define MY_TYPE_BYTES 17
-
 extern void my_answer_begin_rows(MyConnection *connection);
 extern void my_answer_take_row(MyConnection *connection, MYSQL_ROW row);
 extern void my_answer_end_rows(MyConnection *connection, gboolean failed);

@@ -16,6 +16,9 @@
 #include "engine/connection.h"
 #include "scenario/vocabulary.h"
 
+/* Of a binary column.  A value that is not printable text is written as 0x0A1B. */
+#define MY_TYPE_BYTES 17
+
 /* Where a server is, and who logs in.  Owns its strings, any of which may be NULL. */
 typedef struct MyAddress
 {
@@ -78,8 +81,10 @@ struct MyConnection
 
 #define MY(connection) ((MyConnection *) (connection))
 
+extern const ConnectionOps mysql_connection;
+
 extern Connection *my_connection_new(void);
-extern void my_connection_free(Connection *connection);
+extern void my_connection_free(Connection *base);
 
 /* Waits until it is made.  The database may be NULL. */
 extern gboolean my_connection_connect(Connection *connection, const MyAddress *address,
@@ -90,7 +95,7 @@ extern Connection *my_connection_open(const MyAddress *address, const char *data
                                       GError **error);
 
 /* Hangs up, even in the middle of a statement, which the server may not notice. */
-extern void my_connection_close(Connection *connection);
+extern void my_connection_close(Connection *base);
 
 /* Sends the next statement of a step, for a connection that is held or paused. */
 extern gboolean my_connection_proceed(Connection *connection, GError **error);

@@ -4,7 +4,7 @@
 
 #include "common/protocol.h"
 #include "containers.h"
-#include "engine/mysql/answer.h"
+#include "engine/mysql/connection.h"
 #include "scenario/value.h"
 #include "sql/statement.h"
 #include "sql/token.h"

@@ -259,3 +259,24 @@ connection_pin(const Connection *connection, GString *conninfo)
     conninfo_set(conninfo, "port", PQport(PG(connection)->pq));
     conninfo_set(conninfo, "password", PQpass(PG(connection)->pq));
 }
+
+gboolean
+connection_roll_back_prepared(Connection *observer, GPtrArray *gids, GError **error)
+{
+    g_autoptr(Reply) reply = connection_query(observer, error,
+                                              "SELECT quote_literal(gid) FROM pg_prepared_xacts"
+                                              " WHERE database = current_database() ORDER BY gid");
+
+    if (reply == NULL)
+        return FALSE;
+    for (guint i = 0; i < reply_result(reply)->rows->len; i++)
+    {
+        const char *gid = result_value(reply_result(reply), i, 0);
+
+        if (!connection_execute(observer, error, "ROLLBACK PREPARED %s", gid))
+            return FALSE;
+        if (gids != NULL)
+            g_ptr_array_add(gids, g_strdup(gid));
+    }
+    return TRUE;
+}

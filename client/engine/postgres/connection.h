@@ -51,4 +51,8 @@ extern gboolean connection_is_lost(Connection *connection);
 /* Adds what leads to this very server again: its address, and the password that worked. */
 extern void connection_pin(const Connection *connection, GString *conninfo);
 
+/* As ObserverOps.roll_back_prepared. */
+extern gboolean connection_roll_back_prepared(Connection *observer, GPtrArray *gids,
+                                              GError **error);
+
 #endif

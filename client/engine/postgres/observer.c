@@ -27,27 +27,6 @@
     " 'versions',"                                                                                 \
     " (SELECT json_object_agg(row_id || '.' || version, created_by) FROM isolate.versions))"
 
-static gboolean
-roll_back_prepared(Connection *observer, GPtrArray *gids, GError **error)
-{
-    g_autoptr(Reply) reply = connection_query(observer, error,
-                                              "SELECT quote_literal(gid) FROM pg_prepared_xacts"
-                                              " WHERE database = current_database() ORDER BY gid");
-
-    if (reply == NULL)
-        return FALSE;
-    for (guint i = 0; i < reply_result(reply)->rows->len; i++)
-    {
-        const char *gid = result_value(reply_result(reply), i, 0);
-
-        if (!connection_execute(observer, error, "ROLLBACK PREPARED %s", gid))
-            return FALSE;
-        if (gids != NULL)
-            g_ptr_array_add(gids, g_strdup(gid));
-    }
-    return TRUE;
-}
-
 /* The sessions among an array of pids.  A wait for anyone else will end by itself. */
 static SessionSet
 sessions_among(const Sessions *sessions, const char *array)
@@ -127,11 +106,12 @@ static void
 abandon(Scratch *scratch)
 {
     if (scratch->observer == NULL || scratch->observer->busy ||
-        !roll_back_prepared(scratch->observer, NULL, NULL) ||
+        !connection_roll_back_prepared(scratch->observer, NULL, NULL) ||
         !connection_execute(scratch->observer, NULL, "SELECT isolate.reset()"))
         scratch_forbid_reuse(scratch);
 }
 
 const ObserverOps postgres_observer = {
-    sessions_settle, find_blockers,        views_read_locks, roll_back_prepared, start_recording,
-    stop_recording,  views_read_recording, read_identities,  parse_mark_ordered, abandon};
+    sessions_settle,    find_blockers,  views_read_locks,     connection_roll_back_prepared,
+    start_recording,    stop_recording, views_read_recording, read_identities,
+    parse_mark_ordered, abandon};

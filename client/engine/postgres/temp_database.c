@@ -6,7 +6,6 @@
 
 #include "engine/postgres/conninfo.h"
 #include "engine/postgres/installation.h"
-#include "engine/postgres/scratch.h"
 #include "status.h"
 
 #define PREFIX "isolate_scratch_"
@@ -85,7 +84,7 @@ end_all_use(const TempDatabase *temp, const char *name, GError **error)
 
     g_autoptr(Connection) observer = connection_open_uninterruptible(conninfo->str, error);
 
-    if (observer == NULL || !postgres_observer.roll_back_prepared(observer, NULL, error))
+    if (observer == NULL || !connection_roll_back_prepared(observer, NULL, error))
         return FALSE;
 
     /* This fails if the run ended before it had created the extension. */
