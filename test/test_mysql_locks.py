@@ -149,8 +149,8 @@ def test_a_cycle_stands_while_innodb_follows_another_blocker(traces):
 
 def test_blockers_are_found_beyond_the_locks_that_mariadb_lists(traces, mysql_product):
     trace = traces["many"]
-    assert [[session for session, *_ in told(trace, wait["blocked_by"])]
-            for step in (3, 4) for wait in state_after(trace, step)["waits"]] == [["T1", "T2"], ["T2"]]
+    assert [[session for session, *_ in told(trace, wait["blocked_by"])] for step in (3, 4)
+            for wait in state_after(trace, step)["waits"]] == [["T1", "T2"], ["T2"]]
     kinds = {lock["kind"] for lock in trace["locks"]}
     assert ("unlisted" in kinds) == (mysql_product == "mariadb")
 
