@@ -11,9 +11,9 @@
 #define HEADER_BYTES 4
 
 /* libmariadb exports this for its trace plugins, but installs no header for it. */
-extern int ma_pvio_register_callback(my_bool add,
-                                     void (*callback)(int is_write, MYSQL *mysql,
-                                                      const unsigned char *bytes, size_t length));
+int ma_pvio_register_callback(my_bool add,
+                              void (*callback)(int is_write, MYSQL *mysql,
+                                               const unsigned char *bytes, size_t length));
 
 typedef enum Expected
 {
