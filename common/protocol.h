@@ -33,6 +33,8 @@ typedef enum PointKind
     NO_POINT_AFTER_COMMIT = 'c',
     NO_POINT_AFTER_TIME = 'e', /* between now() and the snapshot or the first table lock */
     NO_POINT_AMONG_TABLES = 'l',
+    NO_POINT_AFTER_READ = 'q', /* between what one statement reads and what it writes */
+    NO_POINT_IN_ROUTINE = 'u', /* between the statements of a routine or a trigger */
     NO_CHOICE_OF_WAITER = 'w', /* it was released with another, in the server's own order */
     NO_CHOICE_OF_PLACE = 'p'   /* it felt where in a table the rows of several sessions were put */
 } PointKind;

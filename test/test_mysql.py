@@ -243,6 +243,20 @@ def test_explore_pauses_between_statements_and_saves_what_runs_again(isolate, sh
     assert codes(trace["anomalies"]) == ["P4"]
 
 
+@pytest.mark.parametrize("code, step, limits, warnings", [
+    ("create procedure p() begin declare x int; select n into x from t where id = 1;"
+     " update t set n = x + 1 where id = 1; end;", "call P()", 2, 0),
+    ("create trigger r before update on t for each row set new.n = (select 1 + old.n);",
+     "update t set n = 0", 2, 0),
+    ("create procedure p() update t set n = n + 1;", "call p()", 0, 0),
+    ("", "insert into t select max(id) + 1, 0 from t", 0, 2)])
+def test_explore_says_where_it_could_not_pause(isolate, shared, code, step, limits, warnings):
+    text = f"{TABLE}{code}\n{step}; -- T1\n{step} /* too */; -- T2\n"
+    search = json_of(isolate, "explore", text, *shared, status=3 if limits else 0)
+    assert (len(search["limits"]), len(search["warnings"])) == (limits, warnings)
+    assert json_of(isolate, "explore", text, "--whole-statements", *shared, status=0)["complete"]
+
+
 @pytest.mark.parametrize("begin", ["begin", "start transaction with consistent snapshot"])
 def test_explore_tries_the_begins_that_do_something(isolate, shared, begin):
     text = TABLE + f"""

@@ -217,6 +217,8 @@ describe_unordered(PointKind kind)
         case NO_POINT_AFTER_TIME:
             return "takes now() outside BEGIN, and no other session was let in between that and "
                    "its first snapshot or table lock";
+        case NO_POINT_AFTER_READ:
+            return "reads and writes in one statement, and no other session was let in between";
         case NO_CHOICE_OF_WAITER:
             return "was released together with another, and the server chose which went on first; "
                    "the "
@@ -287,7 +289,12 @@ learn_points(Tally *tally, const Attempt *attempt)
             continue;
         if (split.point.kind == POINTS_PASSED_OVER)
             bits_add(&tally->repeating, split.origin);
-        if (split.point.count == 0)
+        if (split.point.kind == NO_POINT_IN_ROUTINE)
+            tally_limit(tally,
+                        "the step at line %d runs a routine or a trigger, inside which this server "
+                        "cannot pause; write its statements as steps, or give --whole-statements",
+                        written->sql.line);
+        else if (split.point.count == 0)
             note_unordered(tally, written, split.point.kind);
         else if (!has_enough_like(tally, split) && !space_learn_split(space, split))
             tally_limit(tally,

@@ -58,6 +58,8 @@ typedef struct Reading
 {
     TableSet tables;
     guint selects;
+    guint in_routines; /* statements */
+    guint in_triggers; /* if it writes */
     gboolean locks;
     gboolean writes;
     gboolean snapshot;
@@ -134,6 +136,8 @@ read_statement(const Saved *saved, const char *sql)
 
         g_string_replace(name, "``", "`", 0);
         reading.tables |= saved_tables_named(saved, name->str);
+        reading.in_routines += saved_statements_behind(saved, name->str, FALSE);
+        reading.in_triggers += saved_statements_behind(saved, name->str, TRUE);
         reading.selects += token_is(token, "select") || token_is(token, "table");
         reading.locks |= is_among(token, NAMES("for update", "for share", "lock in"));
         reading.writes |= is_among(token, NAMES("insert", "replace", "delete", "set"));
@@ -161,6 +165,11 @@ note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading r
     gboolean has_code = saved_has_code(conflicts->saved) && is_data;
     gboolean writes = kind == STATEMENT_WRITE || (kind == STATEMENT_QUERY && reading.writes);
     TableSet tables = has_code ? ALL_TABLES : is_data ? reading.tables : 0;
+
+    if (reading.in_routines > 1 || (writes && reading.in_triggers > 0))
+        g_string_append_printf(part->points, "%d%c0 ", part->step, NO_POINT_IN_ROUTINE);
+    else if (kind == STATEMENT_WRITE && reading.selects + reading.in_routines > 0)
+        g_string_append_printf(part->points, "%d%c0 ", part->step, NO_POINT_AFTER_READ);
 
     /* Which level that is can take an expression to tell. */
     member->reads_lock |= reading.names_level && kind == STATEMENT_SET;

@@ -17,8 +17,10 @@
     " WHERE table_schema = DATABASE()"
 
 #define CODE_SQL                                                                                   \
-    "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() UNION ALL"        \
-    " SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE()"
+    "SELECT event_object_table, action_statement FROM information_schema.triggers"                 \
+    " WHERE trigger_schema = DATABASE();"                                                          \
+    "SELECT routine_name, routine_definition FROM information_schema.routines"                     \
+    " WHERE routine_schema = DATABASE()"
 
 #define KEYS_SQL                                                                                   \
     "SELECT table_name, referenced_table_name FROM information_schema.referential_constraints"     \
@@ -42,8 +44,9 @@ struct Saved
 {
     Connection *connection; /* the owner's, which holds the copies */
     GPtrArray *tables;      /* SavedTable; views too */
+    GHashTable *triggers;   /* from a table's name in lower case to a count of statements */
+    GHashTable *routines;   /* likewise */
     gboolean can_rewind;
-    gboolean has_code;
 };
 
 static TableSet
@@ -69,6 +72,8 @@ saved_free(Saved *saved)
 {
     my_connection_free(saved->connection);
     g_ptr_array_unref(saved->tables);
+    g_hash_table_unref(saved->triggers);
+    g_hash_table_unref(saved->routines);
     g_free(saved);
 }
 
@@ -81,7 +86,21 @@ saved_can_rewind(const Saved *saved)
 gboolean
 saved_has_code(const Saved *saved)
 {
-    return saved->has_code;
+    return g_hash_table_size(saved->triggers) + g_hash_table_size(saved->routines) > 0;
+}
+
+static int
+count_of(GHashTable *counts, const char *key)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(counts, key));
+}
+
+guint
+saved_statements_behind(const Saved *saved, const char *name, gboolean triggers)
+{
+    g_autofree char *lower = g_utf8_strdown(name, -1);
+
+    return count_of(triggers ? saved->triggers : saved->routines, lower);
 }
 
 TableSet
@@ -122,12 +141,6 @@ append_cell(GString *row, const char *cell)
             g_string_append(row, *cell == '\t' ? "\\t" : *cell == '\r' ? "\\r" : "\\\\");
         else
             g_string_append_c(row, *cell);
-}
-
-static int
-count_of(GHashTable *rows, const char *row)
-{
-    return GPOINTER_TO_INT(g_hash_table_lookup(rows, row));
 }
 
 static GHashTable *
@@ -225,6 +238,27 @@ join_tables(Saved *saved, const Result *keys)
     }
 }
 
+/* A CALL may hide any number, and so may a body that the server does not show. */
+static void
+count_statements(GHashTable *counts, const Result *bodies, gboolean triggers)
+{
+    for (guint i = 0; i < bodies->rows->len; i++)
+    {
+        char *name = g_utf8_strdown(result_value(bodies, i, 0), -1);
+        const char *body = result_value(bodies, i, 1);
+        int count = count_of(counts, name);
+
+        token_foreach(token, body != NULL ? body : "call")
+            if (token_is(token, "call") || (triggers && token_is(token, "select")))
+                count += 2;
+            else if (!triggers)
+                count += token_is(token, "select") || token_is(token, "insert") ||
+                         token_is(token, "replace") || token_is(token, "update") ||
+                         token_is(token, "delete");
+        g_hash_table_insert(counts, name, GINT_TO_POINTER(count));
+    }
+}
+
 static gboolean
 read_schema(Saved *saved, const MyScratch *scratch, GError **error)
 {
@@ -239,8 +273,9 @@ read_schema(Saved *saved, const MyScratch *scratch, GError **error)
 
     const Result *tables = reply->results->pdata[1];
 
-    saved->has_code = ((const Result *) reply->results->pdata[2])->row_count > 0;
-    saved->can_rewind &= !saved->has_code;
+    count_statements(saved->triggers, reply->results->pdata[2], TRUE);
+    count_statements(saved->routines, reply->results->pdata[3], FALSE);
+    saved->can_rewind &= !saved_has_code(saved);
     for (guint i = 0; i < tables->rows->len; i++)
     {
         gboolean is_view = g_str_equal(result_value(tables, i, 1), "VIEW");
@@ -253,7 +288,7 @@ read_schema(Saved *saved, const MyScratch *scratch, GError **error)
             !copy_table(saved, i, result_value(tables, i, 2), error))
             return FALSE;
     }
-    join_tables(saved, reply->results->pdata[3]);
+    join_tables(saved, reply->results->pdata[4]);
     return TRUE;
 }
 
@@ -262,8 +297,10 @@ saved_new(MyScratch *scratch, const char *set_up, GError **error)
 {
     Saved *saved = g_new(Saved, 1);
 
-    *saved = (Saved){my_scratch_connect(scratch, MY_OWNER, error),
-                     g_ptr_array_new_with_free_func(table_free), only_adds_rows(set_up), FALSE};
+    *saved = (Saved){
+        my_scratch_connect(scratch, MY_OWNER, error), g_ptr_array_new_with_free_func(table_free),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), only_adds_rows(set_up)};
     if (saved->connection != NULL && read_schema(saved, scratch, error))
         return saved;
     saved_free(saved);

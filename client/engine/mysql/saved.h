@@ -23,6 +23,12 @@ extern gboolean saved_can_rewind(const Saved *saved);
 /* Whether the schema has triggers or routines, through which a statement may do anything. */
 extern gboolean saved_has_code(const Saved *saved);
 
+/*
+ * How many statements on tables the routine of that name holds, or the reads in the triggers of
+ * that table together with the write that fires them.  It errs on the high side.
+ */
+extern guint saved_statements_behind(const Saved *saved, const char *name, gboolean triggers);
+
 /* All that a statement may touch by that name, through views and foreign keys too. */
 extern TableSet saved_tables_named(const Saved *saved, const char *name);
 
