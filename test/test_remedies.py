@@ -150,7 +150,7 @@ def test_values_are_compared_in_rows_that_a_sequence_numbers(fix, value, holds):
     assert ("repeatable-read" in by_kind(result["remedies"])) == holds
 
 
-QUOTA = ["CREATE TABLE quota (id int PRIMARY KEY, used int, cap int NOT NULL)",
+QUOTA = ["CREATE TABLE quota (id int PRIMARY KEY, used int NOT NULL, cap int NOT NULL)",
          "INSERT INTO quota VALUES (1, 8, 10)"]
 
 
@@ -159,12 +159,20 @@ QUOTA = ["CREATE TABLE quota (id int PRIMARY KEY, used int, cap int NOT NULL)",
      "used = used + 1 WHERE id = 1 AND used < cap"),
     ("", "used + 2", {"invariants": [{"never": "SELECT FROM quota WHERE used > cap"}]},
      "AND used + 2 <= cap"),
+    ("", "used + 2, cap = 11", {"invariants": [{"never": "SELECT FROM quota WHERE used > cap"}]},
+     "AND used + 2 <= 11"),
     ("", "used + 2", {"invariants": [{"always": "SELECT cap - used >= 0 FROM quota"}]},
      "AND cap - (used + 2) >= 0")])
 def test_an_update_that_loses_its_read_keeps_its_cap(best, read, value, more, guard):
     session = ["BEGIN", f"SELECT used, cap FROM quota WHERE id = 1 {read}",
                f"UPDATE quota SET used = {value} WHERE id = 1", "COMMIT"]
     assert guard in best("-", scenario(session, session, setup=QUOTA, **more))
+
+
+def test_a_guard_lets_through_a_null_that_the_invariant_allows(best):
+    sale = ["UPDATE t SET n = n - 6 WHERE id = 1"]
+    assert "AND (n - 6 < 0) IS NOT TRUE" in best(
+        "-", scenario(sale, sale, invariants=[{"never": "SELECT FROM t WHERE n < 0"}]))
 
 
 @pytest.mark.parametrize("step, is_offered", [(1, True), (10, False)])

@@ -14,15 +14,13 @@ opposite_of(const json_t *comparison)
     return NULL;
 }
 
-/* What the UPDATE computes for the column from the row itself, or NULL. */
-static const char *
+/* What the UPDATE sets the column to, or NULL. */
+static const json_t *
 new_value(const Use *write, const json_t *column)
 {
     member_foreach(target, write->query, "targets")
-        if (member_equals(column, "name", member_text(target, "name")) &&
-            use_count_own(write, target) > 0 && use_is_local(write, target) &&
-            member_count(target, "calls") == 0)
-            return member_text(target, "text");
+        if (member_equals(column, "name", member_text(target, "name")))
+            return target;
     return NULL;
 }
 
@@ -30,8 +28,9 @@ typedef struct Limit
 {
     const Use *check;
     const Use *write;
-    gboolean moves;       /* the write changes one of its columns */
-    gboolean may_be_null; /* one of the others */
+    gboolean moves;      /* the write computes one of its columns from the row */
+    gboolean is_unknown; /* it sets one to what a guard cannot repeat */
+    gboolean may_be_null;
 } Limit;
 
 /* One side of the comparison, as it will be after the write. */
@@ -48,12 +47,17 @@ side_after(Subject *subject, Limit *limit, const json_t *side)
             if (!token_is(token, member_text(column, "quoted")))
                 continue;
 
-            const char *value = new_value(limit->write, column);
+            const json_t *target = new_value(limit->write, column);
+            const char *value = member_text(target, "text");
 
-            limit->moves |= value != NULL;
-            limit->may_be_null |= value == NULL && member_is_true(column, "is_nullable");
-            if (value == NULL)
+            limit->may_be_null |= member_is_true(column, "is_nullable");
+            if (target == NULL)
                 continue;
+            limit->moves |= use_count_own(limit->write, target) > 0;
+            limit->is_unknown |= value == NULL || !use_is_local(limit->write, target) ||
+                                 member_count(target, "calls") > 0;
+            if (limit->is_unknown)
+                return sql;
             g_string_append_len(out, copied, token.start - copied);
             g_string_append_printf(out, member_is_true(side, "is_column") ? "%s" : "(%s)", value);
             copied = token.end;
@@ -88,7 +92,7 @@ guard_from(Subject *subject, const Use *check, const Use *write, const json_t *c
     const char *right = side_after(subject, &limit, json_object_get(comparison, "right"));
     const char *sign = member_text(comparison, "operator");
 
-    if (!limit.moves)
+    if (!limit.moves || limit.is_unknown)
         return NULL;
     if (forbids && limit.may_be_null)
         return subject_sql(subject, "(%s %s %s) IS NOT TRUE", left, sign, right);
