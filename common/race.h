@@ -25,7 +25,8 @@ typedef enum EntryFlag
     ENTRY_LASTING = 1 << 3,    /* it cannot be undone; unless the turn is real, it was refused */
     ENTRY_MANY_ROWS = 1 << 4,  /* it locked or wrote several */
     ENTRY_STRANGER = 1 << 5,   /* see extension/race/client.h */
-    ENTRY_IN_BLOCK = 1 << 6    /* it left its transaction open */
+    ENTRY_IN_BLOCK = 1 << 6,   /* it left its transaction open */
+    ENTRY_HOLDING = 1 << 7     /* it left its session with a lock that another could feel */
 } EntryFlag;
 
 /* The SQLSTATE of an undo that finds another session's write in its way. */

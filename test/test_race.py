@@ -121,6 +121,17 @@ def test_an_advisory_lock_that_is_only_tried_can_be_found_taken(app):
         for key in (1, 2)))) == "outcome"
 
 
+@pytest.mark.parametrize("lock", [
+    "SELECT pg_try_advisory_lock(1)",
+    "BEGIN; SELECT count(*) FROM (SELECT FROM document FOR UPDATE SKIP LOCKED) d"])
+def test_a_lock_that_ends_with_its_connection_can_be_found_taken(app, lock):
+    def request(name):
+        sent = app.psql("SELECT pg_backend_pid()", f"INSERT INTO name VALUES ('{name}')", lock)
+        return f"set -- $({sent}); while [ -e /proc/$1 ]; do sleep 0.01; done; echo $2"
+
+    assert verdict(app.race(request("a"), request("b"))) == "outcome"
+
+
 def lock_rows(app, order):
     return app.psql(f"UPDATE wallet SET balance = balance + 1 WHERE id IN"
                     f" (SELECT id FROM wallet WHERE id <> 0 ORDER BY {order} FOR UPDATE)")

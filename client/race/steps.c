@@ -43,6 +43,28 @@ clear_idle_turns(const Play *play)
                 execution->conflicts[other * count + idle] = CONFLICT_NONE;
 }
 
+static gboolean
+is_last_of_session(const Play *play, const Entry *entry)
+{
+    ptr_array_foreach(const Entry, other, play->entries)
+        if (other->pid == entry->pid && other->side != NO_SIDE && other->number > entry->number)
+            return FALSE;
+    return TRUE;
+}
+
+/* Locks that no statement lets go end with their connection, in any later turn of that request. */
+static void
+mark_disconnection(Play *play, const Entry *last)
+{
+    const guint8 *order = play->order->data;
+
+    for (guint turn = last->last_turn - 1; turn < play->order->len; turn++)
+        for (guint other = 0; other < play->order->len; other++)
+            if ((int) SIDE_OF(order[turn]) == last->side &&
+                (int) SIDE_OF(order[other]) != last->side)
+                execution_set_conflict(&play->execution, turn, other);
+}
+
 /* Not of its text, since frameworks make up a name for each cursor and savepoint. */
 static guint64
 digest_entry(const Entry *entry)
@@ -75,6 +97,9 @@ steps_describe(Play *play)
     }
     ptr_array_foreach(const Entry, entry, play->entries)
     {
+        if ((entry->flags & ENTRY_HOLDING) && entry->last_turn > 0 &&
+            is_last_of_session(play, entry))
+            mark_disconnection(play, entry);
         if (!entry_is_raced_step(entry) || entry->first_turn == 0)
             continue;
         if (entry->last_turn > entry->first_turn && (entry->flags & ENTRY_WAITED))

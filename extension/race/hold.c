@@ -18,6 +18,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
+#include "storage/lock.h"
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
@@ -121,6 +122,19 @@ pause_message(void)
     return board->turn;
 }
 
+static bool
+has_advisory_lock(void)
+{
+    LockData *all = GetLockStatusData();
+    bool found = false;
+
+    for (const LockInstanceData *lock = all->locks; lock < all->locks + all->nelements; lock++)
+        found |= lock->pid == MyProcPid && lock->locktag.locktag_type == LOCKTAG_ADVISORY;
+    pfree(all->locks);
+    pfree(all);
+    return found;
+}
+
 static void
 end_message(void)
 {
@@ -130,6 +144,8 @@ end_message(void)
         entry.flags |= ENTRY_WAITED | ENTRY_STEP;
     if (is_open() && IsTransactionOrTransactionBlock())
         entry.flags |= ENTRY_IN_BLOCK;
+    if (is_raced() && (transaction_has_effect() || has_advisory_lock()))
+        entry.flags |= ENTRY_HOLDING;
     if (entry.flags & ENTRY_STEP)
         (void) is_from_stranger();
     if (is_raced() || (is_open() && (entry.flags & ENTRY_STEP)))
