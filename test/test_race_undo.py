@@ -94,7 +94,8 @@ def test_a_pool_gives_no_cached_id_twice(app):
                                           ("slow-writing-poller", "overtaken")])
 def test_a_writing_poller_keeps_its_rows(app, habit, route):
     app.serve(habit)
-    assert verdict(app.race("--order=A", app.get(route))) == "safe"
+    report = app.race("--order=A", app.get(route))
+    assert verdict(report) == "safe" and "even if a request sent it" in str(report["notes"])
     written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
     [(count, distinct)] = app.database.execute("SELECT count(*), count(DISTINCT id) FROM beat")
     assert count == distinct >= written > 1

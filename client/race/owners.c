@@ -179,8 +179,9 @@ owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error)
                                tables_meet(poller->written, entry->written);
                     matters |= tables_meet(entry->written, poller->read);
                 }
-        race_result_add(owners->result->notes,
-                        "this runs by itself, so it was never held or undone: %s", poller->sql);
+        race_result_add(
+            owners->result->notes, "this runs by itself, so it was never held or undone%s: %s",
+            poller->written[0] != NULL ? ", even if a request sent it" : "", poller->sql);
         if (is_felt)
             race_result_add(owners->result->gaps,
                             "another session keeps writing to %s, which the requests use",
