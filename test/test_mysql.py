@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -124,6 +125,7 @@ def test_mysqls_own_quotes_comments_and_bodies(isolate, shared, text):
     ("create procedure p() begin select 1;\nselect 1; -- T1", "stdin:1: the statement that starts"),
     ("-- @engine oracle\nselect 1; -- T1", 'stdin:1: unknown engine "oracle"'),
     ("select 1; -- T1\nselct 1; -- T1", "stdin:2: "),
+    ("drop database if exists shop;\nselect 1; -- T1", "A scenario has a database of its own"),
     ("-- @set no_such = 1\nselect 1; -- T1", "(error 1193)")])
 def test_a_bad_file_gets_its_line_and_cause(isolate, shared, text, complaint):
     done = isolate("run", "-", *shared, input=text)
@@ -222,6 +224,26 @@ def test_nothing_stays_on_the_users_server(isolate, mysql_socket, shared, start,
     if number == signal.SIGKILL:
         eventually(lambda: trace_of(isolate, "select 1; -- T1", *shared) and not leftovers())
     assert not leftovers() and not is_sleeping(mysql_socket)
+
+
+def test_a_leftover_that_is_locked_holds_up_no_run(isolate, mysql_socket, shared):
+    name = "isolate" + "0" * 16
+    ask(mysql_socket, f"create user {name}; create database {name}; use {name};"
+                      "create table t (id int primary key); xa start 'left';"
+                      "insert into t values (1); xa end 'left'; xa prepare 'left'")
+    try:
+        trace_of(isolate, "select 1; -- T1", *shared)
+        assert ask(mysql_socket, f"show databases like '{name}'") == [name]
+    finally:
+        eventually(lambda: ask(mysql_socket, "xa rollback 'left'; select 1"))
+    trace_of(isolate, "select 1; -- T1", *shared)
+    assert not ask(mysql_socket, f"show databases like '{name}'")
+
+
+def test_a_password_leaves_the_process_list(isolate, tmp_path):
+    command = isolate.command("run", "-", "-d", f"mysql://ann:secret@/?socket={tmp_path}/none")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as client:
+        eventually(lambda: "//ann:xxxxxx@/" in Path(f"/proc/{client.pid}/cmdline").read_text())
 
 
 def test_step_goes_back(isolate, shared, tmp_path):

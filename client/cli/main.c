@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 
 #include <locale.h>
+#include <string.h>
 
 #include "scenario/suggest.h"
 
@@ -86,6 +87,18 @@ execute(Invocation *invocation, char **words, GError **error)
     return TRUE;
 }
 
+/* Other users can read a process's arguments. */
+static void
+hide_password(char *word)
+{
+    char *scheme = strstr(word, "://");
+    char *colon = scheme != NULL ? strchr(scheme + 1, ':') : NULL;
+    const char *at = colon != NULL ? strrchr(colon, '@') : NULL;
+
+    if (at != NULL)
+        memset(colon + 1, 'x', at - colon - 1);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -99,7 +112,12 @@ main(int argc, char **argv)
         print_usage(stderr);
         return STATUS_BAD_INPUT;
     }
-    execute(&invocation, argv + 1, &error);
+
+    g_auto(GStrv) words = g_strdupv(argv + 1);
+
+    for (int i = 1; i < argc; i++)
+        hide_password(argv[i]);
+    execute(&invocation, words, &error);
     interrupt_deliver();
     if (error != NULL)
         output_tell(error->message);

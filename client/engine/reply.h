@@ -39,9 +39,10 @@ typedef enum ErrorKind
     ERROR_LOCK_TIMEOUT = 1 << 2,
     ERROR_STATEMENT_TIMEOUT = 1 << 3,
     ERROR_AFTER_FAILURE = 1 << 4, /* the transaction had already failed */
-    ERROR_BAD_SQL = 1 << 5,       /* its syntax, a name, or a right; may come with the next two */
+    ERROR_BAD_SQL = 1 << 5,       /* its syntax, a name, or a right; may come with the next three */
     ERROR_NO_SUCH_TABLE = 1 << 6,
     ERROR_NO_PRIVILEGE = 1 << 7,
+    ERROR_OTHER_DATABASE = 1 << 8,
     ERROR_TIMEOUT = ERROR_LOCK_TIMEOUT | ERROR_STATEMENT_TIMEOUT,
     ERROR_TRANSIENT = ERROR_SERIALIZATION | ERROR_DEADLOCK /* the transaction may be tried again */
 } ErrorKind;

@@ -17,6 +17,9 @@ owner_blame_file(Trace *trace, const Sql *sql, const char *what, const Reply *re
                     reply->error_kind & ERROR_NO_PRIVILEGE
                         ? "\nScenarios run without privileges. If you trust this one, "
                           "--superuser gives it all of them."
+                    : reply->error_kind & ERROR_OTHER_DATABASE
+                        ? "\nA scenario has a database of its own; leave out the statements that "
+                          "drop, create or use another."
                     : (reply->error_kind & ERROR_BAD_SQL) && strstr(sql->text, "\u00a0") != NULL
                         ? "\nThe SQL has a no-break space, which the server takes for a letter."
                         : "");

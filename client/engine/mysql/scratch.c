@@ -101,14 +101,18 @@ drop_all(Connection *administrator, const char *name, const char *host)
                        name, name, name, host, name, host);
 }
 
+/* One that is still locked, as by a prepared transaction, is left for a later client. */
 static void
 drop_abandoned(Connection *observer)
 {
     g_autoptr(Reply) reply = connection_query(observer, NULL, ABANDONED_SQL);
 
+    connection_execute(observer, NULL, "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1");
     for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
         drop_all(observer, result_value(reply_result(reply), i, 0),
                  result_value(reply_result(reply), i, 1));
+    connection_execute(observer, NULL,
+                       "SET lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT");
 }
 
 /* A new string of sixteen hexadecimal digits for each word. */

@@ -45,7 +45,7 @@ function inWords(value: Compared, other: Compared | undefined): string {
     value.state !== "ended" && value.state,
     value.blocked && "waited",
     ...results,
-    value.sqlstate && `error ${value.sqlstate}: ${value.message ?? ""}`,
+    value.sqlstate && `error ${value.error_number ?? value.sqlstate}: ${value.message ?? ""}`,
   ]
     .filter(Boolean)
     .join(", ");
