@@ -82,6 +82,12 @@ def read_then_write(tmp_path, level="READ COMMITTED", lock=""):
     return ["-t25", "-f", script]
 
 
+def test_a_lost_update_is_found_in_a_transaction_with_a_bulk_load(record, account):
+    load = "b: INSERT INTO account SELECT -g, 'x', 0 FROM generate_series(1, 15000) g"
+    report = record.json("--", *scripted(*LOST_UPDATE[:-1], load, LOST_UPDATE[-1]))
+    assert (report["status"], report["complete"], codes(report)) == (1, True, ["P4"])
+
+
 @pytest.mark.parametrize("protocol", ["simple", "prepared"])
 def test_tpcb_at_read_committed_has_no_anomaly(record, pgbench, protocol):
     report = record.json("--", *pgbench, "-t200", "-M", protocol)

@@ -18,6 +18,9 @@
 
 #define MAX_ROWS_RETURNED 50
 
+/* Pairing takes quadratic time, so the ids of a step that inserts more rows stay literals. */
+#define MAX_ROWS_PAIRED 1000
+
 /* A value that the server gave a new row. */
 typedef struct Drawn
 {
@@ -372,15 +375,22 @@ find_drawn(const Binder *binder, const json_t *made)
     GArray *all = g_array_new(FALSE, FALSE, sizeof(Drawn));
     g_autoptr(GHashTable) paired = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) inserts = g_ptr_array_new();
+    g_autofree guint *counts = g_new0(guint, binder->scenario->steps->len + 1);
 
     ptr_array_foreach(Version, version, binder->trace->recording->versions)
         if (g_str_equal(version->operation, "insert") && version->step > 0 &&
             (guint) version->step <= binder->scenario->steps->len &&
             version->values->len == version->columns->len)
+        {
             g_ptr_array_add(inserts, version);
+            counts[version->step]++;
+        }
     g_ptr_array_sort(inserts, by_step);
     ptr_array_foreach(const Version, version, inserts)
     {
+        if (counts[version->step] > MAX_ROWS_PAIRED)
+            continue;
+
         const json_t *row = partner_of(version, made, paired);
 
         ptr_array_foreach(const char, column, version->columns)
