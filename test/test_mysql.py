@@ -240,6 +240,15 @@ def test_a_leftover_that_is_locked_holds_up_no_run(isolate, mysql_socket, shared
     assert not ask(mysql_socket, f"show databases like '{name}'")
 
 
+def test_the_servers_default_for_autocommit_changes_nothing(isolate, mysql_socket, shared):
+    ask(mysql_socket, "set global autocommit = 0")
+    try:
+        trace = trace_of(isolate, LOST_UPDATE, *shared, status=1)
+    finally:
+        ask(mysql_socket, "set global autocommit = 1")
+    assert codes(trace["anomalies"]) == ["P4"]
+
+
 def test_a_password_leaves_the_process_list(isolate, tmp_path):
     command = isolate.command("run", "-", "-d", f"mysql://ann:secret@/?socket={tmp_path}/none")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as client:

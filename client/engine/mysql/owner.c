@@ -37,7 +37,8 @@ log_in(Connection *connection, GError **error)
 {
     MY(connection)->needs_login = FALSE;
     return connection_execute(connection, error,
-                              "SET NAMES utf8mb4; SET SESSION TRANSACTION ISOLATION LEVEL %s",
+                              "SET NAMES utf8mb4, autocommit = 1;"
+                              "SET SESSION TRANSACTION ISOLATION LEVEL %s",
                               level_name(MY(connection)->level));
 }
 

@@ -53,7 +53,7 @@ my_scratch_connect(MyScratch *scratch, MyAccount account, GError **error)
 
     /* The handshake asks for a collation that is not MySQL's default. */
     if (my_scratch_log_in(scratch, connection, account, error) &&
-        connection_execute(connection, error, "SET NAMES utf8mb4"))
+        connection_execute(connection, error, "SET NAMES utf8mb4, autocommit = 1"))
         return connection;
     my_connection_free(connection);
     return NULL;

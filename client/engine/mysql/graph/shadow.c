@@ -135,7 +135,7 @@ forget_settings(Shadow *shadow)
     shadow->in_force = NULL;
     if (shadow->error == NULL && mysql_reset_connection(MY(shadow->connection)->mysql) != 0)
         status_fail(&shadow->error, STATUS_NO_VERDICT, "the connection was lost");
-    attempt(shadow, "SET NAMES utf8mb4");
+    attempt(shadow, "SET NAMES utf8mb4, autocommit = 1");
 }
 
 /* A view may need another, so those that fail are tried again while any succeeds. */

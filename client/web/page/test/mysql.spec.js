@@ -20,6 +20,7 @@ test("a table is drawn along a chosen index, with locks on rows and between them
   await expect(items).toHaveCount(5);
   await expect(items.nth(1)).toHaveText(/^id=2 barcode=B4, state=new\s*A X RECORD$/);
   await expect(items.nth(4)).toContainText("uncommitted");
+  await ui.says(".xids", "until");
 });
 
 test("the lesson runs one schedule on both engines", async ({ page, ui }) => {
@@ -32,6 +33,8 @@ test("the lesson runs one schedule on both engines", async ({ page, ui }) => {
   await ui.look();
   await ui.press("Serializable");
   await expect(ui.row(6)).toContainText("Deadlock found");
+  await ui.press("Reset");
+  await expect(ui.button("Repeatable read")).toHaveAttribute("aria-pressed", "true");
   await ui.link("Next: what each level prevents").click();
   await expect(page.locator(".matrix td.occurs")).toHaveCount(7);
 });

@@ -60,6 +60,7 @@ function Card(props: {
   const seen = version === sight?.seen;
   const { playback, frame, viewer } = view;
   const standing = playback.versionStanding(version, frame);
+  const [made, ended] = playback.trace.postgresql > 0 ? ["xmin", "xmax"] : ["by", "until"];
   const plain = {
     open: "not committed",
     aborted: "rolled back",
@@ -92,8 +93,8 @@ function Card(props: {
         )}
       </span>
       <span class="xids">
-        <Xid view={view} name={version.operation === "delete" ? "by" : "xmin"} by={version} />
-        {version.operation !== "delete" && <Xid view={view} name="xmax" by={successor} />}
+        <Xid view={view} name={version.operation === "delete" ? "by" : made} by={version} />
+        {version.operation !== "delete" && <Xid view={view} name={ended} by={successor} />}
       </span>
       <span class="sight">
         {!viewer

@@ -99,7 +99,8 @@ function Engines(props: {
 }
 
 function Figure({ scenario, panels, compared, start }: Section & { start: number }): JSX.Element {
-  const [asked, change] = useState<Subject>({ scenario, ...(compared && { isolation: compared }) });
+  const [chosen, change] = useState<Subject>({ scenario });
+  const asked = { ...(compared && { isolation: compared }), ...chosen };
   const { result: run, error, busy } = useCall("run", asked);
   const playback = usePlayback(run);
   const [position, setPosition] = useState<Position>(start);
