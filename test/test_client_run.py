@@ -310,7 +310,7 @@ def test_the_most_sessions_can_connect(isolate):
 @pytest.mark.parametrize("arguments, message", [
     (["run", "missing.sql"], "missing.sql: no such file"),
     (["run", "/dev/zero"], "at most 16 MB"),
-    (["run", "client"], "holds no scenario"),
+    (["run", "common"], "holds no scenario"),
     (["run", "--isolation", "snapshot"], 'unknown isolation level "snapshot"'),
     (["run", "--unit", "request"], 'unknown unit "request"'),
     (["run", "--format", "xml"], 'unknown format "xml"'),

@@ -219,15 +219,15 @@ COMPLETIONS = {
     "run --format=ju\t": "run --format=junit",
     "run --isolation rep\t": "run --isolation repeatable-read",
     "run -v hermit\t": "run -v hermitage",
-    "run my\t": "run my file.sql",
-    "run -o my\t": "run -o my file.sql",
-    "run --timeout my\t": "run --timeout my",
+    "run our\t": "run our file.sql",
+    "run -o our\t": "run -o our file.sql",
+    "run --timeout our\t": "run --timeout our",
 }
 
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes_in_a_terminal(shell, tmp_path):
-    (tmp_path / "my file.sql").touch()
+    (tmp_path / "our file.sql").touch()
     (tmp_path / "_isolate").symlink_to(ROOT / "build/isolate.zsh")
     command, load = SHELLS[shell]
     lines = [load.format(build=shlex.quote(str(ROOT / "build")), home=tmp_path),
