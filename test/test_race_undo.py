@@ -188,6 +188,20 @@ def test_another_sessions_write_is_kept(app, request_, time, expected):
     assert app.database.execute("SELECT max(balance) FROM wallet") == [(100,)]
 
 
+@pytest.mark.parametrize("earlier", ["worker", "worker and application"])
+def test_a_worker_that_is_first_in_a_turn_keeps_its_write(app, earlier):
+    """It has been seen at work between requests.  The run is interrupted, so it proves nothing."""
+    app.serve()
+    test = [app.meanwhile("SELECT FROM name"),
+            app.get("refused") if "application" in earlier else ":",
+            "curl -s --noproxy '*' $ISOLATE_URL/add"]
+    endless = f"{app.meanwhile(NOTE)}; kill -INT {RACER}; sleep 100"
+    report = app.race("--check", endless, "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh",
+                      "-c", "; ".join(test), restores=False)
+    assert "interrupted" in verdict(report) and notes(app) == ["mine"]
+    assert app.database.execute("SELECT max(balance) FROM wallet") == [(101,)]
+
+
 def test_a_write_during_the_check_is_kept_with_its_id(app):
     app.serve()
     app.database.execute("CREATE TABLE archive (LIKE entry INCLUDING ALL)")

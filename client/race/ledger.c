@@ -54,9 +54,14 @@ static const char tables[] =
     " SELECT count(isolate_race.change(relation, layout, image, inserted, 0))" \
     " FROM (SELECT * FROM changed WHERE n <> 0 ORDER BY relation) sorted"
 
-/* One whose write has been vouched for, such as a job's worker, is no stranger any more. */
+/*
+ * A worker that came first in a turn, whose "stranger" is null, counts as one, unless it served a
+ * real request that is yet to be redone.  One whose write has been vouched for is none any more.
+ */
 #define IS_STRANGERS \
-    "stranger AND client NOT IN (SELECT client FROM isolate_race.kept" \
+    "coalesce(stranger, client NOT IN (SELECT client FROM isolate_race.kept" \
+    " WHERE undone AND stranger IS NOT TRUE))" \
+    " AND client NOT IN (SELECT client FROM isolate_race.kept" \
     " WHERE batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted))"
 
 static const char undo_run[] =
@@ -291,7 +296,7 @@ ledger_settle(Connection *conductor, GPtrArray *notes, GError **error)
         if (done != PUT_BACK_NOTHING)
             race_result_add(notes, done == PUT_BACK_RUN
                                        ? "a run's writes stay, since another session's rest on them"
-                                       : "another session wrote during a run, and that was kept");
+                                       : "writes that may be another session's were kept");
     }
     if (!save_doubted(conductor, &path, error))
         return FALSE;

@@ -18,6 +18,7 @@
 #include "common/race.h"
 
 #define MAX_PASSED 256
+#define MAX_WORKERS 256
 #define MAX_FOREIGN_TABLES 64
 #define MAX_SEQUENCES 8192
 #define MAX_ENTRY_TABLES 32
@@ -107,6 +108,8 @@ typedef struct Board
     slock_t lock; /* protects the rest, but for the slots */
     int npassed;
     uint64 passed[MAX_PASSED];       /* shapes that are no request's */
+    uint64 nworkers;                 /* so far; a new one takes the oldest's place */
+    uint64 workers[MAX_WORKERS];     /* see race/client.h */
     int nforeign;                    /* more than fit, if it has overflowed */
     Oid foreign[MAX_FOREIGN_TABLES]; /* in which rows may be gone that no log has */
     bool overflowed;

@@ -63,3 +63,32 @@ client_is_stranger(uint64 client, int side)
         is_known |= board->first_clients[each] == client;
     return !is_known;
 }
+
+static bool
+is_listed(uint64 client)
+{
+    for (uint64 i = 0; i < Min(board->nworkers, MAX_WORKERS); i++)
+        if (board->workers[i] == client)
+            return true;
+    return false;
+}
+
+void
+client_note_worker(uint64 client)
+{
+    SpinLockAcquire(&board->lock);
+    if (client != COMMAND_CLIENT && !is_listed(client))
+        board->workers[board->nworkers++ % MAX_WORKERS] = client;
+    SpinLockRelease(&board->lock);
+}
+
+bool
+client_is_worker(uint64 client)
+{
+    SpinLockAcquire(&board->lock);
+
+    bool found = is_listed(client);
+
+    SpinLockRelease(&board->lock);
+    return found;
+}

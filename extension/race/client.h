@@ -14,4 +14,11 @@ extern uint64 client_identify(void);
  */
 extern bool client_is_stranger(uint64 client, int side);
 
+/*
+ * A worker is a client, other than a command, that has used a table for no request.  It may
+ * serve the requests too, but that it came first in a turn does not show it.
+ */
+extern void client_note_worker(uint64 client);
+extern bool client_is_worker(uint64 client);
+
 #endif

@@ -148,6 +148,8 @@ end_message(void)
         entry.flags |= ENTRY_HOLDING;
     if (entry.flags & ENTRY_STEP)
         (void) is_from_stranger();
+    if (is_open() && !is_raced() && (entry.flags & ENTRY_STEP))
+        client_note_worker(entry.client);
     if (is_raced() || (is_open() && (entry.flags & ENTRY_STEP)))
     {
         entry.last_turn = board->turn;

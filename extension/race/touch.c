@@ -9,6 +9,7 @@
 
 #include "capture/transaction.h"
 #include "hot.h"
+#include "race/client.h"
 #include "race/hold.h"
 #include "race/lasting.h"
 #include "race/touch.h"
@@ -92,7 +93,7 @@ on_write(Oid table, bool inserts)
     {
         own_slot()->has_writes = true;
         transaction.author = (Author){message.is_real ? -entry.number : entry.number, entry.client,
-                                      is_from_stranger()};
+                                      is_from_stranger(), client_is_worker(entry.client)};
         return &transaction.author;
     }
     transaction.is_foreign |= !transaction.polls;

@@ -91,7 +91,8 @@ add_record(const Author *author, Oid relation, int32 layout, int32 sign, ItemPoi
                                  Int32GetDatum(sign),
                                  PointerGetDatum(location),
                                  PointerGetDatum(image)};
-    bool nulls[LOG_COLUMNS] = {[LOG_COLUMNS - 2] = !location, !image};
+    bool nulls[LOG_COLUMNS] = {
+        [2] = author->is_worker && !author->is_stranger, [LOG_COLUMNS - 2] = !location, !image};
     Relation log = table_open(board->log, RowExclusiveLock);
 
     simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values, nulls));

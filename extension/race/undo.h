@@ -17,7 +17,8 @@ typedef struct Author
 {
     int32 entry; /* negative for a real request */
     uint64 client;
-    bool is_stranger;
+    bool is_stranger; /* see race/client.h for both */
+    bool is_worker;   /* then the log's "stranger" is null rather than false */
 } Author;
 
 /* Is told of each write.  Returns NULL if it is not to be logged. */

@@ -7,8 +7,10 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from pathlib import Path
 
 from harness import ROOT
 from harness.session import TIMEOUT_SECONDS
@@ -64,7 +66,8 @@ class Application:
         """A command during which, when it is run for that time, another process sends these.
 
         That has the application's role and name."""
-        count, go, done = (self.folder / name for name in ("count", "go", "done"))
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        count, go, done = (folder / name for name in ("count", "go", "done"))
         os.mkfifo(go)
         os.mkfifo(done)
 
