@@ -76,15 +76,19 @@ isolate_race_end(PG_FUNCTION_ARGS)
 
 /*
  * Begins the recording of one run, from which isolate_race_analyse() finds its conflicts.  A new
- * one costs milliseconds, so the last run's goes on if nothing has been logged in it since.
+ * one costs milliseconds, so the last run's goes on if nothing has been logged in it since.  The
+ * gaps that it has gained meanwhile, as from the undo, are no part of any run.
  */
 Datum
 isolate_race_record(PG_FUNCTION_ARGS)
 {
     board_conduct();
     if (recording_refresh() && recording->round == fresh_round && recording_is_on() &&
-        recording_count_gaps() == 0 && log_total_bytes() == fresh_bytes)
+        log_total_bytes() == fresh_bytes)
+    {
+        recording_forget_gaps();
         recording->baseline.next_xid = ReadNextTransactionId();
+    }
     else
         coverage_start(true);
     PG_RETURN_VOID();

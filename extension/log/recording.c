@@ -371,6 +371,14 @@ recording_add_gap(const char *format, ...)
     SpinLockRelease(&recording->gap_lock);
 }
 
+void
+recording_forget_gaps(void)
+{
+    SpinLockAcquire(&recording->gap_lock);
+    recording->ngaps = 0;
+    SpinLockRelease(&recording->gap_lock);
+}
+
 int
 recording_count_gaps(void)
 {

@@ -157,6 +157,7 @@ extern void recording_end_with_session(void);
 
 /* Make the verdict incomplete.  The reason is a sentence with no capital or full stop. */
 extern void recording_add_gap(const char *format, ...) pg_attribute_printf(1, 2);
+extern void recording_forget_gaps(void);
 extern int recording_count_gaps(void);
 
 extern void recording_log_path(char path[MAXPGPATH], int log);
