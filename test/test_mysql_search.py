@@ -13,7 +13,9 @@ pytestmark = pytest.mark.both_products
 SET_UP = """create table a (id int primary key, n int, key (n));
 create table b (id int auto_increment primary key, n int);
 create table c (id int primary key, a int, foreign key (a) references a (id) on delete cascade);
-insert into a values (1, 10), (3, 30); insert into b (n) values (5)"""
+create table d (id int primary key, n int, u int unique);
+insert into a values (1, 10), (3, 30); insert into b (n) values (5);
+insert into d values (1, 10, 1), (2, 20, 2), (5, 50, 5)"""
 
 STATEMENTS = [
     "select * from {t} order by id", "select sum(n) from {t}", "select n from {t} where id = {k}",
@@ -24,6 +26,15 @@ STATEMENTS = [
     "insert into b (n) select count(*) from a", "insert into c values ({v}, {k})",
     "select count(*) from c"]
 
+# Most of these name one row by its key, though not all of them lock only that.
+LOOKUPS = [
+    *["select n from d where id = {k}", "update d set n = n * 2 + {v} where id = {k}"] * 4,
+    "select n from d where id = {k} for update", "select n from b where id = 1 lock in share mode",
+    "update `d` set n = {v} where `d`.`id` = {k} and n < 21", "update b set n = n + 1 where id = 1",
+    "select count(*) from d where id = {k} for update", "update d set u = 3 where id = {k}",
+    "update d set n = {v} where id = {k} and n > 0 or n = 50", "select sum(n) from d",
+    "insert into d values ({k} + 1, {v}, null)", "delete from d where id = {k}"]
+
 LEVELS = ["read uncommitted", "read committed", "repeatable read", "serializable"]
 
 
@@ -32,10 +43,11 @@ def generate(seed, may_have_three=False):
     chance = random.Random(seed)
     names = "ABC" if may_have_three and seed % 4 == 0 else "AB"
     steps = []
+    choices, most = (LOOKUPS, 3) if seed % 3 == 0 else (STATEMENTS, 2)
     for name in names:
-        statements = [chance.choice(STATEMENTS).format(
+        statements = [chance.choice(choices).format(
             t=chance.choice("aab"), k=chance.randint(1, 3), v=chance.randint(1, 9))
-            for _ in range(1 if name == "C" else chance.randint(1, 2))]
+            for _ in range(1 if name == "C" else chance.randint(1, most))]
         if name != "C" and chance.random() < 0.8:
             statements[0] = "begin; " + statements[0]
             statements.append(chance.choice(["commit"] * 4 + ["rollback"]))
@@ -71,3 +83,33 @@ def bench(isolate, mysql_server, tmp_path_factory):
 def test_reduced_search_finds_what_the_full_one_does(bench, seed):
     reduced, full = (search(bench, generate(seed), no_reduce) for no_reduce in (False, True))
     assert verdict(reduced) == verdict(full) and reduced["runs"] <= full["runs"]
+
+
+def pair(first, second, level="repeatable read"):
+    return json.dumps({"isolation": level, "setup": SET_UP, "steps": [
+        {"session": name, "sql": sql} for name, statements in zip("AB", (first, second))
+        for sql in ("begin", *statements, "commit")]})
+
+
+def test_lookups_of_other_rows_need_one_run(bench):
+    found = search(bench, pair(*([f"select n from d where id = {k}",
+                                  f"update d set n = 0 where d.id = {k} and n < 99"] * 3
+                                 for k in (1, 2))), False)
+    assert (found["runs"], found["complete"]) == (1, True)
+
+
+@pytest.mark.parametrize("first, second", [
+    (["select n from d where id = 3 for update", "insert into d values (3, 0, null)"],
+     ["select n from d where id = 4 for update", "insert into d values (4, 0, null)"]),
+    (["select count(*) from d where id = 3 for update", "update d set n = 0 where id = 1"],
+     ["update d set n = 1 where id = 1", "insert into d values (4, 0, null)"]),
+    (["update d set u = 3 where id = 1"], ["update d set u = 3 where id = 2"]),
+    (["update d set n = 0 where id = 1 and n > 0 or n = 20"], ["update d set n = 1 where id = 2"]),
+    (["update d set n = 0 where id = 1 + 1"], ["update d set n = 1 where id = 2"]),
+    (["update d set n = 0 where id = 02"], ["update d set n = 1 where id = 2"]),
+    (["select n from b where id = 1", "select n from d where id = 2"],
+     ["update d set n = 1 where id = 2"]),
+], ids=["gap", "aggregate", "unique", "or", "sum", "zero", "snapshot"])
+def test_what_only_looks_like_other_rows_is_searched(bench, first, second):
+    reduced, full = (search(bench, pair(first, second), no_reduce) for no_reduce in (False, True))
+    assert verdict(reduced) == verdict(full) and full["outcomes"] > 1

@@ -1,5 +1,8 @@
-"""Each command on a small scenario, and on four that are large in one way each."""
+"""Each command on a small scenario, and on four that are large in one way each.
 
+They run on PostgreSQL, and then on MariaDB, or on the server that MYSQLD names."""
+
+import os
 import statistics
 import subprocess
 import time
@@ -18,8 +21,9 @@ COMMANDS: dict[str, tuple[list[str], int]] = {
 
 
 def table(name: str, rows: int) -> str:
-    return (f"CREATE TABLE {name} (id int PRIMARY KEY, owner text, cents int NOT NULL);\n"
-            f"INSERT INTO {name} SELECT n, 'owner ' || n, 100 FROM generate_series(1, {rows}) n;\n")
+    values = ", ".join(f"({n}, 'owner {n}', 100)" for n in range(1, rows + 1))
+    return (f"CREATE TABLE {name} (id int PRIMARY KEY, owner varchar(20), cents int NOT NULL);\n"
+            f"INSERT INTO {name} VALUES {values};\n")
 
 
 def withdrawal(name: str, row: int) -> list[str]:
@@ -51,7 +55,7 @@ def inputs() -> dict[str, str]:
             [[*withdrawal(f"other{i}", 1), *shared] for i in (0, 28)])}
 
 
-def measure(bench: Bench, command: str, text: str) -> str:
+def measure(bench: Bench, server: list[str], command: str, text: str) -> str:
     options, status = COMMANDS[command]
     file = bench.workspace.directory / "scenario.sql"
     file.write_text(text)
@@ -59,7 +63,7 @@ def measure(bench: Bench, command: str, text: str) -> str:
     while len(times) < (1 if bench.quick else 3) and sum(times) < REPEAT_SECONDS:
         began = time.perf_counter()
         done = subprocess.run(
-            [str(CLIENT), command, str(file), "--pg-config", bench.workspace.pg_config, *options],
+            [str(CLIENT), command, str(file), *server, *options],
             input="next\n" * text.count("--"), capture_output=True, text=True)
         times.append(time.perf_counter() - began)
         if done.returncode != status:
@@ -69,7 +73,12 @@ def measure(bench: Bench, command: str, text: str) -> str:
 
 def run(bench: Bench) -> None:
     scenarios = inputs()
-    print_table("Whole commands, each with its server's start", ["Command", *scenarios],
-                [[" ".join([command, *options]),
-                  *(measure(bench, command, text) for text in scenarios.values())]
-                 for command, (options, _) in COMMANDS.items()])
+    mysqld = os.environ.get("MYSQLD")
+    for server in (["--pg-config", bench.workspace.pg_config],
+                   ["--mysqld", mysqld] if mysqld else ["--engine", "mariadb"]):
+        measure(bench, server, "run", scenarios["8 steps"])  # caches its data directory
+        print_table(f"Whole commands with {' '.join(server)}, each with its server's start",
+                    ["Command", *scenarios],
+                    [[" ".join([command, *options]),
+                      *(measure(bench, server, command, text) for text in scenarios.values())]
+                     for command, (options, _) in COMMANDS.items()])

@@ -1,11 +1,13 @@
 /*
- * A gap lock belongs to no row, so conflicts go by whole tables.  Two steps conflict if:
+ * A gap lock belongs to no row, so a statement is taken to lock whole tables, unless it is a
+ * lookup that found its row.  Two steps conflict if:
  *
- * - both lock or write one table, where the end of a transaction counts for all that it locked;
- * - one may take a snapshot and the other commits a write, whatever its table, since the
- *   snapshot may be read later;
- * - either waits, lets a waiter go on, or does what its tokens do not show.  Even what a
- *   transaction did in other tables can decide whether it is a deadlock's victim.
+ * - their locks or writes meet, where the end of a transaction counts for all that it locked;
+ * - one may take a snapshot, and the other commits a write to what that step reads, or to what
+ *   its transaction goes on to use;
+ * - either does what its tokens do not show;
+ * - either waits or lets a waiter go on, in a run whose waits are tangled.  There, even what a
+ *   transaction did in other tables can decide who is a deadlock's victim, or who goes first.
  *
  * A read that is dirty, or at SERIALIZABLE, counts as a lock.
  */
@@ -20,14 +22,23 @@
 #define IDLE_KINDS                                                                                 \
     (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_RELEASE | STATEMENT_SET_TRANSACTION)
 
+typedef struct Extent
+{
+    TableSet tables;
+    TableSet with_rows; /* the tables of these: */
+    GSList *rows;       /* Lookup */
+} Extent;
+
 /* A step, or what it did from one pause to the next. */
 typedef struct Part
 {
     int step;
-    TableSet locks;
-    gboolean takes_snapshot;
+    Extent locks;
+    Extent reads; /* through a snapshot */
+    Extent later; /* what its transaction used after it may have taken one */
     gboolean commits_write;
     gboolean meets_all;
+    gboolean is_in_wait;
     gboolean is_busy; /* it does something that another session could tell */
     GString *points;  /* between its statements */
 } Part;
@@ -36,19 +47,30 @@ typedef struct Member
 {
     const MyConnection *connection;
     Part *part;
-    TableSet locks; /* of its transaction */
-    gboolean has_written;
     gboolean reads_lock;
-    gboolean ends_first; /* the statement in hand commits what is open before all else */
+
+    /* Of its transaction: */
+    Extent locks;
+    GSList *snapshots; /* the Parts that may have taken one */
+    gboolean has_written;
+
+    /* Of the statement in hand: */
+    TableSet tables;
+    gboolean takes_locks;
+    gboolean takes_snapshot;
+    gboolean ends_first; /* it commits what is open before all else */
 } Member;
 
 struct Conflicts
 {
     const Saved *saved;
+    Recorder *recorder;
+    GPtrArray *all;   /* it owns the Parts */
     GPtrArray *steps; /* the first Part of each, by its number; or NULL */
     GPtrArray *later; /* those that follow pauses */
     Member members[SCENARIO_MAX_SESSIONS];
     TableSet written;
+    gboolean is_tangled;
     gboolean changed_catalogs;
     gboolean changed_sessions;
 };
@@ -69,33 +91,82 @@ typedef struct Reading
 } Reading;
 
 static void
-part_free(gpointer part)
+extent_add(Extent *extent, const Extent *more)
 {
-    if (part != NULL)
-        g_string_free(((Part *) part)->points, TRUE);
+    extent->tables |= more->tables;
+    extent->with_rows |= more->with_rows;
+    extent->rows = g_slist_concat(g_slist_copy(more->rows), extent->rows);
+}
+
+static void
+extent_clear(Extent *extent)
+{
+    g_slist_free(extent->rows);
+    *extent = (Extent){0};
+}
+
+static gboolean
+extents_meet(const Extent *a, const Extent *b)
+{
+    for (const GSList *ours = a->rows; ours != NULL; ours = ours->next)
+        for (const GSList *theirs = b->rows; theirs != NULL; theirs = theirs->next)
+        {
+            const Lookup *row = theirs->data;
+
+            if (lookup_is_of(ours->data, row->table, row->key))
+                return TRUE;
+        }
+    return (a->tables & (b->tables | b->with_rows)) || (a->with_rows & b->tables);
+}
+
+static void
+part_free(gpointer data)
+{
+    Part *part = data;
+
+    extent_clear(&part->locks);
+    extent_clear(&part->reads);
+    extent_clear(&part->later);
+    g_string_free(part->points, TRUE);
     g_free(part);
 }
 
 static Part *
-part_new(int step)
+part_new(Conflicts *conflicts, int step)
 {
-    return g_memdup2(&(Part){step, .points = g_string_new(NULL)}, sizeof(Part));
+    Part *part = g_memdup2(&(Part){step, .points = g_string_new(NULL)}, sizeof(Part));
+
+    g_ptr_array_add(conflicts->all, part);
+    return part;
 }
 
 Conflicts *
-conflicts_new(const Saved *saved)
+conflicts_new(const Saved *saved, Recorder *recorder)
 {
     Conflicts *conflicts = g_new0(Conflicts, 1);
 
     conflicts->saved = saved;
-    conflicts->steps = g_ptr_array_new_with_free_func(part_free);
-    conflicts->later = g_ptr_array_new_with_free_func(part_free);
+    conflicts->recorder = recorder;
+    conflicts->all = g_ptr_array_new_with_free_func(part_free);
+    conflicts->steps = g_ptr_array_new();
+    conflicts->later = g_ptr_array_new();
     return conflicts;
+}
+
+static void
+forget_transaction(Member *member)
+{
+    extent_clear(&member->locks);
+    g_slist_free(g_steal_pointer(&member->snapshots));
+    member->has_written = FALSE;
 }
 
 void
 conflicts_free(Conflicts *conflicts)
 {
+    for (gsize i = 0; i < G_N_ELEMENTS(conflicts->members); i++)
+        forget_transaction(&conflicts->members[i]);
+    g_ptr_array_unref(conflicts->all);
     g_ptr_array_unref(conflicts->steps);
     g_ptr_array_unref(conflicts->later);
     g_free(conflicts);
@@ -173,12 +244,12 @@ note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading r
 
     /* Which level that is can take an expression to tell. */
     member->reads_lock |= reading.names_level && kind == STATEMENT_SET;
-    if (writes || has_code || reading.locks || member->reads_lock || kind == STATEMENT_SET)
-        part->locks |= tables;
-    member->locks |= part->locks;
+    member->tables = tables;
+    member->takes_locks =
+        writes || has_code || reading.locks || member->reads_lock || kind == STATEMENT_SET;
     member->has_written |= writes || has_code;
     conflicts->written |= writes || has_code ? tables : 0;
-    part->takes_snapshot |=
+    member->takes_snapshot =
         reading.snapshot || has_code || tables == ALL_TABLES ||
         (tables != 0 && reading.selects > (guint) (reading.locks && kind == STATEMENT_QUERY));
     part->meets_all |= reading.is_opaque || kind == STATEMENT_OTHER || has_code;
@@ -198,8 +269,8 @@ conflicts_note_sent(Conflicts *conflicts, const MyConnection *connection)
     {
         if (conflicts->steps->len < (guint) connection->step)
             g_ptr_array_set_size(conflicts->steps, connection->step);
-        part_free(conflicts->steps->pdata[connection->step - 1]);
-        member->part = conflicts->steps->pdata[connection->step - 1] = part_new(connection->step);
+        member->part = conflicts->steps->pdata[connection->step - 1] =
+            part_new(conflicts, connection->step);
     }
     member->ends_first = kind == STATEMENT_BEGIN && my_connection_in_transaction(connection);
     member->reads_lock |=
@@ -215,6 +286,29 @@ conflicts_note_sent(Conflicts *conflicts, const MyConnection *connection)
     note_reading(conflicts, member, kind, reading);
 }
 
+static void
+note_extents(const Conflicts *conflicts, Member *member, const Reply *reply)
+{
+    const Lookup *lookup = recorder_lookup(conflicts->recorder, member->connection->sql);
+    GSList row = {(Lookup *) lookup, NULL};
+    Extent whole = {.tables = member->tables};
+    Extent used = lookup != NULL && !conflicts->changed_catalogs
+                      ? (Extent){.with_rows = member->tables, .rows = &row}
+                      : whole;
+    const Result *result = reply_result(reply);
+    const Extent *locked = result != NULL && result_count(result) > 0 ? &used : &whole;
+
+    if (member->takes_locks)
+    {
+        extent_add(&member->part->locks, locked);
+        extent_add(&member->locks, locked);
+    }
+    for (const GSList *link = member->snapshots; link != NULL; link = link->next)
+        extent_add(&((Part *) link->data)->later, &used);
+    if (member->takes_snapshot)
+        extent_add(&member->part->reads, &used);
+}
+
 void
 conflicts_note_replied(Conflicts *conflicts, const MyConnection *connection, const Reply *reply)
 {
@@ -223,23 +317,28 @@ conflicts_note_replied(Conflicts *conflicts, const MyConnection *connection, con
     StatementKind kind = statement_kind(connection->sql);
     gboolean ends = !my_connection_in_transaction(connection) || member->ends_first ||
                     (kind & STATEMENT_CHAINS);
+    gboolean gave_up = (reply->error_kind & (ERROR_TRANSIENT | ERROR_TIMEOUT)) != 0;
 
-    part->meets_all |= (reply->error_kind & (ERROR_TRANSIENT | ERROR_TIMEOUT)) != 0;
+    part->meets_all |= gave_up;
+    conflicts->is_tangled |= gave_up;
+    note_extents(conflicts, member, reply);
     if (ends || kind == STATEMENT_ROLLBACK_TO)
-        part->locks |= member->locks;
-    if (!ends)
-        return;
-    part->commits_write |=
-        member->has_written && !(kind & (STATEMENT_ROLLBACK | STATEMENT_ROLLBACK_CHAIN));
-    member->locks = 0;
-    member->has_written = FALSE;
+        extent_add(&part->locks, &member->locks);
+    if (ends)
+    {
+        part->commits_write |=
+            member->has_written && !(kind & (STATEMENT_ROLLBACK | STATEMENT_ROLLBACK_CHAIN));
+        forget_transaction(member);
+    }
+    if (member->takes_snapshot && my_connection_in_transaction(connection))
+        member->snapshots = g_slist_prepend(member->snapshots, part);
 }
 
 void
 conflicts_note_resumed(Conflicts *conflicts, const MyConnection *connection)
 {
     g_ptr_array_add(conflicts->later,
-                    member_of(conflicts, connection)->part = part_new(connection->step));
+                    member_of(conflicts, connection)->part = part_new(conflicts, connection->step));
 }
 
 void
@@ -248,7 +347,21 @@ conflicts_note_wait(Conflicts *conflicts, const MyConnection *connection)
     Part *part = member_of(conflicts, connection)->part;
 
     if (part != NULL)
-        part->meets_all = TRUE;
+        part->is_in_wait = TRUE;
+}
+
+void
+conflicts_note_blockers(Conflicts *conflicts, const Sessions *sessions)
+{
+    SessionSet involved = 0;
+
+    for (guint i = 0; i < sessions->count; i++)
+    {
+        SessionSet wait = sessions->blockers[i] != 0 ? sessions->blockers[i] | SESSION_BIT(i) : 0;
+
+        conflicts->is_tangled |= (involved & wait) != 0;
+        involved |= wait;
+    }
 }
 
 TableSet
@@ -257,18 +370,37 @@ conflicts_written(const Conflicts *conflicts)
     return conflicts->written;
 }
 
+static ConflictKind
+conflict_with_commit(const Part *reader, const Part *writer)
+{
+    return !writer->commits_write                         ? CONFLICT_NONE
+           : extents_meet(&reader->later, &writer->locks) ? CONFLICT_LATENT
+           : extents_meet(&reader->reads, &writer->locks) ? CONFLICT_PLAIN
+                                                          : CONFLICT_NONE;
+}
+
+static gboolean
+meets_all(const Conflicts *conflicts, const Part *part)
+{
+    return part->meets_all || (part->is_in_wait && conflicts->is_tangled);
+}
+
 static char
-conflict_between(const Part *a, const Part *b)
+conflict_between(const Conflicts *conflicts, const Part *a, const Part *b)
 {
     if (a == NULL || b == NULL)
         return CONFLICT_NONE;
     if (a == b)
         return a->commits_write ? CONFLICT_COMMITS_WRITE : CONFLICT_NONE;
-    return a->meets_all || b->meets_all || (a->locks & b->locks) ||
-                   (a->takes_snapshot && b->commits_write) ||
-                   (b->takes_snapshot && a->commits_write)
-               ? CONFLICT_PLAIN
-               : CONFLICT_NONE;
+
+    ConflictKind forth = conflict_with_commit(a, b);
+    ConflictKind back = conflict_with_commit(b, a);
+    ConflictKind kind = MAX(forth, back);
+
+    return (char) (kind == CONFLICT_NONE && (meets_all(conflicts, a) || meets_all(conflicts, b) ||
+                                             extents_meet(&a->locks, &b->locks))
+                       ? CONFLICT_PLAIN
+                       : kind);
 }
 
 void
@@ -287,7 +419,7 @@ conflicts_tell(const Conflicts *conflicts, Turning turning, Iteration *iteration
     g_string_append_c(lines, '\n');
     for (guint a = 0; turning.conflicts && a < parts->len; a++)
         for (guint b = 0; b < parts->len; b++)
-            g_string_append_c(lines, conflict_between(parts->pdata[a], parts->pdata[b]));
+            g_string_append_c(lines, conflict_between(conflicts, parts->pdata[a], parts->pdata[b]));
     g_string_append_c(lines, '\n');
     ptr_array_foreach(const Part, part, parts)
         if (part != NULL && turning.splitting != SPLIT_NOTHING)

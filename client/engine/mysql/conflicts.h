@@ -5,12 +5,13 @@
 #ifndef ISOLATE_ENGINE_MYSQL_CONFLICTS_H
 #define ISOLATE_ENGINE_MYSQL_CONFLICTS_H
 
+#include "engine/mysql/graph/recorder.h"
 #include "engine/mysql/saved.h"
 
 typedef struct Conflicts Conflicts;
 
-/* For one iteration.  It borrows the tables. */
-extern Conflicts *conflicts_new(const Saved *saved);
+/* For one iteration.  It borrows both. */
+extern Conflicts *conflicts_new(const Saved *saved, Recorder *recorder);
 extern void conflicts_free(Conflicts *conflicts);
 
 /* As for a MyWitness. */
@@ -23,6 +24,9 @@ extern void conflicts_note_resumed(Conflicts *conflicts, const MyConnection *con
 
 /* The part that it has in hand has waited, or has let another go on. */
 extern void conflicts_note_wait(Conflicts *conflicts, const MyConnection *connection);
+
+/* The waits are tangled if one session has a part in two, or if any is given up. */
+extern void conflicts_note_blockers(Conflicts *conflicts, const Sessions *sessions);
 
 extern TableSet conflicts_written(const Conflicts *conflicts);
 

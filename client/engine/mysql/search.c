@@ -68,7 +68,8 @@ begin(Scratch *base, Connection *owner G_GNUC_UNUSED, const char *set_up,
     if (saved == NULL)
         return FALSE;
     scratch->search = g_new(MySearch, 1);
-    *scratch->search = (MySearch){saved, conflicts_new(saved), scratch->witness, unit, 0};
+    *scratch->search =
+        (MySearch){saved, conflicts_new(saved, scratch->recorder), scratch->witness, unit, 0};
     scratch->witness = (MyWitness){note_sent, note_replied, scratch->search};
     *can_rewind = saved_can_rewind(saved);
     return mysql_observer.start_recording(base, unit, error);
@@ -88,6 +89,7 @@ settle(Sessions *sessions, const ReleaseOrder *order, SessionSet awaited, guint 
     sessions->first_look = order->may_wait ? 0 : LATE_LOOK;
     if (!mysql_observer.settle(sessions, awaited, culprit, error))
         return FALSE;
+    conflicts_note_blockers(conflicts, sessions);
     for (guint i = 0; i < before.count; i++)
     {
         const Connection *connection = sessions->connections[i];
@@ -111,7 +113,7 @@ start_afresh(MyScratch *scratch, GString *changes, GError **error)
     TableSet written = conflicts_written(search->conflicts);
 
     conflicts_free(search->conflicts);
-    search->conflicts = conflicts_new(search->saved);
+    search->conflicts = conflicts_new(search->saved, scratch->recorder);
     return saved_rewind(search->saved, written, changes, error) &&
            (++search->iterations % ITERATIONS_PER_GUARD != 0 ||
             my_scratch_renew_guard(scratch, error)) &&

@@ -141,7 +141,7 @@ read_table(const Reading *reading, const char *name)
     Object *object = object_named(reading, name);
     gboolean is_innodb = token_starts(token_next(from_word(sql, "engine")), "engine = innodb");
     const Relation *table =
-        is_innodb ? relation_add(&reading->catalog->store, name, columns) : NULL;
+        is_innodb ? relation_add(&reading->catalog->store, name, sql, columns) : NULL;
 
     define(reading, without_tablespace(sql), "");
     if (table == NULL)
@@ -154,6 +154,7 @@ read_table(const Reading *reading, const char *name)
     /* Its defaults count, and the names of its columns do not. */
     Reach defaults = reach_of(sql, arena_table(reading->arena), TRUE);
 
+    object->table = table;
     object->read.tables |= table->bit;
     defaults.tables = table->bit;
     reach_add(&object->written, &defaults);
@@ -258,6 +259,7 @@ read_triggers(const Reading *reading)
                                result_value(triggers, i, TRIGGER_EVENT), quoted, body),
                result_value(triggers, i, TRIGGER_MODE));
         add_link(reading, (Link){object_named(reading, table), body, FALSE, TRUE, TRUE});
+        object_named(reading, table)->has_trigger = TRUE;
     }
     return triggers != NULL;
 }

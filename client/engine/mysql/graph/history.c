@@ -131,7 +131,10 @@ chain_position(const Chain *chain, const Change *change)
 gboolean
 action_covers(const Action *action, const Row *row)
 {
-    return action->effect != NULL && (action->entry->traits->reach.tables & row->table->bit) &&
+    const Traits *traits = action->entry->traits;
+
+    return action->effect != NULL && (traits->reach.tables & row->table->bit) &&
+           (traits->lookup == NULL || lookup_is_of(traits->lookup, row->table, row->key)) &&
            (action->skipped == NULL || !g_ptr_array_find(action->skipped, row, NULL));
 }
 

@@ -213,6 +213,12 @@ recorder_sent(Recorder *recorder, const MyConnection *connection)
         add_entry(recorder, session, connection->sql, connection->step, connection->unit);
 }
 
+const Lookup *
+recorder_lookup(Recorder *recorder, const char *sql)
+{
+    return recorder->catalog != NULL ? catalog_traits(recorder->catalog, sql)->lookup : NULL;
+}
+
 static Entry *
 end_entry(Recorder *recorder, Speaker *session)
 {

@@ -9,6 +9,7 @@
 #ifndef ISOLATE_ENGINE_MYSQL_GRAPH_RECORDER_H
 #define ISOLATE_ENGINE_MYSQL_GRAPH_RECORDER_H
 
+#include "engine/mysql/graph/lookup.h"
 #include "engine/mysql/scratch.h"
 
 typedef struct Recorder Recorder;
@@ -27,6 +28,9 @@ extern gboolean recorder_begin(Recorder *recorder, Unit unit, gboolean same_sche
 extern void recorder_sent(Recorder *recorder, const MyConnection *connection);
 extern void recorder_replied(Recorder *recorder, const MyConnection *connection,
                              const Reply *reply);
+
+/* NULL if the statement is none.  It lasts until the next recording begins. */
+extern const Lookup *recorder_lookup(Recorder *recorder, const char *sql);
 
 /* The session's connection was ended, and its transaction has been rolled back. */
 extern void recorder_disconnected(Recorder *recorder, const MyConnection *connection);

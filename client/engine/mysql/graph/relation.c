@@ -5,6 +5,7 @@
 #include "containers.h"
 #include "engine/mysql/connection.h"
 #include "engine/recording.h"
+#include "sql/token.h"
 
 /* The columns of SHOW COLUMNS. */
 enum
@@ -23,8 +24,24 @@ type_is(const char *type, const char *const *names)
     return g_strv_contains(names, name);
 }
 
+/* A constraint may spell the name in another case. */
+static guint
+count_mentions(const char *definition, const char *quoted)
+{
+    g_autofree char *name = g_utf8_strdown(quoted, -1);
+    guint count = 0;
+
+    token_foreach(token, definition)
+    {
+        g_autofree char *word = g_utf8_strdown(token.start, token.end - token.start);
+
+        count += g_str_equal(word, name);
+    }
+    return count;
+}
+
 static Column *
-column_new(Arena *arena, const Result *shown, guint i)
+column_new(Arena *arena, const char *definition, const Result *shown, guint i)
 {
     const char *type = result_value(shown, i, SHOWN_TYPE);
     const char *extra = result_value(shown, i, SHOWN_EXTRA);
@@ -35,6 +52,11 @@ column_new(Arena *arena, const Result *shown, guint i)
     column->quoted = arena_keep(arena, my_quote_name(column->name), g_free);
     column->in_key = g_strcmp0(result_value(shown, i, SHOWN_KEY), "PRI") == 0;
     column->generated = extra != NULL && strstr(extra, " GENERATED") != NULL;
+    column->is_integer =
+        type_is(type, NAMES("tinyint", "smallint", "mediumint", "int", "bigint")) &&
+        strstr(type, "zerofill") == NULL;
+    column->sets_itself = extra != NULL && strstr(extra, "on update") != NULL;
+    column->stands_alone = count_mentions(definition, column->quoted) == 1;
 
     /* A FLOAT prints only six digits. */
     if (type_is(type, NAMES("float", "bit")))
@@ -55,7 +77,7 @@ column_new(Arena *arena, const Result *shown, guint i)
 }
 
 Relation *
-relation_add(Store *store, const char *name, const Result *columns)
+relation_add(Store *store, const char *name, const char *definition, const Result *columns)
 {
     Arena *arena = store->arena;
     Relation *table = arena_alloc(arena, Relation);
@@ -72,7 +94,7 @@ relation_add(Store *store, const char *name, const Result *columns)
                         arena_table(arena)};
     for (guint i = 0; i < columns->rows->len; i++)
     {
-        Column *column = column_new(arena, columns, i);
+        Column *column = column_new(arena, definition, columns, i);
         const char *extra = result_value(columns, i, SHOWN_EXTRA);
 
         g_ptr_array_add(table->columns, column);

@@ -32,6 +32,9 @@ typedef struct Column
     Notation notation;
     gboolean in_key;
     gboolean generated;
+    gboolean is_integer;   /* and prints as a literal is written */
+    gboolean sets_itself;  /* ON UPDATE */
+    gboolean stands_alone; /* no index, constraint or other column names it */
 } Column;
 
 /* All rows that have been met, in any table. */
@@ -75,8 +78,9 @@ struct Image
     const char **cells;
 };
 
-/* Takes the result of SHOW COLUMNS.  Returns NULL, and adds nothing, if the table has no key. */
-extern Relation *relation_add(Store *store, const char *name, const Result *columns);
+/* Takes SHOW CREATE TABLE and SHOW COLUMNS.  Returns NULL, and adds nothing, if it has no key. */
+extern Relation *relation_add(Store *store, const char *name, const char *definition,
+                              const Result *columns);
 
 /* A new expression for a row's key.  The prefix is empty, or "NEW." in a trigger. */
 extern char *relation_key_sql(const Relation *table, const char *prefix);

@@ -6,7 +6,7 @@
 #ifndef ISOLATE_ENGINE_MYSQL_GRAPH_TRAITS_H
 #define ISOLATE_ENGINE_MYSQL_GRAPH_TRAITS_H
 
-#include "engine/mysql/graph/relation.h"
+#include "engine/mysql/graph/lookup.h"
 #include "scenario/vocabulary.h"
 #include "sql/token.h"
 
@@ -26,6 +26,8 @@ typedef struct Object
 {
     Reach read;
     Reach written;
+    const Relation *table; /* if it is one that can be followed */
+    gboolean has_trigger;
 } Object;
 
 typedef enum Verb
@@ -55,6 +57,7 @@ typedef struct Traits
     const char *savepoint;
     const char *condition; /* its WHERE, if it has only one SELECT, UPDATE or DELETE; or NULL */
     TableSet named;        /* what it would reach if it were a query */
+    const Lookup *lookup;  /* or NULL */
 } Traits;
 
 /* A new string: the name without its quotes, in lower case. */
