@@ -152,6 +152,19 @@ def test_a_timeout_keeps_the_transaction(isolate, shared):
     assert trace["tables"]["t"] == [["1", "10"], ["2", "2"]]
 
 
+def test_a_truth_value_is_told_from_a_number_that_is_zero(isolate, shared):
+    truths = ["coalesce(sum(n) < 0, false)", "ifnull(sum(n) < 0, 0)", "if(n < 0, true, false)",
+              "(select n < 0 from t limit 1)", "false", "b"]
+    numbers = ["n", "min(n)", "n * 2", "tiny"]
+    trace = trace_of(isolate, json.dumps({
+        "setup": "create table t (id int primary key, n int, b boolean, tiny tinyint);"
+                 "insert into t values (1, 0, false, 0)",
+        "steps": [{"session": "A", "sql": "select 1"}],
+        "invariants": [{"never": f"select {each} from t"} for each in truths + numbers]}),
+        *shared, status=1)
+    assert [each["holds"] for each in trace["invariants"]] == [True] * 6 + [False] * 4
+
+
 def test_variables_conditions_and_invariants(isolate, shared):
     trace = trace_of(isolate, json.dumps(PROGRAM), *shared, status=1)
     assert trace["tables"]["t"][1] == ["2", "it's \\ ?", "0x00FF", "6"]
@@ -249,10 +262,16 @@ def test_the_servers_default_for_autocommit_changes_nothing(isolate, mysql_socke
     assert codes(trace["anomalies"]) == ["P4"]
 
 
-def test_a_password_leaves_the_process_list(isolate, tmp_path):
-    command = isolate.command("run", "-", "-d", f"mysql://ann:secret@/?socket={tmp_path}/none")
+@pytest.mark.parametrize("name", [
+    "mysql://ann:{0}@/?socket={1}", "postgresql:///x?host={1}&password={0}",
+    "password = {0} host={1}", "host={1} password='{0} {0}'"])
+def test_a_password_leaves_the_process_list(isolate, tmp_path, name):
+    def arguments():
+        return Path(f"/proc/{client.pid}/cmdline").read_text()
+
+    command = isolate.command("run", "-", "-d", name.format("secret", tmp_path / "none"))
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as client:
-        eventually(lambda: "//ann:xxxxxx@/" in Path(f"/proc/{client.pid}/cmdline").read_text())
+        eventually(lambda: "xxxxxx" in arguments() and "secret" not in arguments())
 
 
 def test_step_goes_back(isolate, shared, tmp_path):

@@ -87,16 +87,19 @@ execute(Invocation *invocation, char **words, GError **error)
     return TRUE;
 }
 
-/* Other users can read a process's arguments. */
+/* Other users can read a process's arguments.  After the keyword, all the rest is hidden. */
 static void
 hide_password(char *word)
 {
     char *scheme = strstr(word, "://");
     char *colon = scheme != NULL ? strchr(scheme + 1, ':') : NULL;
     const char *at = colon != NULL ? strrchr(colon, '@') : NULL;
+    char *keyword = strstr(word, "password");
 
     if (at != NULL)
         memset(colon + 1, 'x', at - colon - 1);
+    if (keyword != NULL && strchr(keyword, '=') != NULL)
+        memset(keyword, 'x', strlen(keyword));
 }
 
 int

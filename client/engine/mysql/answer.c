@@ -43,6 +43,17 @@ type_of(const MYSQL_FIELD *field)
     }
 }
 
+/* Only its width tells.  MariaDB makes FALSE as wide as that word, and COALESCE adds a sign. */
+static gboolean
+is_boolean(const MYSQL_FIELD *field)
+{
+    gboolean is_computed = field->org_name_length == 0 &&
+                           (field->type == MYSQL_TYPE_LONG || field->type == MYSQL_TYPE_LONGLONG);
+
+    return (type_of(field) == TYPE_INTEGER || type_of(field) == TYPE_BIGINT) &&
+           field->length <= (is_computed ? sizeof("-false") - 1 : 1);
+}
+
 static Result *
 last_result(const MyConnection *connection)
 {
@@ -57,11 +68,10 @@ my_answer_begin_rows(MyConnection *connection)
 
     for (guint i = 0; i < mysql_num_fields(connection->rows); i++)
     {
-        guint type = type_of(&fields[i]);
+        guint type = connection->has_booleans && i == 0 && is_boolean(&fields[i])
+                         ? TYPE_BOOLEAN
+                         : type_of(&fields[i]);
 
-        if (connection->has_booleans && i == 0 && fields[i].length == 1 &&
-            (type == TYPE_INTEGER || type == TYPE_BIGINT))
-            type = TYPE_BOOLEAN;
         g_ptr_array_add(result->columns, g_utf8_make_valid(fields[i].name, -1));
         g_array_append_val(result->types, type);
     }

@@ -73,7 +73,7 @@ struct MyConnection
     int awaited;     /* MYSQL_WAIT_READ and the like; 0 if the stage's call is yet to start */
     MYSQL_RES *rows; /* that are arriving */
 
-    gboolean has_booleans; /* a column of one digit, as a comparison gives, reads "t" or "f" */
+    gboolean has_booleans; /* a first column that holds truth values reads "t" or "f" */
     gboolean is_owner;     /* so it runs the scenario's SQL, and its effects are kept */
     gboolean needs_login;  /* it has yet to be given its database and level */
     gboolean uninterruptible;
