@@ -62,6 +62,11 @@ def test_the_rest_of_the_client_knows_the_engine_by_its_interface():
     assert folders_naming(r"\bpostgres_engine\b") == {"engine/postgres", "engine"}
 
 
+def test_the_runner_the_search_and_the_reports_name_no_dialect():
+    naming = folders_naming(r"\b(DIALECT_(MYSQL|POSTGRES)|ENGINE_(MYSQL|MARIADB))\b")
+    assert "sql" in naming and not naming & {"run", "search", "shrink", "fix", "report"}
+
+
 def test_only_the_engine_and_record_name_the_extensions_views_and_functions():
     """The engine itself declares search_* and parse_*, in the scratch database alone."""
     script = "".join(file.read_text() for file in (ROOT / "extension/api").glob("*.sql"))

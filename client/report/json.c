@@ -184,7 +184,8 @@ step_object(const Trace *trace, const TraceStep *step)
         "detail", reply != NULL ? reply->detail : NULL, "hint", reply != NULL ? reply->hint : NULL,
         "notices", reply != NULL ? texts(reply->notices) : json_array());
 
-    if (trace->scenario->dialect == DIALECT_MYSQL || (reply != NULL && reply->error_number != 0))
+    if (dialect_habits(trace->scenario->dialect).numbers_errors ||
+        (reply != NULL && reply->error_number != 0))
         json_object_set_new(object, "error_number",
                             reply != NULL && reply->error_number != 0
                                 ? json_integer(reply->error_number)

@@ -165,7 +165,7 @@ sqlstate_is_number(const char *code)
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (g_str_equal(code, numbers[i][0]))
             return TRUE;
-    return dialect_now() == DIALECT_MYSQL &&
+    return dialect_habits(dialect_now()).numbers_errors &&
            g_ascii_string_to_unsigned(code, 10, 1000, 9999, NULL, NULL);
 }
 

@@ -7,16 +7,14 @@
 /* These touch nothing that another session could. */
 #define LOCAL_KINDS (STATEMENT_BEGIN | STATEMENT_SAVEPOINT | STATEMENT_SET_TRANSACTION)
 
-/*
- * MySQL's BEGIN can take a snapshot.  It also commits what is open and unlocks tables, unless
- * the session's steps so far leave neither.
- */
+/* Even a BEGIN that can act does nothing, if the session's steps so far leave it nothing to end. */
 static gboolean
 begins_idly(const GPtrArray *steps, const Step *step)
 {
     gboolean is_open = FALSE;
 
-    if (dialect_now() == DIALECT_POSTGRES || !(statement_kinds(step->sql.text) & STATEMENT_BEGIN))
+    if (!dialect_habits(dialect_now()).begin_acts ||
+        !(statement_kinds(step->sql.text) & STATEMENT_BEGIN))
         return TRUE;
     ptr_array_foreach(const Step, earlier, steps)
     {

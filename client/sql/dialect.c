@@ -13,3 +13,12 @@ dialect_now(void)
 {
     return current;
 }
+
+DialectHabits
+dialect_habits(Dialect dialect)
+{
+    static const DialectHabits habits[] = {
+        [DIALECT_MYSQL] = {.begin_acts = true, .numbers_errors = true}};
+
+    return habits[dialect];
+}
