@@ -85,8 +85,8 @@ def test_reduced_search_finds_what_the_full_one_does(bench, seed):
     assert verdict(reduced) == verdict(full) and reduced["runs"] <= full["runs"]
 
 
-def pair(first, second, level="repeatable read"):
-    return json.dumps({"isolation": level, "setup": SET_UP, "steps": [
+def pair(first, second, **keys):
+    return json.dumps({"isolation": "repeatable read", "setup": SET_UP, **keys, "steps": [
         {"session": name, "sql": sql} for name, statements in zip("AB", (first, second))
         for sql in ("begin", *statements, "commit")]})
 
@@ -109,7 +109,27 @@ def test_lookups_of_other_rows_need_one_run(bench):
     (["update d set n = 0 where id = 02"], ["update d set n = 1 where id = 2"]),
     (["select n from b where id = 1", "select n from d where id = 2"],
      ["update d set n = 1 where id = 2"]),
-], ids=["gap", "aggregate", "unique", "or", "sum", "zero", "snapshot"])
+    (["update d set _rowid = 7 where id = 1"], ["select n from d where id = 7"]),
+    (["select n from b where id = 1", "select n /*! from d */ where id = 2"],
+     ["update d set n = 1 where id = 2"]),
+    (["select n from d where id = 2"], ["update /*! d */ set n = n + 1 where id = 2"]),
+], ids=["gap", "aggregate", "unique", "or", "sum", "zero", "snapshot", "alias", "hidden read",
+        "hidden write"])
 def test_what_only_looks_like_other_rows_is_searched(bench, first, second):
     reduced, full = (search(bench, pair(first, second), no_reduce) for no_reduce in (False, True))
     assert verdict(reduced) == verdict(full) and full["outcomes"] > 1
+
+
+def test_snapshot_meets_a_commit_that_only_a_procedure_reads(bench):
+    found = search(bench, pair(["start transaction with consistent snapshot", "call p()"],
+                               ["update d set n = 1 where id = 2"],
+                               setup=[SET_UP, "create procedure p() select sum(n) from d"]), False)
+    assert (found["outcomes"], found["complete"]) == (2, True)
+
+
+def test_serializable_write_takes_a_snapshot_that_can_refuse_another(bench, mysql_product):
+    strict = {"innodb_snapshot_isolation": "on"} if mysql_product == "mariadb" else {}
+    text = pair([f"update d set n = n + 1 where id = {k}" for k in (1, 2)],
+                ["update d set n = n * 2 where id = 2"], isolation="serializable", settings=strict)
+    found = search(bench, text, False)
+    assert (found["outcomes"], found["complete"]) == (4 if strict else 2, True)

@@ -9,7 +9,8 @@
  * - either waits or lets a waiter go on, in a run whose waits are tangled.  There, even what a
  *   transaction did in other tables can decide who is a deadlock's victim, or who goes first.
  *
- * A read that is dirty, or at SERIALIZABLE, counts as a lock.
+ * A read that is dirty, or at SERIALIZABLE, counts as a lock.  A statement that may run code, such
+ * as a CALL, counts as reading and writing every table.
  */
 #include "engine/mysql/conflicts.h"
 
@@ -86,6 +87,7 @@ typedef struct Reading
     gboolean writes;
     gboolean snapshot;
     gboolean names_level;
+    gboolean has_comment; /* one that the server runs */
     gboolean is_opaque;
     gboolean uses_session;
 } Reading;
@@ -216,8 +218,9 @@ read_statement(const Saved *saved, const char *sql)
         reading.names_level |=
             is_among(token, NAMES("isolation", "transaction_isolation", "tx_isolation",
                                   "@@transaction_isolation", "@@tx_isolation"));
+        reading.has_comment |= g_str_has_prefix(token.start, "/*");
         reading.is_opaque |=
-            (token.start[0] == '/' && token.start[1] == '*') ||
+            reading.has_comment ||
             is_among(token,
                      NAMES("get_lock", "release_lock", "release_all_locks", "is_free_lock",
                            "is_used_lock", "sleep", "information_schema", "performance_schema",
@@ -233,7 +236,8 @@ note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading r
 {
     Part *part = member->part;
     gboolean is_data = (kind & (STATEMENT_QUERY | STATEMENT_WRITE | STATEMENT_SET)) != 0;
-    gboolean has_code = saved_has_code(conflicts->saved) && is_data;
+    gboolean has_code = kind == STATEMENT_OTHER || reading.has_comment ||
+                        (is_data && saved_has_code(conflicts->saved));
     gboolean writes = kind == STATEMENT_WRITE || (kind == STATEMENT_QUERY && reading.writes);
     TableSet tables = has_code ? ALL_TABLES : is_data ? reading.tables : 0;
 
@@ -249,10 +253,13 @@ note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading r
         writes || has_code || reading.locks || member->reads_lock || kind == STATEMENT_SET;
     member->has_written |= writes || has_code;
     conflicts->written |= writes || has_code ? tables : 0;
+
+    /* At SERIALIZABLE, MariaDB's innodb_snapshot_isolation makes even a write take one. */
     member->takes_snapshot =
-        reading.snapshot || has_code || tables == ALL_TABLES ||
-        (tables != 0 && reading.selects > (guint) (reading.locks && kind == STATEMENT_QUERY));
-    part->meets_all |= reading.is_opaque || kind == STATEMENT_OTHER || has_code;
+        reading.snapshot || tables == ALL_TABLES ||
+        (tables != 0 && (member->reads_lock ||
+                         reading.selects > (guint) (reading.locks && kind == STATEMENT_QUERY)));
+    part->meets_all |= reading.is_opaque || has_code;
     conflicts->changed_catalogs |= kind == STATEMENT_OTHER;
     conflicts->changed_sessions |= reading.uses_session || reading.is_opaque ||
                                    (kind & (STATEMENT_SET | STATEMENT_SET_TRANSACTION));

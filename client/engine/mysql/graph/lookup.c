@@ -76,13 +76,18 @@ is_whole_number(Token token)
             token_is(next, "limit") || token_is(next, "for") || token_is(next, "lock"));
 }
 
-/* A call in a query may be an aggregate, which gives a row even if there is none. */
+/*
+ * A call in a query may be an aggregate, which gives a row even if there is none.  The server
+ * takes _rowid for the key.
+ */
 static gboolean
 may_widen(Token token, gboolean selects)
 {
-    return token_is(token, "or") || token_is(token, "xor") || token_is(token, "select") ||
-           *token.start == '|' || g_str_has_prefix(token.start, "/*") ||
-           (selects && *token.start == '(');
+    g_autofree char *name = traits_name(token);
+
+    return g_str_equal(name, "_rowid") || token_is(token, "or") || token_is(token, "xor") ||
+           token_is(token, "select") || *token.start == '|' ||
+           g_str_has_prefix(token.start, "/*") || (selects && *token.start == '(');
 }
 
 const Lookup *
