@@ -202,6 +202,27 @@ def test_a_worker_that_is_first_in_a_turn_keeps_its_write(app, earlier):
     assert app.database.execute("SELECT max(balance) FROM wallet") == [(101,)]
 
 
+def test_a_worker_that_is_the_applications_client_keeps_its_write(app):
+    """The real request did not send its statement."""
+    app.serve()
+    endless = f"{app.get('handled')}; kill -INT {RACER}; sleep 100"
+    report = app.race("--check", endless, "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh",
+                      "-c", f"{app.get('refused')}; curl -s --noproxy '*' $ISOLATE_URL/add",
+                      restores=False)
+    assert "interrupted" in verdict(report)
+    assert app.database.execute("SELECT name, balance FROM name, wallet WHERE id = 1") == [
+        ("one", 101)]
+
+
+def test_a_real_request_is_answered_though_work_never_ends(app):
+    app.serve()
+    report = app.race("--timeout=0.1", "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",
+                      "curl -sf -X POST --noproxy '*' $ISOLATE_URL/endless", restores=False)
+    assert report["status"] == 3 and "statements kept coming" in " ".join(report["notes"])
+    assert app.database.execute("SELECT max(balance) FROM wallet") == [(101,)]
+    assert app.database.execute("SELECT count(*) = max(id) FROM beat") == [(True,)]
+
+
 def test_a_write_during_the_check_is_kept_with_its_id(app):
     app.serve()
     app.database.execute("CREATE TABLE archive (LIKE entry INCLUDING ALL)")

@@ -23,7 +23,7 @@
 /* clang-format off */
 /* Row security keeps out pg_read_all_data and pg_write_all_data. */
 static const char tables[] =
-    "CREATE TABLE isolate_race.log (entry int, client bigint, stranger boolean,"
+    "CREATE TABLE isolate_race.log (entry int, client bigint, stranger boolean, shape bigint,"
     " relation oid, layout int, sign int, location tid, image bytea);"
     "CREATE TABLE isolate_race.kept (batch int, undone boolean, LIKE isolate_race.log);"
     "CREATE TABLE isolate_race.fates (batch int, doubted boolean);"
@@ -54,15 +54,18 @@ static const char tables[] =
     " SELECT count(isolate_race.change(relation, layout, image, inserted, 0))" \
     " FROM (SELECT * FROM changed WHERE n <> 0 ORDER BY relation) sorted"
 
+#define IS_VOUCHED "batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted)"
+
 /*
- * A worker that came first in a turn, whose "stranger" is null, counts as one, unless it served a
- * real request that is yet to be redone.  One whose write has been vouched for is none any more.
+ * A client whose write has been vouched for is no stranger any more.  A worker that came first in a
+ * turn, whose "stranger" is null, may share its client with the application.  So it counts as one
+ * but for a statement that was vouched for, or sent for a real request that is yet to be redone.
  */
 #define IS_STRANGERS \
-    "coalesce(stranger, client NOT IN (SELECT client FROM isolate_race.kept" \
-    " WHERE undone AND stranger IS NOT TRUE))" \
-    " AND client NOT IN (SELECT client FROM isolate_race.kept" \
-    " WHERE batch IN (SELECT batch FROM isolate_race.fates WHERE NOT doubted))"
+    "CASE WHEN stranger IS NULL THEN (client, shape) NOT IN (SELECT client, shape" \
+    "  FROM isolate_race.kept WHERE (undone AND stranger IS NOT TRUE) OR " IS_VOUCHED ")" \
+    " ELSE stranger AND client NOT IN (SELECT client FROM isolate_race.kept WHERE " IS_VOUCHED ")" \
+    " END"
 
 static const char undo_run[] =
     "WITH logged AS (DELETE FROM isolate_race.log WHERE entry > 0 AND entry <> ALL ($3)"

@@ -452,14 +452,28 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
     return g_steal_pointer(&play);
 }
 
+/* The last wait is for a moment between transactions, since none of a real request's is ended. */
 Response *
-play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GError **error)
+play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GTimeSpan timeout,
+              gboolean *is_restless, GError **error)
 {
     Play play = {0};
-    Player player = {conductor, &(RunPlan){.linger = linger}, &play, .runners = {{request}},
-                     .time_left = G_MAXINT64};
-    gboolean ok =
-        end_requests(&player, send_alone(&player, 0, 0, TURN_REAL, error), TURN_REAL, error);
+    RunPlan plan = {0};
+    Player player = {conductor, &plan, &play, .runners = {{request}}, .time_left = G_MAXINT64};
+    gboolean ok = send_alone(&player, 0, 0, TURN_REAL, error);
+
+    plan.linger = linger;
+    player.time_left = linger + timeout;
+    ok = ok && await_rest(&player, 0, error);
+    if ((*is_restless = play.cut_short))
+    {
+        play.cut_short = FALSE;
+        plan.linger = 0;
+        player.time_left = G_MAXINT64;
+        ok = await_rest(&player, 0, error);
+    }
+    ok = end_requests(&player, ok, TURN_REAL, error);
+
     g_autoptr(Response) response = player.runners[0].response;
 
     return ok ? g_steal_pointer(&response) : NULL;

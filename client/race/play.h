@@ -58,9 +58,12 @@ extern Play *play_run(Connection *conductor, const RunPlan *plan, guint run, GEr
 extern void play_free(Play *play);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Play, play_free)
 
-/* Sends one request with nothing held and nothing undone, and waits however long it takes. */
+/*
+ * Sends one request with nothing held and nothing undone, and waits however long its response
+ * takes.  Sets *is_restless if work still follows that after the timeout.
+ */
 extern Response *play_for_real(Connection *conductor, Request *request, GTimeSpan linger,
-                               GError **error);
+                               GTimeSpan timeout, gboolean *is_restless, GError **error);
 
 /* Is it a step of one of the two requests? */
 extern gboolean entry_is_raced_step(const Entry *entry);

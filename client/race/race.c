@@ -170,8 +170,10 @@ racer_perform(Racer *racer, Request *request, GError **error)
         return NULL;
 
     guint number = racer->real->len + 1;
+    gboolean is_restless;
     g_autoptr(Response) response = play_for_real(
-        racer->conductor, request, request->is_calm ? CALM_PATIENCE : REAL_PATIENCE, error);
+        racer->conductor, request, request->is_calm ? CALM_PATIENCE : REAL_PATIENCE,
+        (GTimeSpan) (racer->options->timeout * G_TIME_SPAN_SECOND), &is_restless, error);
     gboolean kept = ledger_keep_real(racer->conductor, number, response != NULL ? error : NULL);
     GPtrArray *entries =
         response != NULL && kept ? conductor_take_entries(racer->conductor, error) : NULL;
@@ -188,6 +190,9 @@ racer_perform(Racer *racer, Request *request, GError **error)
         entries};
     race_run_free(run);
     describe_entries(real->performance.statements, entries);
+    if (is_restless)
+        real->performance.obstacle = "statements kept coming after its reply, as from a background "
+                                     "worker; stop that, or raise --timeout";
     ptr_array_foreach(const Entry, entry, entries)
     {
         real->performance.wrote |= entry->side != NO_SIDE && entry->written[0] != NULL;

@@ -92,8 +92,9 @@ on_write(Oid table, bool inserts)
     if (is_raced())
     {
         own_slot()->has_writes = true;
-        transaction.author = (Author){message.is_real ? -entry.number : entry.number, entry.client,
-                                      is_from_stranger(), client_is_worker(entry.client)};
+        transaction.author =
+            (Author){message.is_real ? -entry.number : entry.number, entry.client,
+                     is_from_stranger(), client_is_worker(entry.client), entry.shape};
         return &transaction.author;
     }
     transaction.is_foreign |= !transaction.polls;

@@ -33,7 +33,7 @@
 #include "race/board.h"
 #include "race/undo.h"
 
-#define LOG_COLUMNS 8
+#define LOG_COLUMNS 9
 
 #define LOCK_TRIES 50
 #define LOCK_RETRY_MICROSECONDS 1000
@@ -86,6 +86,7 @@ add_record(const Author *author, Oid relation, int32 layout, int32 sign, ItemPoi
     Datum values[LOG_COLUMNS] = {Int32GetDatum(author->entry),
                                  UInt64GetDatum(author->client),
                                  BoolGetDatum(author->is_stranger),
+                                 UInt64GetDatum(author->shape),
                                  ObjectIdGetDatum(relation),
                                  Int32GetDatum(layout),
                                  Int32GetDatum(sign),

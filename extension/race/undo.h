@@ -19,6 +19,7 @@ typedef struct Author
     uint64 client;
     bool is_stranger; /* see race/client.h for both */
     bool is_worker;   /* then the log's "stranger" is null rather than false */
+    uint64 shape;
 } Author;
 
 /* Is told of each write.  Returns NULL if it is not to be logged. */

@@ -248,6 +248,17 @@ def overtaken() -> object:
     return True
 
 
+def endless() -> object:
+    """It sets off a job that never ends."""
+    def work() -> None:
+        while True:
+            sql(BEAT)
+            time.sleep(0.002)
+
+    threading.Thread(target=work, daemon=True).start()
+    return add()
+
+
 def frame(kind: bytes, body: bytes) -> bytes:
     return kind + struct.pack("!i", len(body) + 4) + body
 
@@ -313,7 +324,8 @@ ROUTES: dict[str, Callable[[], object]] = {
     **{route.__name__: route for route in (lose, add, locked, volatile, handled, unhandled, retry,
                                            spin, cached, counter, expiring, signed, noted,
                                            paused, drowsy, renamed, straggler, prepared, mutex,
-                                           lazy, hasty, stamping, block, overtaken, rescued)},
+                                           lazy, hasty, stamping, block, overtaken, rescued,
+                                           endless)},
     "one-token": lambda: issued(True), "two-tokens": lambda: issued(False),
     "pipelined-lose": lambda: pipeline(""), "pipelined-locked": lambda: pipeline(" FOR UPDATE"),
     "pipelined-add": pipelined_add,
@@ -335,6 +347,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    do_POST = do_GET
 
     def log_message(self, *_: object) -> None:
         pass
