@@ -133,3 +133,17 @@ def test_serializable_write_takes_a_snapshot_that_can_refuse_another(bench, mysq
                 ["update d set n = n * 2 where id = 2"], isolation="serializable", settings=strict)
     found = search(bench, text, False)
     assert (found["outcomes"], found["complete"]) == (4 if strict else 2, True)
+
+
+def test_commit_counts_where_a_setting_chains_it(bench):
+    found = search(bench, pair(["select sum(n) from d"], ["update d set n = 1 where id = 2"],
+                               settings={"completion_type": "chain"}), False)
+    assert (found["outcomes"], found["complete"]) == (2, True)
+
+
+def test_table_that_a_locking_read_leaves_unlocked_takes_a_snapshot(bench, mysql_product):
+    locking = "for update of a" if mysql_product == "mysql" else ""
+    found = search(bench, pair([f"select a.n from a, b where a.id = 1 {locking}",
+                                "select n from d where id = 2"],
+                               ["update d set n = 1 where id = 2"]), False)
+    assert (found["outcomes"], found["complete"]) == (2, True)

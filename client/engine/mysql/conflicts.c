@@ -214,7 +214,9 @@ read_statement(const Saved *saved, const char *sql)
         reading.selects += token_is(token, "select") || token_is(token, "table");
         reading.locks |= is_among(token, NAMES("for update", "for share", "lock in"));
         reading.writes |= is_among(token, NAMES("insert", "replace", "delete", "set"));
-        reading.snapshot |= token_is(token, "snapshot");
+
+        /* Tables that FOR UPDATE OF leaves out are read without a lock. */
+        reading.snapshot |= is_among(token, NAMES("snapshot", "update of", "share of"));
         reading.names_level |=
             is_among(token, NAMES("isolation", "transaction_isolation", "tx_isolation",
                                   "@@transaction_isolation", "@@tx_isolation"));
@@ -323,7 +325,7 @@ conflicts_note_replied(Conflicts *conflicts, const MyConnection *connection, con
     Part *part = member->part;
     StatementKind kind = statement_kind(connection->sql);
     gboolean ends = !my_connection_in_transaction(connection) || member->ends_first ||
-                    (kind & STATEMENT_CHAINS);
+                    (kind & (STATEMENT_CHAINS | STATEMENT_ENDS)); /* completion_type may chain */
     gboolean gave_up = (reply->error_kind & (ERROR_TRANSIENT | ERROR_TIMEOUT)) != 0;
 
     part->meets_all |= gave_up;
