@@ -83,6 +83,12 @@ spells(Token token, const char *word, gsize length)
 }
 
 gboolean
+token_is_comment(Token token)
+{
+    return token.start[0] == '/' && token.start[1] == '*';
+}
+
+gboolean
 token_is(Token token, const char *word)
 {
     return spells(token, word, strlen(word));

@@ -24,6 +24,9 @@ extern Token token_next(const char *text);
 /* In any letter case. */
 extern gboolean token_is(Token token, const char *word);
 
+/* A comment is a token only if MySQL runs what it holds. */
+extern gboolean token_is_comment(Token token);
+
 /* Whether the tokens from this one on are these words, given with a space between each two. */
 extern gboolean token_starts(Token token, const char *words);
 

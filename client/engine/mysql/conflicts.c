@@ -220,7 +220,7 @@ read_statement(const Saved *saved, const char *sql)
         reading.names_level |=
             is_among(token, NAMES("isolation", "transaction_isolation", "tx_isolation",
                                   "@@transaction_isolation", "@@tx_isolation"));
-        reading.has_comment |= g_str_has_prefix(token.start, "/*");
+        reading.has_comment |= token_is_comment(token);
         reading.is_opaque |=
             reading.has_comment ||
             is_among(token,

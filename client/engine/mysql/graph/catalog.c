@@ -2,6 +2,7 @@
 
 #include "containers.h"
 #include "engine/mysql/connection.h"
+#include "engine/mysql/graph/lookup.h"
 
 /* The columns of SHOW TRIGGERS. */
 enum
@@ -371,6 +372,7 @@ catalog_traits(Catalog *catalog, const char *sql)
     if (traits == NULL)
     {
         traits = traits_of(arena, sql, catalog->objects);
+        traits->lookup = lookup_of(arena, sql, catalog->objects);
         g_hash_table_insert(catalog->traits, arena_text(arena, sql), traits);
     }
     return traits;

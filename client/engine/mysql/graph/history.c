@@ -1,6 +1,7 @@
 #include "engine/mysql/graph/history.h"
 
 #include "containers.h"
+#include "engine/mysql/graph/lookup.h"
 
 History *
 history_new(const Journal *journal, Store *store, Shadow *shadow)

@@ -86,8 +86,8 @@ may_widen(Token token, gboolean selects)
     g_autofree char *name = traits_name(token);
 
     return g_str_equal(name, "_rowid") || token_is(token, "or") || token_is(token, "xor") ||
-           token_is(token, "select") || *token.start == '|' ||
-           g_str_has_prefix(token.start, "/*") || (selects && *token.start == '(');
+           token_is(token, "select") || *token.start == '|' || token_is_comment(token) ||
+           (selects && *token.start == '(');
 }
 
 const Lookup *

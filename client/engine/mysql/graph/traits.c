@@ -239,7 +239,6 @@ describe_data(Arena *arena, Traits *traits, const char *sql, GHashTable *objects
     traits->inserts = token_is(first, "insert") || token_is(first, "replace");
     traits->ordered = has(sql, "order by");
     traits->condition = condition_of(arena, first);
-    traits->lookup = lookup_of(arena, sql, objects);
 
     /* Whatever else it does, it cannot carry a row's value anywhere but to the client. */
     if (traits->reach.tables == 0 && named.gap == NULL)

@@ -6,7 +6,7 @@
 #ifndef ISOLATE_ENGINE_MYSQL_GRAPH_TRAITS_H
 #define ISOLATE_ENGINE_MYSQL_GRAPH_TRAITS_H
 
-#include "engine/mysql/graph/lookup.h"
+#include "engine/mysql/graph/relation.h"
 #include "scenario/vocabulary.h"
 #include "sql/token.h"
 
@@ -57,7 +57,8 @@ typedef struct Traits
     const char *savepoint;
     const char *condition; /* its WHERE, if it has only one SELECT, UPDATE or DELETE; or NULL */
     TableSet named;        /* what it would reach if it were a query */
-    const Lookup *lookup;  /* or NULL */
+
+    const struct Lookup *lookup; /* the catalog sets it, if it is one; see lookup.h */
 } Traits;
 
 /* A new string: the name without its quotes, in lower case. */
