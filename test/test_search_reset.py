@@ -1,4 +1,4 @@
-"""Putting large tables back between the runs of a search."""
+"""Putting large tables back between the runs of a search, and telling when a run is at rest."""
 
 import pytest
 
@@ -84,3 +84,19 @@ def test_run_that_evicts_its_own_changes_is_undone(isolate):
     text = scenario(["UPDATE t SET n = n + 1 WHERE id = 1", sweep], ["SELECT 1"], setup=setup,
                     invariants=[{"eventually": "SELECT n = 1 FROM t WHERE id = 1"}])
     assert explore(isolate, text, "--no-reduce", status=0)["outcomes"] == 1
+
+
+def test_a_wait_for_the_observer_is_no_rest(saved):
+    """CREATE INDEX CONCURRENTLY can wait for the snapshot of the statement that looks at it."""
+    database, observer = saved
+    observer.execute("CREATE FUNCTION observe(int[]) RETURNS text"
+                     " AS 'isolate', 'isolate_search_observe' LANGUAGE C")
+    observer.execute("SELECT save(false, 1)")
+    loaded = {"options": "-c session_preload_libraries=isolate"}
+    with database.session(**loaded) as waiter, database.session(**loaded) as other:
+        for holder, state in (other, "b"), (observer, "r"):
+            holder.execute("SELECT pg_advisory_lock(1)")
+            waiter.block("SELECT pg_advisory_xact_lock(1)")
+            assert observer.value("SELECT observe(%s)", [[waiter.pid]]) == state
+            holder.execute("SELECT pg_advisory_unlock(1)")
+            waiter.finish()

@@ -10,6 +10,8 @@
 
 #include "miscadmin.h"
 #include "storage/procarray.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
 #include "utils/wait_event.h"
 
 #include "compat.h"
@@ -33,6 +35,32 @@ waits_for_lock(const PGPROC *proc)
     return *(volatile const ProcWaitStatus *) &proc->waitStatus == PROC_WAIT_STATUS_WAITING;
 }
 
+/*
+ * A wait for autovacuum, or for this very statement, ends by itself.  CREATE INDEX CONCURRENTLY
+ * waits for both.  Neither writes a row, so the usual wait needs no look at the lock table.
+ */
+static bool
+waits_for_session(const PGPROC *proc)
+{
+    if (proc->wait_event_info == (PG_WAIT_LOCK | LOCKTAG_TRANSACTION))
+        return true;
+
+    ArrayType *blockers =
+        DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(proc->pid)));
+
+    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
+    {
+        int pid = ((const int32 *) ARR_DATA_PTR(blockers))[i];
+        const PGPROC *blocker = BackendPidGetProc(pid);
+
+        /* A prepared transaction has the pid 0. */
+        if (pid == 0 ||
+            (blocker && blocker != MyProc && !(blocker->statusFlags & PROC_IS_AUTOVACUUM)))
+            return true;
+    }
+    return false;
+}
+
 static char
 state_of(int pid)
 {
@@ -44,8 +72,9 @@ state_of(int pid)
         return SESSION_RUNNING;
     if (pg_atomic_read_u32(pace) == PACE_AT_GATE)
         return SESSION_AT_GATE;
-    if (waits_for_lock(proc) || (proc->wait_event_info == WAIT_EVENT_SAFE_SNAPSHOT &&
-                                 GetSafeSnapshotBlockingPids(pid, &blocker, 1) > 0))
+    if ((waits_for_lock(proc) && waits_for_session(proc)) ||
+        (proc->wait_event_info == WAIT_EVENT_SAFE_SNAPSHOT &&
+         GetSafeSnapshotBlockingPids(pid, &blocker, 1) > 0))
         return SESSION_BLOCKED;
     return SESSION_RUNNING;
 }
