@@ -64,6 +64,7 @@ def test_other_tags(isolate, first, second, names):
 @pytest.mark.parametrize("first, second", [("Session 1: reads", "Session 2"), ("T1", "T2"),
                                            ("=== Terminal 1 ===", "in connection 2"),
                                            ("Step 1: session 1", "Meanwhile, in session 2:"),
+                                           ("Session 1", "And in session 2"),
                                            ("Session 1 reads", "Session 2 writes")])
 def test_headings(isolate, first, second):
     text = (f"{TABLE}-- {first}\n{READ} -- BLOCKS\n{READ}\n"
@@ -109,12 +110,26 @@ def test_later_prompt_inside_a_transaction(isolate):
 def test_named_argument_is_no_prompt(isolate):
     sql = "select make_interval(\ndays=> 1);"
     assert steps_of(isolate, f"{sql} -- T1") == [("T1", sql)]
+    text = f"-- Session 1\ndb=# {sql}\n it's (\n-- Session 2\nother=> select 1;\n"
+    assert steps_of(isolate, text) == [("T1", sql), ("T2", "select 1;")]
+
+
+def test_advisory_lock_is_never_set_up(isolate):
+    lock = "select pg_advisory_lock(1);"
+    text = f"-- Session 1\n{TABLE}{lock}\n-- Session 2\nbegin; commit;"
+    assert steps_of(isolate, text) == [("T1", lock), ("T2", "begin;"), ("T2", "commit;")]
 
 
 @pytest.mark.parametrize("text, complaint", [
     (f"-- Session 1\nbegin\n-- Session 2\n{READ}", "stdin:3: a semicolon is missing"),
     ("-- Session 2\nbegin;\n-- Session 1 is idle\nend;", "stdin:3: this comment could be"),
     ("-- Session 1\n-- a) first\nbegin;", "stdin:2: this comment could be a heading"),
+    ("begin; -- A\nselect 1; -- B reads 1\nend; -- A\nend; -- B", "stdin:2: this comment could be"),
+    ("begin; -- A\nend; -- B, eror 40001", 'stdin:2: "eror 40001" is not a claim'),
+    ("-- Session 1\nbegin;\n-- In another session\nend;", "stdin:3: this comment points"),
+    ("-- Session 1\nbegin;\n\n/* Session 2 */\nend;", "stdin:4: this comment points"),
+    ("-- Session 1    -- Session 2\nbegin;", "stdin:1: this comment points"),
+    ("-- Session 1\nbegin; -- T2\n-- Session 2\nend;", "stdin:2: this comment points"),
     ("begin -- A\ncommit; -- A\n", "stdin:1: a semicolon is missing"),
     ("-- Session 1\ndb=# \\set AUTOCOMMIT off\ndb=# select 1;\n", "stdin:2: a scenario holds only"),
     ("ERROR:  deadlock detected\nDETAIL:  Process 7 waits for ShareLock on transaction 9; blocked "
@@ -133,6 +148,14 @@ variables: {a: 1e3, b: .5, c: +5, d: 5., e: -1.5E-1, code: 010, hash: 1e9999, do
 steps: [{session: A, sql: "select :a * 2, :b * 2, :c * 2, :d * 2, :e * 2, :code, :hash, :dot"}]
 """)
     assert trace["steps"][0]["rows"] == [["2000", "1.0", "10", "10", "-0.30", "010", "1e9999", "."]]
+
+
+def test_phone_number_keeps_its_plus(isolate):
+    trace = trace_of(isolate, """
+variables: {phone: +15551234567}
+steps: [{session: A, sql: "select :phone"}]
+""")
+    assert trace["steps"][0]["rows"] == [["+15551234567"]]
 
 
 def test_variable_keeps_its_value_in_any_style(isolate):

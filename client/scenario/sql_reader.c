@@ -8,6 +8,7 @@
 #include "scenario/transcript.h"
 #include "sql/split.h"
 #include "sql/statement.h"
+#include "sql/token.h"
 #include "status.h"
 
 /* How a file says whose each statement is.  It has one way, so the others' comments are prose. */
@@ -22,6 +23,7 @@ typedef struct Reader
 {
     Scenario *scenario;
     Style style;
+    const GArray *pieces;
     GPtrArray *untagged; /* Piece: the statements since the last tag */
 } Reader;
 
@@ -139,6 +141,30 @@ take_step(Reader *reader, const Tag *tag, GError **error)
     return TRUE;
 }
 
+/* "A reads 10" is no tag, but as prose it would give A's statement to the next tag's session. */
+static gboolean
+check_prose(const Reader *reader, const char *text, GError **error)
+{
+    const char letter[] = {g_ascii_toupper(text[0]), '\0'};
+    Tag tag;
+
+    if (!g_ascii_isalpha(text[0]) || g_ascii_isalnum(text[1]) ||
+        (g_ascii_islower(text[0]) && reader->scenario->steps->len == 0))
+        return TRUE;
+    array_foreach(const Piece, piece, reader->pieces)
+    {
+        const Piece *comment = is_statement(piece) ? comment_after(reader->pieces, piece) : NULL;
+        g_autofree char *other = comment != NULL ? text_of(comment) : g_strdup("");
+
+        if (tag_parse_loosely(other, &tag) && strcmp(tag.session, letter) == 0)
+            return status_fail(error, STATUS_BAD_INPUT,
+                               "this comment could be a tag or a remark; write a tag as in "
+                               "\"-- %s: a note\", and begin a remark with another word",
+                               letter);
+    }
+    return TRUE;
+}
+
 static gboolean
 read_comment(Reader *reader, const Piece *piece, GError **error)
 {
@@ -152,7 +178,12 @@ read_comment(Reader *reader, const Piece *piece, GError **error)
         untagged(reader, waiting - 1)->end_line == piece->line)
     {
         if (reader->style == STYLE_LOOSE_TAGS)
-            tag_parse_loosely(text, &tag);
+        {
+            if (!tag_parse_loosely(text, &tag))
+                return check_prose(reader, text, error);
+            if (!tag_check_loosely(text, error))
+                return FALSE;
+        }
         else if (!tag_parse(text, &tag, error))
             return FALSE;
         return tag.session[0] == '\0' || take_step(reader, &tag, error);
@@ -180,7 +211,7 @@ static gboolean
 read_tagged(Scenario *scenario, const GArray *pieces, Style style, int *error_line, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    Reader reader = {scenario, style, statements};
+    Reader reader = {scenario, style, pieces, statements};
 
     array_foreach(Piece, piece, pieces)
     {
@@ -196,9 +227,25 @@ read_tagged(Scenario *scenario, const GArray *pieces, Style style, int *error_li
                        "no tag follows this statement, so no session would run it");
 }
 
+/* Whether what the statement takes or makes lasts only as long as its connection. */
+static gboolean
+belongs_to_session(const char *sql)
+{
+    static const char *const locks[] = {"pg_advisory_lock", "pg_advisory_lock_shared",
+                                        "pg_try_advisory_lock", "pg_try_advisory_lock_shared",
+                                        "get_lock"};
+    Token first = token_next(sql);
+
+    for (guint i = 0; i < G_N_ELEMENTS(locks); i++)
+        if (statement_kind(sql) == STATEMENT_QUERY && token_has_name(sql, locks[i]))
+            return TRUE;
+    return token_is(first, "prepare") || token_is(first, "listen");
+}
+
 /*
  * Where the first session makes the tables itself, the set-up goes on until the first BEGIN, or
- * until another session has a statement.  A file with no BEGIN has no such set-up.
+ * until a statement is another session's or needs its own.  A file with no BEGIN has no such
+ * set-up.
  */
 static const Piece *
 find_end_of_setup(const GArray *pieces)
@@ -220,7 +267,8 @@ find_end_of_setup(const GArray *pieces)
         g_autofree char *sql = text_of(piece);
 
         first = first.session[0] != '\0' ? first : heading;
-        if (other == NULL && strcmp(heading.session, first.session) != 0)
+        if (other == NULL &&
+            (strcmp(heading.session, first.session) != 0 || belongs_to_session(sql)))
             other = piece;
         if (statement_kind(sql) == STATEMENT_BEGIN)
             return other != NULL ? other : piece;
@@ -260,6 +308,86 @@ check_headings(const GArray *pieces, int *error_line, GError **error)
                        "\"-- Session 1: a note\", and begin a remark with another word");
 }
 
+static gboolean
+heads_one_session(const GArray *pieces)
+{
+    Tag first = {0};
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        if (!is_heading(pieces, piece, &tag))
+            continue;
+        if (first.session[0] != '\0' && strcmp(first.session, tag.session) != 0)
+            return FALSE;
+        first = tag;
+    }
+    return TRUE;
+}
+
+/* Whether a comment reads as a tag or heading of some other session. */
+static gboolean
+contradicts(const char *comment, const char *session)
+{
+    Tag tag;
+
+    if (!tag_parse_loosely(comment, &tag))
+        return tag_is_nameless(comment);
+    if (strcmp(tag.session, session) == 0)
+        return FALSE;
+    if (*comment == '/')
+        return tag_is_plain(comment);
+    return *tag.note == '\0' && (tag_is_plain(comment) || strlen(session) == 1);
+}
+
+/* A comment that is no heading moves no statement, so it must not look as if it did. */
+static gboolean
+check_remarks(const GArray *pieces, int *error_line, GError **error)
+{
+    gboolean is_alone = heads_one_session(pieces);
+    const Piece *last = NULL;
+    Tag heading = {0};
+    Tag tag;
+
+    array_foreach(const Piece, piece, pieces)
+    {
+        if (piece->kind == PIECE_INNER_COMMENT)
+            continue;
+
+        /* Block comments are no pieces, so the text is read from the end of the last piece. */
+        const char *at = last != NULL ? last->end : piece->start;
+        gboolean is_head = is_heading(pieces, piece, &tag);
+        g_autofree char *text = text_of(piece);
+        gboolean is_wrong = FALSE;
+
+        *error_line = last != NULL ? last->end_line : piece->line;
+        for (const char *next; heading.session[0] != '\0' && !is_wrong && at < piece->start &&
+                               (next = split_skip_blank(at)) != NULL;
+             at = next)
+        {
+            g_autofree char *blank = g_strndup(at, next - at);
+
+            is_wrong = *blank == '/' && contradicts(blank, heading.session);
+            for (const char *c = blank; !is_wrong && *c != '\0'; c++)
+                *error_line += *c == '\n';
+        }
+        heading = is_head ? tag : heading;
+        if (!is_wrong && !is_statement(piece) && heading.session[0] != '\0' && text[0] != '@')
+        {
+            *error_line = piece->line;
+            is_wrong = contradicts(text, heading.session) ||
+                       (is_alone && tag_mentions_other(text, heading.session));
+        }
+        if (is_wrong)
+            return status_fail(error, STATUS_BAD_INPUT,
+                               "this comment points to another session than its heading does; put "
+                               "a heading such as \"-- Session 2\" on a line of its own, or reword "
+                               "the comment");
+        last = piece;
+    }
+    return TRUE;
+}
+
 /* Each statement is a step.  Its comment speaks of the order that the author ran, so is a note. */
 static gboolean
 read_headed(Scenario *scenario, const GArray *pieces, int *error_line, GError **error)
@@ -268,7 +396,7 @@ read_headed(Scenario *scenario, const GArray *pieces, int *error_line, GError **
     Tag heading = {0};
     Tag tag;
 
-    if (!check_headings(pieces, error_line, error))
+    if (!check_headings(pieces, error_line, error) || !check_remarks(pieces, error_line, error))
         return FALSE;
     array_foreach(const Piece, piece, pieces)
     {

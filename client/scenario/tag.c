@@ -9,10 +9,12 @@
 #define SQLSTATE "(?:(?=[a-z]{0,4}[0-9])[0-9a-z]{5}|[0-9]{4})" /* or an error's number */
 #define CALLED "(?:session|sess|transaction|txn?|trx|terminal|term|connection|conn|window|psql)"
 #define ALSO_CALLED "(?:client|user|process|thread|worker)"
+#define PLACE "(?:session|terminal|connection|window)"
 #define NUMBERED(word) word "(?|[\\s_#-]*([0-9]{1,9})|[\\s_#-]+([a-z]))\\b"
 #define THEN_NO_PROSE                                                                              \
     "(?=\\s*(?:$|[:,;()\\]*\\p{Pd}]|==(?![\\s>]*\\w)|\\.(?!\\w)|blocks\\b|error\\b))"
-#define LEAD_IN "(?:(?:back|go|meanwhile|next|now|switch|then|(?:step\\s*)?[0-9]+)[\\s,.:)-]+){0,3}"
+#define LEAD_IN                                                                                    \
+    "(?:(?:and|back|go|meanwhile|next|now|switch|then|(?:step\\s*)?[0-9]+)[\\s,.:)-]+){0,3}"
 #define OPENING "[-=#*/\\[(\\s]*+" LEAD_IN "(?:(?:from|in|on|to)\\s+)?"
 
 typedef enum Pattern
@@ -21,6 +23,8 @@ typedef enum Pattern
     LOOSE_SESSION,
     HEADING,
     PLAIN_HEADING,
+    NAMELESS_HEADING,
+    MENTION,
     NEARLY_SESSION,
     BLOCKS,
     ERROR,
@@ -38,6 +42,9 @@ static const char *const patterns[PATTERNS] = {
     [PLAIN_HEADING] =
         OPENING "((?:" CALLED "|" ALSO_CALLED ")[\\s_#-]*(?:[0-9]+|[a-z])|[tsc][0-9]+)"
                 "(?:\\s+(?:again|continue[sd]))?" THEN_NO_PROSE,
+    [NAMELESS_HEADING] = OPENING "(?:(?:a|the)\\s+)?(another|other|second|third|different|separate)"
+                                 "\\s+(?:psql\\s+)?" PLACE THEN_NO_PROSE,
+    [MENTION] = "(?s).*?\\b" PLACE "[\\s_#-]*([0-9]{1,9}|\\b(?-i:[A-Z]))\\b",
     [NEARLY_SESSION] = "((?:[a-z]{1,2}|txn|session)[_-]?[0-9]+[a-z]*|(?:t|tx|txn|session)\\s+[0-9]+"
                        "|[0-9]+t|t[^\\so]?|e[ithe]{2,4}r)"
                        "(?=" SEPARATORS "(?:$|blocks\\b|error\\b))",
@@ -168,6 +175,39 @@ tag_parse_loosely(const char *comment, Tag *tag)
     name_session(tag, session);
     parse_claims(comment, tag, NULL);
     return TRUE;
+}
+
+gboolean
+tag_check_loosely(const char *comment, GError **error)
+{
+    g_autofree char *session = take(&comment, LOOSE_SESSION);
+    Tag tag = {0};
+
+    return session == NULL || parse_claims(comment, &tag, error);
+}
+
+gboolean
+tag_is_nameless(const char *comment)
+{
+    g_autofree char *word = take(&comment, NAMELESS_HEADING);
+
+    return word != NULL;
+}
+
+gboolean
+tag_mentions_other(const char *comment, const char *session)
+{
+    for (;;)
+    {
+        g_autofree char *name = take(&comment, MENTION);
+        Tag tag;
+
+        if (name == NULL)
+            return FALSE;
+        name_session(&tag, name);
+        if (strcmp(tag.session, session) != 0)
+            return TRUE;
+    }
 }
 
 gboolean

@@ -28,6 +28,15 @@ extern gboolean tag_parse(const char *comment, Tag *tag, GError **error);
 /* The same for a file with no such tag: "A", "S1", "session 1".  Returns whether it is one. */
 extern gboolean tag_parse_loosely(const char *comment, Tag *tag);
 
+/* Fails if such a tag has a misspelt claim. */
+extern gboolean tag_check_loosely(const char *comment, GError **error);
+
+/* Whether a comment passes the turn to a session without naming it: "In another session". */
+extern gboolean tag_is_nameless(const char *comment);
+
+/* Whether a comment speaks, anywhere in it, of a session other than this one. */
+extern gboolean tag_mentions_other(const char *comment, const char *session);
+
 /* Whether such a comment can hardly be a remark, as "Session 1 is idle" and "a) read" can. */
 extern gboolean tag_is_plain(const char *comment);
 

@@ -146,6 +146,23 @@ append_turn(GString *out, const char *start, const char *end, gboolean prompted)
     append_answer(out, answer);
 }
 
+/* In the open parentheses or quotes of a turn, "days=> 1" is SQL unless its prompt is "days=>". */
+static gboolean
+continues_turn(const char *start, const char *end, const char *name)
+{
+    g_autofree char *database = NULL;
+    g_autofree char *turn = g_regex_replace_eval(compiled(ANY_PROMPT), start, end - start, 0, 0,
+                                                 remove_prompt, &database, NULL);
+
+    if (g_strcmp0(name, database) == 0 || *find_answer(turn, TRUE) != '\0')
+        return FALSE;
+
+    int line;
+    g_autoptr(GArray) pieces = split_sql(turn, &line, NULL);
+
+    return pieces == NULL;
+}
+
 char *
 transcript_extract(const char *text)
 {
@@ -157,6 +174,7 @@ transcript_extract(const char *text)
     for (g_regex_match(compiled(FIRST_PROMPT), text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL))
     {
+        g_autofree char *name = g_match_info_fetch(match, 1);
         int next;
         int line;
 
@@ -169,6 +187,8 @@ transcript_extract(const char *text)
             if (pieces == NULL)
                 break;
         }
+        else if (continues_turn(text + start, text + next, name))
+            continue;
         append_turn(out, text + start, text + next, prompted);
         start = next;
         prompted = TRUE;

@@ -82,11 +82,11 @@ is_exponent(const char *text)
            g_ascii_string_to_signed(text + 1, 10, -999, 999, NULL, NULL);
 }
 
-/* A leading zero, as in a postcode or a SQLSTATE, marks text. */
+/* A leading zero, as in a postcode or a SQLSTATE, marks text.  So does a phone number's plus. */
 ValueType
 value_literal_type(const char *text)
 {
-    const char *digits = text + (*text == '-' || *text == '+');
+    const char *digits = text + (*text == '-');
     gsize whole = strspn(digits, DIGITS);
     gsize fraction = digits[whole] == '.' ? strspn(digits + whole + 1, DIGITS) : 0;
     const char *rest = digits + whole + (digits[whole] == '.') + fraction;
