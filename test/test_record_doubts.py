@@ -33,6 +33,7 @@ def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database
     ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "2 wrote and"),
     ([f"a: BEGIN; {READ}; COMMIT; BEGIN; {WRITE}; COMMIT"], "no two"),
     ([f"a: {READ}", f"b: {WRITE}", f"a: {WRITE}"], "no units of work were named"),
+    ([f"c: {OTHER} /*job_id='7'*/", f"a: {READ}", f"b: {WRITE}", f"a: {WRITE}"], "in no unit"),
     ([f"a: {OTHER}", f"b: BEGIN; {OTHER}", f"a& {OTHER}", "b: COMMIT", "a: SELECT"], None),
     ([f"a: BEGIN; {READ}", f"b: {OTHER}", "a: COMMIT"], None),
     ([f"a: BEGIN; {WRITE}", f"b: {OTHER}", "a: ROLLBACK"], None),

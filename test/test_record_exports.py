@@ -123,6 +123,21 @@ def test_a_replay_that_lacks_rows_refutes_nothing(export, database, seats, last)
     assert report["status"] == 1 and "lacks rows" in anomaly["export"]["problem"]
 
 
+@pytest.mark.parametrize("clock", ["now()", "clock_timestamp()"])
+def test_a_replay_that_reads_the_clock_refutes_nothing(export, clock):
+    report = export(*[step.replace("n > 0", f"n > 0 AND {clock} > '2000-01-01'")
+                      for step in IN_STOCK])
+    [anomaly] = report["anomalies"]
+    assert report["status"] == 1 and "reads the clock" in anomaly["export"]["problem"]
+
+
+def test_an_export_carries_a_set_config_however_false_is_spelt(export):
+    [anomaly] = export("a: SELECT set_config('app.lasting', '1', 'off')",
+                       "a: SELECT set_config('app.passing', '1', 'on')", *racing())["anomalies"]
+    text = text_of(anomaly)
+    assert "app.lasting" in text and "app.passing" not in text
+
+
 def test_a_partition_goes_by_its_parents_name(export, database):
     database.execute("""
         DROP TABLE stock;

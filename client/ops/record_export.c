@@ -199,9 +199,14 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
 
     if (!shows(trace, pattern))
     {
-        /* With rows missing, a count can stay under its limit in every order. */
+        /* With rows missing or too old, a count can stay under its limit in every order. */
         if (trace->replayed && is_refutable(pattern))
         {
+            if (trace->effects & (EFFECT_START_TIME | EFFECT_CLOCK))
+                return status_fail_null(error, STATUS_FAILED,
+                                        "its run shows no %s, but it reads the clock, and the "
+                                        "rows have aged since the recording",
+                                        member_text(pattern->row, "name"));
             if (!setup_check_rows(pattern, exporter->observer, error))
                 return NULL;
             pattern->refuted = TRUE;

@@ -170,13 +170,15 @@ needs_units(const RecordResult *result)
 void
 substance_judge(const Substance *substance, const Bystanders *bystanders, RecordResult *result)
 {
-    if (!substance->has_units && needs_units(result))
+    if (needs_units(result))
         g_ptr_array_add(
             result->doubts,
-            g_strdup(
-                "no units of work were named, and an autocommit read makes a cycle with its "
+            g_strdup_printf(
+                "%s, and an autocommit read makes a cycle with its "
                 "connection's next write.  Name each request as a unit (see docs/units.md), or "
-                "give --unit session if each connection serves one request"));
+                "give --unit session if each connection serves one request",
+                substance->has_units ? "some statements are in no unit of work"
+                                     : "no units of work were named"));
     else if (result->patterns->len > 0 || result->filtered > 0)
         return;
     else if (result->committed + result->aborted == 0)

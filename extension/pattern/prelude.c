@@ -7,6 +7,7 @@
 
 #include "nodes/parsenodes.h"
 #include "parser/parser.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
@@ -84,8 +85,11 @@ configured_name(const SelectStmt *select, const Preset *preset)
         return NULL;
 
     const char *local = argument_text(lthird(call->args), preset);
+    bool is_local;
 
-    return local && *local == 'f' ? argument_text(linitial(call->args), preset) : NULL;
+    return local && parse_bool(local, &is_local) && !is_local
+               ? argument_text(linitial(call->args), preset)
+               : NULL;
 }
 
 static Preset *
