@@ -89,6 +89,45 @@ def test_a_limit_that_the_rows_do_not_reach_is_kept(fix, steps, kept):  # noqa: 
     assert remedies and all(kept in remedy["scenario"] for remedy in remedies)
 
 
+ITEM = ["CREATE TABLE item (id serial PRIMARY KEY, lot int, n int, note text)",
+        "INSERT INTO item (lot, n, note) VALUES (7, 5, 'x')", "CREATE TABLE log (n int)",
+        "CREATE TABLE line (item int REFERENCES item)"]
+TAKE = "UPDATE item SET n = :x - 1 WHERE id = 1"
+
+
+@pytest.mark.parametrize("read, writes, wanted, unwanted", [
+    ("n FROM item WHERE id = 1 AND NOT EXISTS (SELECT FROM log)", [TAKE], "", "atomic-update"),
+    ("n FROM item WHERE lot = 7 ORDER BY n DESC LIMIT 1", [TAKE], "", "atomic-update"),
+    ("nullif(n, 0) FROM item WHERE id = 1",
+     [{"sql": "UPDATE item SET n = n - 1 WHERE id = 1", "when": ":x IS NOT NULL"}],
+     "AND (nullif(n, 0)) IS NOT NULL", "atomic-update"),
+    ("n FROM item WHERE id = 1",
+     [{"sql": f"{TAKE} RETURNING note", "into": "note", "when": ":x > 0"},
+      {"sql": "INSERT INTO log VALUES (1)", "when": ":x > 0"}], "", "guarded-update"),
+    ("id FROM item WHERE id = 2 AND lot > 0",
+     [{"sql": "UPDATE item SET n = n + 1 WHERE id = 2 AND lot > 0", "when": ":x IS NOT NULL"},
+      {"sql": "INSERT INTO item VALUES (2, 1, 1)", "when": ":x IS NULL"}], "", "DO UPDATE"),
+    ("max(n) FROM item", ["INSERT INTO item (n) VALUES (:x % 99 + 1)"], "", "counter"),
+    ("id FROM item WHERE lot < 20 AND n >= 10",
+     [{"sql": "INSERT INTO item (lot, n) VALUES (10, 20)", "when": ":x IS NULL"}], "", "EXCLUDE"),
+    ("id FROM item WHERE lot = 8 AND note <> 'old'",
+     [{"sql": "INSERT INTO item (lot, note) VALUES (8, 'new')", "when": ":x IS NULL"}],
+     "ON item (lot) WHERE note <> 'old'", "(lot);"),
+    ("count(*) FROM line WHERE item = 1",
+     [{"sql": "INSERT INTO line VALUES (1)", "when": ":x = 0"}], "parent-lock", "unique-index")])
+def test_the_best_remedy_means_the_same_on_other_rows(best, read, writes, wanted, unwanted):
+    session = [{"sql": f"SELECT {read}", "into": "x"}, *writes]
+    text = best("-", scenario(session, session, setup=ITEM))
+    assert wanted in text and unwanted not in text
+
+
+def test_a_merge_on_more_than_the_key_becomes_no_upsert(best):
+    session = ["MERGE INTO item USING (VALUES (2)) s (id) ON item.id = s.id AND item.lot > 0 "
+               "WHEN MATCHED THEN UPDATE SET n = item.n + 1 "
+               "WHEN NOT MATCHED THEN INSERT (id, lot, n) VALUES (s.id, 1, 1)"]
+    assert "ON CONFLICT" not in best("-", scenario(session, session, setup=ITEM))
+
+
 @pytest.mark.parametrize("tail", [
     ["BEGIN", "INSERT INTO t VALUES (3, :n)", "ROLLBACK"],
     [{"sql": "INSERT INTO t VALUES (2, :n)", "expect": "error 23505"}]])

@@ -78,6 +78,26 @@ updates_any_row_found(Subject *subject, const Use *lookup, const Use *update)
            ASKS_IF_FOUND;
 }
 
+/* ON CONFLICT sees only the key, so a condition on anything else would be lost. */
+static gboolean
+asks_only_for_key(const Use *use, const char *target)
+{
+    member_foreach(condition, use->query, "conditions")
+    {
+        const json_t *value;
+        const json_t *own = use_compares(use, condition, &value);
+        const json_t *term =
+            own != NULL && member_equals(condition, "operator", "=") ? own : condition;
+
+        if (!use_is_local(use, term))
+            return FALSE;
+        member_foreach(column, term, "columns")
+            if (!token_has_name(target, member_text(column, "name")))
+                return FALSE;
+    }
+    return TRUE;
+}
+
 /* "If it is there update it, else insert it" is one upsert.  Returns its SET list, or NULL. */
 static const char *
 take_other_branch(Recipe *recipe, const Use *lookup, const Use *insert)
@@ -220,7 +240,9 @@ handle_conflicts(Recipe *recipe, const Use *lookup, const char *target)
             member_text(insert.query, "on_conflict") != NULL)
             continue;
 
-        const char *list = *target == '(' ? take_other_branch(recipe, lookup, &insert) : NULL;
+        const char *list = *target == '(' && asks_only_for_key(lookup, target)
+                               ? take_other_branch(recipe, lookup, &insert)
+                               : NULL;
 
         if (list == NULL && guesses && *target == '(')
             list = add_up(recipe, lookup, &insert);
@@ -353,7 +375,7 @@ rewrite_merge(Recipe *recipe, const Use *merge, const char *target)
                                 subject_text(subject, "%s = %s", inserted_column(merge, value, 0),
                                              merged_value(subject, merge, actions[0], value)));
     if (lists[0] == NULL || member_count(merge->query, "actions") != 1U + (lists[2] != NULL) ||
-        !token_is(first, "merge") || on.start == NULL)
+        !token_is(first, "merge") || on.start == NULL || !asks_only_for_key(merge, target))
         return;
     recipe_splice(
         recipe, merge, first.start - merge->sql, member_number(merge->query, "end"),

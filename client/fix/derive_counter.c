@@ -54,7 +54,29 @@ follows_result(Subject *subject, const Use *read, const char *literal)
     return FALSE;
 }
 
-/* Whether the step's variable is used by nothing but this term. */
+/* Whether the term does no more than take a maximum, put a number for NULL, and add. */
+static gboolean
+only_adds(const json_t *term)
+{
+    const char *text = member_text(term, "text");
+
+    token_foreach(token, text)
+    {
+        json_int_t place = member_number(term, "start") + (token.start - text);
+        gboolean is_known = strchr(":+(),", *token.start) != NULL ||
+                            g_ascii_isdigit(*token.start) || token_is(token, "max") ||
+                            token_is(token, "coalesce");
+
+        member_foreach(column, term, "columns")
+            is_known |=
+                place >= member_number(column, "start") && place < member_number(column, "end");
+        if (!is_known)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Whether the step's variable is used by nothing but this term, which only adds to it. */
 static gboolean
 serves_only(Subject *subject, const Use *read, const Use *insert, const json_t *term)
 {
@@ -67,7 +89,8 @@ serves_only(Subject *subject, const Use *read, const Use *insert, const json_t *
             intent_uses_result(reader,
                                i == (int) insert->step ? rest : subject_step(subject, i)->sql.text))
             return FALSE;
-    return intent_uses_result(reader, member_text(term, "text"));
+    return intent_uses_result(reader, member_text(term, "text")) && only_adds(term) &&
+           only_adds(json_array_get(json_object_get(read->query, "targets"), 0));
 }
 
 /* Returns the step that inserts the number, or NONE. */

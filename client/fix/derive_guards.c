@@ -81,6 +81,28 @@ add_guard(Recipe *recipe, const Use *write, const char *guard)
         recipe_splice(recipe, write, end, end, subject_sql(subject, " WHERE %s", guard));
 }
 
+/* Whether the first item after RETURNING is a number, or a column that is never NULL. */
+static gboolean
+returns_value(const Use *write, Token returning)
+{
+    Token item = token_next(returning.end);
+
+    while (*token_next(item.end).start == '.')
+        item = token_next(token_next(item.end).end);
+
+    Token next = token_next(item.end);
+
+    if (strchr(",;", *next.start) == NULL && !token_is(next, "as"))
+        return FALSE;
+
+    g_autofree char *name = g_strndup(item.start, item.end - item.start);
+
+    member_foreach(column, write->table, "columns")
+        if (*name == '*' || token_has_name(name, member_text(column, "name")))
+            return !member_is_true(column, "is_nullable");
+    return g_ascii_isdigit(*name);
+}
+
 /* The condition that the write changed a row. */
 static const char *
 gate_of(Recipe *recipe, const Use *write)
@@ -88,14 +110,17 @@ gate_of(Recipe *recipe, const Use *write)
     Subject *subject = recipe->subject;
     char **into = subject_step(subject, write->step)->into;
     json_int_t end = member_number(write->query, "end");
+    Token returning = outline_find(write->sql, write->query, "returning");
     const char *name = GATE;
 
     for (int i = 2; scenario_has_name(subject->variant, name); i++)
         name = subject_text(subject, GATE "%d", i);
     if (into == NULL)
         recipe->steps[write->step].into = name;
-    if (outline_find(write->sql, write->query, "returning").start == NULL)
+    if (returning.start == NULL)
         recipe_splice(recipe, write, end, end, subject_sql(subject, " RETURNING 1"));
+    else if (!returns_value(write, returning))
+        recipe->is_refused = TRUE;
     return subject_text(subject, ":%s IS NOT NULL", into != NULL ? into[0] : name);
 }
 

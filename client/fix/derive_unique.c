@@ -13,7 +13,7 @@ typedef struct Constraint
     gboolean overlaps;
     const json_t *column;    /* if the key is that alone */
     const json_t *bounds[2]; /* the columns that must be below a value, and above one */
-    gboolean is_closed;
+    gboolean is_closed[2];
 } Constraint;
 
 static const char *const range_types[][2] = {{"timestamptz", "tstzrange"}, {"timestamp", "tsrange"},
@@ -29,6 +29,17 @@ add_element(Subject *subject, Constraint *constraint, const char *element, const
                                          subject_sql(subject, "%s WITH %s", element, sign));
     constraint->name = subject_join(subject, constraint->name, "_", name);
     constraint->overlaps |= !g_str_equal(sign, "=");
+}
+
+static gboolean
+identifies_row(const json_t *table, const json_t *column)
+{
+    member_foreach(key, table, "keys")
+        member_foreach(name, key, "columns")
+            if (member_equals(column, "name", json_string_value(name)) &&
+                (member_is_true(key, "is_primary") || member_count(key, "columns") == 1))
+                return TRUE;
+    return FALSE;
 }
 
 /* Returns FALSE for a condition that no constraint can stand for. */
@@ -60,11 +71,13 @@ add_condition(Subject *subject, Constraint *constraint, const Use *use, const js
     }
     else if (column != NULL && (*sign == '<' || *sign == '>') && sign[1] != '>')
     {
-        constraint->bounds[(*sign == '>') == (own == json_object_get(condition, "left"))] = column;
-        constraint->is_closed = sign[1] == '=';
+        int side = (*sign == '>') == (own == json_object_get(condition, "left"));
+
+        constraint->bounds[side] = column;
+        constraint->is_closed[side] = sign[1] == '=';
     }
-    else if (g_str_equal(sign, "<>") && !member_is_true(column, "is_state"))
-        return column != NULL; /* as in "id <> 7", by which a row leaves itself out */
+    else if (g_str_equal(sign, "<>") && identifies_row(use->table, column))
+        return TRUE; /* as in "id <> 7", by which a row leaves itself out */
     else if (is_fixed)
         constraint->predicate = subject_join(subject, constraint->predicate, " AND ",
                                              use_fragment(subject, use, condition));
@@ -80,13 +93,15 @@ add_range(Subject *subject, Constraint *constraint)
     const json_t *lower = constraint->bounds[0];
     const json_t *upper = constraint->bounds[1];
 
+    if (constraint->is_closed[0] != constraint->is_closed[1])
+        return FALSE;
     for (gsize i = 0; upper != NULL && upper != lower && i < G_N_ELEMENTS(range_types); i++)
         if (member_equals(lower, "type", range_types[i][0]))
         {
             add_element(subject, constraint,
                         subject_text(subject, "%s(%s, %s%s)", range_types[i][1],
                                      member_text(lower, "quoted"), member_text(upper, "quoted"),
-                                     constraint->is_closed ? ", '[]'" : ""),
+                                     constraint->is_closed[0] ? ", '[]'" : ""),
                         "&&", member_text(lower, "name"));
             return TRUE;
         }
@@ -252,8 +267,11 @@ DERIVER(derive_constraints)
 
             Recipe *recipe = recipe_for(recipes, subject, name_for(subject, &constraint));
             const char *target = define(recipe, use->table, &constraint);
+            gboolean counts_children = intent_aggregates(subject, use->query, "count") &&
+                                       intent_refers(use->table, constraint.column, NULL);
 
-            if (question != ASKS_IF_ABSENT && may_be_list(subject, use, &constraint))
+            if ((question != ASKS_IF_ABSENT || counts_children) &&
+                may_be_list(subject, use, &constraint))
             {
                 recipe->rank = RANK_RISKY_GUESS;
                 recipe_assume(recipe,

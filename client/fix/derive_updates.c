@@ -72,12 +72,54 @@ static gboolean
 asks_only_for_row(Subject *subject, const Use *read, const char *when)
 {
     const json_t *key = json_array_get(json_object_get(read->table, "keys"), 0);
-    const char *source = when != NULL ? source_of(subject, read, token_next(when)) : NULL;
+    const char *id = subject_columns(subject, read->table, json_object_get(key, "columns"));
+    char **names = subject_step(subject, read->step)->into;
 
-    return intent_question(subject, read, when) == ASKS_IF_FOUND &&
-           (source == NULL || *source == '(' ||
-            g_strcmp0(source,
-                      subject_columns(subject, read->table, json_object_get(key, "columns"))) == 0);
+    if (intent_question(subject, read, when) != ASKS_IF_FOUND)
+        return FALSE;
+    member_foreach(target, read->query, "targets")
+    {
+        if (names == NULL || target_index >= g_strv_length(names) ||
+            !bind_uses(when, names[target_index]))
+            continue;
+
+        const json_t *named = json_array_get(json_object_get(target, "columns"), 0);
+        const json_t *column = table_column(read->table, member_text(named, "name"));
+
+        return use_is_local(read, target) &&
+               (named == NULL || (id != NULL && member_equals(column, "quoted", id) &&
+                                  (member_is_true(target, "is_column") ||
+                                   intent_aggregates(subject, read->query, "count"))));
+    }
+    return bind_uses(when, VARIABLE_ROW_COUNT);
+}
+
+/* A condition with a subquery cannot move to the write, so the write must have it already. */
+static gboolean
+keeps_conditions(Subject *subject, const Use *read, const Use *write)
+{
+    member_foreach(condition, read->query, "conditions")
+    {
+        gboolean is_kept = use_is_local(read, condition);
+
+        member_foreach(other, write->query, "conditions")
+            is_kept |=
+                use_fragment(subject, write, other) == use_fragment(subject, read, condition);
+        if (!is_kept)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Not so if the read picks one of several rows, and the write names its own. */
+static gboolean
+reads_written_row(Subject *subject, const Use *read, const Use *write)
+{
+    member_foreach(condition, use_is_one_row(write) ? write->query : NULL, "conditions")
+        if (intent_uses_result(subject_step(subject, read->step), member_text(condition, "text")))
+            return TRUE;
+    return use_is_one_row(read) || (conditions_missing(subject, read, write) == NULL &&
+                                    outline_find(read->sql, read->query, "order by").start == NULL);
 }
 
 /* Says whether the write now has a guard. */
@@ -153,7 +195,8 @@ DERIVER(derive_folded_updates)
     array_foreach(const StaleRead, stale, evidence->stale_reads)
         if (stale->sql == NULL && !result_is_unused(subject->variant, stale->step) &&
             subject_is_plain(subject, stale->step, "select", stale->table, &read) &&
-            find_write_after(subject, &read, &write) && fold(recipe, &read, &write))
+            find_write_after(subject, &read, &write) && keeps_conditions(subject, &read, &write) &&
+            reads_written_row(subject, &read, &write) && fold(recipe, &read, &write))
         {
             recipe->kind = "guarded-update";
             recipe->title = "Make the check part of the write, and go on only if it changed a row";

@@ -222,5 +222,5 @@ recipe_is_sound(const Recipe *recipe)
                 (recipe->steps[j].splices->len > 0) != (edit->splices->len > 0))
                 return FALSE;
     }
-    return changes;
+    return changes && !recipe->is_refused;
 }

@@ -73,6 +73,7 @@ typedef struct Recipe
     gboolean turns_away;    /* its loser has read a stale row, and then writes nothing */
     gboolean skips_rows;    /* a read may pass over rows that it would have returned */
     gboolean widens;        /* see Evidence.width */
+    gboolean is_refused;    /* some part of it would change what the program means */
     GPtrArray *assumptions; /* a clause each */
 
     Edit *steps;
@@ -108,7 +109,7 @@ extern void recipe_enclose(Recipe *recipe, guint step, const Bits *colliding);
 
 extern void recipe_assume(Recipe *recipe, const char *clause);
 
-/* Whether it changes anything, and each statement in all of its copies or in none. */
+/* Whether it is not refused, changes anything, and each statement in all its copies or in none. */
 extern gboolean recipe_is_sound(const Recipe *recipe);
 
 #endif
