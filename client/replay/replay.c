@@ -34,6 +34,7 @@ typedef struct Ordering
     GPtrArray *order; /* the units placed so far */
     guint matched;    /* those that may have given the same results, in the last order tried */
     int orders_left;
+    guint placed[SCENARIO_MAX_SESSIONS]; /* how many units of each session */
 } Ordering;
 
 static void
@@ -355,21 +356,6 @@ is_whole(const Ordering *ordering)
     return order->len == ordering->question->units->len;
 }
 
-static gboolean
-may_come_next(const Ordering *ordering, const ReplayUnit *unit)
-{
-    const GPtrArray *units = ordering->question->units;
-    int missing = 0;
-
-    ptr_array_foreach(const ReplayUnit, other, units)
-    {
-        missing += other->session == unit->session && other->ordinal < unit->ordinal;
-        other = other_index < ordering->order->len ? ordering->order->pdata[other_index] : NULL;
-        missing -= other != NULL && other->session == unit->session;
-    }
-    return missing == 0;
-}
-
 /* Tries the orders that start with the units placed so far.  Leaves a matching one in place. */
 static gboolean
 extend(Ordering *ordering)
@@ -380,12 +366,14 @@ extend(Ordering *ordering)
         return --ordering->orders_left > 0 && try_order(ordering);
     ptr_array_foreach(ReplayUnit, unit, ordering->question->units)
     {
-        if (!may_come_next(ordering, unit))
+        if (unit->ordinal != ordering->placed[unit->session])
             continue;
         g_ptr_array_add(ordering->order, unit);
+        ordering->placed[unit->session]++;
         if (extend(ordering))
             return TRUE;
         g_ptr_array_set_size(ordering->order, (int) depth);
+        ordering->placed[unit->session]--;
         if (ordering->matched < depth || (ordering->matched > depth && unit->apart) ||
             ordering->orders_left <= 0)
             break;

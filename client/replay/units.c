@@ -64,8 +64,10 @@ add_session(GPtrArray *units, const Trace *trace, guint session, const GPtrArray
             continue;
         if (unit == NULL || (last != NULL && previous && !share_a_unit(trace, previous, last)))
         {
+            guint ordinal = unit != NULL ? unit->ordinal + 1 : 0;
+
             unit = g_new(ReplayUnit, 1);
-            *unit = (ReplayUnit){session, written_index,
+            *unit = (ReplayUnit){session, ordinal,
                                  .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
                                  .names = g_ptr_array_new()};
             g_ptr_array_add(units, unit);
@@ -156,48 +158,75 @@ keep_what_ended(ReplayUnit *unit)
     g_array_set_size(unit->steps, kept);
 }
 
+/* An edge that is not provisional.  Either end is NULL if it is in no unit. */
+typedef struct Link
+{
+    const ReplayUnit *from;
+    ReplayUnit *to;
+    gboolean certain;
+} Link;
+
+static GArray *
+links_of(const GPtrArray *edges, GHashTable *index)
+{
+    GArray *links = g_array_new(FALSE, FALSE, sizeof(Link));
+
+    ptr_array_foreach(const Edge, edge, edges)
+    {
+        Link link = {unit_at(index, edge->from_step), unit_at(index, edge->to_step), edge->certain};
+
+        if (!edge->provisional)
+            g_array_append_val(links, link);
+    }
+    return links;
+}
+
+static void
+count_leader(const ReplayUnit *leader, const GArray *links, int change)
+{
+    array_foreach(const Link, link, links)
+        if (link->from == leader && link->certain && link->to != NULL && link->to != leader)
+            link->to->leaders += change;
+}
+
 /* Moves each unit after those that certain edges put before it, where it can. */
 static void
-follow_edges(GPtrArray *units, const GPtrArray *edges, GHashTable *index)
+follow_edges(GPtrArray *units, const GArray *links)
 {
+    ptr_array_foreach(const ReplayUnit, unit, units)
+        count_leader(unit, links, 1);
     for (guint placed = 0; placed < units->len; placed++)
     {
-        g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
-        g_autoptr(GHashTable) followers = g_hash_table_new(NULL, NULL);
         guint next = placed;
 
-        for (guint i = placed; i < units->len; i++)
-            g_hash_table_add(waiting, units->pdata[i]);
-        ptr_array_foreach(const Edge, edge, edges)
-        {
-            ReplayUnit *from = unit_at(index, edge->from_step);
-
-            if (edge->certain && !edge->provisional && g_hash_table_contains(waiting, from) &&
-                from != unit_at(index, edge->to_step))
-                g_hash_table_add(followers, unit_at(index, edge->to_step));
-        }
-        while (next < units->len && g_hash_table_contains(followers, units->pdata[next]))
+        while (next < units->len && ((const ReplayUnit *) units->pdata[next])->leaders > 0)
             next++;
         if (next < units->len)
             g_ptr_array_insert(units, (int) placed, g_ptr_array_steal_index(units, next));
+        count_leader(units->pdata[placed], links, -1);
     }
 }
 
 /* A unit that failed on what it read can lie on a cycle, though it committed nothing. */
 static gboolean
-has_real_edge(const ReplayUnit *unit, const GPtrArray *edges, GHashTable *index,
-              gboolean across_sessions)
+is_linked(const ReplayUnit *unit, const GArray *links, gboolean across_sessions)
 {
-    ptr_array_foreach(const Edge, edge, edges)
-    {
-        const ReplayUnit *from = unit_at(index, edge->from_step);
-        const ReplayUnit *to = unit_at(index, edge->to_step);
-
-        if (!edge->provisional && (from == unit || to == unit) &&
-            (!across_sessions || from == NULL || to == NULL || from->session != to->session))
+    array_foreach(const Link, link, links)
+        if ((link->from == unit || link->to == unit) &&
+            (!across_sessions || link->from == NULL || link->to == NULL ||
+             link->from->session != link->to->session))
             return TRUE;
-    }
     return FALSE;
+}
+
+static ReplayUnit *
+steal_unit(GPtrArray *units, guint index)
+{
+    const ReplayUnit *unit = units->pdata[index];
+
+    ptr_array_foreach(ReplayUnit, other, units)
+        other->ordinal -= other->session == unit->session && other->ordinal > unit->ordinal;
+    return g_ptr_array_steal_index(units, index);
 }
 
 /* A rollback does not undo these, and a later unit may need them. */
@@ -246,21 +275,24 @@ units_of_history(const Trace *trace)
         else if (trace->unit != UNIT_SESSION || unit->names->len == 0)
             g_ptr_array_add(unit->names, name);
     }
-    for (guint i = 0; i < units->len; i++)
-        ((ReplayUnit *) units->pdata[i])->apart =
-            !has_real_edge(units->pdata[i], recording->edges, index, TRUE);
+
+    g_autoptr(GArray) links = links_of(recording->edges, index);
+    g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(unit_free); /* links name them */
+
+    ptr_array_foreach(ReplayUnit, unit, units)
+        unit->apart = !is_linked(unit, links, TRUE);
     for (guint i = units->len; i-- > 0;)
     {
         const ReplayUnit *unit = units->pdata[i];
         gboolean is_void = unit->names->len == 0 && g_hash_table_contains(aborted, unit) &&
-                           !has_real_edge(unit, recording->edges, index, FALSE);
+                           !is_linked(unit, links, FALSE);
 
         for (guint j = 0; is_void && j < unit->steps->len; j++)
             unit_step(unit, j)->lost = TRUE;
         if (unit->steps->len == 0 || (is_void && !changes_prepared_statements(unit)))
-            g_ptr_array_remove_index(units, i);
+            g_ptr_array_add(removed, steal_unit(units, i));
     }
-    follow_edges(units, recording->edges, index);
+    follow_edges(units, links);
     return units;
 }
 

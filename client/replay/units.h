@@ -21,11 +21,12 @@ typedef struct UnitStep
 typedef struct ReplayUnit
 {
     guint session;
-    guint ordinal;    /* rises along its session */
+    guint ordinal;    /* how many of its session's units come before it */
     GArray *steps;    /* UnitStep */
     GPtrArray *names; /* of its committed transactions, or of its session */
     guint ended;      /* the index of its last event */
     gboolean apart;   /* the graph is known, and joins it to no unit of another session */
+    int leaders;      /* while units are sorted: its certain edges from those not yet placed */
 } ReplayUnit;
 
 static inline UnitStep *
