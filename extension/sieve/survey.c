@@ -25,6 +25,9 @@
 /* A history takes up to eight times its log, which is worth paying only for what may be a cycle. */
 #define WINDOWS_TO_WHOLE 4
 
+/* A transaction that touches a table logs about this much, or more. */
+#define LEAST_TRANSACTION_BYTES 256
+
 static int max_whole = 5000;
 static int max_kilobytes = 64 * 1024;
 
@@ -38,6 +41,8 @@ static struct
     bool complete;
     SieveReport report;
 } sieved;
+
+static uint64 whole_bytes; /* of the log, when it was last analysed whole */
 
 void
 survey_init(void)
@@ -100,6 +105,28 @@ sieve_and_judge(void)
     sieved.recording_id = recording->id;
 }
 
+/*
+ * Returns false if the recording is too large for that.  Sieving takes a fraction of the time
+ * in which a history would turn out too long, so where the log has grown much, the sieve counts.
+ */
+static bool
+analyse_whole(void)
+{
+    uint64 bytes = log_total_bytes();
+
+    if (bytes > max_bytes() / WINDOWS_TO_WHOLE)
+        return false;
+    if (bytes > 2 * whole_bytes + (uint64) max_whole * LEAST_TRANSACTION_BYTES)
+    {
+        analysis_forget();
+        if (sieve_advance().ended > max_whole)
+            return false;
+        sieve_forget();
+    }
+    whole_bytes = bytes;
+    return analysis_catch_up(max_whole, (int64) (max_bytes() / BYTES_PER_EFFORT));
+}
+
 void
 survey_catch_up(void)
 {
@@ -112,8 +139,7 @@ survey_catch_up(void)
     forget_sieved();
     if (!recording || recording->searching || max_whole == NO_LIMIT)
         analysis_catch_up(INT_MAX, PG_INT64_MAX);
-    else if (log_total_bytes() > max_bytes() / WINDOWS_TO_WHOLE ||
-             !analysis_catch_up(max_whole, (int64) (max_bytes() / BYTES_PER_EFFORT)))
+    else if (!analyse_whole())
     {
         analysis_forget();
         sieve_and_judge();
