@@ -277,6 +277,33 @@ def test_a_small_recording_with_too_many_edges_is_sieved(recording):
     assert observer.value("SELECT count(*) FROM isolate.edges") == 400 * 400
 
 
+def test_a_recording_is_whole_up_to_the_limit_however_its_transactions_are_counted(recording):
+    """These log enough for the sieve to count them first."""
+    recording.database.execute(ACCOUNTS.format(rows=50))
+    recording.start()
+    recording.pgbench("UPDATE account SET n = n + 1", 10, clients=1)
+    status = "SELECT whole, committed FROM isolate.status"
+    observer = recording.observer(10)
+    assert observer.execute(status) == [(True, 10)]
+    assert recording.observer(9).execute(status) == [(False, 10)]
+    recording.pgbench("UPDATE account SET n = n + 1", 30, clients=1)
+    assert observer.execute(status) == [(False, 40)]
+
+
+@pytest.mark.parametrize("writers, also", [
+    (60, "SAVEPOINT s; UPDATE account SET n = 1 WHERE id = 2; ROLLBACK TO s"),
+    (5, "UPDATE account SET n = 1 WHERE id = 2")])
+def test_a_cycle_by_session_is_noted_though_every_transaction_writes(recording, writers, also):
+    recording.database.execute(ACCOUNTS.format(rows=3))
+    request, other = recording.database.session(), recording.database.session()
+    recording.start()
+    recording.pgbench("UPDATE account SET n = n + 1 WHERE id = 3", writers, clients=1)
+    request.execute(f"BEGIN; SELECT n FROM account WHERE id = 1; {also}; COMMIT")
+    other.execute("UPDATE account SET n = 1 WHERE id = 1")
+    request.execute("UPDATE account SET n = 2 WHERE id = 1")
+    assert recording.compare() == {"note": 1}
+
+
 def test_a_bulk_load_is_sieved_though_it_fits_in_a_window(recording):
     recording.database.execute("CREATE TABLE t (n int)")
     recording.start()

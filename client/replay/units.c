@@ -67,9 +67,9 @@ add_session(GPtrArray *units, const Trace *trace, guint session, const GPtrArray
             guint ordinal = unit != NULL ? unit->ordinal + 1 : 0;
 
             unit = g_new(ReplayUnit, 1);
-            *unit = (ReplayUnit){session, ordinal,
-                                 .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
-                                 .names = g_ptr_array_new()};
+            *unit =
+                (ReplayUnit){session, ordinal, .steps = g_array_new(FALSE, FALSE, sizeof(UnitStep)),
+                             .names = g_ptr_array_new()};
             g_ptr_array_add(units, unit);
         }
         g_array_append_vals(unit->steps,

@@ -15,6 +15,12 @@
 #include "log/reader.h"
 #include "log/recording.h"
 
+/*
+ * A usual window fits in one such block.  Once malloc has had one back, it keeps as much for
+ * the next window, whose pages the kernel then need not map again.
+ */
+#define WINDOW_BLOCK ((Size) 2 * 1024 * 1024)
+
 History *history;
 
 static uint64 recording_id; /* that the history is of; 0 for none */
@@ -27,7 +33,7 @@ analysis_forget(void)
 {
     if (history_memory)
         MemoryContextDelete(history_memory);
-    history_memory = NULL;
+    history_arena = (Arena){0};
     history = NULL;
 }
 
@@ -36,7 +42,9 @@ begin_history(const LogReader *predecessor, bool is_window)
 {
     MemoryContext old = history_memory;
 
-    history_memory = AllocSetContextCreate(TopMemoryContext, "isolate", ALLOCSET_DEFAULT_SIZES);
+    history_arena =
+        (Arena){AllocSetContextCreate(TopMemoryContext, "isolate", ALLOCSET_DEFAULT_SIZES),
+                is_window ? WINDOW_BLOCK : 0};
     history = keep(History);
     history->has_units = history->by_session = recording && recording->by_session;
     history->is_window = is_window;
@@ -71,6 +79,7 @@ analysis_begin_round(void)
 void
 analysis_begin_window(void)
 {
+    analysis_forget();
     begin_history(NULL, true);
 }
 
@@ -122,8 +131,7 @@ take_events(const Event *event, Place place, int max_transactions)
     history->edges.count = lasting_edges;
     for (; event; event = log_reader_next(reader, &place))
     {
-        Event *copy =
-            memcpy(MemoryContextAllocHuge(history_memory, event->size), event, event->size);
+        Event *copy = memcpy(arena_take(&history_arena, event->size), event, event->size);
         Transaction *ended = ingest_event(copy, place.log);
 
         if (ended)

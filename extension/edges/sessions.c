@@ -19,7 +19,6 @@
 #include "edges/findings.h"
 #include "edges/sessions.h"
 
-#define MAX_SHORT_HISTORY 50 /* commits */
 #define MAX_READS_IN_REQUEST 8
 
 /* An edge as the second graph has it. */

@@ -6,15 +6,26 @@
 
 #include "history/containers.h"
 
-MemoryContext history_memory;
+/* Most vectors stay this short.  A longer one is worth freeing when it moves. */
+#define MAX_IN_ARENA 32
+
+Arena history_arena;
 
 void
 vector_grow(Vector *vector)
 {
     Size size = Max(2, 2 * (Size) vector->capacity) * sizeof(void *);
+    void **old = vector->items;
 
-    vector->items = vector->items ? repalloc_huge(vector->items, size)
-                                  : MemoryContextAlloc(history_memory, size);
+    if (vector->capacity > MAX_IN_ARENA)
+        vector->items = repalloc_huge(old, size);
+    else
+    {
+        vector->items = vector->capacity < MAX_IN_ARENA ? arena_take(&history_arena, size)
+                                                        : MemoryContextAlloc(history_memory, size);
+        if (old)
+            memcpy(vector->items, old, size / 2);
+    }
     vector->capacity = (int) (size / sizeof(void *));
 }
 
@@ -47,9 +58,10 @@ typedef struct Pair
 static inline uint32
 hash_pair(PairKey key)
 {
-    uint64 mixed = (key.a ^ (key.b * UINT64CONST(0x9E3779B97F4A7C15)));
+    const uint64 odd = UINT64CONST(0x9E3779B97F4A7C15);
+    uint64 mixed = (key.a ^ key.b * odd) * odd;
 
-    return murmurhash32((uint32) mixed ^ murmurhash32((uint32) (mixed >> 32)));
+    return (uint32) ((mixed ^ mixed >> 32) * odd >> 32);
 }
 
 #define SH_PREFIX pairs

@@ -5,10 +5,14 @@
 #ifndef ISOLATE_HISTORY_CONTAINERS_H
 #define ISOLATE_HISTORY_CONTAINERS_H
 
-extern MemoryContext history_memory;
+#include "history/arena.h"
+
+extern Arena history_arena;
+
+#define history_memory (history_arena.memory)
 
 /* A zeroed object that lasts as long as the history. */
-#define keep(type) ((type *) MemoryContextAllocZero(history_memory, sizeof(type)))
+#define keep(type) ((type *) memset(arena_take(&history_arena, sizeof(type)), 0, sizeof(type)))
 
 typedef struct Vector
 {

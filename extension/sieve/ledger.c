@@ -25,7 +25,7 @@ ledger_reset(void)
     entry_pages = xid_pages = (Vector){0};
     first_xid = recording->baseline.next_xid;
     newest_xid = first_xid - 1;
-    writers = keep(uint64);
+    writers = MemoryContextAlloc(history_memory, sizeof(uint64));
     writers[0] = 1;
     writer_bits = WORD_BITS;
 }

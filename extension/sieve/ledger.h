@@ -36,7 +36,8 @@ typedef struct Entry
     bool failed_by_ssi : 1;
     bool continued : 1; /* by a later transaction of its unit */
     bool wrote : 1;
-    bool suspect : 1; /* it may close a cycle */
+    bool kept_write : 1; /* surely */
+    bool suspect : 1;    /* it may close a cycle */
 } Entry;
 
 typedef struct Ledger

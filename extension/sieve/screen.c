@@ -10,6 +10,8 @@
 #include "sieve/screen.h"
 
 #define GENERATION_BYTES ((Size) 1024 * 1024)
+#define MAX_PREFETCH 4096
+#define FETCHED_LINE 64
 
 typedef struct Commit
 {
@@ -82,6 +84,10 @@ screen_add_commit(const Track *track)
         first_newer = commit;
     latest = commit;
     newer_bytes += size;
+
+    /* Where the next commits go has left the caches since it was last used. */
+    for (Size at = 0; at < Min(size, MAX_PREFETCH); at += FETCHED_LINE)
+        __builtin_prefetch((char *) commit + 2 * size + at, 1);
 }
 
 bool
@@ -235,4 +241,12 @@ screen_track(Track *track)
     }
     MemoryContextSwitchTo(caller);
     MemoryContextReset(scratch);
+}
+
+/* Only if it must be: one that waits for a row has yet to say that it followed that row. */
+void
+screen_before_forgetting(Track *track)
+{
+    if (track->entry.unseen < first_newer->entry)
+        screen_track(track);
 }

@@ -17,6 +17,7 @@ extern void screen_add_commit(const Track *track);
 
 /* If so, screen each open track, and then forget the older half of the commits. */
 extern bool screen_is_full(void);
+extern void screen_before_forgetting(Track *track);
 extern void screen_forget_older(void);
 
 #endif

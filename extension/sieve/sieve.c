@@ -27,7 +27,7 @@ typedef struct Lane
     Vector scans;
 } Lane;
 
-static MemoryContext memory;
+static Arena arena;
 static History *own_history;
 static LogReader *reader;
 static Lane *lanes;
@@ -40,9 +40,9 @@ static SieveReport report;
 void
 sieve_forget(void)
 {
-    if (memory)
-        MemoryContextDelete(memory);
-    memory = NULL;
+    if (arena.memory)
+        MemoryContextDelete(arena.memory);
+    arena = (Arena){0};
     own_history = NULL;
 }
 
@@ -245,6 +245,7 @@ take_up(Track *track, bool commits)
     entry->counts = true;
     entry->wrote = track->writes.len > 0;
     track->doubts |= !commits && !entry->failed;
+    entry->kept_write = commits && entry->wrote && !track->doubts;
     track_add_doubts(track);
     screen_track(track);
     if (track->writes.len > 0 || entry->rechecked != NO_ENTRY || track->full)
@@ -265,7 +266,7 @@ make_room(void)
     ListCell *cell;
 
     foreach(cell, tracks)
-        screen_track(lfirst(cell));
+        screen_before_forgetting(lfirst(cell));
     list_free(tracks);
     screen_forget_older();
 }
@@ -305,7 +306,7 @@ on_end(Lane *lane, const EndEvent *event)
         end_track(track, event);
         return;
     }
-    track->gid = MemoryContextStrdup(track->memory, EVENT_TAIL(event));
+    track->gid = MemoryContextStrdup(track->arena.memory, EVENT_TAIL(event));
     vector_push(&prepared, track);
     lane->own = NULL;
 }
@@ -431,14 +432,15 @@ SieveReport
 sieve_advance(void)
 {
     History *engine_history = history;
-    MemoryContext engine_memory = history_memory;
+    Arena engine_arena = history_arena;
 
-    if (!memory)
-        memory = AllocSetContextCreate(TopMemoryContext, "isolate sieve", ALLOCSET_DEFAULT_SIZES);
+    if (!arena.memory)
+        arena.memory =
+            AllocSetContextCreate(TopMemoryContext, "isolate sieve", ALLOCSET_DEFAULT_SIZES);
 
-    MemoryContext caller = MemoryContextSwitchTo(memory);
+    MemoryContext caller = MemoryContextSwitchTo(arena.memory);
 
-    history_memory = memory;
+    history_arena = arena;
     PG_TRY();
     {
         take_events();
@@ -446,7 +448,8 @@ sieve_advance(void)
     PG_FINALLY();
     {
         history = engine_history;
-        history_memory = engine_memory;
+        arena = history_arena;
+        history_arena = engine_arena;
     }
     PG_END_TRY();
     MemoryContextSwitchTo(caller);

@@ -16,9 +16,10 @@
 Track *
 track_create(void)
 {
-    Track *track = keep(Track);
+    Track *track = MemoryContextAllocZero(history_memory, sizeof(Track));
 
-    track->memory = AllocSetContextCreate(history_memory, "isolate track", ALLOCSET_DEFAULT_SIZES);
+    track->arena.memory =
+        AllocSetContextCreate(history_memory, "isolate track", ALLOCSET_DEFAULT_SIZES);
     initStringInfo(&track->writes);
     return track;
 }
@@ -26,7 +27,7 @@ track_create(void)
 void
 track_free(Track *track)
 {
-    MemoryContextDelete(track->memory);
+    MemoryContextDelete(track->arena.memory);
     pfree(track->writes.data);
     pfree(track);
 }
@@ -34,13 +35,13 @@ track_free(Track *track)
 void
 track_begin(Track *track, Place place)
 {
-    MemoryContextReset(track->memory);
+    MemoryContextReset(track->arena.memory);
     if (track->writes.maxlen > USUAL_WRITE_BYTES)
     {
         pfree(track->writes.data);
         initStringInfo(&track->writes);
     }
-    *track = (Track){.memory = track->memory,
+    *track = (Track){.arena = {track->arena.memory},
                      .entry = {.extent = {place.log, place.offset},
                                .unseen = ledger.count,
                                .rechecked = NO_ENTRY,
@@ -57,7 +58,7 @@ allocate(Track *track, Size size)
 {
     track->question_bytes += size;
     track->full |= track->question_bytes > MAX_QUESTION_BYTES;
-    return track->full ? NULL : MemoryContextAlloc(track->memory, size);
+    return track->full ? NULL : arena_take(&track->arena, size);
 }
 
 /* Under one xmax, the transactions in progress only become fewer. */
@@ -259,7 +260,7 @@ gives_up_own_key(const Track *track, const WriteEvent *event, Shape *shape)
 static bool
 is_first_unkept(Track *track, SievedTable *table)
 {
-    MemoryContext caller = MemoryContextSwitchTo(track->memory);
+    MemoryContext caller = MemoryContextSwitchTo(track->arena.memory);
     int before = list_length(track->unkept_tables);
 
     track->unkept_tables = list_append_unique_ptr(track->unkept_tables, table);

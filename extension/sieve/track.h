@@ -77,8 +77,8 @@ typedef struct KeptWrite
 
 typedef struct Track
 {
-    MemoryContext memory; /* of all that it points to but the writes and extents */
-    Entry entry;          /* as far as it is known */
+    Arena arena; /* of all that it points to but the writes and extents */
+    Entry entry; /* as far as it is known */
     bool open;
     bool shown;  /* as in ingest.c */
     bool doubts; /* any write to a table that it wrote may matter */

@@ -136,7 +136,7 @@ sort_events(PlacedEvent *events, Size count)
 static void
 read_extent(StringInfo events, Extent extent)
 {
-    char *bytes = MemoryContextAllocHuge(history_memory, extent.to - extent.from);
+    char *bytes = arena_take(&history_arena, extent.to - extent.from);
 
     log_copy(extent.log, bytes, extent.from, extent.to);
     for (uint64 at = extent.from; at < extent.to;)
