@@ -7,6 +7,7 @@ from harness.recorder import Recorder, scripted
 READ = "SELECT n FROM t WHERE id = 1"
 WRITE = "UPDATE t SET n = 1 + floor(random() * 1e9) WHERE id = 1"
 OTHER = "UPDATE t SET n = n + 1 WHERE id = 2"
+SPEND = "DELETE FROM t WHERE id = 1"
 TRACE = "00-{0}bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b{1}-01"
 
 
@@ -87,6 +88,31 @@ def test_a_race_with_no_units_is_noticed_late_in_a_large_recording(record, datab
         f"d: {READ}", f"b: {WRITE}", f"d: {WRITE}", "c: CALL serially()"))
     [doubt] = report["doubts"]
     assert report["status"] == 3 and "no units of work were named" in doubt
+
+
+@pytest.mark.parametrize("whole", [5000, 0])
+@pytest.mark.parametrize("padding, status", [(0, 3), (30, 0)])
+def test_brief_connections_are_taken_whole_however_long_the_recording(
+        record, database, whole, padding, status):
+    """Two requests spend one code.  Connections that do much else are taken to be a pool's."""
+    database.execute(f"ALTER DATABASE {database.name} SET isolate.max_whole_transactions = {whole};"
+                     "CREATE TABLE token (n int)")
+    request = [*[READ] * padding, READ, "INSERT INTO token VALUES (1)", SPEND]
+    requests = [f"{session}: {sql}" for sql in request for session in "ab"]
+    report = record.json("--", *scripted("c: BEGIN; TABLE token", *requests,
+                                         *[f"d: {OTHER}"] * 60, "c: COMMIT"))
+    assert report["status"] == status
+    assert ["no units of work" in doubt for doubt in report["doubts"]] == [True] * bool(status)
+
+
+@pytest.mark.parametrize("then, status", [([], 3), ([f"a: {READ}"], 0)])
+def test_a_pooled_request_that_is_turned_away_and_writes_without_reading_again(
+        record, then, status):
+    report = record.json("--", *scripted(
+        "c: BEGIN; SELECT FROM t WHERE id = 3", *[f"{session}: {OTHER}" for session in "ab" * 30],
+        f"a: {READ}", f"b: {READ}", f"b: {SPEND}", f"a: {SPEND}", *then, f"a: {OTHER}",
+        "c: COMMIT"))
+    assert (report["status"], len(report["doubts"])) == (status, bool(status))
 
 
 def test_a_note_that_is_accepted_raises_no_doubt(record, tmp_path):

@@ -171,14 +171,14 @@ void
 substance_judge(const Substance *substance, const Bystanders *bystanders, RecordResult *result)
 {
     if (needs_units(result))
-        g_ptr_array_add(
-            result->doubts,
-            g_strdup_printf(
-                "%s, and an autocommit read makes a cycle with its "
-                "connection's next write.  Name each request as a unit (see docs/units.md), or "
-                "give --unit session if each connection serves one request",
-                substance->has_units ? "some statements are in no unit of work"
-                                     : "no units of work were named"));
+        g_ptr_array_add(result->doubts,
+                        g_strdup_printf("%s, and an autocommit read makes a cycle with "
+                                        "what its connection did next.  Name each request as a "
+                                        "unit (see docs/units.md), or "
+                                        "give --unit session if each connection serves one request",
+                                        substance->has_units
+                                            ? "some statements are in no unit of work"
+                                            : "no units of work were named"));
     else if (result->patterns->len > 0 || result->filtered > 0)
         return;
     else if (result->committed + result->aborted == 0)

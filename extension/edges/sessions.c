@@ -7,7 +7,11 @@
  * on a cycle that means nothing.  There a group is what one request in autocommit looks like: a
  * few transactions that only read, and the next, which writes.  Even so its reads may be other
  * requests', so only the two races that such a request has are told: it overwrites a row that
- * changed after it read it, or it and another each miss the other's write to one table.
+ * changed after it read it, or tries to and goes on; or it and another each miss the other's write
+ * to one table.
+ *
+ * A connection that is brief, and that a new one follows, is likely to have served one request.
+ * So those are also taken whole, which finds a race that spans several writes.
  *
  * A transaction that the application has put in a named unit is never regrouped.
  */
@@ -15,10 +19,12 @@
 
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "edges/edges.h"
 #include "edges/findings.h"
 #include "edges/sessions.h"
 
+#define MAX_BRIEF_SESSION (MAX_SHORT_HISTORY / 2)
 #define MAX_READS_IN_REQUEST 8
 
 /* An edge as the second graph has it. */
@@ -29,19 +35,20 @@ typedef struct GroupArc
 } GroupArc;
 
 /* A node is the id of one of its transactions. */
-typedef struct Group
+typedef struct GroupNode
 {
     Transaction *closer; /* the last to commit */
     bool regrouped;      /* it is more than a node of the first graph */
-    bool on_finding;     /* one of its transactions is on a cycle of the first graph */
-} Group;
+    bool on_finding;     /* one of its transactions is on a cycle that is already known */
+} GroupNode;
 
 typedef struct Grouping
 {
     bool by_request;
-    int *node_of; /* by transaction id */
-    Group *nodes;
-    Map rereads; /* by node and row: the latest read with a wr edge, in a statement with no write */
+    Moment last_arrival; /* if not 0, only brief sessions that had ended by then are looked at */
+    int *node_of;        /* by transaction id */
+    GroupNode *nodes;
+    Map rereads; /* by node and row: the latest read with a wr edge, in a query with no write */
     List *notes;
 } Grouping;
 
@@ -59,6 +66,16 @@ regroup(Grouping *grouping, const Transaction *member, const Transaction *head)
 
     grouping->nodes[node].regrouped |= grouping->node_of[member->id] != node;
     grouping->node_of[member->id] = node;
+}
+
+static bool
+is_left_out(const Grouping *grouping, const Session *session)
+{
+    const Vector *all = &session->transactions;
+    const Transaction *last = all->items[all->count - 1];
+
+    return grouping->last_arrival != 0 &&
+           (all->count > MAX_BRIEF_SESSION || last->end == 0 || last->end > grouping->last_arrival);
 }
 
 /* Back to front, so that a writer is met before the reads that lead up to it. */
@@ -86,10 +103,17 @@ group_session(Grouping *grouping, const Session *session)
     }
 }
 
-static Group *
+static GroupNode *
 node_at(const Grouping *grouping, const Transaction *transaction)
 {
     return &grouping->nodes[grouping->node_of[transaction->id]];
+}
+
+static void
+mark_known(const Grouping *grouping, const Finding *finding)
+{
+    for (int i = 0; i < finding->nedges; i++)
+        node_at(grouping, finding->edges[i]->from)->on_finding = true;
 }
 
 /* Returns whether the nodes differ from those of the first graph. */
@@ -101,7 +125,8 @@ group_transactions(Grouping *grouping)
     vector_foreach(const Transaction, transaction, history->transactions)
         grouping->node_of[transaction->id] = findings_node(transaction);
     vector_foreach(const Transaction, transaction, history->transactions)
-        if (transaction == transaction->session->transactions.items[0])
+        if (transaction == transaction->session->transactions.items[0] &&
+            !is_left_out(grouping, transaction->session))
             group_session(grouping, transaction->session);
     vector_foreach(Transaction, transaction, history->ended)
         if (is_committed(transaction))
@@ -110,8 +135,9 @@ group_transactions(Grouping *grouping)
             regrouped |= node_at(grouping, transaction)->regrouped;
         }
     vector_foreach(const Finding, finding, history->findings)
-        for (int i = 0; i < finding->nedges; i++)
-            node_at(grouping, finding->edges[i]->from)->on_finding = true;
+        mark_known(grouping, finding);
+    foreach_ptr(const Finding, note, grouping->notes)
+        mark_known(grouping, note);
     return regrouped;
 }
 
@@ -119,7 +145,8 @@ static bool
 joins_two_nodes(const Grouping *grouping, const Edge *edge)
 {
     return is_committed(edge->from) && is_committed(edge->to) && !edge_is_provisional(edge) &&
-           node_at(grouping, edge->from) != node_at(grouping, edge->to);
+           node_at(grouping, edge->from) != node_at(grouping, edge->to) &&
+           !is_left_out(grouping, edge->from->session) && !is_left_out(grouping, edge->to->session);
 }
 
 /* A request that reads a row anew, as a retry does, is taken to act on that reading. */
@@ -147,7 +174,7 @@ add_arcs(Grouping *grouping, Graph *graph)
 {
     vector_foreach(const Edge, edge, history->edges)
         if (grouping->by_request && edge->arc.kind == EDGE_WR && !edge->read->statement->wrote &&
-            joins_two_nodes(grouping, edge))
+            !edge->read->statement->event->modifies && joins_two_nodes(grouping, edge))
             note_reread(grouping, edge);
     vector_foreach(const Edge, edge, history->edges)
     {
@@ -172,6 +199,8 @@ is_race_of_requests(const Finding *note)
 
     if (note->code == CODE_P4)
         return edges[0]->from->kept_writes == 0;
+    if (note->nedges == 2 && edges[0]->arc.kind == EDGE_RW && edges[1]->arc.kind == EDGE_WR)
+        return edges[0]->arc.row == edges[1]->arc.row && edges[1]->read->statement->event->modifies;
     return note->nedges == 2 && edges[1]->arc.kind == EDGE_RW &&
            edges[0]->write->row->table == edges[1]->write->row->table;
 }
@@ -218,21 +247,21 @@ keep_cycle(const Cycle *cycle, void *argument)
 }
 
 static List *
-find_notes(void)
+add_notes(Grouping grouping)
 {
     int count = history->transactions.count + 1;
-    Grouping grouping = {history->ncommitted > MAX_SHORT_HISTORY, palloc(count * sizeof(int)),
-                         palloc0(count * sizeof(Group))};
 
+    grouping.node_of = palloc(count * sizeof(int));
+    grouping.nodes = palloc0(count * sizeof(GroupNode));
     if (!group_transactions(&grouping))
-        return NIL;
+        return grouping.notes;
 
     Graph *graph = graph_create();
 
     add_arcs(&grouping, graph);
     vector_foreach(const Transaction, transaction, history->ended)
     {
-        const Group *node = node_at(&grouping, transaction);
+        const GroupNode *node = node_at(&grouping, transaction);
 
         if (node->closer != transaction)
             continue;
@@ -242,6 +271,20 @@ find_notes(void)
             graph_set_committed(graph, grouping.node_of[transaction->id]);
     }
     return grouping.notes;
+}
+
+static List *
+find_notes(void)
+{
+    Moment last_arrival = 0;
+
+    if (history->ncommitted <= MAX_SHORT_HISTORY)
+        return add_notes((Grouping){0});
+    vector_foreach(const Transaction, transaction, history->transactions)
+        if (transaction == transaction->session->transactions.items[0])
+            last_arrival = transaction->event->event.moment;
+    return add_notes((Grouping){.last_arrival = last_arrival,
+                                .notes = add_notes((Grouping){.by_request = true})});
 }
 
 List *
