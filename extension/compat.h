@@ -150,4 +150,20 @@ next_rw_conflict(SERIALIZABLEXACT *xact, RWConflict previous, bool inward)
     return next && next != head ? (RWConflict) ((char *) next - link) : NULL;
 }
 
+/* The same through a list of PGPROC's myProcLocks, under that partition's lock. */
+static inline const PROCLOCK *
+next_proclock(const PGPROC *process, int partition, const PROCLOCK *previous)
+{
+    const void *next = previous ? previous->procLink.next :
+#if PG_VERSION_NUM >= 160000
+                                process->myProcLocks[partition].head.next;
+#else
+                                process->myProcLocks[partition].next;
+#endif
+
+    return next != &process->myProcLocks[partition]
+               ? (const PROCLOCK *) ((const char *) next - offsetof(PROCLOCK, procLink))
+               : NULL;
+}
+
 #endif

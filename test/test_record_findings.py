@@ -61,6 +61,18 @@ def test_removing_a_lock_fails_against_a_list_that_accepted_it(record, tmp_path,
     assert [part["action"] for part in unlocked["statements"]] == ["read", "write", "overwrite"]
 
 
+@pytest.mark.parametrize("whole", [5000, 0])
+def test_a_sessions_advisory_lock_makes_another_finding_while_it_is_held(record, database, whole):
+    database.execute(f"ALTER DATABASE {database.name} SET isolate.max_whole_transactions = {whole}")
+    found = anomalies(
+        record, *lost(PAY),
+        "a: SELECT pg_advisory_lock(1)", *lost(PAY), *lost(PAY), "a: SELECT pg_advisory_unlock(1)",
+        "a: BEGIN; SELECT pg_try_advisory_lock_shared(2, 3); ROLLBACK", *lost(PAY),
+        "a: SELECT pg_advisory_unlock_all()", "a: SELECT pg_advisory_xact_lock(1)",
+        "b: SELECT pg_advisory_lock(1)", "a: SELECT pg_try_advisory_lock(1)", *lost(PAY))
+    assert [one["count"] for one in found] == [3, 2]
+
+
 def test_a_race_on_one_row_hides_no_other_between_the_same_requests(record):
     found = anomalies(
         record, "a: BEGIN", "a: SELECT n FROM visit", f"a: {READ}", "b: BEGIN",

@@ -61,7 +61,8 @@ transaction_log_begin(void)
         .pid = MyProcPid,
         .role = GetOuterUserId(),
         .leader = unlikely(IsParallelWorker()) ? GetNumberFromPGProc(MyProc->lockGroupLeader) : -1,
-        .partial = current.partial};
+        .partial = current.partial,
+        .locked = locktable_holds_advisory()};
 
     tail_put_rare_string(tail, unlikely(imposed_session) ? imposed_session : session_name);
     tail_put_string(tail, application_name, strlen(application_name));

@@ -114,6 +114,7 @@ typedef struct BeginEvent
     Oid role;
     int32 leader; /* the log of a parallel worker's leader, else -1 */
     bool partial; /* it had written before the recording began */
+    bool locked;  /* its session already held an advisory lock */
 } BeginEvent;
 
 /* The last of these in a transaction counts.  Tail: the name of its unit of work. */

@@ -4,12 +4,36 @@
 #include "storage/procarray.h"
 
 #include "compat.h"
+#include "hot.h"
 #include "log/locktable.h"
 
 uint64
 pack_vxid(VirtualTransactionId vxid)
 {
     return (uint64) VXID_BACKEND(vxid) << 32 | vxid.localTransactionId;
+}
+
+static UNUSUAL bool
+holds_advisory_in(int partition)
+{
+    const PROCLOCK *held = NULL;
+
+    LWLockAcquire(LockHashPartitionLockByIndex(partition), LW_SHARED);
+    do
+        held = next_proclock(MyProc, partition, held);
+    while (held && held->tag.myLock->tag.locktag_type != LOCKTAG_ADVISORY);
+    LWLockRelease(LockHashPartitionLockByIndex(partition));
+    return held != NULL;
+}
+
+/* Others add only relation locks to these lists, so an empty one can be passed over unlocked. */
+USUAL bool
+locktable_holds_advisory(void)
+{
+    for (int i = 0; i < NUM_LOCK_PARTITIONS; i++)
+        if (unlikely(next_proclock(MyProc, i, NULL)) && holds_advisory_in(i))
+            return true;
+    return false;
 }
 
 /* Queues are not in order of arrival: the server lets a waiter jump to avoid a deadlock. */

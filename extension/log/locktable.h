@@ -24,6 +24,9 @@ typedef struct LockEntry
 /* The entries of this database's processes, palloc'd, with room for one more. */
 extern LockEntry *locktable_copy(int *count);
 
+/* Does this backend hold an advisory lock?  It is quick while it holds no lock at all. */
+extern bool locktable_holds_advisory(void);
+
 /* A virtual transaction id as events hold it. */
 extern uint64 pack_vxid(VirtualTransactionId vxid);
 

@@ -5,7 +5,9 @@
  *
  * - the write that acts on the stale read, so that accepting one use of a query accepts no other;
  * - the request's first read of that table, which is stale whenever a later one is;
- * - the locks that it takes before that write, so that removing one makes a new finding.
+ * - the locks that it takes before that write, so that removing one makes a new finding.  An
+ *   advisory lock of the session's may be older than the window or the recording, so of that
+ *   only the fact counts.
  *
  * The graph reports one cycle through two requests, however many of their reads were stale.
  * So the edges beside those of the cycle are looked at too.  Otherwise an accepted race on a
@@ -366,7 +368,7 @@ static uint64
 place_hash(const Statement *read, const Table *table, const Statement *write, List *locks)
 {
     const Statement *first = first_before(read, reads_table, table);
-    uint64 sum = 0;
+    uint64 sum = write && write->transaction->event->locked;
 
     foreach_ptr(const Statement, lock, locks)
         sum += sql_shape(lock->text);
