@@ -152,6 +152,12 @@ typedef enum StepEffect
 #define EFFECTS_NOTICE "isolate: effects="
 
 /*
+ * Outside a search, such a session's message may end in this, a number of microseconds since
+ * 1970, and the end of the comment.  Its transaction then has that start time.
+ */
+#define START_TIME_TAG "/*isolate_now="
+
+/*
  * In a search, such a session also sends FLOWS_NOTICE for each statement that it plans, once
  * for each step.  Words follow, each "a=b" and a space: a value may go from one of these
  * places to the other, or be tested for equality with one there.  A place's name begins with

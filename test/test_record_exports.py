@@ -1,6 +1,7 @@
 """isolate record --export: scenarios that run, explore and fix can work on."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -123,12 +124,55 @@ def test_a_replay_that_lacks_rows_refutes_nothing(export, database, seats, last)
     assert report["status"] == 1 and "lacks rows" in anomaly["export"]["problem"]
 
 
-@pytest.mark.parametrize("clock", ["now()", "clock_timestamp()"])
-def test_a_replay_that_reads_the_clock_refutes_nothing(export, clock):
-    report = export(*[step.replace("n > 0", f"n > 0 AND {clock} > '2000-01-01'")
+def test_a_replay_at_the_recorded_time_refutes_a_finding_that_reads_the_clock(export):
+    report = export(*[step.replace("n > 0", "n > 0 AND now() > '2000-01-01'") for step in IN_STOCK])
+    assert (report["status"], [note["refuted"] for note in report["notes"]]) == (0, [True])
+
+
+def test_a_replay_that_reads_an_unrecorded_time_refutes_nothing(export):
+    report = export(*[step.replace("n > 0", "n > 0 AND clock_timestamp() > '2000-01-01'")
                       for step in IN_STOCK])
     [anomaly] = report["anomalies"]
     assert report["status"] == 1 and "reads the clock" in anomaly["export"]["problem"]
+
+
+@pytest.mark.parametrize("count", [
+    "count(*) < 2 FROM hit WHERE until >= now()",
+    "count(*) FILTER (WHERE until >= now()) < 2 FROM hit",
+    "count(*) FILTER (WHERE until >= CURRENT_TIMESTAMP) < 2 FROM hit",
+    "count(*) FILTER (WHERE until >= 'now') < 2 FROM hit"])
+def test_rows_that_have_expired_since_do_not_excuse_a_race(export, database, count):
+    """The first hit expires after both transactions begin, and so before any replay."""
+    database.execute("CREATE TABLE hit (until timestamptz)")
+    hit = "INSERT INTO hit VALUES ('infinity'); COMMIT"
+    report = export("a: BEGIN", "b: BEGIN", "c: INSERT INTO hit VALUES (now())",
+                    f"a: SELECT {count}", f"b: SELECT {count}", f"a: {hit}", f"b: {hit}")
+    [anomaly] = report["anomalies"]
+    assert report["status"] == 1 and "does at the recorded time" in anomaly["export"]["problem"]
+
+
+@pytest.mark.parametrize("steps, kept", [
+    ("SAVEPOINT s; SET app.x = '2'; ROLLBACK TO s; COMMIT", 1),
+    ("SAVEPOINT s; SELECT set_config('app.x', '2', false); ROLLBACK TO s; COMMIT", 1),
+    ("SAVEPOINT s; RESET ALL; ROLLBACK TO s; COMMIT", 1),
+    ("SAVEPOINT s; SET app.x = '2'; SELECT 1 / 0; ROLLBACK TO s; COMMIT", 1),
+    ("SAVEPOINT s; SET app.x = '2'; RELEASE s; COMMIT", 2),
+    ("SAVEPOINT s; SET app.x = '2'; RELEASE s; ROLLBACK", 1),
+    ("SET app.x = '2'; SAVEPOINT s; SET app.x = '3'; SAVEPOINT t; rollback to S; COMMIT", 2),
+    ("SAVEPOINT s; SET app.x = '2'; SAVEPOINT s; SET app.x = '3'; ROLLBACK TO s; COMMIT", 2),
+    ("SAVEPOINT s; SET app.x = '2'; SAVEPOINT s; RELEASE s; ROLLBACK TO s; COMMIT", 1),
+    ("SAVEPOINT s; ROLLBACK TO s; SET app.x = '2'; ROLLBACK TO s; COMMIT", 1),
+    ("SET app.x = '2'; SELECT 1 / 0; COMMIT", 1)])
+def test_an_export_leaves_out_a_setting_that_was_rolled_back(export, steps, kept):
+    earlier = [f"a{'!' if '/' in step else ':'} {step}" for step in steps.split("; ")]
+    [anomaly] = export("a: SET app.x = '1'", "a: BEGIN", *earlier, *racing())["anomalies"]
+    assert re.findall(r"app\.x\D*(\d)", text_of(anomaly)) == [str(kept)]
+
+
+def test_an_export_keeps_what_was_prepared_in_a_savepoint_that_rolled_back(export):
+    [anomaly] = export("b: BEGIN; SAVEPOINT s", "b: PREPARE peek AS SELECT 1", "b: ROLLBACK TO s",
+                       "b: COMMIT", *racing("b: EXECUTE peek"))["anomalies"]
+    assert "PREPARE peek" in text_of(anomaly)
 
 
 def test_an_export_carries_a_set_config_however_false_is_spelt(export):

@@ -6,6 +6,7 @@
 #include "record/setup.h"
 #include "record/variables.h"
 #include "report/html_trace.h"
+#include "scenario/copy.h"
 #include "scenario/load.h"
 #include "scenario/yaml_writer.h"
 #include "engine/interrupt.h"
@@ -177,9 +178,58 @@ compare_victims(const Scenario *recorded, const Trace *trace)
     return NULL;
 }
 
+/* The scenario itself is left as a user would run it, on the real clock. */
+static gboolean
+rehearse_at(const Exporter *exporter, const Scenario *recorded, const GPtrArray *times,
+            Rehearsal *rehearsal, GError **error)
+{
+    g_autoptr(Scenario) timed = scenario_copy_frame(recorded, recorded->source);
+
+    ptr_array_foreach(const Step, step, recorded->steps)
+    {
+        Step *copy = scenario_copy_step(timed, step);
+
+        g_free(copy->sql.text);
+        copy->sql.text = g_strdup_printf("%s\n" START_TIME_TAG "%s*/", step->sql.text,
+                                         (const char *) times->pdata[step_index]);
+    }
+    return rehearse(exporter, timed, rehearsal, error) &&
+           check_errors(rehearsal->trace, recorded, error);
+}
+
+/*
+ * A run refutes a finding only if it has the recorded rows and times, and a cycle that does no
+ * harm. With rows missing or aged, a count can stay under its limit in every order.  A transaction
+ * keeps its time in each serial order, as it would if the application had sent that as a value.
+ * Fails if there is more to say than that the run shows no anomaly.
+ */
+static gboolean
+refute(const Exporter *exporter, Pattern *pattern, const Scenario *recorded, const GPtrArray *times,
+       GError **error)
+{
+    const char *name = member_text(pattern->row, "name");
+    g_auto(Rehearsal) timed = {0};
+
+    if (!rehearse_at(exporter, recorded, times, &timed, error))
+        return FALSE;
+    if (shows(timed.trace, pattern))
+        return status_fail(error, STATUS_FAILED,
+                           "its run shows no %s now, but does at the recorded time", name);
+    if (!timed.trace->replayed)
+        return TRUE;
+    if (timed.trace->effects & EFFECT_CLOCK)
+        return status_fail(error, STATUS_FAILED,
+                           "its run shows no %s, but it reads the clock within a transaction, "
+                           "and only each transaction's start time is recorded",
+                           name);
+    pattern->refuted = setup_check_rows(pattern, exporter->observer, error);
+    return pattern->refuted;
+}
+
 /* Gives the scenario its variables.  If it replays, returns its text with claims of who waits. */
 static char *
-verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **error)
+verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, const GPtrArray *times,
+       GError **error)
 {
     g_autoptr(json_t) made = export_rows_made(pattern, &exporter->sources);
     g_auto(Rehearsal) rehearsal = {0};
@@ -199,21 +249,11 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
 
     if (!shows(trace, pattern))
     {
-        /* With rows missing or too old, a count can stay under its limit in every order. */
-        if (trace->replayed && is_refutable(pattern))
-        {
-            if (trace->effects & (EFFECT_START_TIME | EFFECT_CLOCK))
-                return status_fail_null(error, STATUS_FAILED,
-                                        "its run shows no %s, but it reads the clock, and the "
-                                        "rows have aged since the recording",
-                                        member_text(pattern->row, "name"));
-            if (!setup_check_rows(pattern, exporter->observer, error))
-                return NULL;
-            pattern->refuted = TRUE;
-        }
-        return status_fail_null(error, STATUS_FAILED, "its run shows no %s%s",
-                                member_text(pattern->row, "name"),
-                                trace->replayed ? ": a serial order gives the same results" : "");
+        if (!is_refutable(pattern) || refute(exporter, pattern, recorded, times, error))
+            status_fail(error, STATUS_FAILED, "its run shows no %s%s",
+                        member_text(pattern->row, "name"),
+                        trace->replayed ? ": a serial order gives the same results" : "");
+        return NULL;
     }
     if (pattern->kind == PATTERN_DEADLOCK)
         pattern->export_remark = compare_victims(recorded, trace);
@@ -227,15 +267,17 @@ verify(const Exporter *exporter, Pattern *pattern, Scenario *recorded, GError **
 static gboolean
 export_one(Exporter *exporter, Pattern *pattern, const char *path, GError **error)
 {
+    g_autoptr(GPtrArray) times = g_ptr_array_new();
     g_autoptr(Scenario) scenario =
-        export_scenario(pattern, exporter->observer, &exporter->sources, path, error);
+        export_scenario(pattern, exporter->observer, &exporter->sources, path, times, error);
 
     if (scenario == NULL)
         return FALSE;
 
     g_autoptr(GError) problem =
         exporter->scratch == NULL ? g_error_copy(exporter->no_scratch) : NULL;
-    g_autofree char *text = problem == NULL ? verify(exporter, pattern, scenario, &problem) : NULL;
+    g_autofree char *text =
+        problem == NULL ? verify(exporter, pattern, scenario, times, &problem) : NULL;
 
     if (pattern->refuted)
         return TRUE;

@@ -227,7 +227,7 @@ add_step(Scenario *scenario, const json_t *steps, guint index, const char *sessi
 
 Scenario *
 export_scenario(const Pattern *pattern, Connection *observer, const Sources *sources,
-                const char *source, GError **error)
+                const char *source, GPtrArray *times, GError **error)
 {
     g_autoptr(Scenario) scenario = scenario_new(source);
     g_autoptr(json_t) done = json_object();
@@ -251,6 +251,8 @@ export_scenario(const Pattern *pattern, Connection *observer, const Sources *sou
                 return NULL;
         if (!add_step(scenario, steps, step_index, session, error))
             return NULL;
+        while (times->len < scenario->steps->len)
+            g_ptr_array_add(times, (char *) item_of(pattern->row, "start_times", step_index));
     }
     for (gsize i = 0; item_of(pattern->row, "serial_outcomes", i) != NULL; i++)
         g_ptr_array_add(scenario->serial_outcomes,

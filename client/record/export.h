@@ -26,8 +26,12 @@ extern void sources_clear(Sources *sources);
 /* A new array of the rows that the pattern's example inserted. */
 extern json_t *export_rows_made(const Pattern *pattern, const Sources *sources);
 
-/* A new scenario, which claims the errors that the application met.  It has not been run. */
+/*
+ * A new scenario, which claims the errors that the application met.  It has not been run.  For
+ * each step, "times" gets the pattern's own text of when its transaction began; in a race, NULL.
+ */
 extern Scenario *export_scenario(const Pattern *pattern, Connection *observer,
-                                 const Sources *sources, const char *source, GError **error);
+                                 const Sources *sources, const char *source, GPtrArray *times,
+                                 GError **error);
 
 #endif

@@ -123,8 +123,8 @@ record_result_read(RecordResult *result, Connection *observer, GError **error)
     g_autoptr(json_t) rows = record_read_rows(observer, "isolate.status", error);
     const json_t *status = json_array_get(rows, 0);
     g_autofree char *source =
-        g_strdup_printf("(SELECT p.*, by_session, needs_unit, current_database() AS database"
-                        " FROM isolate.get_patterns(%s) p"
+        g_strdup_printf("(SELECT p.*, by_session, needs_unit, start_times,"
+                        " current_database() AS database FROM isolate.get_patterns(%s) p"
                         " JOIN isolate.get_pattern_details() USING (fingerprint))",
                         result->redacted ? "true" : "false");
     g_autoptr(json_t) patterns = rows != NULL ? record_read_rows(observer, source, error) : NULL;

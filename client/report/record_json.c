@@ -52,6 +52,7 @@ json_pattern(const Pattern *pattern)
                                              "route", route, "locations",
                                              pattern_locations(pattern), "race", command));
     json_object_del(object, "kind");
+    json_object_del(object, "start_times");
     json_object_update_new(object,
                            json_pack("{s:o, s:o, s:o}", "statements", json_statements(pattern),
                                      "steps", steps, "export", export));

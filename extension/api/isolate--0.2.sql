@@ -227,7 +227,8 @@ CREATE FUNCTION isolate.get_pattern_details() RETURNS TABLE (
     fingerprint text,
     by_session boolean,         -- as in isolate.notes
     needs_unit boolean,         -- and a stale read was in a transaction that wrote nothing
-    folded text[])              -- its statements, with "..." for most of each list of columns
+    folded text[],              -- its statements, with "..." for most of each list of columns
+    start_times text[])         -- now() at each of its example's steps, in microseconds since 1970
     AS 'MODULE_PATHNAME', 'isolate_pattern_details' LANGUAGE C;
 
 -- What the connection of each of an example's transactions had set and prepared before it,

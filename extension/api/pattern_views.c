@@ -3,6 +3,8 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "explain/describe.h"
 #include "api/result.h"
 #include "compat.h"
@@ -156,13 +158,17 @@ static void
 put_details(ResultSet *result, const Pattern *pattern)
 {
     List *folded = NIL;
+    List *times = NIL;
 
+    foreach_ptr(const ExampleStep, step, pattern->example->steps)
+        times = lappend(times, psprintf(INT64_FORMAT, step->start_time - time_t_to_timestamptz(0)));
     foreach_ptr(const PatternStatement, statement, pattern->statements)
         folded = lappend(folded, sql_fold(statement->sql));
     put_fingerprint(result, pattern);
     put_bool(result, pattern->by_session);
     put_bool(result, pattern->needs_unit);
     put_texts(result, folded);
+    put_texts(result, times);
     result_end_row(result);
 }
 

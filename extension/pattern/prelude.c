@@ -28,9 +28,16 @@ typedef struct Connection
     int pid;
     List *texts; /* numbered TextEvents that may be presets */
     List *kept;
-    List *pending; /* of the open transaction */
+    List *pending; /* these two of the open transaction */
+    List *savepoints;
     bool last_is_pending;
 } Connection;
+
+typedef struct Savepoint
+{
+    NameData name;
+    int npending; /* when it was made */
+} Savepoint;
 
 typedef struct Parse
 {
@@ -42,7 +49,8 @@ typedef struct Parse
 static bool
 may_be_preset(const char *sql)
 {
-    static const char *const verbs[] = {"set", "reset", "prepare", "deallocate", "discard"};
+    static const char *const verbs[] = {"set",     "reset",     "prepare", "deallocate",
+                                        "discard", "savepoint", "release", "rollback"};
 
     for (Size i = 0; i < lengthof(verbs); i++)
         if (pg_strncasecmp(sql, verbs[i], strlen(verbs[i])) == 0)
@@ -134,14 +142,74 @@ propose(Connection *connection, Preset preset)
     MemoryContextSwitchTo(caller);
 }
 
+/* A rollback takes back a SET, and leaves a PREPARE. */
+static void
+roll_back(Connection *connection, int npending)
+{
+    for (int i = list_length(connection->pending) - 1; i >= npending; i--)
+    {
+        Preset *preset = list_nth(connection->pending, i);
+
+        if (preset->prepares)
+            continue;
+        connection->pending = list_delete_nth_cell(connection->pending, i);
+        free_preset(preset);
+    }
+}
+
+static void
+keep_savepoints(Connection *connection, int count)
+{
+    while (list_length(connection->savepoints) > count)
+    {
+        pfree(llast(connection->savepoints));
+        connection->savepoints = list_delete_last(connection->savepoints);
+    }
+}
+
+static void
+add_savepoint(Connection *connection, const char *name)
+{
+    MemoryContext caller = MemoryContextSwitchTo(connection->memory);
+    Savepoint *savepoint = palloc(sizeof(Savepoint));
+
+    namestrcpy(&savepoint->name, name);
+    savepoint->npending = list_length(connection->pending);
+    connection->savepoints = lappend(connection->savepoints, savepoint);
+    MemoryContextSwitchTo(caller);
+}
+
+/* A name means the latest savepoint that has it.  The log tells only of undone writes. */
+static void
+leave_savepoint(Connection *connection, const char *name, bool rolls_back)
+{
+    for (int i = list_length(connection->savepoints) - 1; i >= 0; i--)
+    {
+        const Savepoint *savepoint = list_nth(connection->savepoints, i);
+
+        if (strcmp(NameStr(savepoint->name), name) != 0)
+            continue;
+        if (rolls_back)
+            roll_back(connection, savepoint->npending);
+        keep_savepoints(connection, rolls_back ? i + 1 : i);
+        return;
+    }
+}
+
 static void
 classify(Connection *connection, const Node *node, Preset preset)
 {
     const VariableSetStmt *set = (const VariableSetStmt *) node;
+    const TransactionStmt *control = (const TransactionStmt *) node;
 
     if (IsA(node, VariableSetStmt) && !set->is_local && set->kind != VAR_SET_MULTI)
         propose(connection,
                 set->kind == VAR_RESET_ALL ? (Preset){0} : (Preset){set->name, false, preset.sql});
+    else if (IsA(node, TransactionStmt) && control->kind == TRANS_STMT_SAVEPOINT)
+        add_savepoint(connection, control->savepoint_name);
+    else if (IsA(node, TransactionStmt) && control->savepoint_name)
+        leave_savepoint(connection, control->savepoint_name,
+                        control->kind == TRANS_STMT_ROLLBACK_TO);
     else if (IsA(node, PrepareStmt))
         propose(connection, (Preset){((const PrepareStmt *) node)->name, true, preset.sql});
     else if (IsA(node, DeallocateStmt))
@@ -197,17 +265,16 @@ settle(Connection *connection, Preset *preset)
         free_preset(preset);
 }
 
-/* A rollback takes back a SET, and leaves a PREPARE. */
 static void
 on_end(Connection *connection, const EndEvent *event)
 {
     MemoryContext caller = MemoryContextSwitchTo(connection->memory);
 
+    if (event->outcome == OUTCOME_ABORTED)
+        roll_back(connection, 0);
+    keep_savepoints(connection, 0);
     foreach_ptr(Preset, preset, connection->pending)
-        if (preset->prepares || event->outcome != OUTCOME_ABORTED)
-            settle(connection, preset);
-        else
-            free_preset(preset);
+        settle(connection, preset);
     list_free(connection->pending);
     connection->pending = NIL;
     connection->last_is_pending = false;

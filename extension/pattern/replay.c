@@ -104,6 +104,7 @@ step_of(const Statement *statement, bool in_block)
                           .isolation = transaction->isolation,
                           .outcome = transaction->outcome,
                           .began = transaction->event->event.moment,
+                          .start_time = transaction->event->received,
                           .in_block = in_block,
                           .sql = pstrdup(statement->text),
                           .sqlstate = statement->sqlstate,

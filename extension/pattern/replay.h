@@ -13,7 +13,8 @@ typedef struct ExampleStep
     const char *transaction;
     int isolation;
     Outcome outcome;
-    Moment began; /* of its transaction */
+    Moment began; /* these two of its transaction */
+    TimestampTz start_time;
     bool in_block;
     const char *sql;
     List *parameters;

@@ -15,6 +15,9 @@
  * time are replaced.  No hook comes before a statement's analysis, which turns 'now' into
  * a value, so the input functions of times are wrapped as well.
  *
+ * Outside a search, a message can name its transaction's start time.  That is how a recorded
+ * example is replayed at the times that it had.
+ *
  * Locks: the clock's spinlock protects all of it.
  */
 #include "postgres.h"
@@ -23,6 +26,7 @@
 #include "access/xact.h"
 #include "parser/analyze.h"
 #include "plpgsql.h"
+#include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -140,6 +144,16 @@ set_transaction_start(TimestampTz time)
     ParallelWorkerNumber = -1;
 }
 
+static void
+take_named_start(void)
+{
+    const char *tag = debug_query_string ? strstr(debug_query_string, START_TIME_TAG) : NULL;
+
+    if (tag && !IsParallelWorker())
+        set_transaction_start(time_t_to_timestamptz(0) +
+                              strtoi64(tag + strlen(START_TIME_TAG), NULL, 10));
+}
+
 /* Gives the message and the transaction their times, unless they have them. */
 static void
 catch_up(void)
@@ -147,6 +161,8 @@ catch_up(void)
     Clock *clock = current_clock();
     TimestampTz arrived = GetCurrentStatementStartTimestamp();
 
+    if (!clock)
+        take_named_start();
     if (!clock || !IsTransactionState())
         return;
 
