@@ -27,6 +27,8 @@ def app(isolate, database, tmp_path, monkeypatch):
     ("one-token", "", "safe"),
     ("two-tokens", "", "outcome"),
     ("lazy", "", "safe"),
+    ("forgetful-add", "", "safe"),
+    ("forgetful-lose", "", "outcome"),
     ("drowsy", "", "safe"),
     ("renamed", "", "outcome"),
     ("straggler", "", "safe"),

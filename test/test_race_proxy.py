@@ -112,10 +112,33 @@ def test_a_request_is_not_raced_against_the_one_that_made_its_id(shop):
                for note in report["notes"])
 
 
+@pytest.mark.parametrize("account", [1, 2])
+def test_a_number_is_a_new_id_only_if_it_is_a_new_rows_key(shop, database, account):
+    """The remark's reply has a note's new id, 1, and an account's old one, 2."""
+    database.execute("UPDATE account SET balance = 100")
+    report = shop.report([f"POST /cap/{account}", "POST /remark/", f"POST /credit/{account}"])
+    assert routes(report) == [["POST /cap/:id", "POST /credit/:id"]]
+
+
+def test_a_request_that_fares_otherwise_when_repeated_is_not_safe(shop):
+    report = shop.report(["POST /upload/", "POST /notes/"])
+    (gap,) = report["gaps"]
+    assert "got the status 201, but 500" in gap and (report["exit"], report["pairs"]) == (3, 2)
+
+
+def test_a_row_that_one_run_makes_again_gives_way_to_the_real_one(shop, database, tmp_path):
+    report = shop.report(["POST /settings/"], XDG_DATA_HOME=str(tmp_path))
+    assert report["replies"] == ['200 "credited"'] and "gave way" in " ".join(report["notes"])
+    [(owner,)] = database.execute("SELECT owner FROM account WHERE id = 9")
+    saved = "".join(path.read_text() for path in tmp_path.glob("isolate/undone/*"))
+    assert "VALUES ('9'" in saved and owner not in saved
+    assert database.execute("SELECT balance FROM account WHERE id = 2") == [(110,)]
+
+
 @pytest.mark.parametrize("requests, status", [
     (["POST /guarded/"], 0), (["POST /guarded/blame"], 1),
     (["DELETE /close/2"], 0), (["POST /close/2"], 1),
-    (["POST /visit/"], 0),
+    (["POST /visit/"], 0), (["POST /leave/2"], 0),
     (["GET /balance/2", "POST /notes/", "POST /member/"], 0)])
 def test_what_does_no_harm_is_neither_a_race_nor_a_gap(shop, requests, status):
     report = shop.report(requests)

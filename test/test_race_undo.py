@@ -214,6 +214,16 @@ def test_a_worker_that_is_the_applications_client_keeps_its_write(app):
         ("one", 101)]
 
 
+def test_a_worker_with_ever_new_sql_keeps_its_writes_and_the_requests_do_not(app):
+    app.serve("changing-poller")
+    report = app.race("--timeout=0.01", app.get("add"))
+    assert verdict(report).startswith("a worker keeps sending new SQL") and len(report["gaps"]) == 1
+    assert len(report["notes"]) <= 2 and "INSERT INTO beat" in report["notes"][0]
+    written = int(subprocess.check_output(app.get("polls"), shell=True).split()[0])
+    [(count, distinct)] = app.database.execute("SELECT count(*), count(DISTINCT id) FROM beat")
+    assert count == distinct >= written > 1
+
+
 def test_a_real_request_is_answered_though_work_never_ends(app):
     app.serve()
     report = app.race("--timeout=0.1", "--proxy", f"http://127.0.0.1:{app.port}", "--", "sh", "-c",

@@ -5,7 +5,8 @@
  * "log" has the records of the run in hand, under the numbers of their entries, which are
  * negative for a real request.  A record whose sign is 0 names a sequence that was drawn from.
  * "kept" has them in batches: a real request's under its number, and a run's under a negative
- * one.  "fates" says which batches were vouched for, and which were doubted.
+ * one.  "fates" says which batches were vouched for, and which were doubted.  What is put back
+ * while real requests are undone goes to batch 0, since it may yet have to give way to them.
  */
 #include "race/ledger.h"
 
@@ -19,6 +20,8 @@
 #define SQLSTATE_FOREIGN_KEY "23503"
 
 #define BATCH(run) (-1 - (int) (run))
+#define LAST_RUN (G_MININT + 1)
+#define DISPLACED (G_MININT + 2)
 
 /* clang-format off */
 /* Row security keeps out pg_read_all_data and pg_write_all_data. */
@@ -82,6 +85,17 @@ static const char undecided[] =
     "SELECT batch, string_agg(DISTINCT entry::text, ',') FILTER (WHERE " IS_STRANGERS ")"
     " FROM isolate_race.kept WHERE batch < 0"
     " AND batch NOT IN (SELECT batch FROM isolate_race.fates) GROUP BY 1 ORDER BY 1 DESC";
+
+#define REDO \
+    "WITH records AS (UPDATE isolate_race.kept SET undone = false WHERE undone RETURNING *)" \
+    APPLY("")
+
+/* A row's key is new if more rows have it than before. */
+static const char new_keys[] =
+    "SELECT value, string_agg(tab, chr(10)) FROM (SELECT tab, value"
+    " FROM (SELECT * FROM isolate_race.kept WHERE batch = $1 AND sign <> 0 OFFSET 0) records,"
+    " isolate_race.cells(relation, layout, image) WHERE key"
+    " GROUP BY 1, 2 HAVING sum(sign) > 0) keys GROUP BY 1";
 
 #define IS_DOUBTED "batch IN (SELECT batch FROM isolate_race.fates WHERE doubted)"
 
@@ -209,8 +223,8 @@ put_back(Connection *conductor, int batch, const char *entries, GError **error)
     return connection_execute(conductor, error,
                               "SELECT isolate_race.share(relation) FROM isolate_race.kept"
                               " WHERE batch = %d AND (sign <> 0 OR %s) GROUP BY relation;"
-                              "WITH records AS (DELETE FROM isolate_race.kept"
-                              " WHERE batch = %d AND %s RETURNING *)" APPLY(""),
+                              "WITH records AS (UPDATE isolate_race.kept SET batch = 0,"
+                              " undone = false WHERE batch = %d AND %s RETURNING *)" APPLY(""),
                               batch, which, batch, which);
 }
 
@@ -321,10 +335,28 @@ ledger_keep_real(Connection *conductor, guint request, GError **error)
                               request);
 }
 
+GHashTable *
+ledger_read_new_keys(Connection *conductor, guint request, GError **error)
+{
+    g_autofree char *number = g_strdup_printf("%u", request);
+    g_autoptr(Reply) reply = connection_call(conductor, new_keys, 1, NAMES(number), error);
+
+    if (reply == NULL)
+        return NULL;
+
+    GHashTable *keys =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_strfreev);
+
+    ptr_array_foreach(const GPtrArray, row, reply_result(reply)->rows)
+        g_hash_table_insert(keys, g_strdup(row->pdata[0]), g_strsplit(row->pdata[1], "\n", -1));
+    return keys;
+}
+
 gboolean
 ledger_undo_real(Connection *conductor, guint request, GError **error)
 {
     return connection_execute(conductor, error,
+                              "DELETE FROM isolate_race.kept WHERE batch = 0;"
                               "WITH records AS (UPDATE isolate_race.kept SET undone = true"
                               " WHERE batch >= %u AND NOT undone RETURNING *)" APPLY("-"),
                               request);
@@ -346,18 +378,42 @@ redo_each(Connection *conductor, char **path, GError **error)
     return save_doubted(conductor, path, error);
 }
 
+/*
+ * A row that a request makes if it is missing, and then remembers, is made again by one run.  That
+ * looks like another session's write, and is put back in the place of the real request's.
+ */
+static gboolean
+redo_in_place_of_runs(Connection *conductor)
+{
+    return connection_execute(conductor, NULL,
+                              "INSERT INTO isolate_race.fates VALUES (%d, true);"
+                              "WITH records AS (UPDATE isolate_race.kept SET batch = %d"
+                              " WHERE batch = 0 RETURNING *)" APPLY("-") ";" REDO,
+                              DISPLACED, DISPLACED);
+}
+
 /* Sets *given_up if it failed, and yet nothing is left to redo. */
 static gboolean
-redo(Connection *conductor, gboolean *given_up, GError **error)
+redo(Connection *conductor, GPtrArray *notes, gboolean *given_up, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autofree char *path = NULL;
 
-    if (connection_execute(conductor, &failure,
-                           "WITH records AS (UPDATE isolate_race.kept SET undone = false"
-                           " WHERE undone RETURNING *)" APPLY("")))
+    if (connection_execute(conductor, &failure, REDO))
         return TRUE;
-    if (met_another_write(conductor) && !redo_each(conductor, &path, error))
+
+    gboolean is_blocked = met_another_write(conductor);
+
+    if (is_blocked && redo_in_place_of_runs(conductor))
+    {
+        if (!save_doubted(conductor, &path, error))
+            return FALSE;
+        if (path != NULL)
+            race_result_add(notes, "kept writes gave way to a real request's, and are saved in %s",
+                            path);
+        return TRUE;
+    }
+    if (is_blocked && !redo_each(conductor, &path, error))
         return FALSE;
     *given_up = path != NULL;
     return status_fail(
@@ -366,11 +422,11 @@ redo(Connection *conductor, gboolean *given_up, GError **error)
 }
 
 gboolean
-ledger_redo_real(Connection *conductor, GError **error)
+ledger_redo_real(Connection *conductor, GPtrArray *notes, GError **error)
 {
     gboolean given_up;
 
-    return redo(conductor, &given_up, error);
+    return redo(conductor, notes, &given_up, error);
 }
 
 /* Keeps the first failure after which one can go on. */
@@ -394,11 +450,11 @@ ledger_finish(Connection *connection, GPtrArray *notes, GError **error)
         !connection_execute(connection, error, "BEGIN; LOCK isolate_race.kept; COMMIT") ||
         !connection_execute(connection, error, SPARE(IS_STRANGERS)))
         return FALSE;
-    undo(connection, G_MININT + 1, 0, &given_up[0], &failures[0]);
+    undo(connection, LAST_RUN, 0, &given_up[0], &failures[0]);
     if (!carry_on(given_up[0], failures[0], &first, error) ||
         !ledger_settle(connection, notes, error))
         return FALSE;
-    redo(connection, &given_up[1], &failures[1]);
+    redo(connection, notes, &given_up[1], &failures[1]);
     if (!carry_on(given_up[1], failures[1], &first, error) ||
         !connection_execute(connection, error, "SELECT isolate_race.sequences('restore')") ||
         !connection_execute(connection, error,

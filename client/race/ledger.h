@@ -53,6 +53,9 @@ extern gboolean ledger_settle(Connection *conductor, GPtrArray *notes, GError **
 /* Undoing takes in all real requests from that one on.  What cannot be redone is saved. */
 extern gboolean ledger_keep_real(Connection *conductor, guint request, GError **error);
 extern gboolean ledger_undo_real(Connection *conductor, guint request, GError **error);
-extern gboolean ledger_redo_real(Connection *conductor, GError **error);
+extern gboolean ledger_redo_real(Connection *conductor, GPtrArray *notes, GError **error);
+
+/* A new table of the values in the keys of the rows which it added, each with a GStrv of tables. */
+extern GHashTable *ledger_read_new_keys(Connection *conductor, guint request, GError **error);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "containers.h"
 #include "race/ledger.h"
+#include "race/occasional.h"
 #include "race/pollers.h"
 #include "race/proof.h"
 
@@ -15,6 +16,7 @@ Owners *
 owners_new(Connection *conductor)
 {
     return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL), pollers_new(),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                .runs = g_ptr_array_new_with_free_func((GDestroyNotify) run_free),
                                .proved = g_hash_table_new(NULL, NULL)},
                      sizeof(Owners));
@@ -25,6 +27,7 @@ owners_free(Owners *owners)
 {
     g_hash_table_unref(owners->own);
     g_hash_table_unref(owners->pollers);
+    g_hash_table_unref(owners->changing);
     g_ptr_array_unref(owners->runs);
     g_hash_table_unref(owners->proved);
     g_free(owners);
@@ -45,7 +48,11 @@ play_once(Owners *owners, const RunPlan *plan, int order, GError **error)
     Run *run = run_new(play, order, plan->takes_turns);
 
     g_ptr_array_add(owners->runs, run);
-    return proof_take_run(owners, run, error) ? g_steal_pointer(&play) : NULL;
+    if (!proof_take_run(owners, run, error))
+        return NULL;
+    if (play->cut_short && owners->stop != NULL)
+        play->trouble = owners->stop;
+    return g_steal_pointer(&play);
 }
 
 Play *
@@ -124,6 +131,12 @@ owners_mixed(const Owners *owners, const Play *play)
     return FALSE;
 }
 
+gboolean
+owners_find_occasional(const Owners *owners, GHashTable *reads)
+{
+    return occasional_find(reads, owners->runs);
+}
+
 /* Holds the poller's statement in one run of each path that the requests took. */
 static gboolean
 probe(Owners *owners, const Poller *poller, const RunPlan *model, GError **error)
@@ -171,6 +184,8 @@ owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error)
         gboolean is_felt = FALSE;
         gboolean matters = poller->written[0] != NULL;
 
+        if (proof_is_changing(owners, poller->client, poller->read, poller->written))
+            continue;
         ptr_array_foreach(const Run, run, owners->runs)
             ptr_array_foreach(const Entry, entry, run->play.entries)
                 if (entry_is_raced_step(entry) && entry->shape != poller->shape)

@@ -33,6 +33,9 @@ extern Play *owners_play(Owners *owners, const RunPlan *plan, GError **error);
 /* Has the run proved to have another session's write among its rows? */
 extern gboolean owners_mixed(const Owners *owners, const Play *play);
 
+/* Calls occasional_find() on the pair's runs. */
+extern gboolean owners_find_occasional(const Owners *owners, GHashTable *reads);
+
 /* Names the pollers.  With a plan, the pair seems safe: adds a gap if one could hide a race. */
 extern gboolean owners_check_pollers(Owners *owners, const RunPlan *plan, GError **error);
 

@@ -7,6 +7,7 @@
 
 #include "containers.h"
 #include "race/describe.h"
+#include "race/occasional.h"
 #include "race/row_turns.h"
 #include "race/steps.h"
 #include "race/verdict.h"
@@ -42,6 +43,26 @@ learn_parallel(GHashTable *shapes, const Play *play)
     return any;
 }
 
+/*
+ * A has just been sent in the state in which it was sent for real.  If it fared otherwise, the
+ * runs would only test its refusal; and what it keeps outside the database may suffer from them.
+ */
+static void
+check_repeat(Pair *pair, const Play *play)
+{
+    Request *request = pair->plan.requests[0];
+    int status = play->responses[0]->status;
+
+    if (request->real_status == 0 || request->real_status == status)
+        return;
+    request->is_spent = pair->over = TRUE;
+    race_result_add(request == pair->plan.requests[1] ? pair->result->gaps : pair->result->notes,
+                    "a request got the status %d, but %d when its rows were undone and it was sent "
+                    "again, so it was raced no further; it may depend on a file, a cache or a code "
+                    "that is spent: %s",
+                    request->real_status, status, request->name);
+}
+
 static gboolean
 warm_up(Pair *pair, GError **error)
 {
@@ -58,6 +79,8 @@ warm_up(Pair *pair, GError **error)
 
     g_autoptr(Play) cold = trial_take_in(pair, owners_play_first(pair->owners, &plan, error));
 
+    if (cold != NULL && !pair->over)
+        check_repeat(pair, cold);
     if (cold == NULL || pair->over)
         return cold != NULL;
 
@@ -140,7 +163,7 @@ rehearsal_of(const Pair *pair, const Route *route)
     Play *play = pair->serial[route->choices->len > 0 ? route->choices->data[0] : 0].rehearsal;
 
     return route->choices->len <= 1 && !play->is_mirror && play->execution.conflicts == NULL &&
-                   pair->plan.parallel != NULL
+                   pair->plan.parallel != NULL && !occasional_is_in(pair->plan.occasional, play)
                ? play
                : NULL;
 }
@@ -193,6 +216,7 @@ search(Pair *pair, gboolean *unsteady, GError **error)
         if (play == NULL || (fresh != NULL && !verdict_judge(pair, fresh, error)))
             return FALSE;
         *unsteady |= pair->plan.parallel != NULL && learn_parallel(pair->plan.parallel, play);
+        *unsteady |= occasional_is_felt(pair->plan.occasional, play);
         row_turns_find(pair->row_turns, play);
         if (!is_whole && !pair->over && !*unsteady)
             add_trouble(pair, play);
@@ -236,16 +260,19 @@ search_until_steady(Pair *pair, GError **error)
     {
         if (pair->over || !unsteady)
             return search_between_rows(pair, error);
+
+        /* It may have been a slow poller; or a cache, which has grown old again by the next run. */
+        if (!owners_listen(pair->owners, OVER_A_SECOND, error) ||
+            !trial_renew_baselines(pair, error))
+            return FALSE;
+        if (owners_find_occasional(pair->owners, pair->plan.occasional) || pair->over)
+            continue;
         if (pair->plan.settle >= LONGEST_SETTLE)
             return trial_give_up(pair,
                                  "the requests did not run the same statements each time that an "
                                  "order was repeated, so some orders may be untried");
         if (g_steal_pointer(&pair->plan.parallel) == NULL)
             pair->plan.settle *= 2;
-
-        /* It may have been a slow poller. */
-        if (!owners_listen(pair->owners, OVER_A_SECOND, error))
-            return FALSE;
     }
     return FALSE;
 }
@@ -277,6 +304,7 @@ race(Pair *pair, GError **error)
         check_baselines(pair);
     if (pair->over)
         return owners_check_pollers(pair->owners, NULL, error);
+    owners_find_occasional(pair->owners, pair->plan.occasional);
     if (!(pair->options->order != NULL ? run_given_order : search_until_steady)(pair, error))
         return FALSE;
 
@@ -293,6 +321,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
 {
     g_autoptr(GHashTable) parallel = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) endings = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) occasional = g_hash_table_new(NULL, NULL);
     Pair pair = {owners,
                  options,
                  result,
@@ -301,6 +330,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
                   .settle = FIRST_SETTLE,
                   .parallel = parallel,
                   .endings = endings,
+                  .occasional = occasional,
                   .stall = G_MAXINT64,
                   .timeout = (GTimeSpan) (options->timeout * G_TIME_SPAN_SECOND)},
                  judge_new(result->masked),

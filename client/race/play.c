@@ -285,6 +285,13 @@ choose(Player *player, SessionSet options)
 }
 
 static gboolean
+is_occasional(const RunPlan *plan, guint64 shape)
+{
+    return plan->occasional != NULL &&
+           g_hash_table_contains(plan->occasional, GSIZE_TO_POINTER(shape));
+}
+
+static gboolean
 take_turn(Player *player, SessionSet options, GError **error)
 {
     Play *play = player->play;
@@ -303,9 +310,13 @@ take_turn(Player *player, SessionSet options, GError **error)
     for (guint i = 0; i < RACE_SIDES; i++)
         choice.unstarted |= has_started(&player->runners[i]) ? 0 : SESSION_BIT(i);
     g_byte_array_append(play->order, &chosen, 1);
-    if (!steer(player, side, index + 1, mode, error) || !start(player, runner, error) ||
-        !await_rest(player, side, error))
-        return FALSE;
+    do
+    {
+        if (!steer(player, side, index + 1, mode, error) || !start(player, runner, error) ||
+            !await_rest(player, side, error))
+            return FALSE;
+    } while (play->trouble == NULL && player->census.held[side] == 1 &&
+             is_occasional(player->plan, runner->last_shape));
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
     runner->repeats = runner->last_shape == last_shape ? runner->repeats + 1 : 1;
@@ -447,6 +458,9 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
         play->responses[side] = player.runners[side].response;
     if (!ok || !read_outcome(conductor, plan, play, error))
         return NULL;
+    ptr_array_foreach(Entry, entry, play->entries)
+        if (is_occasional(plan, entry->shape) && entry->written[0] == NULL)
+            entry->flags &= ~ENTRY_STEP;
     if (play->trouble != NULL)
         g_clear_pointer(&play->analysis, g_strfreev);
     return g_steal_pointer(&play);

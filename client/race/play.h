@@ -18,16 +18,17 @@ typedef struct RunPlan
     Request *requests[RACE_SIDES];
     Request *check; /* may be NULL */
     const Route *route;
-    gboolean takes_turns; /* else each runs to its end, starting with the route's first */
-    gboolean is_serial;   /* that is so even if they do */
-    gboolean is_alone;    /* the route's first is the only real request */
-    gboolean moves_away;  /* its sequences serve numbers that nothing else has */
-    GTimeSpan settle;     /* of quiet after a step, lest a parallel statement follow */
-    GHashTable *parallel; /* if not NULL, only steps of these shapes need that */
-    gboolean trusts_calm; /* a calm request needs neither that nor the next */
-    GTimeSpan linger;     /* of quiet after a response, lest more work follow */
-    GHashTable *endings;  /* the shapes after which none followed a long wait; may be NULL */
-    GTimeSpan stall;      /* of silence, after which a request is taken to wait for the other */
+    gboolean takes_turns;   /* else each runs to its end, starting with the route's first */
+    gboolean is_serial;     /* that is so even if they do */
+    gboolean is_alone;      /* the route's first is the only real request */
+    gboolean moves_away;    /* its sequences serve numbers that nothing else has */
+    GTimeSpan settle;       /* of quiet after a step, lest a parallel statement follow */
+    GHashTable *parallel;   /* if not NULL, only steps of these shapes need that */
+    gboolean trusts_calm;   /* a calm request needs neither that nor the next */
+    GTimeSpan linger;       /* of quiet after a response, lest more work follow */
+    GHashTable *endings;    /* the shapes after which none followed a long wait; may be NULL */
+    GHashTable *occasional; /* by shape, the reads that end no turn; may be NULL */
+    GTimeSpan stall;        /* of silence, after which a request is taken to wait for the other */
     GTimeSpan timeout;
     gint64 until; /* work that follows a response may be kept waiting up to this time; or 0 */
 } RunPlan;

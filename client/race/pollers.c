@@ -1,5 +1,7 @@
 #include "race/pollers.h"
 
+#include "containers.h"
+
 #define QUOTED_SQL 100
 
 static void
@@ -52,6 +54,38 @@ pollers_let_through(GHashTable *pollers)
         if (poller->habit == HABIT_POLLS)
             g_ptr_array_add(list, poller);
     return list;
+}
+
+char *
+pollers_workplace(gint64 client, GStrv read, GStrv written)
+{
+    const char *table = written[0] != NULL ? written[0] : read[0];
+
+    return table != NULL ? g_strdup_printf("%" G_GINT64_FORMAT " %s", client, table) : NULL;
+}
+
+void
+pollers_find_changing(GHashTable *workplaces, const GPtrArray *first, const GPtrArray *second)
+{
+    g_autoptr(GHashTable) shapes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) busy = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    ptr_array_foreach(const Entry, entry, first)
+    {
+        char *workplace = pollers_workplace(entry->client, entry->read, entry->written);
+
+        g_hash_table_add(shapes, GSIZE_TO_POINTER(entry->shape));
+        if (workplace != NULL)
+            g_hash_table_add(busy, workplace);
+    }
+    ptr_array_foreach(const Entry, entry, second)
+    {
+        g_autofree char *workplace = pollers_workplace(entry->client, entry->read, entry->written);
+
+        if (workplace != NULL && g_hash_table_contains(busy, workplace) &&
+            !g_hash_table_contains(shapes, GSIZE_TO_POINTER(entry->shape)))
+            g_hash_table_add(workplaces, g_steal_pointer(&workplace));
+    }
 }
 
 static gboolean

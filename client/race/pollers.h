@@ -33,7 +33,14 @@ extern Poller *pollers_note(GHashTable *pollers, const Entry *entry);
 /* A new array of those that poll, which are lent. */
 extern GPtrArray *pollers_let_through(GHashTable *pollers);
 
-/* Drops all others. */
+/* A new string for the client and the first table that it writes, or else reads; or NULL. */
+extern char *pollers_workplace(gint64 client, GStrv read, GStrv written);
+
+/* Adds each workplace that both spans have, where the second has a statement that is new. */
+extern void pollers_find_changing(GHashTable *workplaces, const GPtrArray *first,
+                                  const GPtrArray *second);
+
+/* Drops all but those that poll. */
 extern void pollers_forget_unproved(GHashTable *pollers);
 
 #endif

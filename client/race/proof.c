@@ -9,6 +9,8 @@
  * has since spared.  Then it stays undone, the ledger saves it, and the pair has no verdict.
  *
  * A statement that comes while nothing is sent is a poller's, and is let through from then on.
+ * That fails for a worker whose SQL is ever new.  It is held, and makes a run time out; and then it
+ * is known by its client and its tables.
  */
 #include "race/proof.h"
 
@@ -64,24 +66,30 @@ learn_pollers(Owners *owners, const GPtrArray *entries, GError **error)
     return TRUE;
 }
 
-gboolean
-proof_listen(Owners *owners, GTimeSpan span, GError **error)
+/* A new array of the entries that come while nothing is sent. */
+static GPtrArray *
+hear(Owners *owners, GTimeSpan span, GError **error)
 {
     /* What ran earlier may be a test's own query, which a request could send too. */
     g_autoptr(GPtrArray) earlier = conductor_take_entries(owners->conductor, error);
 
     if (earlier == NULL)
-        return FALSE;
-    owners->listened = MAX(owners->listened, span);
+        return NULL;
     for (; span > 0; span -= NAP)
     {
         if (!interrupt_check(error))
-            return FALSE;
+            return NULL;
         g_usleep(MIN(span, NAP));
     }
+    return conductor_take_entries(owners->conductor, error);
+}
 
-    g_autoptr(GPtrArray) entries = conductor_take_entries(owners->conductor, error);
+gboolean
+proof_listen(Owners *owners, GTimeSpan span, GError **error)
+{
+    g_autoptr(GPtrArray) entries = hear(owners, span, error);
 
+    owners->listened = MAX(owners->listened, span);
     return entries != NULL && learn_pollers(owners, entries, error);
 }
 
@@ -115,7 +123,7 @@ put_back(Owners *owners, Run *run, GPtrArray *entries, GError **error)
 
     for (guint i = 0; done == PUT_BACK_ENTRIES && i < entries->len; i++)
         race_result_add(owners->result->notes,
-                        "a write to %s came from another session, and was kept",
+                        "a write to %s was taken for another session's, and was kept",
                         ((const Entry *) entries->pdata[i])->written[0]);
     if (done == PUT_BACK_RUN)
         owners->stop = "a run's writes stay in the database, since another session's is among "
@@ -294,14 +302,56 @@ pick_writes(const Owners *owners, const Run *run, gboolean of_pollers)
     return picked->len > 0 ? entries_numbers(picked) : NULL;
 }
 
+gboolean
+proof_is_changing(const Owners *owners, gint64 client, GStrv read, GStrv written)
+{
+    g_autofree char *workplace = pollers_workplace(client, read, written);
+
+    return workplace != NULL && g_hash_table_contains(owners->changing, workplace);
+}
+
+/*
+ * Spares the writes of such workers.  One of them may have been taken for the application, and the
+ * application for a stranger, so all the rest of the run is saved.
+ */
+static gboolean
+spare_changing_workers(Owners *owners, Run *run, GError **error)
+{
+    g_autoptr(GPtrArray) first = hear(owners, LONG_LISTENING / 2, error);
+    g_autoptr(GPtrArray) second =
+        first != NULL ? hear(owners, first->len > 0 ? LONG_LISTENING / 2 : 0, error) : NULL;
+    g_autoptr(GPtrArray) theirs = g_ptr_array_new();
+
+    if (second == NULL)
+        return FALSE;
+    pollers_find_changing(owners->changing, first, second);
+    ptr_array_foreach(Entry, entry, run->play.entries)
+        if (entry->side != NO_SIDE &&
+            proof_is_changing(owners, entry->client, entry->read, entry->written))
+        {
+            entry->side = NO_SIDE;
+            g_ptr_array_add(theirs, entry);
+        }
+    if (theirs->len == 0)
+        return TRUE;
+    owners->stop = "a worker keeps sending new SQL, so it cannot be let through; stop it";
+    race_result_add(owners->result->notes, "this is a worker's, whose SQL is ever new: %s",
+                    pollers_note(owners->pollers, theirs->pdata[0])->sql);
+
+    g_autofree char *numbers = entries_numbers(theirs);
+
+    return ledger_spare(owners->conductor, numbers, error) && doubt(owners, run, NULL, error);
+}
+
 /* A poller's next write may rest on its last, so that is not even undone while it is awaited. */
 static gboolean
-undo_run(Owners *owners, const Run *run, GError **error)
+undo_run(Owners *owners, Run *run, GError **error)
 {
     Connection *conductor = owners->conductor;
     int first = run_first_entry(run);
-    gboolean ok = learn_pollers(owners, run->play.entries, error);
-    g_autofree char *awaited = pick_writes(owners, run, FALSE);
+    gboolean ok = learn_pollers(owners, run->play.entries, error) &&
+                  (!run->play.cut_short || spare_changing_workers(owners, run, error));
+    g_autofree char *awaited = run->is_closed ? NULL : pick_writes(owners, run, FALSE);
 
     if (ok && awaited != NULL && owners->vain_waits < MAX_VAIN_WAITS &&
         ledger_undo_all_but(conductor, run->play.run, first, awaited))

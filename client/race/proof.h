@@ -12,9 +12,10 @@ typedef struct Owners Owners;
 struct Owners
 {
     Connection *conductor;
-    GHashTable *own;     /* a set of shapes */
-    GHashTable *pollers; /* Poller, by shape */
-    GTimeSpan listened;  /* at the longest */
+    GHashTable *own;      /* a set of shapes */
+    GHashTable *pollers;  /* Poller, by shape */
+    GHashTable *changing; /* a set of the workplaces of workers whose SQL is ever new */
+    GTimeSpan listened;   /* at the longest */
     guint vain_waits;
     guint next_run;
 
@@ -33,6 +34,9 @@ extern gboolean proof_take_run(Owners *owners, Run *run, GError **error);
 /* Sends nothing, and learns the pollers.  The second does so for seconds, unless it has before. */
 extern gboolean proof_listen(Owners *owners, GTimeSpan span, GError **error);
 extern gboolean proof_listen_long(Owners *owners, GError **error);
+
+/* Is that where a worker keeps sending new SQL? */
+extern gboolean proof_is_changing(const Owners *owners, gint64 client, GStrv read, GStrv written);
 
 /* Deals with the writes, in all runs, that are now known to be a poller's. */
 extern gboolean proof_sweep(Owners *owners, GError **error);

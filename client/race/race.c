@@ -18,6 +18,7 @@ typedef struct RealRequest
     Performance performance; /* first, so that one is the other */
     guint number;            /* from 1 */
     GPtrArray *entries;
+    GHashTable *new_keys; /* see ledger_read_new_keys(); may be NULL */
 } RealRequest;
 
 struct Racer
@@ -40,6 +41,7 @@ real_request_free(gpointer data)
     response_free(real->performance.response);
     g_ptr_array_unref(real->performance.statements);
     g_ptr_array_unref(real->entries);
+    g_clear_pointer(&real->new_keys, g_hash_table_unref);
     g_free(real);
 }
 
@@ -186,8 +188,8 @@ racer_perform(Racer *racer, Request *request, GError **error)
 
     *real = (RealRequest){
         {request, g_steal_pointer(&response), .statements = g_ptr_array_ref(run->statements)},
-        number,
-        entries};
+        .number = number,
+        .entries = entries};
     race_run_free(run);
     describe_entries(real->performance.statements, entries);
     if (is_restless)
@@ -200,6 +202,10 @@ racer_perform(Racer *racer, Request *request, GError **error)
             real->performance.obstacle = "it ran DDL, or another statement that cannot be undone";
     }
     g_ptr_array_add(racer->real, real);
+    request->real_status = real->performance.response->status;
+    if (real->performance.wrote && real->performance.obstacle == NULL &&
+        (real->new_keys = ledger_read_new_keys(racer->conductor, number, error)) == NULL)
+        return NULL;
     return &real->performance;
 }
 
@@ -217,6 +223,19 @@ performances_conflict(const Performance *a, const Performance *b)
 }
 
 gboolean
+performance_made_key(const Performance *earlier, const char *value, const Performance *later)
+{
+    GHashTable *keys = ((const RealRequest *) earlier)->new_keys;
+    GStrv tables = keys != NULL ? g_hash_table_lookup(keys, value) : NULL;
+
+    ptr_array_foreach(const Entry, entry, ((const RealRequest *) later)->entries)
+        if (tables != NULL && entry->side != NO_SIDE &&
+            (tables_meet(tables, entry->read) || tables_meet(tables, entry->written)))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean
 racer_undo(Racer *racer, const Performance *earliest, GError **error)
 {
     guint number = ((const RealRequest *) earliest)->number;
@@ -229,9 +248,9 @@ racer_undo(Racer *racer, const Performance *earliest, GError **error)
 }
 
 gboolean
-racer_redo(Racer *racer, GError **error)
+racer_redo(Racer *racer, GPtrArray *notes, GError **error)
 {
-    return ledger_redo_real(racer->conductor, error);
+    return ledger_redo_real(racer->conductor, notes, error);
 }
 
 gboolean

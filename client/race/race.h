@@ -44,12 +44,16 @@ extern const Performance *racer_perform(Racer *racer, Request *request, GError *
 /* Did one write what the other read or wrote? */
 extern gboolean performances_conflict(const Performance *a, const Performance *b);
 
+/* Did the earlier one add a row with that value in its key, to a table that the later one used? */
+extern gboolean performance_made_key(const Performance *earlier, const char *value,
+                                     const Performance *later);
+
 /*
  * Undoes the real requests from the last back to this one.  If one of them has an obstacle,
  * or another session has since written one of their rows, it fails and changes nothing.
  */
 extern gboolean racer_undo(Racer *racer, const Performance *earliest, GError **error);
-extern gboolean racer_redo(Racer *racer, GError **error);
+extern gboolean racer_redo(Racer *racer, GPtrArray *notes, GError **error);
 
 /*
  * Races the two, which may be one, from the database's present state, and returns to that

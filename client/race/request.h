@@ -41,6 +41,8 @@ struct Request
     gboolean is_calm;         /* it sends one statement at a time, and none after its answer */
     gboolean deletes;         /* as HTTP's DELETE does */
     gboolean is_out_of_place; /* it is being raced without writes that came before it */
+    gboolean is_spent;        /* sent again, it did not get its real status */
+    int real_status;          /* of the call whose writes were kept; else 0 */
     int group; /* the process group of its latest call, if that is a command; else 0 */
 };
 

@@ -127,6 +127,8 @@ pair_key(const Entry *a, const Entry *b)
 static gboolean
 is_due(const Traffic *traffic, const Entry *earlier, const Entry *entry, guint depth)
 {
+    if (earlier->request->base.is_spent || entry->request->base.is_spent)
+        return FALSE;
     if (earlier == entry ? !entry->performance->wrote
                          : (depth > NEAR && !values_keys_meet(earlier->keys, entry->keys)) ||
                                !performances_conflict(earlier->performance, entry->performance))
@@ -155,13 +157,24 @@ race_pair(Traffic *traffic, const Entry *earlier, const Entry *entry, gboolean *
     g_hash_table_add(traffic->raced, pair_key(earlier, entry));
     return finder_race(traffic->finder, &earlier->request->base, &entry->request->base,
                        NAMES(earlier->route, entry->route), error) &&
-           racer_redo(traffic->finder->racer, error);
+           racer_redo(traffic->finder->racer, traffic->finder->result->notes, error);
 }
 
+/* In a new database most ids are 1 or 2, so an id must also be the key of a new row that it may
+ * use. */
 static gboolean
-is_in(gpointer value, gpointer unused G_GNUC_UNUSED, gpointer set)
+depends_on(const Entry *entry, GHashTable *carried, const Entry *earlier)
 {
-    return g_hash_table_contains(set, value);
+    GHashTableIter iterator;
+    const char *value;
+
+    g_hash_table_iter_init(&iterator, carried);
+    while (g_hash_table_iter_next(&iterator, (gpointer *) &value, NULL))
+        if (g_hash_table_contains(earlier->issued, value) &&
+            (value_is_token(value) ||
+             performance_made_key(earlier->performance, value, entry->performance)))
+            return TRUE;
+    return FALSE;
 }
 
 /* The entry is the window's latest.  What cannot be undone leaves the window. */
@@ -179,7 +192,7 @@ race_latest(Traffic *traffic, const Entry *entry, GError **error)
         if (earlier->issued == NULL)
             continue;
 
-        gboolean depends = g_hash_table_find(carried, is_in, earlier->issued) != NULL;
+        gboolean depends = depends_on(entry, carried, earlier);
 
         /* What a mere read gave out, such as a form's CSRF token, is good in older states too. */
         if (depends && earlier->performance->wrote)

@@ -1,8 +1,8 @@
 /*
- * A token is a long word that looks random, so its first appearance shows who made it.  A number
+ * A token is a long word that looks random, so its first appearance shows who made it.  Any other
  * proves much less: a reply's "1" may be a count, and a later request's a quantity.  It is taken
- * for a new id only if its request inserted a row, and the reply gives it as one: in the Location,
- * as its whole body, or in a JSON member whose name ends with "id" or is "pk".
+ * for an id only if the reply gives it as one: in the Location, as its whole body, or in a JSON
+ * member whose name ends with "id" or is "pk".  The rows then show whether it is new.
  *
  * To miss a value costs a search, and at worst a finding that no user could cause.  To see one
  * that is not there would hide a race, so doubt goes the first way.
@@ -28,8 +28,8 @@ is_number(const char *word)
 }
 
 /* Words such as "oauth2-callback" and "createOrder" seldom change their kind of character. */
-static gboolean
-is_token(const char *word)
+gboolean
+value_is_token(const char *word)
 {
     guint changes = 0;
 
@@ -41,7 +41,7 @@ is_token(const char *word)
 }
 
 static void
-add_words(GHashTable *set, const char *text, gsize length, gboolean with_numbers)
+add_words(GHashTable *set, const char *text, gsize length, gboolean with_all)
 {
     for (gsize start = 0, end = 0; start < length; start = ++end)
     {
@@ -52,7 +52,7 @@ add_words(GHashTable *set, const char *text, gsize length, gboolean with_numbers
 
         g_autofree char *word = g_strndup(text + start, end - start);
 
-        if (is_token(word) || (with_numbers && is_number(word)))
+        if (with_all || value_is_token(word))
             g_hash_table_add(set, g_steal_pointer(&word));
         if (end + 2 < length && text[end] == '%')
             end += 2; /* the digits of an escape are no part of the next word */
@@ -83,8 +83,8 @@ values_route(const HttpRequest *request, GHashTable *keys)
         g_autofree char *stem = g_strndup(parts[i], strcspn(parts[i], "."));
 
         g_string_append_c(route, i == 0 ? ' ' : '/');
-        if (is_token(parts[i]) || strchr(parts[i], '@') != NULL || strchr(parts[i], '%') != NULL ||
-            is_key(parts[i], keys, request->body))
+        if (value_is_token(parts[i]) || strchr(parts[i], '@') != NULL ||
+            strchr(parts[i], '%') != NULL || is_key(parts[i], keys, request->body))
             g_string_append(route, ":id");
         else if (is_number(stem) || is_key(stem, keys, request->body))
             g_string_append_printf(route, ":id%s", parts[i] + strlen(stem));
@@ -156,7 +156,7 @@ add_ids(GHashTable *set, json_t *value, gboolean is_id)
 
     if (is_id && json_is_integer(value))
         g_hash_table_add(set, g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
-    if (is_id && json_is_string(value) && is_number(json_string_value(value)))
+    if (is_id && json_is_string(value))
         g_hash_table_add(set, g_strdup(json_string_value(value)));
     json_array_foreach(value, index, part)
     {
@@ -170,15 +170,6 @@ add_ids(GHashTable *set, json_t *value, gboolean is_id)
                 g_str_equal(lower, "id") || g_str_equal(lower, "pk") ||
                     g_str_has_suffix(lower, "_id") || g_str_has_suffix(name, "Id"));
     }
-}
-
-static gboolean
-inserts(const GPtrArray *statements)
-{
-    ptr_array_foreach(const RaceStatement, statement, statements)
-        if (token_is(token_next(statement->sql), "insert"))
-            return TRUE;
-    return FALSE;
 }
 
 static gboolean
@@ -214,11 +205,11 @@ add_cookie(GHashTable *set, const char *cookie, const HttpRequest *request,
             g_hash_table_add(set, g_strdup(word));
 }
 
-/* Says whether the word was known before.  Numbers come again, so they are never known. */
+/* Says whether the word was known before.  Others than tokens come again, so are never known. */
 static gboolean
 learn(gpointer word, gpointer value G_GNUC_UNUSED, gpointer known)
 {
-    return !is_number(word) && !g_hash_table_add(known, g_strdup(word));
+    return value_is_token(word) && !g_hash_table_add(known, g_strdup(word));
 }
 
 static gboolean
@@ -234,8 +225,7 @@ values_issued(const HttpRequest *request, Exchange *reply, const GPtrArray *stat
     GHashTable *values = set_new();
     g_autoptr(GHashTable) carried = values_carried(request);
     g_autoptr(GString) body = exchange_decoded_body(reply);
-    gboolean has_ids = inserts(statements);
-    json_t *document = has_ids ? json_loadb(body->str, body->len, JSON_DECODE_ANY, NULL) : NULL;
+    json_t *document = json_loadb(body->str, body->len, JSON_DECODE_ANY, NULL);
     guint status;
     const GPtrArray *headers = exchange_await_head(reply, &status);
 
@@ -253,7 +243,7 @@ values_issued(const HttpRequest *request, Exchange *reply, const GPtrArray *stat
         if (g_ascii_strcasecmp(headers->pdata[i], "Set-Cookie") == 0)
             add_cookie(values, text, request, statements);
         else
-            add_words(values, text, strlen(text), has_ids && is_location);
+            add_words(values, text, strlen(text), is_location);
     }
 
     /* A token that was stored may reach the test by another way, such as mail. */

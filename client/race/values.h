@@ -20,12 +20,15 @@ extern char *values_route(const HttpRequest *request, GHashTable *keys);
  */
 extern char *values_redact_route(const char *route, const GPtrArray *statements);
 
+/* Is it long, and does it look random? */
+extern gboolean value_is_token(const char *word);
+
 /* A new set of the values that the request carries. */
 extern GHashTable *values_carried(const HttpRequest *request);
 
 /*
- * A new set of the values that the application made up for this reply, which must be whole and
- * unread.  "Known" is the set of the tokens of all earlier traffic, and gets this exchange's.
+ * A new set of the ids and the new tokens in this reply, which must be whole and unread.
+ * "Known" is the set of the tokens of all earlier traffic, and gets this exchange's.
  */
 extern GHashTable *values_issued(const HttpRequest *request, Exchange *reply,
                                  const GPtrArray *statements, GHashTable *known);

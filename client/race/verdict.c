@@ -101,11 +101,16 @@ http_status(const Response *response)
                                          : 0;
 }
 
+/* If it is refused for coming second anyway, it does no harm that the refusal is another. */
 static gboolean
-reports_conflict(const Play *play, guint side)
+reports_conflict(const Pair *pair, const Play *play, guint side)
 {
     int status = http_status(play->responses[side]);
+    int when_first = http_status(pair->serial[side].play->responses[side]);
+    int when_second = http_status(pair->serial[1 - side].play->responses[side]);
 
+    if (status / 100 == 4 && when_second / 100 == 4 && when_first < 400)
+        return TRUE;
     ptr_array_foreach(const Entry, entry, play->entries)
         if (entry->side == (int) side && entry->sqlstate != NULL && status / 100 == 4)
             return TRUE;
@@ -142,10 +147,10 @@ compare_with_alone(Pair *pair, const Play *play, guint side, gboolean *clean, GE
 static gboolean
 check_for_clean_loss(Pair *pair, const Play *play, gboolean *clean, GError **error)
 {
-    guint loser = reports_conflict(play, 0) ? 0 : 1;
+    guint loser = reports_conflict(pair, play, 0) ? 0 : 1;
 
     *clean = FALSE;
-    if (!reports_conflict(play, loser) || reports_conflict(play, 1 - loser))
+    if (!reports_conflict(pair, play, loser) || reports_conflict(pair, play, 1 - loser))
         return TRUE;
     if (!compare_with_alone(pair, play, 1 - loser, clean, error))
         return FALSE;

@@ -223,6 +223,15 @@ def lazy() -> object:
     return locked()
 
 
+def forgetful(work: Callable[[], object]) -> object:
+    """Every third request reads its settings again, as if their cache had grown old."""
+    remembered.append(None)
+    if len(remembered) % 3 == 0:
+        sql("SELECT count(*) FROM document")
+    add()
+    return work()
+
+
 def stamping() -> object:
     """The row is stamped only now and then."""
     remembered.append(None)
@@ -331,6 +340,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     "pipelined-add": pipelined_add,
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
+    "forgetful-lose": lambda: forgetful(lose), "forgetful-add": lambda: forgetful(add),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
     "refused": lambda: sql(READ), "polls": lambda: len(polls),
 }
@@ -362,6 +372,18 @@ def poll(connection: Any, text: str, seconds: float) -> None:
         time.sleep(seconds)
 
 
+def poll_with_new_sql() -> None:
+    """Its connection may be ended with a run that times out."""
+    while True:
+        with contextlib.suppress(psycopg2.OperationalError):
+            connection = psycopg2.connect(CONNINFO)
+            connection.autocommit = True
+            while True:
+                connection.cursor().execute(f"INSERT INTO beat AS b{len(polls)} DEFAULT VALUES")
+                polls.append(None)
+                time.sleep(0.02)
+
+
 def poll_slowly(written: threading.Event) -> None:
     """After its first write, it waits until isolate listens, however long a run takes."""
     connection = psycopg2.connect(CONNINFO)
@@ -386,6 +408,8 @@ if __name__ == "__main__":
         if habit in HABITS:
             threading.Thread(target=poll, args=(psycopg2.connect(CONNINFO), *work),
                              daemon=True).start()
+    if "changing-poller" in HABITS:
+        threading.Thread(target=poll_with_new_sql, daemon=True).start()
     server = (HTTPServer if "single-threaded" in HABITS else ThreadingHTTPServer)(
         ("127.0.0.1", 0), Handler)
     print(server.server_port, flush=True)

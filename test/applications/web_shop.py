@@ -23,6 +23,7 @@ TABLES = """
     INSERT INTO account VALUES (1, 'Secret Name', 70707), (2, 'ann', 100), (3, 'bob', 100);
 """
 VISITS = itertools.count()
+CALLS = itertools.count()
 
 
 def query(sql: str, *values: object) -> Any:
@@ -107,6 +108,13 @@ class Shop(BaseHTTPRequestHandler):
         query("DELETE FROM account WHERE id = %s", account)
         self.reply("closed" if found else "unknown", 200 if found else 404)
 
+    def on_leave(self, account: str) -> None:
+        """The loser is refused at either of two places."""
+        if not query("SELECT 1 FROM account WHERE id = %s", account):
+            return self.reply("who are you?", 401)
+        left = query("DELETE FROM account WHERE id = %s RETURNING 1", account)
+        self.reply("bye" if left else "gone", 200 if left else 404)
+
     def on_page(self, account: str) -> None:
         """The last read can only spoil the reply, but the first can lose a deposit."""
         if account:
@@ -156,6 +164,22 @@ class Shop(BaseHTTPRequestHandler):
         else:
             query("UPDATE note SET body = %s WHERE id = %s", self.body.decode(), note)
             self.reply("saved")
+
+    def on_remark(self, _: str) -> None:
+        """Its reply has the id of an old row."""
+        note = query("INSERT INTO note (body) VALUES ('remark') RETURNING id")
+        self.reply({"id": note, "author": {"id": 2}}, 201)
+
+    def on_upload(self, _: str) -> None:
+        """As if it made a file, which is then in its way.  A refusal is logged."""
+        query("INSERT INTO note (body) VALUES ('upload')")
+        self.reply("stored", 500 if next(CALLS) else 201)
+
+    def on_settings(self, _: str) -> None:
+        """Makes a row if it is missing, but looks for it only now and then, as a cache would."""
+        if next(CALLS) in (0, 3) and not query("SELECT 1 FROM account WHERE id = 9"):
+            query("INSERT INTO account VALUES (9, %s, 0)", os.urandom(8).hex())
+        self.on_credit("2")
 
     def on_wrapped(self, _: str) -> None:
         """As Sequelize's findOrCreate does."""

@@ -1,0 +1,19 @@
+/*
+ * occasional.h
+ *    Reads that a request makes only now and then, as when its cached settings have grown old.
+ *    As a step, each would shift all later turns, and no order could be repeated.  So one whose
+ *    tables the pair never writes is let go within its turn, which hides no conflict.
+ */
+#ifndef ISOLATE_RACE_OCCASIONAL_H
+#define ISOLATE_RACE_OCCASIONAL_H
+
+#include "race/play.h"
+
+/* Fills the table with an entry of each, lent by the runs, by shape.  Says if it has changed. */
+extern gboolean occasional_find(GHashTable *reads, const GPtrArray *runs);
+
+/* Did the run make one of them; and did it write to one's tables? */
+extern gboolean occasional_is_in(GHashTable *reads, const Play *play);
+extern gboolean occasional_is_felt(GHashTable *reads, const Play *play);
+
+#endif
