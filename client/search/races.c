@@ -33,6 +33,16 @@ pairs_add_turns(Pairs *pairs, const Execution *execution, guint a, guint b)
 }
 
 gboolean
+pairs_has_turns(const Pairs *pairs, const Execution *execution, guint a, guint b)
+{
+    bits_foreach(i, &turn_at(execution, a)->steps)
+        bits_foreach(j, &turn_at(execution, b)->steps)
+            if (pairs_has(pairs, execution->origins[i], execution->origins[j]))
+                return TRUE;
+    return FALSE;
+}
+
+gboolean
 pairs_meet(const Pairs *a, const Pairs *b)
 {
     for (guint i = 0; i < EXECUTION_MAX_STEPS; i++)

@@ -38,6 +38,7 @@ extern gboolean pairs_learn(Pairs *latent, const Execution *execution, Pairs *ne
 
 /* Pairs the steps of two turns. */
 extern void pairs_add_turns(Pairs *pairs, const Execution *execution, guint a, guint b);
+extern gboolean pairs_has_turns(const Pairs *pairs, const Execution *execution, guint a, guint b);
 extern gboolean pairs_meet(const Pairs *a, const Pairs *b);
 
 #endif

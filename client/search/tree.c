@@ -35,11 +35,15 @@ typedef struct Node
     guint depth;
     guint8 via;       /* the parent's option that leads here */
     SessionSet elder; /* the parent's options that were tried before that one */
-    Choice choice;    /* less "chosen" */
+    Choice choice;    /* as the first run through here made it */
     SessionSet tried;
     SessionSet asleep; /* those of them that turned out to add nothing */
     guint switches;
     int last_mover;
+
+    /* In the first run through here, so many turns of that session could have passed this one. */
+    guint8 passer;
+    guint8 passes;
 } Node;
 
 struct Branch
@@ -233,6 +237,62 @@ is_asleep(Tree *tree, guint turn, guint from)
     return FALSE;
 }
 
+static gboolean
+ends_at_gate(const Tree *tree, guint turn)
+{
+    const Execution *execution = tree->order.execution;
+    guint next = turn_at(tree, turn)->choice + 1;
+
+    return next < execution->choices->len && choice_at(execution, next)->at_gate;
+}
+
+static void
+count_passes(Tree *tree, guint turn)
+{
+    Node *node = node_of_turn(tree, turn);
+    Bits others = {0};
+
+    for (guint i = turn; i < tree->order.count && !ends_at_gate(tree, turn); i++)
+    {
+        guint session = turn_at(tree, i)->session;
+
+        if (session == turn_at(tree, turn)->session || (node->passes && session != node->passer))
+            bits_add(&others, i);
+        else if (bits_meet(&tree->order.before[i], &others) || ends_at_gate(tree, i))
+            return;
+        else
+        {
+            node->passer = session;
+            node->passes++;
+        }
+    }
+}
+
+/*
+ * Would the second turn of a race be asleep, once it came before the first?  This run cannot
+ * tell, since what the turn does may change with the reversal.  The run that took it earlier can.
+ */
+static gboolean
+would_sleep(Tree *tree, guint first, guint second)
+{
+    const Execution *execution = tree->order.execution;
+
+    for (guint i = first; i-- > 0 && turn_at(tree, i)->session == turn_at(tree, first)->session &&
+                          !pairs_has_turns(&tree->latent, execution, i, second);)
+    {
+        const Node *node = node_of_turn(tree, i);
+
+        if (node->choice.chosen == turn_at(tree, second)->session &&
+            node->passer == turn_at(tree, i)->session && node->passes >= first - i)
+        {
+            for (; i < first; i++)
+                pairs_add_turns(&tree->assumed, execution, i, second);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 static void
 add_all_options(Tree *tree, Node *node)
 {
@@ -290,9 +350,8 @@ reverse_race(Tree *tree, guint first, guint second)
         bits_add(&moved, i);
         if (!can_open)
             continue;
-
-        /* What the second turn does may change with the reversal, so it is not known to sleep. */
-        if ((node->tried & SESSION_BIT(option)) || (i < second && is_asleep(tree, i, first)))
+        if ((node->tried & SESSION_BIT(option)) ||
+            (i < second ? is_asleep(tree, i, first) : would_sleep(tree, first, second)))
             return;
         if (opening == NONE && (node->choice.options & SESSION_BIT(option)))
             opening = (int) i;
@@ -411,6 +470,9 @@ take_in_reduced(Tree *tree, const Execution *execution, guint from)
         awake < tree->order.count ? turn_at(tree, awake)->choice + 1 : execution->choices->len;
     Node *last = extend_path(tree, execution, from, to);
 
+    for (guint turn = 0; turn < awake; turn++)
+        if (turn_at(tree, turn)->choice >= from)
+            count_passes(tree, turn);
     if (awake < tree->order.count)
         replace_sleeper(tree, awake);
     for (guint second = 0; second < awake; second++)
