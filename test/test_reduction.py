@@ -301,7 +301,7 @@ def test_enum_values_are_the_same_after_a_new_set_up(explore):
 
 
 @pytest.mark.parametrize("sessions, statements, meet, runs", [
-    (2, 60, True, 3), (4, 30, True, 44), (4, 30, False, 1)])
+    (2, 60, True, 2), (4, 30, True, 35), (4, 30, False, 1)])
 def test_requests_of_an_orm_take_few_runs(
         explore, sessions, statements, meet, runs):
     search = explore(traffic.checkouts(sessions, statements, meet))
@@ -316,3 +316,36 @@ def test_many_keys_conflict_only_if_two_are_equal(explore, key, more, runs):
                  "ON CONFLICT DO NOTHING"] for i in (1, 1 + more))
     whole = runs > 1  # or the conflict would bring pauses
     assert explore(scenario(setup, *sessions), whole_statements=whole)["runs"] == runs
+
+
+PARENT = """CREATE TABLE p (id int PRIMARY KEY, n int); INSERT INTO p VALUES (1, 0), (2, 0);
+            CREATE TABLE c (p int REFERENCES p)"""
+
+
+@pytest.mark.parametrize("change, runs", [
+    ("UPDATE p SET n = 1 WHERE id = 1", 1), ("SELECT FROM p WHERE id = 1 FOR NO KEY UPDATE", 1),
+    ("UPDATE p SET id = 3 WHERE id = 1", None), ("DELETE FROM p WHERE id = 1", None),
+    ("SELECT FROM p WHERE id = 1 FOR UPDATE NOWAIT", None)])
+def test_foreign_key_conflicts_only_with_a_lock_on_the_key(explore, change, runs):
+    both = scenario(PARENT, ["BEGIN", "INSERT INTO c VALUES (1)", "COMMIT"],
+                    ["BEGIN", change, "COMMIT"])
+    reduced, full = explore(both), explore(both, no_reduce=True)
+    assert verdict(reduced) == verdict(full)
+    assert (reduced["runs"] == runs) if runs else (reduced["outcomes"] > 1)
+
+
+def test_further_writes_to_a_locked_row_cost_no_run(explore):
+    def runs(writes):
+        holder = ["BEGIN", *["UPDATE p SET n = n + 1 WHERE id = 1"] * writes, "COMMIT"]
+        guarded = ["UPDATE p SET n = 9 WHERE id = 1 AND n = 0"]
+        return explore(scenario(PARENT, holder, guarded))["runs"]
+
+    assert runs(1) == runs(5)
+
+
+def test_serializable_statement_can_be_cancelled_at_a_row_of_its_own(explore):
+    begin = "BEGIN ISOLATION LEVEL SERIALIZABLE; "
+    both = scenario(PARENT + "; ANALYZE p", [begin + "UPDATE p SET n = 1 WHERE id = 1", "COMMIT"],
+                    [begin + "UPDATE p SET n = (SELECT n FROM p WHERE id = 1) WHERE id = 2",
+                     "COMMIT"])
+    assert verdict(explore(both)) == verdict(explore(both, no_reduce=True))

@@ -46,8 +46,8 @@ extern int32 imposed_step;
 extern const char *imposed_session;
 
 /* As in IN_SEARCH(utility(command)).  A hook is called only during a search or such a turn. */
-#define IN_SEARCH(call)                                                                            \
-    (recording_is_searched() || unlikely(imposed_step) ? search_hooks.call : (void) 0)
+#define is_in_search() (recording_is_searched() || unlikely(imposed_step))
+#define IN_SEARCH(call) (is_in_search() ? search_hooks.call : (void) 0)
 
 /* The names of the points at which the client's message asks to pause; usually empty. */
 extern char message_pauses[];

@@ -54,11 +54,9 @@ claim_locked_rows(Walk *walk, const LockRows *plan)
         const PlanRowMark *mark = lfirst(cell);
 
         if (RowMarkRequiresRowShareLock(mark->markType))
-            walk->claims[mark->rti] =
-                (Claim){.locker = plan->plan.plan_node_id,
-                        .locking = mark->strength >= LCS_FORNOKEYUPDATE ? LOCKING_EXCLUSIVE
-                                                                        : LOCKING_SHARED,
-                        .wait_policy = mark->waitPolicy};
+            walk->claims[mark->rti] = (Claim){.locker = plan->plan.plan_node_id,
+                                              .locking = (Locking) mark->strength,
+                                              .wait_policy = mark->waitPolicy};
     }
 }
 
@@ -113,7 +111,7 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
                          .writes = true,
                          .merges = plan->operation == CMD_MERGE,
                          .used = returned_columns(plan, index, varno),
-                         .locking = LOCKING_EXCLUSIVE};
+                         .locking = LOCKING_KEY_EXCLUSIVE};
         foreach(action,
                 unlikely(plan->mergeActionLists) ? list_nth(plan->mergeActionLists, index) : NIL)
         {
@@ -123,12 +121,17 @@ claim_written_rows(Walk *walk, const ModifyTableState *node)
         }
     }
 
-    /* A BEFORE trigger sees the whole old row, and may leave no write to show for it. */
     for (int i = 0; i < node->mt_nrels; i++)
     {
-        const ResultRelInfo *result = &node->resultRelInfo[i];
+        ResultRelInfo *result = &node->resultRelInfo[i];
         Claim *claim = &walk->claims[result->ri_RangeTableIndex];
 
+        /* Only a search has a use for the difference. */
+        if (is_in_search() && plan->operation == CMD_UPDATE &&
+            ExecUpdateLockMode(node->ps.state, result) == LockTupleNoKeyExclusive)
+            claim->locking = LOCKING_EXCLUSIVE;
+
+        /* A BEFORE trigger sees the whole old row, and may leave no write to show for it. */
         if (unlikely(has_row_trigger(result->ri_TrigDesc)))
             claim->used = bms_add_range(claim->used, 1,
                                         RelationGetNumberOfAttributes(result->ri_RelationDesc));

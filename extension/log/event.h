@@ -164,12 +164,14 @@ typedef enum ScanMethod
     SCAN_COPY
 } ScanMethod;
 
-/* What becomes of a scan's rows. */
+/* How a scan's rows are locked, in the order of LockClauseStrength. */
 typedef enum Locking
 {
     LOCKING_NONE,
+    LOCKING_KEY_SHARED,
     LOCKING_SHARED,
-    LOCKING_EXCLUSIVE
+    LOCKING_EXCLUSIVE, /* but for the key */
+    LOCKING_KEY_EXCLUSIVE
 } Locking;
 
 /* Tail: the used columns; the steering columns; the predicate's terms. */

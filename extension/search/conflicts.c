@@ -159,8 +159,8 @@ note_transaction(Conflicts *conflicts, const Transaction *transaction)
         conflicts->steps[transaction->last_statement->step].commits_write = true;
 }
 
-static bool
-changes_a_key(const Version *version)
+bool
+version_changes_a_key(const Version *version)
 {
     if (!image_exists(&version->before) || !image_exists(&version->after))
         return true;
@@ -176,7 +176,7 @@ sole_lock(const Statement *statement)
     const Read *scan = statement->reads.count == 1 ? statement->reads.items[0] : NULL;
     const char *cursor = scan ? EVENT_TAIL(scan->event) : NULL;
 
-    if (!scan || scan->event->locking != LOCKING_EXCLUSIVE || scan->event->impatient ||
+    if (!scan || scan->event->locking < LOCKING_EXCLUSIVE || scan->event->impatient ||
         scan->returned != 1 || scan->listed.count != 1 ||
         !(scan->rows->exhausted || scan_is_by_key(scan)) || scan->rows->discardable ||
         scan->rows->sorted || scan->probe->predicate.widened)
@@ -224,7 +224,7 @@ find_sole_locks(Conflicts *conflicts)
         }
     vector_foreach(const Transaction, transaction, history->transactions)
         vector_foreach(const Version, version, transaction->versions)
-            if (is_step(conflicts, version->statement->step) && changes_a_key(version))
+            if (is_step(conflicts, version->statement->step) && version_changes_a_key(version))
                 conflicts->steps[version->statement->step].sole_lock = NULL;
 }
 

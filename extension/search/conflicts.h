@@ -63,6 +63,9 @@ extern void conflicts_on_row_order(Conflicts *conflicts);
 extern void conflicts_on_keys(Conflicts *conflicts);
 extern void conflicts_under_ssi(Conflicts *conflicts);
 
+/* So does any insert or delete. */
+extern bool version_changes_a_key(const Version *version);
+
 /* Does the scan fix a unique key by equality? */
 extern bool scan_is_by_key(const Read *scan);
 

@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "history/chains.h"
+#include "history/locking.h"
 #include "search/conflicts.h"
 #include "edges/probe.h"
 #include "history/shape.h"
@@ -16,8 +17,9 @@
 typedef struct Touch
 {
     const Statement *statement;
-    bool exclusive;
-    bool holds; /* it surely has the row locked against all others */
+    Locking mode;
+    Moment granted; /* 0 unless it surely got the lock */
+    Locking barred; /* the weakest mode that its transaction had already locked out, if any */
     bool writes;
     bool yields; /* ON CONFLICT DO NOTHING, which waits only for a writer and locks nothing */
 } Touch;
@@ -35,6 +37,13 @@ typedef struct Survey
     List *touched;
 } Survey;
 
+static bool
+modes_conflict(Locking a, Locking b)
+{
+    return a != LOCKING_NONE && b != LOCKING_NONE &&
+           a + b >= LOCKING_KEY_SHARED + LOCKING_KEY_EXCLUSIVE;
+}
+
 /* A foreign key's checks can lock one row thousands of times in a step. */
 static bool
 is_repeat(const Touch *earlier, const Touch *touch)
@@ -43,7 +52,7 @@ is_repeat(const Touch *earlier, const Touch *touch)
     const Statement *b = touch->statement;
 
     return a->parent && b->parent && a->transaction == b->transaction && a->step == b->step &&
-           earlier->exclusive == touch->exclusive && earlier->holds == touch->holds &&
+           earlier->mode == touch->mode && !earlier->granted == !touch->granted &&
            earlier->writes == touch->writes && earlier->yields == touch->yields;
 }
 
@@ -66,14 +75,18 @@ add_touch(Survey *survey, const Row *row, uint64 a, uint64 b, Touch touch)
             lappend(touched->touches, memcpy(palloc(sizeof(Touch)), &touch, sizeof(Touch)));
 }
 
+static void
+touch_version(Survey *survey, const Table *table, VersionId id, Touch touch)
+{
+    const Version *version = chains_find(table, id);
+
+    add_touch(survey, version ? version->row : NULL, KEY_OF(table), version_tid_key(id) + 1, touch);
+}
+
 /* Whatever a scan hands up to be locked or written counts, though it may never get there. */
 static void
 survey_scan(Survey *survey, const Read *scan)
 {
-    Touch touch = {scan->statement, scan->event->locking == LOCKING_EXCLUSIVE,
-                   conflicts_footprint(survey->conflicts, scan->statement)->sole_lock == scan &&
-                       scan->statement->sqlstate == 0 && scan->statement->sightings.count == 0};
-
     if (scan->event->locking == LOCKING_NONE)
         return;
     if (!scan->rows || scan->rows->unlisted)
@@ -83,12 +96,7 @@ survey_scan(Survey *survey, const Read *scan)
     if (!list_member_ptr(survey->conflicts->contended, scan->table))
         return;
     vector_foreach(const VersionId, id, scan->listed)
-    {
-        const Version *version = chains_find(scan->table, *id);
-
-        add_touch(survey, version ? version->row : NULL, KEY_OF(scan->table),
-                  version_tid_key(*id) + 1, touch);
-    }
+        touch_version(survey, scan->table, *id, (Touch){scan->statement, scan->event->locking});
 }
 
 static void
@@ -103,38 +111,61 @@ survey_transaction(Survey *survey, const Transaction *transaction)
         vector_foreach(const Sighting, sighting, statement->sightings)
             if (sighting->met)
                 add_touch(survey, sighting->row, 0, 0,
-                          (Touch){statement, !sighting->met->does_nothing,
+                          (Touch){statement, LOCKING_KEY_EXCLUSIVE,
                                   .yields = sighting->met->does_nothing});
     }
     vector_foreach(const Version, version, transaction->versions)
         if (list_member_ptr(survey->conflicts->contended, version->row->table))
             add_touch(
                 survey, version->row, 0, 0,
-                (Touch){version->statement, true, !version->event->attempted, .writes = true});
+                (Touch){version->statement,
+                        version_changes_a_key(version) ? LOCKING_KEY_EXCLUSIVE : LOCKING_EXCLUSIVE,
+                        version->event->attempted ? 0 : version_moment(version), .writes = true});
+    vector_foreach(const RowLock, lock, transaction->row_locks)
+    {
+        const RowLockEvent *event = lock->event;
+        const Table *table = map_get(&history->tables, event->table, 0);
+
+        if (event->granted && list_member_ptr(survey->conflicts->contended, table))
+            touch_version(
+                survey, table, event->row,
+                (Touch){lock->statement, LOCKING_KEY_SHARED + event->mode, event->event.moment});
+    }
 }
 
-/* The step from which the transaction held the row without a break, or 0. */
+/* Is the lock surely held against that mode, up to its transaction's end? */
+static bool
+keeps_out(const Survey *survey, const Touch *touch, Locking mode)
+{
+    const Footprint *step = conflicts_footprint(survey->conflicts, touch->statement);
+
+    /* A write's mode is a guess on the safe side, which here is the other side. */
+    return touch->granted &&
+           modes_conflict(touch->writes ? LOCKING_EXCLUSIVE : touch->mode, mode) &&
+           bms_num_members(step->releases) == 1 && !(step->effects & EFFECT_UNDO);
+}
+
+/* The step from which the transaction held the row against that mode without a break, or 0. */
 static int
-holding_since(const Survey *survey, const Touched *touched, const Transaction *transaction)
+holding_since(const Survey *survey, const Touched *touched, const Transaction *transaction,
+              Locking mode)
 {
     const Statement *first = NULL;
     bool holds = false;
 
     foreach_ptr(const Touch, touch, touched->touches)
     {
-        if (touch->statement->transaction != transaction || touch->yields)
+        if (touch->statement->transaction != transaction || touch->yields ||
+            !modes_conflict(touch->mode, mode))
             continue;
         if (!first || touch->statement->index < first->index)
         {
             first = touch->statement;
             holds = false;
         }
-        holds |= touch->holds && touch->statement->step == first->step;
+        holds |= touch->statement->step == first->step && keeps_out(survey, touch, mode);
     }
-    if (!holds || bms_num_members(conflicts_footprint(survey->conflicts, first)->releases) != 1 ||
-        (conflicts_footprint(survey->conflicts, first)->effects & EFFECT_UNDO))
-        return 0;
-    return first->step;
+    return holds ? first->step : 0;
 }
 
 static const Touched *
@@ -158,7 +189,7 @@ only_waits(const Survey *survey, const Statement *waiter, const Touched *touched
         holder->end == 0 || holder->end > statement_moment(waiter))
         return false;
 
-    int since = holding_since(survey, touched, holder);
+    int since = holding_since(survey, touched, holder, footprint->sole_lock->event->locking);
 
     return since != 0 && since != step;
 }
@@ -211,11 +242,31 @@ conflicts_mark_snapshot(Conflicts *conflicts, const Statement *reader, const Tra
 }
 
 static void
+find_barred(const Survey *survey, const Touched *touched, Touch *touch)
+{
+    foreach_ptr(const Touch, earlier, touched->touches)
+        if (earlier->statement->transaction == touch->statement->transaction &&
+            earlier->granted < statement_moment(touch->statement))
+            for (Locking mode = LOCKING_KEY_SHARED; mode <= LOCKING_KEY_EXCLUSIVE; mode++)
+                if ((!touch->barred || mode < touch->barred) && keeps_out(survey, earlier, mode))
+                    touch->barred = mode;
+}
+
+/* Whoever is locked out cannot tell what the holder does to the row meanwhile, or when. */
+static bool
+can_feel(const Touch *a, const Touch *b)
+{
+    return modes_conflict(a->mode, b->mode) && !(b->barred && a->mode >= b->barred);
+}
+
+static void
 mark_locks(Survey *survey, const Touched *touched)
 {
     ListCell *i;
     ListCell *j;
 
+    foreach(i, touched->touches)
+        find_barred(survey, touched, lfirst(i));
     foreach(i, touched->touches)
     {
         const Touch *a = lfirst(i);
@@ -228,7 +279,7 @@ mark_locks(Survey *survey, const Touched *touched)
                 continue;
             if (b->yields && a->writes)
                 mark_yielding(survey->conflicts, a->statement, b->statement);
-            else if (!a->yields && !b->yields && (a->exclusive || b->exclusive))
+            else if (!a->yields && !b->yields && can_feel(a, b) && can_feel(b, a))
                 mark_touches(survey, touched, a, b);
         }
 

@@ -17,7 +17,8 @@
  * - A statement's first lock, or a call, unless a felt value was drawn before it with no point
  *   of its own, as by an identity column.  A felt draw is cut off from an earlier lock, though.
  * - Likewise the insert of an upsert, if the table has one key.  On a conflict it looks again.
- * - Rows that no other session touched, unless a key changes in a table that one wrote to.
+ * - Rows that no other session touched, unless a key changes in a table that one wrote to, or
+ *   they are written under SERIALIZABLE, which can cancel a transaction at any write.
  * - Of many stretches that run the same SQL on rows that the same other steps touched, all
  *   but the first two and the last.  This alone can lose an order, so it is reported.
  *
@@ -201,16 +202,6 @@ is_for_foreign_key(const Statement *statement)
     return strcmp(statement->cause, CAUSE_FOREIGN_KEY) == 0;
 }
 
-static bool
-changes_keys(const Version *version)
-{
-    bool changes = !image_exists(&version->before) || !image_exists(&version->after);
-
-    vector_foreach(const Key, key, version->row->table->shape->keys)
-        changes = changes || images_differ_in(&version->before, &version->after, key->columns);
-    return changes;
-}
-
 /* Before that session's commit, the scan would have missed the row instead of waiting for it. */
 static bool
 finds_new_key(const Read *scan)
@@ -219,7 +210,7 @@ finds_new_key(const Read *scan)
     {
         const Version *version = chains_find(scan->table, *id);
 
-        if (version && version->statement && changes_keys(version) &&
+        if (version && version->statement && version_changes_a_key(version) &&
             version->statement->transaction->session != scan->statement->transaction->session)
             return true;
     }
@@ -236,7 +227,7 @@ survey_statement(Survey *survey, const Statement *statement)
     vector_foreach(const Read, scan, statement->reads)
     {
         locks |= scan->event->locking != LOCKING_NONE;
-        stretch->claims |= scan->event->locking == LOCKING_EXCLUSIVE;
+        stretch->claims |= scan->event->locking >= LOCKING_EXCLUSIVE;
         looks |= scan->event->locking == LOCKING_NONE || scan->event->impatient ||
                  statement->event->isolation >= XACT_REPEATABLE_READ || !scan_is_by_key(scan) ||
                  scan->returned == 0 || finds_new_key(scan);
@@ -295,7 +286,7 @@ survey_rows(Survey *survey, const Transaction *transaction, bool is_first)
             add_user(map_slot(&survey->users, KEY_OF(version->row->table), 0), version->statement);
 
         stretch->matters =
-            stretch->matters || (!is_first && writers->several && changes_keys(version));
+            stretch->matters || (!is_first && writers->several && version_changes_a_key(version));
     }
     vector_foreach(const RowLock, lock, transaction->row_locks)
     {
@@ -311,6 +302,17 @@ survey_rows(Survey *survey, const Transaction *transaction, bool is_first)
                            : map_slot(&survey->users, KEY_OF(table),
                                       version_tid_key(lock->event->row) + 1),
                    lock->statement, lock->event->event.moment, is_first);
+    }
+}
+
+static void
+survey_serializable(const Survey *survey, const Transaction *transaction)
+{
+    vector_foreach(const Version, version, transaction->versions)
+    {
+        Stretch *stretch = stretch_at(survey, version->statement->step, version_moment(version));
+
+        stretch->works = stretch->matters = true;
     }
 }
 
@@ -349,6 +351,9 @@ survey_run(Survey *survey)
     }
     vector_foreach(const Statement, statement, history->statements)
         survey_statement(survey, statement);
+    vector_foreach(const Transaction, transaction, history->transactions)
+        if (transaction->isolation == XACT_SERIALIZABLE)
+            survey_serializable(survey, transaction);
     survey->contended = has_row_points ? conflicts_contended_tables() : NIL;
     for (int pass = 0; survey->contended && pass < 2; pass++)
         vector_foreach(const Transaction, transaction, history->transactions)

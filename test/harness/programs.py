@@ -21,6 +21,9 @@ STATEMENTS = {
     "SELECT count(*) FROM t JOIN log ON log.t = t.id": 2,
     "SELECT n FROM t WHERE id = {i} FOR UPDATE": 6,
     "SELECT n FROM t WHERE id = {i} FOR SHARE": 3,
+    "SELECT n FROM t WHERE id = {i} FOR KEY SHARE": 3,
+    "SELECT n FROM t WHERE id = {i} AND n < 25 FOR NO KEY UPDATE": 3,
+    "UPDATE t SET id = {j} WHERE id = {i}": 2,
     "SELECT n FROM t WHERE id = {i} FOR UPDATE NOWAIT": 1,
     "SELECT id FROM t ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED": 2,
     "SELECT pg_advisory_xact_lock({i})": 2,
@@ -34,7 +37,7 @@ STATEMENTS = {
     "INSERT INTO t VALUES ({j}, {v})": 4,
     "INSERT INTO t VALUES ({j}, {v}) ON CONFLICT DO NOTHING": 2,
     "INSERT INTO t VALUES ({j}, {v}) ON CONFLICT (id) DO UPDATE SET n = t.n + 1": 3,
-    "INSERT INTO log (t) VALUES ({i})": 3,
+    "INSERT INTO log (t) VALUES ({i})": 5,
     "SAVEPOINT s; UPDATE t SET n = {v} WHERE id = {i}; ROLLBACK TO s": 1,
     "LOCK t IN SHARE MODE": 1,
 }
