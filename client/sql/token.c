@@ -107,6 +107,14 @@ token_starts(Token token, const char *words)
 }
 
 Token
+token_find(Token token, const char *word)
+{
+    while (*token.start != '\0' && !token_is(token, word))
+        token = token_next(token.end);
+    return token;
+}
+
+Token
 token_close(Token token)
 {
     for (int depth = *token.start == '('; depth > 0 && *token.start != '\0';)

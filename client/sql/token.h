@@ -30,6 +30,9 @@ extern gboolean token_is_comment(Token token);
 /* Whether the tokens from this one on are these words, given with a space between each two. */
 extern gboolean token_starts(Token token, const char *words);
 
+/* The first token from this one on that is the word; else the empty one at the end. */
+extern Token token_find(Token token, const char *word);
+
 /* The parenthesis that closes this one; any other token is returned as it is. */
 extern Token token_close(Token token);
 

@@ -2,6 +2,8 @@
 
 #include "miscadmin.h"
 #include "storage/procarray.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
 
 #include "compat.h"
 #include "hot.h"
@@ -81,4 +83,21 @@ locktable_copy(int *count)
                 .position = instance->waitLockMode != NoLock ? queue_position(instance->pid) : 0};
     }
     return entries;
+}
+
+List *
+locktable_blockers(int pid)
+{
+    ArrayType *pids = DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(pid)));
+    List *blockers = NIL;
+
+    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(pids), ARR_DIMS(pids)); i++)
+    {
+        int32 each = ((const int32 *) ARR_DATA_PTR(pids))[i];
+        PGPROC *proc = BackendPidGetProc(each);
+
+        if (proc || each == 0)
+            blockers = lappend(blockers, proc);
+    }
+    return blockers;
 }

@@ -5,6 +5,7 @@
 #ifndef ISOLATE_LOG_LOCKTABLE_H
 #define ISOLATE_LOG_LOCKTABLE_H
 
+#include "nodes/pg_list.h"
 #include "storage/lock.h"
 
 /* What one process, or one prepared transaction, has and wants of one lock. */
@@ -26,6 +27,9 @@ extern LockEntry *locktable_copy(int *count);
 
 /* Does this backend hold an advisory lock?  It is quick while it holds no lock at all. */
 extern bool locktable_holds_advisory(void);
+
+/* The processes for which this one waits, as PGPROCs.  A prepared transaction's is NULL. */
+extern List *locktable_blockers(int pid);
 
 /* A virtual transaction id as events hold it. */
 extern uint64 pack_vxid(VirtualTransactionId vxid);

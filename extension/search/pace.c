@@ -10,11 +10,10 @@
 
 #include "miscadmin.h"
 #include "storage/procarray.h"
-#include "utils/array.h"
-#include "utils/fmgrprotos.h"
 #include "utils/wait_event.h"
 
 #include "compat.h"
+#include "log/locktable.h"
 #include "log/recording.h"
 #include "search/pace.h"
 
@@ -44,20 +43,9 @@ waits_for_session(const PGPROC *proc)
 {
     if (proc->wait_event_info == (PG_WAIT_LOCK | LOCKTAG_TRANSACTION))
         return true;
-
-    ArrayType *blockers =
-        DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(proc->pid)));
-
-    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
-    {
-        int pid = ((const int32 *) ARR_DATA_PTR(blockers))[i];
-        const PGPROC *blocker = BackendPidGetProc(pid);
-
-        /* A prepared transaction has the pid 0. */
-        if (pid == 0 ||
-            (blocker && blocker != MyProc && !(blocker->statusFlags & PROC_IS_AUTOVACUUM)))
+    foreach_ptr(const PGPROC, blocker, locktable_blockers(proc->pid))
+        if (!blocker || (blocker != MyProc && !(blocker->statusFlags & PROC_IS_AUTOVACUUM)))
             return true;
-    }
     return false;
 }
 

@@ -25,8 +25,8 @@
 
 typedef struct Extent
 {
-    TableSet tables;
-    TableSet with_rows; /* the tables of these: */
+    SavedSet tables;
+    SavedSet with_rows; /* the tables of these: */
     GSList *rows;       /* Lookup */
 } Extent;
 
@@ -56,7 +56,7 @@ typedef struct Member
     gboolean has_written;
 
     /* Of the statement in hand: */
-    TableSet tables;
+    SavedSet tables;
     gboolean takes_locks;
     gboolean takes_snapshot;
     gboolean ends_first; /* it commits what is open before all else */
@@ -70,7 +70,7 @@ struct Conflicts
     GPtrArray *steps; /* the first Part of each, by its number; or NULL */
     GPtrArray *later; /* those that follow pauses */
     Member members[SCENARIO_MAX_SESSIONS];
-    TableSet written;
+    SavedSet written;
     gboolean is_tangled;
     gboolean changed_catalogs;
     gboolean changed_sessions;
@@ -79,7 +79,7 @@ struct Conflicts
 /* What a statement's tokens show. */
 typedef struct Reading
 {
-    TableSet tables;
+    SavedSet tables;
     guint selects;
     guint in_routines; /* statements */
     guint in_triggers; /* if it writes */
@@ -241,7 +241,7 @@ note_reading(Conflicts *conflicts, Member *member, StatementKind kind, Reading r
     gboolean has_code = kind == STATEMENT_OTHER || reading.has_comment ||
                         (is_data && saved_has_code(conflicts->saved));
     gboolean writes = kind == STATEMENT_WRITE || (kind == STATEMENT_QUERY && reading.writes);
-    TableSet tables = has_code ? ALL_TABLES : is_data ? reading.tables : 0;
+    SavedSet tables = has_code ? ALL_TABLES : is_data ? reading.tables : 0;
 
     if (reading.in_routines > 1 || (writes && reading.in_triggers > 0))
         g_string_append_printf(part->points, "%d%c0 ", part->step, NO_POINT_IN_ROUTINE);
@@ -373,7 +373,7 @@ conflicts_note_blockers(Conflicts *conflicts, const Sessions *sessions)
     }
 }
 
-TableSet
+SavedSet
 conflicts_written(const Conflicts *conflicts)
 {
     return conflicts->written;

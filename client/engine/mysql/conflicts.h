@@ -28,7 +28,7 @@ extern void conflicts_note_wait(Conflicts *conflicts, const MyConnection *connec
 /* The waits are tangled if one session has a part in two, or if any is given up. */
 extern void conflicts_note_blockers(Conflicts *conflicts, const Sessions *sessions);
 
-extern TableSet conflicts_written(const Conflicts *conflicts);
+extern SavedSet conflicts_written(const Conflicts *conflicts);
 
 /* Sets the flags, and appends the lines of draws, conflicts and points; see common/protocol.h. */
 extern void conflicts_tell(const Conflicts *conflicts, Turning turning, Iteration *iteration,

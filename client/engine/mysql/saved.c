@@ -34,7 +34,7 @@
 typedef struct SavedTable
 {
     char *name;
-    TableSet reach;
+    SavedSet reach;
     char *read_sql;
     char *rewind_sql;
     GHashTable *rows; /* from a row, as in an Iteration's changes, to how many there are */
@@ -49,10 +49,10 @@ struct Saved
     gboolean can_rewind;
 };
 
-static TableSet
+static SavedSet
 bit_of(guint index)
 {
-    return (TableSet) 1 << MIN(index, 63);
+    return (SavedSet) 1 << MIN(index, 63);
 }
 
 static void
@@ -103,10 +103,10 @@ saved_statements_behind(const Saved *saved, const char *name, gboolean triggers)
     return count_of(triggers ? saved->triggers : saved->routines, lower);
 }
 
-TableSet
+SavedSet
 saved_tables_named(const Saved *saved, const char *name)
 {
-    TableSet tables = 0;
+    SavedSet tables = 0;
 
     ptr_array_foreach(const SavedTable, table, saved->tables)
         tables |= g_ascii_strcasecmp(table->name, name) == 0 ? table->reach : 0;
@@ -230,7 +230,7 @@ join_tables(Saved *saved, const Result *keys)
 {
     for (guint i = 0; i < keys->rows->len; i++)
     {
-        TableSet joined = saved_tables_named(saved, result_value(keys, i, 0)) |
+        SavedSet joined = saved_tables_named(saved, result_value(keys, i, 0)) |
                           saved_tables_named(saved, result_value(keys, i, 1));
 
         ptr_array_foreach(SavedTable, table, saved->tables)
@@ -321,7 +321,7 @@ append_surplus(GString *changes, char sign, GHashTable *rows, GHashTable *others
 }
 
 gboolean
-saved_rewind(Saved *saved, TableSet written, GString *changes, GError **error)
+saved_rewind(Saved *saved, SavedSet written, GString *changes, GError **error)
 {
     ptr_array_foreach(const SavedTable, table, saved->tables)
     {

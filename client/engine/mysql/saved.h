@@ -8,7 +8,7 @@
 #include "engine/mysql/scratch.h"
 
 /* A bit for each table.  Those past the last bit share it. */
-typedef guint64 TableSet;
+typedef guint64 SavedSet;
 
 #define ALL_TABLES G_MAXUINT64
 
@@ -30,12 +30,12 @@ extern gboolean saved_has_code(const Saved *saved);
 extern guint saved_statements_behind(const Saved *saved, const char *name, gboolean triggers);
 
 /* All that a statement may touch by that name, through views and foreign keys too. */
-extern TableSet saved_tables_named(const Saved *saved, const char *name);
+extern SavedSet saved_tables_named(const Saved *saved, const char *name);
 
 /*
  * Appends how these tables have changed, as an Iteration has it, and puts them back.
  * No session may hold a lock.
  */
-extern gboolean saved_rewind(Saved *saved, TableSet written, GString *changes, GError **error);
+extern gboolean saved_rewind(Saved *saved, SavedSet written, GString *changes, GError **error);
 
 #endif

@@ -110,7 +110,7 @@ static gboolean
 start_afresh(MyScratch *scratch, GString *changes, GError **error)
 {
     MySearch *search = scratch->search;
-    TableSet written = conflicts_written(search->conflicts);
+    SavedSet written = conflicts_written(search->conflicts);
 
     conflicts_free(search->conflicts);
     search->conflicts = conflicts_new(search->saved, scratch->recorder);

@@ -85,11 +85,7 @@ define(const Reading *reading, char *sql, const char *sql_mode)
 static const char *
 from_word(const char *sql, const char *word)
 {
-    Token token = token_next(sql);
-
-    while (*token.start != '\0' && !token_is(token, word))
-        token = token_next(token.end);
-    return token.start;
+    return token_find(token_next(sql), word).start;
 }
 
 static void

@@ -11,14 +11,6 @@ after(Token token)
     return token_next(token.end);
 }
 
-static Token
-find_word(Token token, const char *word)
-{
-    while (*token.start != '\0' && !token_is(token, word))
-        token = after(token);
-    return token;
-}
-
 static const Object *
 object_of(Token token, GHashTable *objects)
 {
@@ -95,9 +87,9 @@ lookup_of(Arena *arena, const char *sql, GHashTable *objects)
 {
     Token verb = token_next(sql);
     gboolean selects = token_is(verb, "select");
-    Token name = after(selects ? find_word(verb, "from") : verb);
+    Token name = after(selects ? token_find(verb, "from") : verb);
     const Relation *table = table_of(name, objects);
-    Token first = after(find_word(name, "where"));
+    Token first = after(token_find(name, "where"));
     Token key = *after(first).start == '.' ? after(after(first)) : first;
     Token number = after(after(key));
 
