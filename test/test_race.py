@@ -71,6 +71,26 @@ def test_to_end_something_now_is_no_stamp(app, never, now):
         "outcome")
 
 
+def test_write_to_one_row_of_a_partition_is_one_turn(app):
+    app.database.execute("""CREATE TABLE tally (id int PRIMARY KEY, n int) PARTITION BY LIST (id);
+        CREATE TABLE first PARTITION OF tally FOR VALUES IN (1); INSERT INTO tally VALUES (1, 0)""")
+    report = app.race(app.psql("SELECT n FROM tally WHERE id = 1", "UPDATE tally SET n = 1"))
+    assert report["races"][0]["order"] == "ABA2B2"
+
+
+@pytest.mark.parametrize("policy", ["NOWAIT", "SKIP LOCKED"])
+def test_lock_that_lasts_one_statement_can_be_met(app, policy):
+    assert verdict(app.race(
+        app.psql("UPDATE wallet SET balance = 0 WHERE id = 1"),
+        app.psql(f"SELECT id FROM wallet WHERE id = 1 FOR UPDATE {policy}"))) == "outcome"
+
+
+def test_run_that_proves_whose_the_writes_are_also_confirms_the_race(app):
+    app.serve()
+    report = app.race(app.get("unhandled"))
+    assert (verdict(report), report["runs"]) == ("outcome", 3)
+
+
 def test_orders_that_cannot_differ_are_skipped(app):
     report = app.race(*(app.psql("SELECT FROM name", "SELECT FROM document",
                                  f"UPDATE wallet SET balance = 0 WHERE id = {key}")

@@ -24,8 +24,7 @@ static const char installation[] =
     DECLARE("begin", "(regclass) RETURNS void")
     DECLARE("end", "() RETURNS void")
     DECLARE("record", "() RETURNS void")
-    DECLARE("steer", "(int, int, int) RETURNS void")
-    DECLARE("observe", "(int) RETURNS text")
+    DECLARE("observe", "(int, int, int, int) RETURNS text")
     DECLARE("stop", "() RETURNS void")
     DECLARE("pass", "(bigint) RETURNS void")
     DECLARE("probe", "(bigint, int) RETURNS void")
@@ -135,26 +134,27 @@ conductor_close_anew(Connection *observer, const char *dbname, GPtrArray *notes)
 }
 
 gboolean
-conductor_steer(Connection *conductor, int side, guint turn, guint mode, GError **error)
+conductor_observe(Connection *conductor, const Steering *steering, int milliseconds, Census *census,
+                  GError **error)
 {
-    g_autofree char *text = g_strdup_printf("%d %u %u", side, turn, mode);
-    g_auto(GStrv) arguments = g_strsplit(text, " ", -1);
-    g_autoptr(Reply) reply = connection_call(conductor, "SELECT isolate_race.steer($1, $2, $3)", 3,
-                                             (const char *const *) arguments, error);
+    g_autofree char *text = steering == NULL
+                                ? g_strdup_printf("%d", milliseconds)
+                                : g_strdup_printf("%d %d %u %u", milliseconds, steering->side,
+                                                  steering->turn, steering->mode);
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    const char *arguments[4] = {NULL};
 
-    return reply != NULL;
-}
+    memcpy(arguments, words, g_strv_length(words) * sizeof(char *));
 
-gboolean
-conductor_observe(Connection *conductor, int milliseconds, Census *census, GError **error)
-{
-    g_autofree char *argument = g_strdup_printf("%d", milliseconds);
-    g_autofree char *text = ask(conductor, "SELECT isolate_race.observe($1)", argument, error);
+    g_autoptr(Reply) reply = connection_call(
+        conductor, "SELECT isolate_race.observe($1, $2, $3, $4)", 4, arguments, error);
     guint64 numbers[8];
-    char *at = text;
 
-    if (text == NULL)
+    if (reply == NULL)
         return FALSE;
+
+    char *at = (char *) result_value(reply_result(reply), 0, 0);
+
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         numbers[i] = g_ascii_strtoull(at, &at, 10);
     *census = (Census){numbers[0], numbers[1], {numbers[2], numbers[3]}, {numbers[4], numbers[5]},

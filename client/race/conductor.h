@@ -38,6 +38,14 @@ typedef struct WrittenRow
     GPtrArray *values; /* text or NULL */
 } WrittenRow;
 
+/* Lets a side go on; or, without TURN_HOLDS, all. */
+typedef struct Steering
+{
+    int side;
+    guint turn;
+    guint mode; /* TurnMode bits */
+} Steering;
+
 /* What the backends are doing. */
 typedef struct Census
 {
@@ -60,11 +68,9 @@ extern gboolean conductor_close_anew(Connection *observer, const char *dbname, G
 extern gboolean conductor_clean_up(const char *dbname, gboolean *found, GPtrArray *notes,
                                    GError **error);
 
-/* Lets that side go on.  The mode is of TurnMode bits; without TURN_HOLDS, all go on. */
-extern gboolean conductor_steer(Connection *conductor, int side, guint turn, guint mode,
-                                GError **error);
-extern gboolean conductor_observe(Connection *conductor, int milliseconds, Census *census,
-                                  GError **error);
+/* Steers, if that is given.  Then waits up to so long for a change, and takes a census. */
+extern gboolean conductor_observe(Connection *conductor, const Steering *steering, int milliseconds,
+                                  Census *census, GError **error);
 
 /* Gives requests that are out of hand a last chance to end, and then ends their backends. */
 extern gboolean conductor_stop(Connection *conductor, GError **error);

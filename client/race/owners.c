@@ -111,8 +111,13 @@ owners_play(Owners *owners, const RunPlan *plan, GError **error)
 
         /* Sequences are put back only now, since a row that is kept keeps its id. */
         if ((run->is_closed && !play->cut_short) || (run->is_vouched && !run->is_mixed))
+        {
+            if (!is_serial && earlier != NULL && earlier->trouble == NULL &&
+                !owners_mixed(owners, earlier))
+                play->twin = g_steal_pointer(&earlier);
             return conductor_sequences(owners->conductor, "rewind", error) ? g_steal_pointer(&play)
                                                                            : NULL;
+        }
     }
 }
 

@@ -46,6 +46,7 @@ typedef struct Runner
     Response *response;
     guint64 last_shape;
     guint repeats;
+    guint turns;
     Bits needs; /* the turns that let its statements end */
 } Runner;
 
@@ -192,9 +193,17 @@ is_at_rest(const Player *player, guint side, GTimeSpan quiet)
             census->blocked[0] + census->blocked[1] == 0);
 }
 
-/* Sets the play's trouble if they do not come to rest. */
+/* This process can sleep on the responses or on the backends.  A wrong guess only costs time. */
 static gboolean
-await_rest(Player *player, guint side, GError **error)
+expects_answer(const Player *player, guint side)
+{
+    return !player->holds || (player->runners[side].call != NULL &&
+                              player->runners[side].turns == player->runners[side].request->turns);
+}
+
+/* Sets the play's trouble if they do not come to rest.  The steering, if any, is yet to be sent. */
+static gboolean
+await_rest(Player *player, guint side, const Steering *steering, GError **error)
 {
     Play *play = player->play;
     gint64 looked = g_get_monotonic_time();
@@ -206,10 +215,11 @@ await_rest(Player *player, guint side, GError **error)
         gboolean had_answered = has_answered(player, side);
         gboolean answered = FALSE;
         guint steps = player->census.steps;
+        gboolean listens = expects_answer(player, side);
 
-        if (!receive(player, player->holds ? 0 : wait, &answered, error) ||
-            !conductor_observe(player->conductor, player->holds && !answered ? wait : 0,
-                               &player->census, error))
+        if (!receive(player, listens && steering == NULL ? wait : 0, &answered, error) ||
+            !conductor_observe(player->conductor, g_steal_pointer(&steering),
+                               listens || answered ? 0 : wait, &player->census, error))
             return FALSE;
 
         gint64 now = g_get_monotonic_time();
@@ -255,9 +265,11 @@ await_rest(Player *player, guint side, GError **error)
 static gboolean
 steer(Player *player, int side, guint turn, guint mode, GError **error)
 {
+    Census unused;
+
     player->mover = side;
     player->holds = (mode & TURN_HOLDS) != 0;
-    return conductor_steer(player->conductor, side, turn, mode, error);
+    return conductor_observe(player->conductor, &(Steering){side, turn, mode}, 0, &unused, error);
 }
 
 /* The route's choice; else its next hint that fits; else the side that moved last. */
@@ -310,13 +322,19 @@ take_turn(Player *player, SessionSet options, GError **error)
     for (guint i = 0; i < RACE_SIDES; i++)
         choice.unstarted |= has_started(&player->runners[i]) ? 0 : SESSION_BIT(i);
     g_byte_array_append(play->order, &chosen, 1);
+    player->mover = side;
+    runner->turns++;
     do
     {
-        if (!steer(player, side, index + 1, mode, error) || !start(player, runner, error) ||
-            !await_rest(player, side, error))
+        if (has_started(runner)
+                ? !await_rest(player, side, &(Steering){side, index + 1, mode}, error)
+                : !steer(player, side, index + 1, mode, error) || !start(player, runner, error) ||
+                      !await_rest(player, side, NULL, error))
             return FALSE;
     } while (play->trouble == NULL && player->census.held[side] == 1 &&
              is_occasional(player->plan, runner->last_shape));
+    if (runner->response != NULL)
+        runner->request->turns = runner->turns;
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
     runner->repeats = runner->last_shape == last_shape ? runner->repeats + 1 : 1;
@@ -342,14 +360,14 @@ take_turns(Player *player, GError **error)
     return play->trouble == NULL || play->cut_short ||
            (steer(player, player->mover, 0, 0, error) &&
             start(player, &player->runners[0], error) &&
-            start(player, &player->runners[1], error) && await_rest(player, ANY_SIDE, error));
+            start(player, &player->runners[1], error) && await_rest(player, ANY_SIDE, NULL, error));
 }
 
 static gboolean
 send_alone(Player *player, guint runner, int side, guint mode, GError **error)
 {
     return steer(player, side, 0, mode, error) && start(player, &player->runners[runner], error) &&
-           await_rest(player, runner, error);
+           await_rest(player, runner, NULL, error);
 }
 
 static gboolean
@@ -374,7 +392,8 @@ await_late_work(Player *player, GError **error)
 
     while (plan->linger > 0 && !player->play->cut_short &&
            g_get_monotonic_time() < plan->until + plan->linger + RELEASE)
-        if (!steer(player, player->mover, 0, 0, error) || !await_rest(player, ANY_SIDE, error))
+        if (!steer(player, player->mover, 0, 0, error) ||
+            !await_rest(player, ANY_SIDE, NULL, error))
             return FALSE;
     return TRUE;
 }
@@ -392,8 +411,8 @@ end_requests(Player *player, gboolean ok, guint mode, GError **error)
         player->is_ending = TRUE;
         player->time_left = GRACE;
         play->cut_short = FALSE;
-        if (!steer(player, player->mover, 0, mode, NULL) || !await_rest(player, ANY_SIDE, NULL) ||
-            play->cut_short)
+        if (!steer(player, player->mover, 0, mode, NULL) ||
+            !await_rest(player, ANY_SIDE, NULL, NULL) || play->cut_short)
         {
             hang_up(&player->runners[0]);
             hang_up(&player->runners[1]);
@@ -478,13 +497,13 @@ play_for_real(Connection *conductor, Request *request, GTimeSpan linger, GTimeSp
 
     plan.linger = linger;
     player.time_left = linger + timeout;
-    ok = ok && await_rest(&player, 0, error);
+    ok = ok && await_rest(&player, 0, NULL, error);
     if ((*is_restless = play.cut_short))
     {
         play.cut_short = FALSE;
         plan.linger = 0;
         player.time_left = G_MAXINT64;
-        ok = await_rest(&player, 0, error);
+        ok = await_rest(&player, 0, NULL, error);
     }
     ok = end_requests(&player, ok, TURN_REAL, error);
 
@@ -514,5 +533,6 @@ play_free(Play *play)
     g_free(play->execution.conflicts);
     g_strfreev(play->analysis);
     g_free(play->check_failure);
+    play_free(play->twin);
     g_free(play);
 }

@@ -47,6 +47,7 @@ typedef struct Play
     GByteArray *order;               /* the side of each turn */
     Execution execution;             /* only if it took turns to its end */
     GStrv analysis;                  /* likewise; see conductor_analyse() */
+    struct Play *twin;               /* an earlier run of its order, if one was needed; or NULL */
     const char *trouble;             /* why it did not; or NULL */
     gboolean cut_short;
     gboolean stalled;

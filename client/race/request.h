@@ -43,6 +43,7 @@ struct Request
     gboolean is_out_of_place; /* it is being raced without writes that came before it */
     gboolean is_spent;        /* sent again, it did not get its real status */
     int real_status;          /* of the call whose writes were kept; else 0 */
+    guint turns;              /* that it took to answer, when it last took turns */
     int group; /* the process group of its latest call, if that is a command; else 0 */
 };
 

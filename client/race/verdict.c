@@ -241,7 +241,9 @@ verdict_judge(Pair *pair, const Play *play, GError **error)
     if (clean || pair->over)
         return TRUE;
 
-    g_autoptr(Play) again = trial_run_route(pair, &(Route){.choices = play->order}, error);
+    g_autoptr(Play) fresh =
+        play->twin == NULL ? trial_run_route(pair, &(Route){.choices = play->order}, error) : NULL;
+    const Play *again = play->twin != NULL ? play->twin : fresh;
     const char *table = describe_lost_update(play);
 
     /* Whether a signed value is masked, and so the kind of race, must not be left to chance. */

@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/procarray.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -20,31 +19,20 @@
 #include "api/result.h"
 #include "capture/table.h"
 #include "compat.h"
-#include "edges/analysis.h"
-#include "edges/edges.h"
-#include "log/coverage.h"
-#include "log/reader.h"
+#include "log/locktable.h"
 #include "log/recording.h"
 #include "race/board.h"
-#include "search/parts.h"
 
 #define STOP_POLL_MILLISECONDS 5
 
 SQL_FUNCTION(isolate_race_begin);
 SQL_FUNCTION(isolate_race_end);
-SQL_FUNCTION(isolate_race_record);
-SQL_FUNCTION(isolate_race_steer);
 SQL_FUNCTION(isolate_race_observe);
 SQL_FUNCTION(isolate_race_stop);
 SQL_FUNCTION(isolate_race_pass);
 SQL_FUNCTION(isolate_race_probe);
 SQL_FUNCTION(isolate_race_command);
 SQL_FUNCTION(isolate_race_entries);
-SQL_FUNCTION(isolate_race_analyse);
-
-/* The round that was begun after the last run, and the length of the log at that run's end. */
-static uint64 fresh_round;
-static uint64 fresh_bytes;
 
 static void
 wait_a_little(int milliseconds)
@@ -74,34 +62,13 @@ isolate_race_end(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
-/*
- * Begins the recording of one run, from which isolate_race_analyse() finds its conflicts.  A new
- * one costs milliseconds, so the last run's goes on if nothing has been logged in it since.  The
- * gaps that it has gained meanwhile, as from the undo, are no part of any run.
- */
-Datum
-isolate_race_record(PG_FUNCTION_ARGS)
+/* Releases that side; or, if nothing is to be held, all. */
+static void
+steer(int mover, int turn, uint32 mode)
 {
-    board_conduct();
-    if (recording_refresh() && recording->round == fresh_round && recording_is_on() &&
-        log_total_bytes() == fresh_bytes)
-    {
-        recording_forget_gaps();
-        recording->baseline.next_xid = ReadNextTransactionId();
-    }
-    else
-        coverage_start(true);
-    PG_RETURN_VOID();
-}
-
-/* (side int, turn int, mode int) releases that side; or, if nothing is to be held, all. */
-Datum
-isolate_race_steer(PG_FUNCTION_ARGS)
-{
-    board_conduct();
-    board->turn = PG_GETARG_INT32(1);
-    board->mode = PG_GETARG_INT32(2);
-    board->mover = Max(NO_SIDE, Min(PG_GETARG_INT32(0), CHECK_SIDE));
+    board->turn = turn;
+    board->mode = mode;
+    board->mover = Max(NO_SIDE, Min(mover, CHECK_SIDE));
     for (int side = 0; board->mover == NO_SIDE && side < ALL_SIDES; side++)
         board->awaits_first[side] = true;
     pg_memory_barrier();
@@ -124,7 +91,6 @@ isolate_race_steer(PG_FUNCTION_ARGS)
                                            state == SLOT_PAUSED ? SLOT_RUNNING : SLOT_IDLE);
         SetLatch(&GetPGProcByNumber(lfirst_int(cell))->procLatch);
     }
-    PG_RETURN_VOID();
 }
 
 /* Is the backend waiting for a lock that the other request has? */
@@ -134,13 +100,8 @@ waits_for_rival(const PGPROC *proc, int side)
     if (proc->databaseId != MyDatabaseId ||
         *(volatile const ProcWaitStatus *) &proc->waitStatus != PROC_WAIT_STATUS_WAITING)
         return false;
-
-    ArrayType *blockers =
-        DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(proc->pid)));
-
-    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
+    foreach_ptr(const PGPROC, blocker, locktable_blockers(proc->pid))
     {
-        const PGPROC *blocker = BackendPidGetProc(((const int32 *) ARR_DATA_PTR(blockers))[i]);
         Slot *slot = blocker ? &board->slots[GetNumberFromPGProc(blocker)] : NULL;
 
         if (slot && slot->side != NO_SIDE &&
@@ -200,11 +161,19 @@ take_census(void)
     }
 }
 
-/* (milliseconds int) waits up to that long for a change, and returns a list of numbers. */
+/*
+ * (milliseconds int, side int, turn int, mode int) steers, unless the side is null.  Then it waits
+ * up to that long for a change, and returns a list of numbers.
+ */
 Datum
 isolate_race_observe(PG_FUNCTION_ARGS)
 {
     board_conduct();
+    if (!PG_ARGISNULL(1))
+    {
+        ResetLatch(MyLatch);
+        steer(PG_GETARG_INT32(1), PG_GETARG_INT32(2), PG_GETARG_INT32(3));
+    }
     if (PG_GETARG_INT32(0) > 0)
         wait_a_little(PG_GETARG_INT32(0));
 
@@ -352,117 +321,4 @@ isolate_race_entries(PG_FUNCTION_ARGS)
         ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                         errmsg("the requests ran too many statements to be raced")));
     return result_end(&result);
-}
-
-/* A recording that missed the requests would show no conflict, and so call any pair safe. */
-static bool
-has_turns(void)
-{
-    vector_foreach(const Statement, statement, history->statements)
-        if (statement->step > 0)
-            return true;
-    return false;
-}
-
-/* A message that paused is cut into parts, and each part's conflicts are those of its turn. */
-static void
-put_conflicts(StringInfo out, int turns)
-{
-    Parts *parts = parts_new(turns);
-    int turn_of[MAX_PARTS + 1] = {0};
-    Conflicts folded = {turns, .kinds = palloc0((Size) turns * turns + 1)};
-
-    for (int part = 1; part <= turns; part++)
-        turn_of[part] = part;
-    vector_foreach(const Point, point, history->points)
-        if (point->event->turn > 0)
-        {
-            if (!parts_cut(parts, point))
-                return;
-            turn_of[parts->count] = point->event->turn;
-        }
-
-    const char *kinds = parts_find_conflicts(parts)->kinds;
-
-    memset(folded.kinds, CONFLICT_NONE, (Size) turns * turns);
-    for (int a = 1; a <= parts->count; a++)
-        for (int b = 1; b <= parts->count; b++, kinds++)
-            if (*kinds != CONFLICT_NONE)
-                conflicts_mark(&folded, turn_of[a], turn_of[b], *kinds);
-    appendStringInfoString(out, folded.kinds);
-}
-
-/* A lost update if there is one, since that alone can stand for an outcome. */
-static const Finding *
-best_cycle(void)
-{
-    const Finding *best = NULL;
-    int best_rank = 0;
-
-    vector_foreach(const Finding, finding, history->findings)
-    {
-        int rank = finding->guarded ? 1 : finding->code == CODE_P4 && finding->certain ? 3 : 2;
-
-        for (int i = 0; i < finding->nedges; i++)
-            if (edge_from_statement(finding->edges[i])->step == 0)
-                rank = 0;
-        if (finding->nedges > 0 && rank > best_rank)
-        {
-            best = finding;
-            best_rank = rank;
-        }
-    }
-    return best;
-}
-
-/*
- * (turns int) ends a run's recording.  It returns lines: the conflicts, or nothing if there is a
- * gap; and then, of any cycle, whether it is a lost update, and each edge's turns, kind and table.
- */
-Datum
-isolate_race_analyse(PG_FUNCTION_ARGS)
-{
-    StringInfoData out;
-    StringInfoData edges;
-
-    board_conduct();
-    fresh_bytes = recording_refresh() ? log_total_bytes() : 0;
-    analysis_update();
-
-    const Finding *cycle = best_cycle();
-
-    initStringInfo(&out);
-    initStringInfo(&edges);
-    if (cycle)
-        appendStringInfo(&edges, "\n%d",
-                         cycle->code == CODE_P4 && cycle->certain && !cycle->guarded);
-    for (int i = 0; cycle && i < cycle->nedges; i++)
-    {
-        const Edge *edge = cycle->edges[i];
-
-        appendStringInfo(&edges, "\n%d %d %s %s", edge_from_statement(edge)->step,
-                         edge_to_statement(edge)->step, edge_kind_names[edge->arc.kind],
-                         (edge->read ? edge->read->table : edge->write->row->table)->name);
-    }
-
-    /* The outcome is the verdict, so orders need not be told apart by the cycles that they show. */
-    history->findings.count = 0;
-
-    bool is_whole = analysis_known_gaps() == NIL && has_turns();
-
-    if (is_whole)
-        put_conflicts(&out, Max(1, Min(PG_GETARG_INT32(0), MAX_PARTS)));
-    appendStringInfoString(&out, edges.data);
-    if (is_whole && history->ended.count == history->transactions.count &&
-        pg_atomic_read_u64(&recording->spilled_bytes) == 0)
-    {
-        analysis_begin_round();
-        fresh_round = recording->round;
-    }
-    else
-    {
-        analysis_forget();
-        recording_discard();
-    }
-    PG_RETURN_TEXT_P(cstring_to_text(out.data));
 }

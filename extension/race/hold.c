@@ -6,8 +6,8 @@
  *
  * A message can be more than one step, since it pauses at some of the points that
  * search/pause.c counts.  It does so after each statement of a function, a string or a
- * pipeline; before an implicit commit, unless all that it did was to write one row; and, in
- * a turn that asks for it, between rows.
+ * pipeline; before an implicit commit, unless all that it did was to write one row that no NOWAIT
+ * or SKIP LOCKED could meet; and, in a turn that asks for it, between rows.
  *
  * The server flushes an error before ReadyForQuery, and some drivers act on it at once.
  * So that flush is dropped, unless the client may be waiting for it before it sends Sync.
@@ -95,7 +95,10 @@ stop(SlotState state)
     while (pg_atomic_read_u32(&slot->state) == state && may_hold() && !ProcDiePending &&
            !(state == SLOT_PAUSED && QueryCancelPending))
         sleep_a_little();
-    board_set_state(slot, state == SLOT_PAUSED ? SLOT_RUNNING : SLOT_IDLE);
+
+    /* If the conductor has let it go, there is no news to wake that for. */
+    if (pg_atomic_read_u32(&slot->state) == state)
+        board_set_state(slot, state == SLOT_PAUSED ? SLOT_RUNNING : SLOT_IDLE);
 
     /* The server may have set it for a notification. */
     SetLatch(MyLatch);
@@ -235,7 +238,7 @@ commit_could_be_felt(const RunningStatement *statement)
 {
     return (!IsTransactionBlock() || statement->location > 0) && transaction_has_effect() &&
            (message.scans > 1 || (entry.flags & ENTRY_MANY_ROWS) ||
-            (message.scans > 0 && transaction.has_lock));
+            (message.scans > 0 && (transaction.has_lock || board->feels_brief_locks)));
 }
 
 static int32

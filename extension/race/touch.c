@@ -157,7 +157,8 @@ note_plan(const PlannedStmt *plan)
             add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
             note_step();
             (void) is_from_stranger();
-            message.scans += !InNoForceRLSOperation();
+            message.scans += !InNoForceRLSOperation() &&
+                             lfirst_node(RangeTblEntry, cell)->relkind != RELKIND_PARTITIONED_TABLE;
         }
     foreach(cell, plan->resultRelations)
         if (((RangeTblEntry *) list_nth(plan->rtable, lfirst_int(cell) - 1))->relkind ==
