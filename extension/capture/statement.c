@@ -84,7 +84,7 @@ cut_tag(const char *text, int length, int32 *step, int32 *unit, char *pauses)
     int close = length - (int) strlen(TAG_CLOSE);
 
     *step = *unit = 0;
-    if (likely(close < 0 || memcmp(text + close, TAG_CLOSE, strlen(TAG_CLOSE)) != 0))
+    if (unlikely(close < 0) || likely(memcmp(text + close, TAG_CLOSE, strlen(TAG_CLOSE)) != 0))
         return length;
 
     int end = cut_number(text, cut_pauses(text, close, pauses), TAG_UNIT, unit);

@@ -25,6 +25,8 @@ typedef struct Assignment
     bool may_read_catalogs;
 } Assignment;
 
+static bool may_use_row(Node *node, Assignment *assignment);
+
 /* A bulk update gives each row its own value, by CASE WHEN id = 1 THEN ... WHEN id = 2 THEN ... */
 static OCCASIONAL bool
 picks_row_by_key(const Expr *condition, const Assignment *assignment)
@@ -51,30 +53,33 @@ begins_with_value(const CoalesceExpr *choice, const Assignment *assignment)
            value_of_parameter((const Param *) first, parameters, &value) && !value.isnull;
 }
 
+static OCCASIONAL bool
+case_may_use_row(const CaseExpr *choice, Assignment *assignment)
+{
+    ListCell *cell;
+
+    foreach(cell, choice->args)
+    {
+        const CaseWhen *arm = lfirst(cell);
+
+        if (may_use_row((Node *) arm->result, assignment) ||
+            (!picks_row_by_key(arm->expr, assignment) &&
+             may_use_row((Node *) arm->expr, assignment)))
+            return true;
+    }
+    return may_use_row((Node *) choice->arg, assignment) ||
+           may_use_row((Node *) choice->defresult, assignment);
+}
+
 /* Above a scan, a Var keeps its table only as varnosyn, and a partition's not even that. */
-static bool
+static USUAL bool
 may_use_row(Node *node, Assignment *assignment)
 {
     if (!node || IsA(node, Const) || IsA(node, Param) ||
         (IsA(node, CoalesceExpr) && begins_with_value((CoalesceExpr *) node, assignment)))
         return false;
-    if (IsA(node, CaseExpr))
-    {
-        const CaseExpr *choice = (CaseExpr *) node;
-        ListCell *cell;
-
-        foreach(cell, choice->args)
-        {
-            const CaseWhen *arm = lfirst(cell);
-
-            if (may_use_row((Node *) arm->result, assignment) ||
-                (!picks_row_by_key(arm->expr, assignment) &&
-                 may_use_row((Node *) arm->expr, assignment)))
-                return true;
-        }
-        return may_use_row((Node *) choice->arg, assignment) ||
-               may_use_row((Node *) choice->defresult, assignment);
-    }
+    if (unlikely(IsA(node, CaseExpr)))
+        return case_may_use_row((CaseExpr *) node, assignment);
     if (!IsA(node, Var))
         return expression_tree_walker(node, may_use_row, assignment);
 

@@ -276,6 +276,7 @@ visit_unattached(Walk *walk, List *subplans)
 USUAL WatchedPlan *
 walk_plan(QueryDesc *query)
 {
+    static const Demand of_client = {.all_used = true};
     EState *estate = query->estate;
     WatchedPlan *plan = plan_begin(query);
     Claim few[USUAL_TABLES];
@@ -284,7 +285,7 @@ walk_plan(QueryDesc *query)
 
     for (Size i = 0; i < nclaims; i++)
         walk.claims[i] = (Claim){.locker = -1};
-    visit(&walk, query->planstate, &(Demand){.all_used = true});
+    visit(&walk, query->planstate, &of_client);
 
     if (unlikely(estate->es_subplanstates))
         visit_unattached(&walk, estate->es_subplanstates);
