@@ -76,6 +76,29 @@ column_new(Arena *arena, const char *definition, const Result *shown, guint i)
     return column;
 }
 
+static guint
+image_hash(gconstpointer data)
+{
+    const Image *image = data;
+    guint64 digest = image->row->index;
+
+    for (guint i = 0; i < image->row->table->columns->len; i++)
+        digest = digest_text(digest, image->cells[i]);
+    return (guint) digest;
+}
+
+static gboolean
+image_equal(gconstpointer left, gconstpointer right)
+{
+    const Image *a = left;
+    const Image *b = right;
+    gboolean equal = a->row == b->row;
+
+    for (guint i = 0; equal && i < a->row->table->columns->len; i++)
+        equal = !images_differ_at(a, b, i);
+    return equal;
+}
+
 Relation *
 relation_add(Store *store, const char *name, const char *definition, const Result *columns)
 {
@@ -91,7 +114,8 @@ relation_add(Store *store, const char *name, const char *definition, const Resul
                         arena_array(arena),
                         NONE,
                         arena_table(arena),
-                        arena_table(arena)};
+                        arena_keep(arena, g_hash_table_new(image_hash, image_equal),
+                                   (GDestroyNotify) g_hash_table_unref)};
     for (guint i = 0; i < columns->rows->len; i++)
     {
         Column *column = column_new(arena, definition, columns, i);
@@ -134,31 +158,30 @@ row_get(Relation *table, const char *key)
     return row;
 }
 
+/* Most rows only ever have one, so a row's first is not among the table's. */
 static const Image *
 image_get(Row *row, const char *const *cells)
 {
     Relation *table = row->table;
     Arena *arena = table->store->arena;
-    g_autoptr(GString) text = g_string_new(row->key);
+    Image wanted = {row, .cells = (const char **) cells};
+    const Image *known = row->any == NULL || image_equal(row->any, &wanted)
+                             ? row->any
+                             : g_hash_table_lookup(table->images, &wanted);
 
-    for (guint i = 0; i < table->columns->len; i++)
-        if (cells[i] == NULL)
-            g_string_append(text, " -");
-        else
-            g_string_append_printf(text, " %zu:%s", strlen(cells[i]), cells[i]);
+    if (known != NULL)
+        return known;
 
-    Image *image = g_hash_table_lookup(table->images, text->str);
+    Image *image = arena_alloc(arena, Image);
 
-    if (image != NULL)
-        return image;
-    image = arena_alloc(arena, Image);
     *image = (Image){row, ++table->store->images,
                      arena_keep(arena, g_new(const char *, table->columns->len), g_free)};
     for (guint i = 0; i < table->columns->len; i++)
         image->cells[i] = arena_text(arena, cells[i]);
-    g_hash_table_insert(table->images, arena_text(arena, text->str), image);
     if (row->any == NULL)
         row->any = image;
+    else
+        g_hash_table_add(table->images, image);
     return image;
 }
 
@@ -238,9 +261,14 @@ append_literal(GString *sql, const Column *column, const char *cell)
         g_string_append_printf(sql, "x'%s'", cell);
     else
     {
+        const char *digits = "0123456789abcdef";
+
         g_string_append(sql, "_utf8mb4 x'");
         for (; *cell != '\0'; cell++)
-            g_string_append_printf(sql, "%02x", (guchar) *cell);
+        {
+            g_string_append_c(sql, digits[(guchar) *cell >> 4]);
+            g_string_append_c(sql, digits[*cell & 0xf]);
+        }
         g_string_append_c(sql, '\'');
     }
 }
