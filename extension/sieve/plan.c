@@ -22,8 +22,8 @@
 #define GREATEST_REACH 12288
 #define REACH_GROWTH 4
 
-/* Two windows this close are cheaper as one. */
-#define MAX_SKIPPED 4
+/* Two windows with so little between them are cheaper as one. */
+#define MAX_SKIPPED_BYTES 16384
 
 typedef struct Planner
 {
@@ -138,13 +138,23 @@ flush(Planner *planner)
     planner->pending = false;
 }
 
+static bool
+are_close(int earlier, int later)
+{
+    uint64 bytes = 0;
+
+    for (int i = earlier + 1; i < later && bytes <= MAX_SKIPPED_BYTES; i++)
+        bytes += ledger_entry(i)->extent.to - ledger_entry(i)->extent.from;
+    return bytes <= MAX_SKIPPED_BYTES;
+}
+
 static void
 add_to_batch(Planner *planner, int index)
 {
     Window *batch = &planner->batch;
     int low = start_for(index);
 
-    if (planner->pending && (low > batch->last_judged + MAX_SKIPPED ||
+    if (planner->pending && (!are_close(batch->last_judged, low) ||
                              index - batch->first_judged >= Max(BATCH, planner->reach)))
         flush(planner);
     if (!planner->pending)
