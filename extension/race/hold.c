@@ -29,6 +29,7 @@
 #include "capture/transaction.h"
 #include "explain/normalise.h"
 #include "hot.h"
+#include "log/locktable.h"
 #include "race/client.h"
 #include "race/hold.h"
 #include "race/wire.h"
@@ -125,19 +126,6 @@ pause_message(void)
     return board->turn;
 }
 
-static bool
-has_advisory_lock(void)
-{
-    LockData *all = GetLockStatusData();
-    bool found = false;
-
-    for (const LockInstanceData *lock = all->locks; lock < all->locks + all->nelements; lock++)
-        found |= lock->pid == MyProcPid && lock->locktag.locktag_type == LOCKTAG_ADVISORY;
-    pfree(all->locks);
-    pfree(all);
-    return found;
-}
-
 static void
 end_message(void)
 {
@@ -147,7 +135,7 @@ end_message(void)
         entry.flags |= ENTRY_WAITED | ENTRY_STEP;
     if (is_open() && IsTransactionOrTransactionBlock())
         entry.flags |= ENTRY_IN_BLOCK;
-    if (is_raced() && (transaction_has_effect() || has_advisory_lock()))
+    if (is_raced() && (transaction_has_effect() || locktable_holds_advisory()))
         entry.flags |= ENTRY_HOLDING;
     if (entry.flags & ENTRY_STEP)
         (void) is_from_stranger();
