@@ -112,9 +112,20 @@ def after_failure(failing, change):
     return [failing, "B: BEGIN", f"B: {change}", "B: DELETE FROM log", "B: COMMIT", LOGS]
 
 
+def joined(*after):
+    """A loads a row with its part, B changes both, and A locks the row."""
+    return ["A: SELECT * FROM w JOIN stock USING (id) WHERE id = 1", "B: BEGIN", STALE[1],
+            "B: UPDATE stock SET n = 6", "B: COMMIT", *locked(*after)]
+
+
 # The verdict, words that the explanation must have, and the steps.
 CASES = {
     "turned away, and gives up": ("note", "kept no write", [*STALE, REFUSED]),
+    "locks the row that it had joined, and writes nothing": ("note", "row lock", joined()),
+    "locks the row that it had joined, and writes the other": ("anomaly", "", joined(
+        "UPDATE stock SET n = 7")),
+    "locks the row that it had joined, and writes elsewhere": ("anomaly", "", joined(
+        "INSERT INTO log VALUES ('5 left')")),
     "turned away, reloads and retries": ("note", "read the row again", [
         *STALE, REFUSED, STALE[0], RETRIED]),
     "turned away in a transaction that rolls back": ("note", "turned away", [

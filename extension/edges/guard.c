@@ -10,6 +10,9 @@
  *   from its cached copy.  SQL with literals does not show where a value came from,
  *   but two results give it away: the other's value once more, or the stale one.
  *
+ * A reader that keeps no write at all may instead lock a row that it had joined to the
+ * stale one, as an ORM loads a record with its association, and then locks the record.
+ *
  * Attempts that failed or were rolled back keep no write, and count like any other.
  * Nor does a *touch*: the upsert that sets a key to itself, so as to get the row back.
  *
@@ -446,13 +449,10 @@ first_kept_after(const Transaction *transaction, Moment moment)
     return NULL;
 }
 
-Guard
-guard_of(const Edge *edge)
+/* Sets *only_locks if the reader went on to lock rows, and kept no write. */
+static Guard
+guard_of_row(const Edge *edge, bool *only_locks)
 {
-    if (edge->arc.kind != EDGE_RW)
-        return (Guard){0};
-    Assert(is_committed(edge->to) && edge->from->end != 0);
-
     const Row *row = edge->write->row;
     Sequel sequel = chains_sequel(edge->read->statement);
     GuardSearch search = {edge};
@@ -471,6 +471,7 @@ guard_of(const Edge *edge)
             search.first_kept = kept;
         may_guard |= member->may_guard;
     }
+    *only_locks = may_guard && !search.first_kept;
     if (!may_guard)
         return (Guard){0};
     search.stale = image_at(row, sight_of(edge->read, row).position);
@@ -495,4 +496,47 @@ guard_of(const Edge *edge)
         default:
             return (Guard){.ignored = search.ignored};
     }
+}
+
+/* The one row that another scan of the stale statement found, if the same writer changed it too. */
+static Guard
+guard_of_joined(const Edge *edge, const Read *scan)
+{
+    const Version *found = scan->table != edge->read->table && scan->listed.count == 1
+                               ? chains_find(scan->table, *(VersionId *) scan->listed.items[0])
+                               : NULL;
+    Edge joined = *edge;
+    bool only_locks;
+
+    joined.read = scan;
+    joined.write = found ? chains_own_write(edge->to, found->row) : NULL;
+    if (!joined.write || sight_of(scan, found->row).position >= joined.write->position)
+        return (Guard){0};
+
+    Guard guard = guard_of_row(&joined, &only_locks);
+
+    return guard.turned_away ? (Guard){0}
+                             : (Guard){.read_again = guard.read_again, .joined = found->row};
+}
+
+Guard
+guard_of(const Edge *edge)
+{
+    if (edge->arc.kind != EDGE_RW)
+        return (Guard){0};
+    Assert(is_committed(edge->to) && edge->from->end != 0);
+
+    bool only_locks;
+    Guard guard = guard_of_row(edge, &only_locks);
+
+    if (guard_exists(guard) || !only_locks || edge->read->listed.count != 1)
+        return guard;
+    vector_foreach(const Read, scan, edge->read->statement->reads)
+    {
+        Guard joined = guard_of_joined(edge, scan);
+
+        if (guard_exists(joined))
+            return joined;
+    }
+    return guard;
 }

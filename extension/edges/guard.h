@@ -16,6 +16,7 @@ typedef struct Guard
     const Read *turned_away; /* from the row; NULL if the guard is a read under a row lock */
     const Read *read_again;  /* NULL if the reader was turned away, and never wrote */
     const Read *ignored;     /* a read under a row lock, which the write then belied */
+    const Row *joined;       /* what it read again, if that is not the edge's own row */
 } Guard;
 
 /* Call once for each transaction, when it has ended. */

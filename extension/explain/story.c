@@ -514,7 +514,7 @@ tell_read_again(Story *story, const Read *scan, const Row *row, const char *how)
 void
 story_tell_guard(Story *story, const Edge *edge, Guard guard)
 {
-    const Row *row = edge->write->row;
+    const Row *row = guard.joined ? guard.joined : edge->write->row;
     const Write *last_told = story->last_told;
 
     story->subject = edge->write;
