@@ -290,17 +290,14 @@ def test_a_recording_is_whole_up_to_the_limit_however_its_transactions_are_count
     assert observer.execute(status) == [(False, 40)]
 
 
-@pytest.mark.parametrize("writers, also", [
-    (60, "SAVEPOINT s; UPDATE account SET n = 1 WHERE id = 2; ROLLBACK TO s"),
-    (5, "UPDATE account SET n = 1 WHERE id = 2")])
-def test_a_cycle_by_session_is_noted_though_every_transaction_writes(recording, writers, also):
+def test_a_cycle_by_session_is_noted_though_every_transaction_writes(recording):
     recording.database.execute(ACCOUNTS.format(rows=3))
     request, other = recording.database.session(), recording.database.session()
     recording.start()
-    recording.pgbench("UPDATE account SET n = n + 1 WHERE id = 3", writers, clients=1)
-    request.execute(f"BEGIN; SELECT n FROM account WHERE id = 1; {also}; COMMIT")
+    request.execute("SELECT n FROM account WHERE id = 1; UPDATE account SET n = 1 WHERE id = 2")
     other.execute("UPDATE account SET n = 1 WHERE id = 1")
     request.execute("UPDATE account SET n = 2 WHERE id = 1")
+    recording.pgbench("UPDATE account SET n = n + 1 WHERE id = 3", 60, clients=1)
     assert recording.compare() == {"note": 1}
 
 

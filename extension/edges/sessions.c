@@ -24,6 +24,7 @@
 #include "edges/findings.h"
 #include "edges/sessions.h"
 
+#define MAX_SHORT_HISTORY 50 /* commits */
 #define MAX_BRIEF_SESSION (MAX_SHORT_HISTORY / 2)
 #define MAX_READS_IN_REQUEST 8
 

@@ -7,9 +7,6 @@
 
 #include "history/history.h"
 
-/* In a history of more commits, each note has a transaction that kept no write. */
-#define MAX_SHORT_HISTORY 50
-
 /* A list of Finding, which lasts until another transaction ends in the history. */
 extern List *sessions_notes(void);
 

@@ -36,8 +36,7 @@ typedef struct Entry
     bool failed_by_ssi : 1;
     bool continued : 1; /* by a later transaction of its unit */
     bool wrote : 1;
-    bool kept_write : 1; /* surely */
-    bool suspect : 1;    /* it may close a cycle */
+    bool suspect : 1; /* it may close a cycle */
 } Entry;
 
 typedef struct Ledger

@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "edges/sessions.h"
 #include "log/recording.h"
 #include "pattern/pattern.h"
 #include "sieve/sample.h"
@@ -55,20 +54,6 @@ find_stretches(int covered)
     return stretches;
 }
 
-static bool
-only_writes(const Window *stretch)
-{
-    int writers = 0;
-
-    for (int i = stretch->low; i <= stretch->high; i++)
-    {
-        if (ledger_entry(i)->counts && !ledger_entry(i)->kept_write)
-            return false;
-        writers += ledger_entry(i)->counts;
-    }
-    return writers > MAX_SHORT_HISTORY;
-}
-
 static void
 look_into(const Window *stretch, uint64 max_bytes)
 {
@@ -86,8 +71,7 @@ sample_sessions(uint64 max_bytes)
     List *others = recording->has_units ? NIL : find_stretches(first->high);
     int count = Min(list_length(others), MAX_STRETCHES);
 
-    if (!only_writes(first))
-        look_into(first, max_bytes);
+    look_into(first, max_bytes);
     for (int i = 0; i < count; i++)
         look_into(list_nth(others, i * list_length(others) / count), max_bytes);
 }

@@ -245,7 +245,6 @@ take_up(Track *track, bool commits)
     entry->counts = true;
     entry->wrote = track->writes.len > 0;
     track->doubts |= !commits && !entry->failed;
-    entry->kept_write = commits && entry->wrote && !track->doubts;
     track_add_doubts(track);
     screen_track(track);
     if (track->writes.len > 0 || entry->rechecked != NO_ENTRY || track->full)
