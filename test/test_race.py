@@ -91,6 +91,14 @@ def test_run_that_proves_whose_the_writes_are_also_confirms_the_race(app):
     assert (verdict(report), report["runs"]) == ("outcome", 3)
 
 
+def test_a_failed_statement_is_marked_and_not_a_cycle_through_a_stamp(app):
+    app.database.execute("INSERT INTO entry (at) VALUES ('2000-01-01')")
+    app.serve()
+    (race,) = app.race("--order=A2B2AB", app.get("stamped"))["races"]
+    assert not race.get("cycle")
+    assert [each["sqlstate"] for each in race["run"]["statements"] if each["matters"]] == ["23505"]
+
+
 def test_orders_that_cannot_differ_are_skipped(app):
     report = app.race(*(app.psql("SELECT FROM name", "SELECT FROM document",
                                  f"UPDATE wallet SET balance = 0 WHERE id = {key}")

@@ -137,7 +137,7 @@ def test_a_row_that_one_run_makes_again_gives_way_to_the_real_one(shop, database
 
 @pytest.mark.parametrize("requests, status", [
     (["POST /guarded/"], 0), (["POST /guarded/blame"], 1),
-    (["DELETE /close/2"], 0), (["POST /close/2"], 1),
+    (["DELETE /close/2"], 0), (["POST /delete/"], 0), (["POST /close/2"], 1),
     (["POST /visit/"], 0), (["POST /leave/2"], 0),
     (["GET /balance/2", "POST /notes/", "POST /member/"], 0)])
 def test_what_does_no_harm_is_neither_a_race_nor_a_gap(shop, requests, status):
@@ -158,6 +158,13 @@ def test_a_wrong_reply_does_not_hide_wrong_rows(shop):
 def test_a_long_reply_is_shown_where_it_differs(shop):
     text = " ".join(shop.race(["POST /page/"]).stdout.split("overlapping")[1].split())
     assert re.search(r'B status 200: \.\.\..*"0 notes"', text)
+
+
+def test_of_many_rows_those_are_shown_whose_count_is_wrong(shop):
+    text = shop.race(["POST /busy/2.0"]).stdout
+    rows = text.split("overlapping")[1]
+    assert (rows.count("inserted visit"), rows.count("inserted note")) == (2, 0)
+    assert "POST /busy/2.0 against itself" in text
 
 
 def test_ddl_is_passed_on_and_counted(shop, database):

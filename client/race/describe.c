@@ -158,12 +158,42 @@ has_cycle(const Play *play)
     return play->analysis != NULL && g_strv_length(play->analysis) > FIRST_EDGE_LINE + 1;
 }
 
+static const char *
+table_of(const char *edge)
+{
+    for (guint words = 0; words < 3 && strchr(edge, ' ') != NULL; words++)
+        edge = strchr(edge, ' ') + 1;
+    return edge;
+}
+
+static gboolean
+is_of_table(gconstpointer row, gconstpointer table)
+{
+    return g_str_equal(((const WrittenRow *) row)->table, table);
+}
+
+/* Any two requests that stamp one token are ordered by that, so it closes many a cycle. */
+static gboolean
+failure_says_more(const Play *play, const RaceRun *run)
+{
+    g_autoptr(GPtrArray) rows = stamps_leave_out(play);
+    gboolean has_failure = FALSE;
+
+    ptr_array_foreach(const RaceStatement, statement, run->statements)
+        has_failure |= statement->sqlstate != NULL;
+    for (guint i = FIRST_EDGE_LINE; has_failure && play->analysis[i + 1] != NULL; i++)
+        if (!g_ptr_array_find_with_equal_func(rows, table_of(play->analysis[i]), is_of_table, NULL))
+            return TRUE;
+    return FALSE;
+}
+
 char *
 describe_cycle(const Play *play, RaceRun *run)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    gboolean tells = has_cycle(play) && !failure_says_more(play, run);
 
-    for (guint i = FIRST_EDGE_LINE; has_cycle(play) && play->analysis[i] != NULL; i++)
+    for (guint i = FIRST_EDGE_LINE; tells && play->analysis[i] != NULL; i++)
     {
         g_auto(GStrv) parts = g_strsplit(play->analysis[i], " ", 4);
         guint from = g_strv_length(parts) == 4 ? mark_turn(play, run, parts[0]) : 0;
@@ -182,11 +212,11 @@ describe_cycle(const Play *play, RaceRun *run)
     }
 
     /* Where a statement failed, its transaction is in no cycle. */
-    for (guint i = 0; text->len == 0 && i < run->statements->len; i++)
+    for (guint i = 0; i < run->statements->len; i++)
     {
         RaceStatement *statement = run->statements->pdata[i];
 
-        statement->matters = statement->waited || statement->sqlstate != NULL;
+        statement->matters |= statement->sqlstate != NULL || (statement->waited && text->len == 0);
     }
     return text->len > 0 ? g_strdup(text->str) : NULL;
 }
@@ -196,10 +226,5 @@ describe_lost_update(const Play *play)
 {
     if (!has_cycle(play) || *play->analysis[LINE_OF_LOST_UPDATE] != '1')
         return NULL;
-
-    const char *table = play->analysis[FIRST_EDGE_LINE];
-
-    for (guint words = 0; words < 3; words++)
-        table = strchr(table, ' ') + 1;
-    return table;
+    return table_of(play->analysis[FIRST_EDGE_LINE]);
 }

@@ -34,11 +34,11 @@ is_missing_from_a_repeat(const Entry *read, const Run *run, const GPtrArray *run
 }
 
 static gboolean
-is_written_by(gpointer shape, gpointer read, gpointer play)
+is_written_by(gpointer shape, gpointer tables, gpointer play)
 {
     ptr_array_foreach(const Entry, entry, ((const Play *) play)->entries)
         if (entry_is_write(entry) &&
-            (KEY(entry->shape) == shape || tables_meet(entry->written, ((Entry *) read)->read)))
+            (KEY(entry->shape) == shape || tables_meet(entry->written, tables)))
             return TRUE;
     return FALSE;
 }
@@ -54,16 +54,42 @@ sum_shapes(GHashTable *reads)
     return sum;
 }
 
-gboolean
-occasional_find(GHashTable *reads, const GPtrArray *runs)
+GHashTable *
+occasional_new(void)
 {
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify) g_strfreev);
+}
+
+static void
+add_read(gpointer shape, gpointer tables, gpointer reads)
+{
+    g_hash_table_insert(reads, shape, g_strdupv(tables));
+}
+
+/* One that is occasional in another pair may be a regular step of this one. */
+gboolean
+occasional_find(GHashTable *reads, GHashTable *known, const GPtrArray *runs)
+{
+    g_autoptr(GHashTable) irregular = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) serial = g_ptr_array_new();
     gsize before = sum_shapes(reads);
 
     ptr_array_foreach(const Run, run, runs)
         ptr_array_foreach(Entry, entry, run->play.entries)
-            if (run->order < RACE_SIDES && entry_is_raced_step(entry) && entry->read[0] != NULL &&
-                is_missing_from_a_repeat(entry, run, runs) && comes_again(entry, run, runs))
-                g_hash_table_insert(reads, KEY(entry->shape), entry);
+        {
+            if (run->order >= RACE_SIDES || entry->side == NO_SIDE || entry->read[0] == NULL)
+                continue;
+            g_ptr_array_add(serial, entry);
+            if (!is_missing_from_a_repeat(entry, run, runs))
+                continue;
+            g_hash_table_add(irregular, KEY(entry->shape));
+            if (comes_again(entry, run, runs))
+                add_read(KEY(entry->shape), entry->read, known);
+        }
+    g_hash_table_foreach(known, add_read, reads);
+    ptr_array_foreach(const Entry, entry, serial)
+        if (!g_hash_table_contains(irregular, KEY(entry->shape)))
+            g_hash_table_remove(reads, KEY(entry->shape));
     ptr_array_foreach(Run, run, runs)
         g_hash_table_foreach_remove(reads, is_written_by, &run->play);
     return sum_shapes(reads) != before;

@@ -9,8 +9,11 @@
 
 #include "race/play.h"
 
-/* Fills the table with an entry of each, lent by the runs, by shape.  Says if it has changed. */
-extern gboolean occasional_find(GHashTable *reads, const GPtrArray *runs);
+/* A new table that gives each one's tables, as a GStrv, by its shape. */
+extern GHashTable *occasional_new(void);
+
+/* Adds the runs' to those known, and sets "reads" to those to let go.  Says if that changed. */
+extern gboolean occasional_find(GHashTable *reads, GHashTable *known, const GPtrArray *runs);
 
 /* Did the run make one of them; and did it write to one's tables? */
 extern gboolean occasional_is_in(GHashTable *reads, const Play *play);

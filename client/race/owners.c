@@ -17,6 +17,7 @@ owners_new(Connection *conductor)
 {
     return g_memdup2(&(Owners){conductor, g_hash_table_new(NULL, NULL), pollers_new(),
                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                               occasional_new(),
                                .runs = g_ptr_array_new_with_free_func((GDestroyNotify) run_free),
                                .proved = g_hash_table_new(NULL, NULL)},
                      sizeof(Owners));
@@ -28,6 +29,7 @@ owners_free(Owners *owners)
     g_hash_table_unref(owners->own);
     g_hash_table_unref(owners->pollers);
     g_hash_table_unref(owners->changing);
+    g_hash_table_unref(owners->occasional);
     g_ptr_array_unref(owners->runs);
     g_hash_table_unref(owners->proved);
     g_free(owners);
@@ -139,7 +141,7 @@ owners_mixed(const Owners *owners, const Play *play)
 gboolean
 owners_find_occasional(const Owners *owners, GHashTable *reads)
 {
-    return occasional_find(reads, owners->runs);
+    return occasional_find(reads, owners->occasional, owners->runs);
 }
 
 /* Holds the poller's statement in one run of each path that the requests took. */

@@ -321,7 +321,7 @@ pair_race(Owners *owners, const RaceOptions *options, Request *const *requests, 
 {
     g_autoptr(GHashTable) parallel = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) endings = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) occasional = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) occasional = occasional_new();
     Pair pair = {owners,
                  options,
                  result,

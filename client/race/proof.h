@@ -12,10 +12,11 @@ typedef struct Owners Owners;
 struct Owners
 {
     Connection *conductor;
-    GHashTable *own;      /* a set of shapes */
-    GHashTable *pollers;  /* Poller, by shape */
-    GHashTable *changing; /* a set of the workplaces of workers whose SQL is ever new */
-    GTimeSpan listened;   /* at the longest */
+    GHashTable *own;        /* a set of shapes */
+    GHashTable *pollers;    /* Poller, by shape */
+    GHashTable *changing;   /* a set of the workplaces of workers whose SQL is ever new */
+    GHashTable *occasional; /* the reads that have been so in any pair */
+    GTimeSpan listened;     /* at the longest */
     guint vain_waits;
     guint next_run;
 

@@ -244,7 +244,8 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
     g_autofree char *route = values_route(request, no_keys);
 
     request->base.is_calm = has_safe_method(request) || g_hash_table_contains(traffic->calm, route);
-    request->base.deletes = g_str_equal(request->method, "DELETE");
+    request->base.deletes = g_str_equal(request->method, "DELETE") ||
+                            g_regex_match_simple("/delete[^/]*/?$", route, G_REGEX_CASELESS, 0);
 
     g_autoptr(Entry) entry =
         g_memdup2(&(Entry){request, .performance = racer_perform(traffic->finder->racer,

@@ -59,6 +59,13 @@ add_words(GHashTable *set, const char *text, gsize length, gboolean with_all)
     }
 }
 
+/* As in /api/2.0/, where no digits are an id and none a file's extension. */
+static gboolean
+is_version(const char *part)
+{
+    return strchr(part, '.') != NULL && part[strspn(part, "0123456789.")] == '\0';
+}
+
 /* One that is in the body too may have come from there, as when "admin" logs in at /admin. */
 static gboolean
 is_key(const char *value, GHashTable *keys, const GString *body)
@@ -86,7 +93,7 @@ values_route(const HttpRequest *request, GHashTable *keys)
         if (value_is_token(parts[i]) || strchr(parts[i], '@') != NULL ||
             strchr(parts[i], '%') != NULL || is_key(parts[i], keys, request->body))
             g_string_append(route, ":id");
-        else if (is_number(stem) || is_key(stem, keys, request->body))
+        else if ((is_number(stem) || is_key(stem, keys, request->body)) && !is_version(parts[i]))
             g_string_append_printf(route, ":id%s", parts[i] + strlen(stem));
         else
             g_string_append(route, parts[i]);

@@ -52,9 +52,41 @@ is_same_change(gconstpointer left, gconstpointer right)
            g_strcmp0(a->after, b->after) == 0;
 }
 
-/* Of many rows, it shows a few of each table, and none that all three runs have. */
+static guint
+count_changes(const RaceRun *run, const char *table)
+{
+    guint count = 0;
+
+    ptr_array_foreach(const RaceChange, change, run->changes)
+        count += g_str_equal(change->table, table);
+    return count;
+}
+
 static gboolean
-is_worth_showing(const Race *race, const RaceRun *run, guint index)
+has_odd_count(const Race *race, const char *table)
+{
+    guint count = count_changes(race->run, table);
+
+    return count != count_changes(race->serial[0], table) &&
+           count != count_changes(race->serial[1], table);
+}
+
+/* Ids and times make most rows differ, so a count that no serial order has says more. */
+static GHashTable *
+find_odd_tables(const Race *race)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *odd = g_hash_table_new(g_str_hash, g_str_equal);
+
+    ptr_array_foreach(const RaceChange, change, race->run->changes)
+        if (g_hash_table_add(seen, change->table) && has_odd_count(race, change->table))
+            g_hash_table_add(odd, change->table);
+    return odd;
+}
+
+/* Of many rows, it shows a few of each odd table; or else a few of each that not all runs have. */
+static gboolean
+is_worth_showing(const Race *race, const RaceRun *run, guint index, GHashTable *odd)
 {
     const RaceChange *change = run->changes->pdata[index];
     const RaceRun *runs[] = {race->run, race->serial[0], race->serial[1]};
@@ -66,6 +98,8 @@ is_worth_showing(const Race *race, const RaceRun *run, guint index)
         g_str_equal(change->table,
                     ((RaceChange *) run->changes->pdata[index - BRIEF_ROWS_OF_TABLE])->table))
         return FALSE;
+    if (g_hash_table_size(odd) > 0)
+        return g_hash_table_contains(odd, change->table);
     for (gsize i = 0; i < G_N_ELEMENTS(runs); i++)
         is_shared &=
             g_ptr_array_find_with_equal_func(runs[i]->changes, change, is_same_change, NULL);
@@ -75,6 +109,7 @@ is_worth_showing(const Race *race, const RaceRun *run, guint index)
 static void
 say_outcome(Page *page, const char *title, const Race *race, const RaceRun *run, gboolean verbose)
 {
+    g_autoptr(GHashTable) odd = find_odd_tables(race);
     guint shown = 0;
 
     page_say(page, 2, 2, run == race->run ? INK_BAD : INK_STRONG, "%s", title);
@@ -87,7 +122,7 @@ say_outcome(Page *page, const char *title, const Race *race, const RaceRun *run,
     }
     ptr_array_foreach(const RaceChange, change, run->changes)
     {
-        if (!verbose && (shown == BRIEF_ROWS || !is_worth_showing(race, run, change_index)))
+        if (!verbose && (shown == BRIEF_ROWS || !is_worth_showing(race, run, change_index, odd)))
             continue;
         shown++;
 

@@ -341,6 +341,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     "forth": lambda: transfer(1, 2), "back": lambda: transfer(2, 1),
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
     "forgetful-lose": lambda: forgetful(lose), "forgetful-add": lambda: forgetful(add),
+    "stamped": lambda: sql("UPDATE entry SET at = now()") and unhandled(),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
     "refused": lambda: sql(READ), "polls": lambda: len(polls),
 }

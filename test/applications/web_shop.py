@@ -104,9 +104,19 @@ class Shop(BaseHTTPRequestHandler):
         self.reply("saved" if won else "stale", 200 if won else 409)
 
     def on_close(self, account: str) -> None:
-        found = query("SELECT 1 FROM account WHERE id = %s", account)
-        query("DELETE FROM account WHERE id = %s", account)
+        found = query("SELECT 1 FROM account WHERE id = %s", account or 2)
+        query("DELETE FROM account WHERE id = %s", account or 2)
         self.reply("closed" if found else "unknown", 200 if found else 404)
+
+    on_delete = on_close
+
+    def on_busy(self, _: str) -> None:
+        """It writes many rows, and the one that should be single comes last."""
+        for _ in range(3):
+            query("INSERT INTO note (body) VALUES (%s)", os.urandom(8).hex())
+        if not query("SELECT 1 FROM visit WHERE id > 1"):
+            query("INSERT INTO visit (id) SELECT max(id) + 1 FROM visit")
+        self.reply("done")
 
     def on_leave(self, account: str) -> None:
         """The loser is refused at either of two places."""
