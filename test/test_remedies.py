@@ -89,6 +89,13 @@ def test_a_limit_that_the_rows_do_not_reach_is_kept(fix, steps, kept):  # noqa: 
     assert remedies and all(kept in remedy["scenario"] for remedy in remedies)
 
 
+def test_a_read_of_literals_is_not_dropped_with_a_test_of_another_table(fix):  # noqa: F811
+    read = "SELECT n FROM t WHERE id = 1 AND NOT EXISTS (SELECT FROM t ban WHERE ban.n < 0)"
+    sessions = (["BEGIN", read, f"UPDATE t SET n = {n} WHERE id = 1", "COMMIT"] for n in (11, 12))
+    remedies = fix(scenario(*sessions))["remedies"]
+    assert remedies and all("ban" in remedy["scenario"] for remedy in remedies)
+
+
 ITEM = ["CREATE TABLE item (id serial PRIMARY KEY, lot int, n int, note text)",
         "INSERT INTO item (lot, n, note) VALUES (7, 5, 'x')", "CREATE TABLE log (n int)",
         "CREATE TABLE line (item int REFERENCES item)"]

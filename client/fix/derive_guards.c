@@ -333,7 +333,8 @@ guard_by_read(GPtrArray *recipes, Subject *subject, const GArray *pairs)
     }
 }
 
-/* A write whose read is dropped takes over its conditions, and any further guard. */
+/* The write takes over the read's conditions, and any further guard.  If it cannot, the read stays.
+ */
 static void
 drop_read(Recipe *recipe, const Pair *pair, const char *guard)
 {
@@ -344,6 +345,8 @@ drop_read(Recipe *recipe, const Pair *pair, const char *guard)
     guard = guard != NULL ? subject_join(subject, missing, " AND ", guard) : missing;
     if (has_read)
         recipe->steps[pair->read.step].removed = TRUE;
+    member_foreach(condition, pair->read.query, "conditions")
+        recipe->steps[pair->read.step].removed &= use_is_local(&pair->read, condition);
     if (missing != NULL)
         recipe_assume(recipe, "the write happens only if the read found the row");
     if (guard == NULL)
