@@ -114,10 +114,10 @@ def test_named_argument_is_no_prompt(isolate):
     assert steps_of(isolate, text) == [("T1", sql), ("T2", "select 1;")]
 
 
-def test_advisory_lock_is_never_set_up(isolate):
-    lock = "select pg_advisory_lock(1);"
-    text = f"-- Session 1\n{TABLE}{lock}\n-- Session 2\nbegin; commit;"
-    assert steps_of(isolate, text) == [("T1", lock), ("T2", "begin;"), ("T2", "commit;")]
+@pytest.mark.parametrize("own", ["select pg_advisory_lock(1);", "CREATE TEMP TABLE mine ();"])
+def test_what_a_connection_owns_is_never_set_up(isolate, own):
+    text = f"-- Session 1\n{TABLE}{own}\n-- Session 2\nbegin; commit;"
+    assert steps_of(isolate, text) == [("T1", own), ("T2", "begin;"), ("T2", "commit;")]
 
 
 @pytest.mark.parametrize("text, complaint", [

@@ -234,12 +234,17 @@ belongs_to_session(const char *sql)
     static const char *const locks[] = {"pg_advisory_lock", "pg_advisory_lock_shared",
                                         "pg_try_advisory_lock", "pg_try_advisory_lock_shared",
                                         "get_lock"};
-    Token first = token_next(sql);
+    static const char *const beginnings[] = {"prepare",      "listen",           "declare",
+                                             "create temp",  "create temporary", "create local",
+                                             "create global"};
 
     for (guint i = 0; i < G_N_ELEMENTS(locks); i++)
         if (statement_kind(sql) == STATEMENT_QUERY && token_has_name(sql, locks[i]))
             return TRUE;
-    return token_is(first, "prepare") || token_is(first, "listen");
+    for (guint i = 0; i < G_N_ELEMENTS(beginnings); i++)
+        if (token_starts(token_next(sql), beginnings[i]))
+            return TRUE;
+    return FALSE;
 }
 
 /*
