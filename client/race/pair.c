@@ -67,12 +67,14 @@ static gboolean
 warm_up(Pair *pair, GError **error)
 {
     RunPlan plan = pair->plan;
+    g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
     guint8 first = 0;
 
     plan.route = &(Route){.choices = &(GByteArray){&first, 1}};
     plan.takes_turns = TRUE;
     plan.settle = WARM_UP_SETTLE;
     plan.parallel = NULL;
+    plan.settled = settled;
     plan.linger = PATIENCE;
     plan.endings = NULL;
     plan.trusts_calm = TRUE;

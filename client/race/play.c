@@ -45,6 +45,7 @@ typedef struct Runner
     gpointer call; /* NULL unless it is under way */
     Response *response;
     guint64 last_shape;
+    guint64 path; /* a digest of its steps so far */
     guint repeats;
     guint turns;
     Bits needs; /* the turns that let its statements end */
@@ -153,6 +154,9 @@ settle_of(const Player *player, guint side)
 {
     GHashTable *parallel = player->plan->parallel;
 
+    if (player->plan->settled != NULL && player->census.blocked[side] == 0 &&
+        g_hash_table_contains(player->plan->settled, GSIZE_TO_POINTER(player->runners[side].path)))
+        return 0;
     return parallel == NULL ||
                    (player->census.blocked[side] > 0 && g_hash_table_size(parallel) > 0) ||
                    g_hash_table_contains(parallel, GSIZE_TO_POINTER(player->census.last_shape))
@@ -191,6 +195,13 @@ is_at_rest(const Player *player, guint side, GTimeSpan quiet)
     return (can_go_on && !player->plan->is_serial) ||
            (has_answered(player, ANY_SIDE) && census->writing == 0 &&
             census->blocked[0] + census->blocked[1] == 0);
+}
+
+static void
+note_step(Runner *runner, guint64 shape)
+{
+    runner->last_shape = shape;
+    runner->path = digest_mix(runner->path, shape);
 }
 
 /* This process can sleep on the responses or on the backends.  A wrong guess only costs time. */
@@ -236,7 +247,7 @@ await_rest(Player *player, guint side, const Steering *steering, GError **error)
             play->spread = MAX(play->spread, quiet);
         is_held = player->holds && player->census.held[side] > 0 && player->census.running == 0;
         if (worked && side != ANY_SIDE)
-            player->runners[side].last_shape = player->census.last_shape;
+            note_step(&player->runners[side], player->census.last_shape);
         if (worked || answered || player->census.running > 0)
         {
             play->worked = now;
@@ -335,6 +346,9 @@ take_turn(Player *player, SessionSet options, GError **error)
              is_occasional(player->plan, runner->last_shape));
     if (runner->response != NULL)
         runner->request->turns = runner->turns;
+    if (player->plan->settled != NULL && player->census.held[side] == 1 &&
+        !(player->plan->trusts_calm && runner->request->is_calm))
+        g_hash_table_add(player->plan->settled, GSIZE_TO_POINTER(runner->path));
     if (other_waits && player->census.blocked[1 - side] == 0)
         bits_add(&other->needs, index);
     runner->repeats = runner->last_shape == last_shape ? runner->repeats + 1 : 1;

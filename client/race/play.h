@@ -24,7 +24,8 @@ typedef struct RunPlan
     gboolean moves_away;    /* its sequences serve numbers that nothing else has */
     GTimeSpan settle;       /* of quiet after a step, lest a parallel statement follow */
     GHashTable *parallel;   /* if not NULL, only steps of these shapes need that */
-    gboolean trusts_calm;   /* a calm request needs neither that nor the next */
+    GHashTable *settled;    /* if not NULL, it learns the paths after which none followed */
+    gboolean trusts_calm;   /* a calm request needs neither settle nor linger */
     GTimeSpan linger;       /* of quiet after a response, lest more work follow */
     GHashTable *endings;    /* the shapes after which none followed a long wait; may be NULL */
     GHashTable *occasional; /* by shape, the reads that end no turn; may be NULL */
