@@ -334,6 +334,26 @@ def test_foreign_key_conflicts_only_with_a_lock_on_the_key(explore, change, runs
     assert (reduced["runs"] == runs) if runs else (reduced["outcomes"] > 1)
 
 
+def test_update_that_sets_a_key_to_its_old_value_passes_a_key_share_lock(explore):
+    both = scenario(
+        PARENT, ["BEGIN; INSERT INTO c VALUES (1)", "SELECT FROM p WHERE id = 2 FOR UPDATE",
+                 "UPDATE p SET n = 1 WHERE id = 1", "COMMIT"],
+        ["SELECT FROM p WHERE id = 2 FOR UPDATE SKIP LOCKED",
+         "UPDATE p SET id = 1, n = 2 WHERE id = 1"])
+    assert [explore(both, whole_statements=True, no_reduce=full)["outcomes"]
+            for full in (False, True)] == [4, 4]
+
+
+@pytest.mark.parametrize("order", ["012", "201", "102"])
+def test_step_meets_a_third_session_only_before_another_s_write(explore, order):
+    setup = """CREATE TABLE x AS SELECT 0 AS v; CREATE TABLE y AS TABLE x; CREATE TABLE z ();
+        CREATE FUNCTION peek() RETURNS int STABLE LANGUAGE plpgsql AS $$BEGIN
+            IF (TABLE x) = 0 THEN RETURN (TABLE y); END IF; RETURN -1; END$$"""
+    sessions = [["SELECT peek()"], ["TABLE z", "UPDATE x SET v = 1"], ["UPDATE y SET v = 1"]]
+    three = scenario(setup, *(sessions[int(i)] for i in order))
+    assert explore(three, whole_statements=True)["outcomes"] == 3
+
+
 def test_further_writes_to_a_locked_row_cost_no_run(explore):
     def runs(writes):
         holder = ["BEGIN", *["UPDATE p SET n = n + 1 WHERE id = 1"] * writes, "COMMIT"]

@@ -72,6 +72,30 @@ pairs_learn(Pairs *latent, const Execution *execution, Pairs *news)
     return any;
 }
 
+void
+pairs_add_conflicts(Pairs *pairs, const Execution *execution)
+{
+    for (guint a = 0; a < execution->nsteps; a++)
+        for (guint b = 0; b < a; b++)
+            if (execution->conflicts[a * execution->nsteps + b] != CONFLICT_NONE)
+                pairs_add(pairs, execution->origins[a], execution->origins[b]);
+}
+
+gboolean
+pairs_add_common(Pairs *pairs, const Pairs *a, const Pairs *b)
+{
+    gboolean any = FALSE;
+
+    for (int first = 0; first < EXECUTION_MAX_STEPS; first++)
+        bits_foreach(second, &a->with[first])
+            if (pairs_has(b, first, second) && !pairs_has(pairs, first, second))
+            {
+                pairs_add(pairs, first, second);
+                any = TRUE;
+            }
+    return any;
+}
+
 static char
 conflict_between(const Execution *execution, const Turn *a, const Turn *b, const Pairs *latent)
 {

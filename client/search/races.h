@@ -36,6 +36,12 @@ extern Bits order_races(const Order *order, guint turn);
 /* Adds the execution's latent conflicts.  Those that were not yet known are added to "news" too. */
 extern gboolean pairs_learn(Pairs *latent, const Execution *execution, Pairs *news);
 
+/* Adds all of the execution's conflicts. */
+extern void pairs_add_conflicts(Pairs *pairs, const Execution *execution);
+
+/* Adds those that both have, and says if any is new. */
+extern gboolean pairs_add_common(Pairs *pairs, const Pairs *a, const Pairs *b);
+
 /* Pairs the steps of two turns. */
 extern void pairs_add_turns(Pairs *pairs, const Execution *execution, guint a, guint b);
 extern gboolean pairs_has_turns(const Pairs *pairs, const Execution *execution, guint a, guint b);

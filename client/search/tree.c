@@ -15,6 +15,11 @@
  * read cares.  One run cannot vouch for the others there, so such pairs are
  * remembered; and if a new one undoes an earlier verdict of "asleep", the search
  * starts over, knowing better.
+ *
+ * A turn may also do other things once a race is reversed, and so meet a third session.
+ * If it is asleep there, no run shows that race.  So a turn that commutes with it here, but
+ * has conflicted with it in any run, is taken to do so always.  If that run comes only
+ * later, the search starts over.
  */
 #include "search/tree.h"
 
@@ -67,6 +72,8 @@ struct Tree
     gboolean dealt;
     Pairs latent;
     Pairs assumed; /* not to conflict, by some verdict of "asleep" */
+    Pairs apart;   /* likewise, by a reversal that may have been asleep */
+    Pairs seen;    /* to conflict, in any run */
 
     /* Of the execution being taken in: */
     Order order;
@@ -127,7 +134,7 @@ start_over(Tree *tree)
         g_ptr_array_set_size(tree->waiting[i], 0);
     tree->pending = 0;
     tree->generation++;
-    tree->assumed = (Pairs){0};
+    tree->assumed = tree->apart = (Pairs){0};
     add_branch(tree, NULL, 0, 0);
 }
 
@@ -215,25 +222,27 @@ stand_in(const Tree *tree, const Choice *choice, guint session)
     return session;
 }
 
+/* Did an elder sibling take that session's turn in the place of this one? */
+static gboolean
+has_elder(const Tree *tree, guint turn, guint session)
+{
+    guint index = turn_at(tree, turn)->choice;
+
+    return (g_array_index(tree->elders, SessionSet, index) &
+            SESSION_BIT(stand_in(tree, choice_at(tree->order.execution, index), session))) != 0;
+}
+
 /* Could the turn be moved up from just before "from" to where an elder sibling took it? */
 static gboolean
 is_asleep(Tree *tree, guint turn, guint from)
 {
-    const Execution *execution = tree->order.execution;
-    guint session = turn_at(tree, turn)->session;
-
     for (guint i = from; i-- > 0 && !bits_has(&tree->order.before[turn], i);)
-    {
-        guint index = turn_at(tree, i)->choice;
-
-        if (g_array_index(tree->elders, SessionSet, index) &
-            SESSION_BIT(stand_in(tree, choice_at(execution, index), session)))
+        if (has_elder(tree, i, turn_at(tree, turn)->session))
         {
             for (; i < turn; i++)
-                pairs_add_turns(&tree->assumed, execution, i, turn);
+                pairs_add_turns(&tree->assumed, tree->order.execution, i, turn);
             return TRUE;
         }
-    }
     return FALSE;
 }
 
@@ -291,6 +300,23 @@ would_sleep(Tree *tree, guint first, guint second)
         }
     }
     return FALSE;
+}
+
+/* Notes the turns that commute with both of a race, if its second may be asleep at its first. */
+static void
+note_bystanders(Tree *tree, guint first, guint second)
+{
+    const Bits *before = tree->order.before;
+    guint session = turn_at(tree, second)->session;
+    gboolean may_sleep = FALSE;
+
+    for (guint i = first; !may_sleep && i-- > 0 && turn_at(tree, i)->session != session;)
+        may_sleep = has_elder(tree, i, session);
+    for (guint i = first + 1; may_sleep && i < second; i++)
+        may_sleep = bits_has(&before[i], first) || !bits_has(&before[second], i);
+    for (guint i = first + 1; may_sleep && i < tree->order.count; i++)
+        if (i != second && !bits_has(&before[i], first) && !bits_has(&before[second], i))
+            pairs_add_turns(&tree->apart, tree->order.execution, i, second);
 }
 
 static void
@@ -456,16 +482,41 @@ extend_path(Tree *tree, const Execution *execution, guint from, guint to)
     return last;
 }
 
+/* Calls the function for each race among the first so many turns. */
+static void
+for_each_race(Tree *tree, guint count, void (*function)(Tree *, guint first, guint second))
+{
+    for (guint second = 0; second < count; second++)
+    {
+        Bits races = order_races(&tree->order, second);
+
+        bits_foreach(first, &races)
+            function(tree, first, second);
+    }
+}
+
+/* Orders the turns, and returns how many come before the first that is asleep. */
+static guint
+order_turns(Tree *tree, const Execution *execution, guint from)
+{
+    for (;;)
+    {
+        guint awake = 0;
+
+        order_compute(&tree->order, execution, &tree->latent);
+        while (awake < tree->order.count &&
+               (turn_at(tree, awake)->choice + 1 < from || !is_asleep(tree, awake, awake)))
+            awake++;
+        for_each_race(tree, awake, note_bystanders);
+        if (!pairs_add_common(&tree->latent, &tree->apart, &tree->seen))
+            return awake;
+    }
+}
+
 static void
 take_in_reduced(Tree *tree, const Execution *execution, guint from)
 {
-    guint awake = 0;
-
-    order_compute(&tree->order, execution, &tree->latent);
-    while (awake < tree->order.count &&
-           (turn_at(tree, awake)->choice + 1 < from || !is_asleep(tree, awake, awake)))
-        awake++;
-
+    guint awake = order_turns(tree, execution, from);
     guint to =
         awake < tree->order.count ? turn_at(tree, awake)->choice + 1 : execution->choices->len;
     Node *last = extend_path(tree, execution, from, to);
@@ -475,14 +526,7 @@ take_in_reduced(Tree *tree, const Execution *execution, guint from)
             count_passes(tree, turn);
     if (awake < tree->order.count)
         replace_sleeper(tree, awake);
-    for (guint second = 0; second < awake; second++)
-    {
-        Bits races = order_races(&tree->order, second);
-
-        for (guint first = 0; first < second; first++)
-            if (bits_has(&races, first))
-                reverse_race(tree, first, second);
-    }
+    for_each_race(tree, awake, reverse_race);
     release(last);
 }
 
@@ -492,11 +536,14 @@ learn(Tree *tree, const Execution *execution)
 {
     g_autofree Pairs *news = g_new0(Pairs, 1);
 
-    if (!pairs_learn(&tree->latent, execution, news))
-        return TRUE;
+    pairs_add_conflicts(&tree->seen, execution);
 
     /* What other shards have assumed is not known, so this one then covers for them all. */
-    if (!pairs_meet(news, &tree->assumed) && !(tree->dealt && tree->options.shards > 1))
+    gboolean is_refuted =
+        pairs_learn(&tree->latent, execution, news) &&
+        (pairs_meet(news, &tree->assumed) || (tree->dealt && tree->options.shards > 1));
+
+    if (!pairs_add_common(&tree->latent, &tree->apart, &tree->seen) && !is_refuted)
         return TRUE;
     if (tree->dealt)
         tree->options.shards = 1;

@@ -32,7 +32,7 @@ conflicts_mark(Conflicts *conflicts, int a, int b, ConflictKind kind)
 
     char *cell = &conflicts->kinds[(a - 1) * conflicts->nsteps + b - 1];
 
-    Assert(kind > CONFLICT_NONE && kind <= CONFLICT_LATENT);
+    Assert(kind >= CONFLICT_NONE && kind <= CONFLICT_LATENT);
     Assert(*cell == conflicts->kinds[(b - 1) * conflicts->nsteps + a - 1]);
     if (*cell < (char) kind)
         *cell = conflicts->kinds[(b - 1) * conflicts->nsteps + a - 1] = (char) kind;

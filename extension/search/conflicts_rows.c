@@ -139,9 +139,13 @@ keeps_out(const Survey *survey, const Touch *touch, Locking mode)
 {
     const Footprint *step = conflicts_footprint(survey->conflicts, touch->statement);
 
-    /* A write's mode is a guess on the safe side, which here is the other side. */
+    /*
+     * A write's mode is a guess on the safe side, which here is the other side.  That goes for
+     * either party: an UPDATE that sets a key to its old value passes a key share lock.
+     */
     return touch->granted &&
-           modes_conflict(touch->writes ? LOCKING_EXCLUSIVE : touch->mode, mode) &&
+           modes_conflict(touch->writes ? LOCKING_EXCLUSIVE : touch->mode,
+                          Min(mode, LOCKING_EXCLUSIVE)) &&
            bms_num_members(step->releases) == 1 && !(step->effects & EFFECT_UNDO);
 }
 
@@ -247,7 +251,7 @@ find_barred(const Survey *survey, const Touched *touched, Touch *touch)
     foreach_ptr(const Touch, earlier, touched->touches)
         if (earlier->statement->transaction == touch->statement->transaction &&
             earlier->granted < statement_moment(touch->statement))
-            for (Locking mode = LOCKING_KEY_SHARED; mode <= LOCKING_KEY_EXCLUSIVE; mode++)
+            for (Locking mode = LOCKING_KEY_SHARED; mode <= LOCKING_EXCLUSIVE; mode++)
                 if ((!touch->barred || mode < touch->barred) && keeps_out(survey, earlier, mode))
                     touch->barred = mode;
 }
