@@ -142,6 +142,38 @@ def test_what_cannot_run_is_named(isolate, text, complaint):
     assert done.returncode == 2 and complaint in done.stdout + done.stderr
 
 
+TWO_OPEN = "-- Session 1\n{0}begin;\n-- Session 2\n{0}begin;\n"
+
+
+@pytest.mark.parametrize("words", [
+    "Back in the first session", "Now commit session 1", "Return to session 1 and commit",
+    "Finally, in session 1", "Session one", "first transaction", "Both sessions",
+    "Now go back to the other terminal and commit:", "Run this in session 1"])
+def test_direction_to_another_session_is_never_passed_over(isolate, words):
+    for text in (f"{TWO_OPEN.format('')}-- {words}\ncommit;\n",
+                 f"{TWO_OPEN.format('db=# ')}{words}\ndb=*# commit;\n",
+                 f"begin; -- A\nbegin; -- B\n\n\ncommit; -- {words}\ncommit; -- B\n"):
+        done = isolate("run", "-", input=text)
+        assert done.returncode == 2 and "stdin:5: this comment" in done.stderr
+
+
+def test_remark_about_another_session_moves_nothing(isolate):
+    text = TWO_OPEN.format("") + """\
+-- In the second session we wait until session 1 commits
+-- the row that was inserted in the first session is not visible
+commit;
+-- Now go back to the first session
+-- Session 1
+commit;"""
+    assert [session for session, _ in steps_of(isolate, text)] == ["T1", "T2", "T2", "T1"]
+
+
+@pytest.mark.parametrize("heading", ["T1:", "In T1:"])
+def test_short_heading_in_a_transcript(isolate, heading):
+    text = f"{TWO_OPEN.format('db=# ')}BEGIN\n\n{heading}\ndb=*# commit;\n"
+    assert steps_of(isolate, text)[-1] == ("T1", "commit;")
+
+
 def test_numbers_as_people_type_them(isolate):
     trace = trace_of(isolate, """
 variables: {a: 1e3, b: .5, c: +5, d: 5., e: -1.5E-1, code: 010, hash: 1e9999, dot: .}

@@ -148,6 +148,10 @@ check_prose(const Reader *reader, const char *text, GError **error)
     const char letter[] = {g_ascii_toupper(text[0]), '\0'};
     Tag tag;
 
+    if (tag_directs_elsewhere(text, ""))
+        return status_fail(error, STATUS_BAD_INPUT,
+                           "this comment could be a tag or a remark; write a tag as in "
+                           "\"-- Session 1: a note\", or reword the remark");
     if (!g_ascii_isalpha(text[0]) || g_ascii_isalnum(text[1]) ||
         (g_ascii_islower(text[0]) && reader->scenario->steps->len == 0))
         return TRUE;
@@ -351,6 +355,7 @@ check_remarks(const GArray *pieces, int *error_line, GError **error)
 {
     gboolean is_alone = heads_one_session(pieces);
     const Piece *last = NULL;
+    const Piece *direction = NULL; /* to another session, with no heading since */
     Tag heading = {0};
     Tag tag;
 
@@ -377,11 +382,19 @@ check_remarks(const GArray *pieces, int *error_line, GError **error)
                 *error_line += *c == '\n';
         }
         heading = is_head ? tag : heading;
+        direction = is_head ? NULL : direction;
         if (!is_wrong && !is_statement(piece) && heading.session[0] != '\0' && text[0] != '@')
         {
             *error_line = piece->line;
             is_wrong = contradicts(text, heading.session) ||
                        (is_alone && tag_mentions_other(text, heading.session));
+            if (!is_head && tag_directs_elsewhere(text, heading.session))
+                direction = piece;
+        }
+        if (!is_wrong && direction != NULL && is_statement(piece))
+        {
+            *error_line = direction->line;
+            is_wrong = TRUE;
         }
         if (is_wrong)
             return status_fail(error, STATUS_BAD_INPUT,

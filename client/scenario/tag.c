@@ -16,6 +16,15 @@
 #define LEAD_IN                                                                                    \
     "(?:(?:and|back|go|meanwhile|next|now|switch|then|(?:step\\s*)?[0-9]+)[\\s,.:)-]+){0,3}"
 #define OPENING "[-=#*/\\[(\\s]*+" LEAD_IN "(?:(?:from|in|on|to)\\s+)?"
+#define WHICH                                                                                      \
+    "(?:(?:a|the|our|your)\\s+)?(?|" NUMBERED(                                                     \
+        CALLED) "|" CALLED "\\s+(one|two|three)\\b"                                                \
+                "|(first|second|third|other|another|original|both|each)\\s+(?:psql\\s+)?" CALLED   \
+                "s?\\b)"
+#define GOING                                                                                      \
+    ".*?\\b(?:back|(?:go|mov|return|switch)(?:e|ing)?(?:\\s+over)?)\\s+(?:in|into|on|to)\\s+"
+#define DOING "(?:commit|roll\\s*back|abort|run|execute|continue)\\s+"
+#define INSIDE "(?:" DOING "(?:\\w+\\s+){0,2})?(?:from|in|on)\\s+"
 
 typedef enum Pattern
 {
@@ -24,6 +33,7 @@ typedef enum Pattern
     HEADING,
     PLAIN_HEADING,
     NAMELESS_HEADING,
+    DIRECTION,
     MENTION,
     NEARLY_SESSION,
     BLOCKS,
@@ -44,6 +54,9 @@ static const char *const patterns[PATTERNS] = {
                 "(?:\\s+(?:again|continue[sd]))?" THEN_NO_PROSE,
     [NAMELESS_HEADING] = OPENING "(?:(?:a|the)\\s+)?(another|other|second|third|different|separate)"
                                  "\\s+(?:psql\\s+)?" PLACE THEN_NO_PROSE,
+    [DIRECTION] = "(?|" GOING "(?|" WHICH "|[ts]([0-9]{1,9})\\b)"
+                  "|(?:.*?[,.]\\s+)??" OPENING "(?:" INSIDE "|" DOING ")" WHICH "|" OPENING
+                  "(?|" WHICH THEN_NO_PROSE "|[ts]([0-9]{1,9}):\\s*$))",
     [MENTION] = "(?s).*?\\b" PLACE "[\\s_#-]*([0-9]{1,9}|\\b(?-i:[A-Z]))\\b",
     [NEARLY_SESSION] = "((?:[a-z]{1,2}|txn|session)[_-]?[0-9]+[a-z]*|(?:t|tx|txn|session)\\s+[0-9]+"
                        "|[0-9]+t|t[^\\so]?|e[ithe]{2,4}r)"
@@ -192,6 +205,24 @@ tag_is_nameless(const char *comment)
     g_autofree char *word = take(&comment, NAMELESS_HEADING);
 
     return word != NULL;
+}
+
+gboolean
+tag_directs_elsewhere(const char *comment, const char *session)
+{
+    static const char *const words[][4] = {
+        {"first", "one", "T1", "A"}, {"second", "two", "T2", "B"}, {"third", "three", "T3", "C"}};
+    g_autofree char *name = take(&comment, DIRECTION);
+    Tag tag;
+
+    if (name == NULL)
+        return FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_ascii_strcasecmp(name, words[i][0]) == 0 ||
+            g_ascii_strcasecmp(name, words[i][1]) == 0)
+            return strcmp(session, words[i][2]) != 0 && strcmp(session, words[i][3]) != 0;
+    name_session(&tag, name);
+    return strcmp(tag.session, session) != 0;
 }
 
 gboolean

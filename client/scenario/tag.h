@@ -34,6 +34,9 @@ extern gboolean tag_check_loosely(const char *comment, GError **error);
 /* Whether a comment passes the turn to a session without naming it: "In another session". */
 extern gboolean tag_is_nameless(const char *comment);
 
+/* Whether it sends the reader to a session other than that, as "Back in the first session" may. */
+extern gboolean tag_directs_elsewhere(const char *comment, const char *session);
+
 /* Whether a comment speaks, anywhere in it, of a session other than this one. */
 extern gboolean tag_mentions_other(const char *comment, const char *session);
 

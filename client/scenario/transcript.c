@@ -57,6 +57,14 @@ matches(Pattern pattern, const char *text)
     return g_regex_match(compiled(pattern), text, 0, NULL);
 }
 
+/* The reader takes such a line as a heading, or refuses it. */
+static gboolean
+names_session(const char *line)
+{
+    return tag_is_heading(line) || (!g_ascii_isspace(*line) && strpbrk(line, ";|") == NULL &&
+                                    !matches(ANSWER, line) && tag_directs_elsewhere(line, ""));
+}
+
 /* Of an answer, only comments and headings are kept, and statements that were given no prompt. */
 static void
 append_answer(GString *out, const char *answer)
@@ -76,7 +84,7 @@ append_answer(GString *out, const char *answer)
             in_table = has_dashes || g_str_has_prefix(lines[i], "-[");
         else
             in_table &= lines[i][0] == ' ' || strchr(lines[i], '|') != NULL;
-        if (!has_dashes && tag_is_heading(lines[i]))
+        if (!has_dashes && names_session(lines[i]))
         {
             g_autofree char *heading = lines[i];
 
