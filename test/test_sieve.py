@@ -301,6 +301,23 @@ def test_a_cycle_by_session_is_noted_though_every_transaction_writes(recording):
     assert recording.compare() == {"note": 1}
 
 
+def test_a_partition_goes_by_its_parents_name_after_both_are_dropped(recording):
+    recording.database.execute("""
+        CREATE TABLE t (id int, n int) PARTITION BY LIST (id);
+        CREATE TABLE middle PARTITION OF t DEFAULT PARTITION BY LIST (id);
+        CREATE TABLE leaf PARTITION OF middle DEFAULT;
+        INSERT INTO t VALUES (1, 0)""")
+    request, other = recording.database.session(), recording.database.session()
+    recording.start()
+    request.execute("BEGIN; SELECT n FROM t")
+    other.execute("UPDATE t SET n = 1")
+    request.execute("UPDATE t SET n = 2; COMMIT")
+    other.execute("DROP TABLE t")
+    assert recording.compare() == {"lost update": 1}
+    [(tables, text)] = recording.sieved.execute("SELECT tables, explanation FROM isolate.patterns")
+    assert tables == ["t"] and "leaf" not in text
+
+
 def test_a_bulk_load_is_sieved_though_it_fits_in_a_window(recording):
     recording.database.execute("CREATE TABLE t (n int)")
     recording.start()

@@ -8,6 +8,7 @@
 #include "access/stratnum.h"
 #include "access/sysattr.h"
 #include "catalog/dependency.h"
+#include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
 #include "common/hashfn.h"
@@ -186,12 +187,31 @@ put_index(StringInfo tail, Relation table, Oid oid, Bitmapset **key_columns)
     return true;
 }
 
+/* Of a partition's topmost parent; empty for any other table. */
+static const char *
+root_name(Relation table)
+{
+    List *ancestors =
+        table->rd_rel->relispartition ? get_partition_ancestors(RelationGetRelid(table)) : NIL;
+    HeapTuple root =
+        ancestors ? SearchSysCache1(RELOID, ObjectIdGetDatum(llast_oid(ancestors))) : NULL;
+
+    if (!HeapTupleIsValid(root))
+        return "";
+
+    const char *name = table_name((Form_pg_class) GETSTRUCT(root));
+
+    ReleaseSysCache(root);
+    return name;
+}
+
 static Bitmapset *
 log_table(Relation table)
 {
     TupleDesc columns = RelationGetDescr(table);
     TableEvent event = {.table = RelationGetRelid(table), .ncolumns = (int16) columns->natts};
     char *name = table_name(table->rd_rel);
+    const char *root = root_name(table);
     Bitmapset *key_columns = NULL;
     StringInfoData tail;
     ListCell *cell;
@@ -199,6 +219,7 @@ log_table(Relation table)
     Assert(table_is_recorded(table->rd_rel));
     initStringInfo(&tail);
     tail_put_string(&tail, name, strlen(name));
+    tail_put_string(&tail, root, strlen(root));
     for (int i = 0; i < columns->natts; i++)
         tail_put(&tail, TupleDescAttr(columns, i), ATTRIBUTE_FIXED_PART_SIZE);
     foreach(cell, RelationGetIndexList(table))

@@ -59,10 +59,11 @@ typedef struct Image
 struct Table
 {
     const char *name;
-    Shape *shape;   /* the latest */
-    Map versions;   /* by VersionId */
-    Vector rows;    /* that have been written */
-    Row *untouched; /* stands for all other rows, once a TRUNCATE has removed them */
+    const char *root_name; /* that the application knows: a partition's topmost parent's */
+    Shape *shape;          /* the latest */
+    Map versions;          /* by VersionId */
+    Vector rows;           /* that have been written */
+    Row *untouched;        /* stands for all other rows, once a TRUNCATE has removed them */
     bool any_key_freed;
     bool has_unseen_write; /* which a gap already tells */
 

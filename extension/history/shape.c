@@ -63,6 +63,9 @@ shape_ingest(const TableEvent *event)
     Shape *shape = table->shape = keep(Shape);
 
     table->name = tail_take_string(&cursor);
+    table->root_name = tail_take_string(&cursor);
+    if (!*table->root_name)
+        table->root_name = table->name;
     table->has_unseen_write |= map_get(&history->rewritten, event->table, 0) != NULL;
     shape->event = event;
     shape->columns = take_columns(&cursor, event->ncolumns);

@@ -64,7 +64,8 @@ typedef struct VersionId
 
 /*
  * Precedes a backend's first use of a table, and again after each change to it.
- * Tail: the name; the fixed part of each pg_attribute row; for each index, an
+ * Tail: the name; that of its topmost parent if it is a partition, else an empty
+ * one; the fixed part of each pg_attribute row; for each index, an
  * IndexEntry and then, if it checks a key, nodeToString() of a list of its
  * expressions, their operators, their collations and its predicate.
  */

@@ -9,7 +9,6 @@
 #include "compat.h"
 #include "explain/describe.h"
 #include "pattern/example.h"
-#include "pattern/partition.h"
 
 static int
 by_beginning(const ListCell *left, const ListCell *right)
@@ -71,8 +70,7 @@ swaps_for(List *cast)
                 tables = list_append_unique_ptr(tables, scan->table);
     }
     foreach_ptr(Table, table, tables)
-        swaps = add_swap(swaps, &table->name,
-                         partition_root_name(table->shape->event->table, table->name));
+        swaps = add_swap(swaps, &table->name, table->root_name);
     return swaps;
 }
 

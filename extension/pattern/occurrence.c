@@ -22,7 +22,6 @@
 #include "explain/story.h"
 #include "inspect/locks.h"
 #include "pattern/occurrence.h"
-#include "pattern/partition.h"
 #include "pattern/site.h"
 
 #define BY_SESSION "by session"
@@ -68,19 +67,12 @@ identify(Occurrence *occurrence, const char *label, uint64 places)
 }
 
 static void
-involve(Occurrence *occurrence, const Transaction *transaction, TableName table)
+involve(Occurrence *occurrence, const Transaction *transaction, const char *table)
 {
     occurrence->transactions =
         list_append_unique_ptr(occurrence->transactions, unconstify(Transaction *, transaction));
-    if (table.name)
-        occurrence->tables =
-            lappend(occurrence->tables, memcpy(palloc(sizeof(table)), &table, sizeof(table)));
-}
-
-static TableName
-name_of(const Table *table)
-{
-    return (TableName){table->shape->event->table, table->name};
+    if (table)
+        occurrence->tables = lappend(occurrence->tables, unconstify(char *, table));
 }
 
 static Occurrence *
@@ -93,8 +85,9 @@ of_finding(const Finding *finding)
     occurrence->finding = finding;
     for (int i = 0; i < finding->nedges; i++)
     {
-        involve(occurrence, finding->edges[i]->from, name_of(finding->edges[i]->write->row->table));
-        involve(occurrence, finding->edges[i]->to, (TableName){0});
+        involve(occurrence, finding->edges[i]->from,
+                finding->edges[i]->write->row->table->root_name);
+        involve(occurrence, finding->edges[i]->to, NULL);
     }
     return occurrence;
 }
@@ -139,8 +132,8 @@ of_returned(const Finding *finding)
 {
     Occurrence *occurrence = of_finding(finding);
 
-    involve(occurrence, finding->closer, name_of(finding->read->table));
-    involve(occurrence, finding->version->write->transaction, (TableName){0});
+    involve(occurrence, finding->closer, finding->read->table->root_name);
+    involve(occurrence, finding->version->write->transaction, NULL);
     add_act(occurrence, "write", finding->version->statement);
     add_act(occurrence, "read", finding->read->statement);
     return identify(occurrence, occurrence->code, site_hash(finding->read->statement));
@@ -202,7 +195,7 @@ add_structure(Occurrence *occurrence, const Structure *structure)
 
         if (!read)
             continue;
-        involve(occurrence, structure->members[i], name_of(read->table));
+        involve(occurrence, structure->members[i], read->table->root_name);
         if (site_hash(read->statement) == places)
             continue;
         places += site_hash(read->statement);
@@ -227,7 +220,7 @@ occurrence_of_failure(StructureFinder *finder, const Failure *failure)
         places = add_structure(occurrence, &diagnosis->structure);
     else if (diagnosis->write)
     {
-        involve(occurrence, diagnosis->write->transaction, name_of(failure->row->table));
+        involve(occurrence, diagnosis->write->transaction, failure->row->table->root_name);
         add_act(occurrence, "write", diagnosis->write->last->statement);
     }
     if (!places)
@@ -302,8 +295,8 @@ occurrence_of_collision(const Edge *edge)
     const Statement *place = place_of_refusal(failed);
 
     occurrence->collision = edge;
-    involve(occurrence, edge->from, name_of(edge->write->row->table));
-    involve(occurrence, edge->to, (TableName){0});
+    involve(occurrence, edge->from, edge->write->row->table->root_name);
+    involve(occurrence, edge->to, NULL);
     add_act(occurrence, "fail", failed);
     if (place != failed)
         add_act(occurrence, "after", place);
@@ -362,8 +355,12 @@ awaited_table(const Lock *request, Moment moment)
     {
         const RowLockEvent *event = ((const RowLock *) transaction->row_locks.items[i])->event;
 
-        if (event->event.moment < moment)
-            return partition_root_name(event->table, request->table_name);
+        if (event->event.moment >= moment)
+            continue;
+
+        const Table *table = map_get(&history->tables, event->table, 0);
+
+        return table && table->root_name != table->name ? table->root_name : request->table_name;
     }
     return request->table_name;
 }
@@ -393,7 +390,7 @@ occurrence_of_deadlock(const Deadlock *deadlock)
         const char *table = awaited_table(lock, occurrence->moment);
         uint64 place = text_hash(table ? table : "", site_hash(first ? first : statement));
 
-        involve(occurrence, statement->transaction, (TableName){.name = table});
+        involve(occurrence, statement->transaction, table);
         if (!list_member_int(shown, (int) site_hash(statement)))
             add_act(occurrence, "wait", statement);
         places += list_member_int(known, (int) place) ? 0 : place;

@@ -26,12 +26,6 @@ typedef struct Act
     const Statement *statement;
 } Act;
 
-typedef struct TableName
-{
-    Oid oid; /* may be invalid */
-    const char *name;
-} TableName;
-
 typedef struct Occurrence
 {
     PatternKind kind;
@@ -42,7 +36,7 @@ typedef struct Occurrence
     uint64 fingerprint;
     List *acts;
     List *transactions;
-    List *tables; /* of TableName */
+    List *tables; /* their names */
 
     /* One of: */
     const Finding *finding;

@@ -13,7 +13,6 @@
 #include "compat.h"
 #include "edges/sessions.h"
 #include "explain/normalise.h"
-#include "pattern/partition.h"
 #include "pattern/pattern.h"
 #include "pattern/site.h"
 
@@ -102,7 +101,7 @@ static bool
 is_new(List **oids, Oid oid)
 {
     if (list_member_oid(*oids, oid))
-        return !OidIsValid(oid);
+        return false;
 
     MemoryContext caller = MemoryContextSwitchTo(memory);
 
@@ -125,10 +124,8 @@ find_statement(List *statements, const Act *act)
 static void
 add_details(Pattern *pattern, const Occurrence *occurrence)
 {
-    foreach_ptr(const TableName, table, occurrence->tables)
-        if (is_new(&pattern->table_oids, table->oid))
-            add_sorted(&pattern->tables, partition_root_name(table->oid, table->name),
-                       PG_INT32_MAX);
+    foreach_ptr(const char, table, occurrence->tables)
+        add_sorted(&pattern->tables, table, PG_INT32_MAX);
     foreach_ptr(const Transaction, transaction, occurrence->transactions)
     {
         const BeginEvent *begin = transaction->event;

@@ -31,8 +31,7 @@ typedef struct Pattern
     List *tables; /* these three are sorted */
     List *roles;
     List *applications;
-    List *table_oids; /* these two spare looking names up again */
-    List *role_oids;
+    List *role_oids;  /* which spare looking names up again */
     List *statements; /* the example's, with the tags of all that are like them */
     const Example *example;
     int example_rank; /* the lower, the better it serves */
