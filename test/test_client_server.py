@@ -184,6 +184,14 @@ def test_servers_timeouts_and_default_level_do_not_reach_a_scenario(isolate, mak
     assert [step["sqlstate"] for step in trace["steps"]] == [None] * 8
 
 
+@pytest.mark.parametrize("path, expected", [("app", "app, public"), ("", "public")])
+def test_servers_search_path_need_not_have_public(isolate, make_server, path, expected):
+    server = make_server(search_path=path)
+    trace = trace_of(isolate, "create table t ();\nshow search_path; -- T1", "-d",
+                     server.conninfo())
+    assert trace["steps"][0]["rows"] == [[expected]]
+
+
 @pytest.mark.parametrize("clauses, expected", [
     ("ENCODING LATIN1", ["LATIN1", "f"]),
     ("LOCALE_PROVIDER icu ICU_LOCALE 'en'", ["UTF8", "t"]),

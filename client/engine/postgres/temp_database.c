@@ -198,32 +198,39 @@ create_database(const TempDatabase *temp, GError **error)
                               result_value(reply_result(clauses), 0, 1), temp->name);
 }
 
-static gboolean
-can_log_in(const TempDatabase *temp, GError **error)
-{
-    g_autoptr(Connection) connection = connection_open(temp->login->str, error);
-
-    return connection != NULL && connection_await_exit(connection, error);
-}
-
 /*
  * A stock pg_hba.conf admits only the operating system's users on the Unix
  * socket, but takes a password on the loopback address.
  */
-static gboolean
+static Connection *
 choose_login(TempDatabase *temp, gboolean on_loopback, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
+    Connection *owner = connection_open(temp->login->str, &refusal);
 
-    if (can_log_in(temp, &refusal))
-        return TRUE;
+    if (owner != NULL)
+        return owner;
     conninfo_set(temp->login, "host", "localhost");
-    if (on_loopback && can_log_in(temp, NULL))
-        return TRUE;
-    return status_fail(error, STATUS_NO_VERDICT,
-                       "scenarios run as a temporary role, which pg_hba.conf must admit with a "
-                       "password: %s",
-                       refusal->message);
+    if (on_loopback && (owner = connection_open(temp->login->str, NULL)) != NULL)
+        return owner;
+    status_fail(error, STATUS_NO_VERDICT,
+                "scenarios run as a temporary role, which pg_hba.conf must admit with a "
+                "password: %s",
+                refusal->message);
+    return NULL;
+}
+
+/* The database has no schema but public, and only a session of the owner's knows its path. */
+static gboolean
+put_public_on_path(const TempDatabase *temp, Connection *owner, GError **error)
+{
+    return connection_execute(
+        owner, error,
+        "SET TRANSACTION READ WRITE; SELECT set_config('search_path',"
+        " concat_ws(', ', nullif(current_setting('search_path'), ''), 'public'), false)"
+        " WHERE 'public' <> ALL (current_schemas(false));"
+        "ALTER DATABASE %s SET search_path FROM CURRENT",
+        temp->name);
 }
 
 TempDatabase *
@@ -257,7 +264,13 @@ temp_database_create(const char *dbname, GError **error)
     drop_abandoned(temp);
     if (!connection_execute(temp->admin, error, "CREATE ROLE %s LOGIN PASSWORD '%s'", temp->name,
                             secret) ||
-        !create_database(temp, error) || !choose_login(temp, on_loopback, error))
+        !create_database(temp, error))
+        return NULL;
+
+    g_autoptr(Connection) owner = choose_login(temp, on_loopback, error);
+
+    if (owner == NULL || !put_public_on_path(temp, owner, error) ||
+        !connection_await_exit(owner, error))
         return NULL;
     return g_steal_pointer(&temp);
 }
