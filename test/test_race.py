@@ -29,6 +29,7 @@ def app(isolate, database, tmp_path, monkeypatch):
     ("lazy", "", "safe"),
     ("forgetful-add", "", "safe"),
     ("forgetful-lose", "", "outcome"),
+    ("handled forgetful-first", "", "safe"),
     ("drowsy", "", "safe"),
     ("renamed", "", "outcome"),
     ("straggler", "", "safe"),

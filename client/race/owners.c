@@ -93,7 +93,8 @@ owners_play(Owners *owners, const RunPlan *plan, GError **error)
         RunPlan again = *plan;
         Route route = {.choices = earlier != NULL ? earlier->order : NULL};
 
-        again.route = earlier != NULL && !earlier->cut_short ? &route : plan->route;
+        /* A serial order stays one even if a request now takes more turns. */
+        again.route = earlier != NULL && !earlier->cut_short && !is_serial ? &route : plan->route;
         ++*(is_serial ? &owners->result->serial_runs : &owners->result->runs);
         if ((play = play_once(owners, &again, order, error)) == NULL)
             return NULL;

@@ -223,10 +223,10 @@ def lazy() -> object:
     return locked()
 
 
-def forgetful(work: Callable[[], object]) -> object:
-    """Every third request reads its settings again, as if their cache had grown old."""
+def forgetful(work: Callable[[], object], period: int = 3) -> object:
+    """Now and then it reads its settings again, as if their cache had grown old."""
     remembered.append(None)
-    if len(remembered) % 3 == 0:
+    if len(remembered) % period == 0:
         sql("SELECT count(*) FROM document")
     add()
     return work()
@@ -342,6 +342,9 @@ ROUTES: dict[str, Callable[[], object]] = {
     "parallel-lose": lambda: parallel(lose), "parallel-add": lambda: parallel(add),
     "forgetful-lose": lambda: forgetful(lose), "forgetful-add": lambda: forgetful(add),
     "stamped": lambda: sql("UPDATE entry SET at = now()") and unhandled(),
+    "forgetful-first": lambda: forgetful(lambda: sql(
+        "INSERT INTO entry (note) SELECT 'first' WHERE NOT EXISTS (SELECT FROM name)") + sql(
+        "SELECT 0 FROM name RIGHT JOIN document ON true"), period=2),
     "late-lose": lambda: bool(later(0.03, lose)), "late-add": lambda: bool(later(0.03, add)),
     "refused": lambda: sql(READ), "polls": lambda: len(polls),
 }
