@@ -221,6 +221,16 @@ has_safe_method(const HttpRequest *request)
     return g_strv_contains(NAMES("GET", "HEAD", "OPTIONS"), request->method);
 }
 
+/* As in /runs/delete-tag and /notes/7/delete/. */
+static gboolean
+ends_with_delete(const char *route)
+{
+    const char *last =
+        g_strrstr_len(route, (gssize) strlen(route) - g_str_has_suffix(route, "/"), "/");
+
+    return last != NULL && g_ascii_strncasecmp(last, "/delete", strlen("/delete")) == 0;
+}
+
 static void
 name_entry(Entry *entry, const GPtrArray *statements, gboolean redacts)
 {
@@ -244,8 +254,7 @@ serve(Traffic *traffic, HttpRequest *request, char **title, GError **error)
     g_autofree char *route = values_route(request, no_keys);
 
     request->base.is_calm = has_safe_method(request) || g_hash_table_contains(traffic->calm, route);
-    request->base.deletes = g_str_equal(request->method, "DELETE") ||
-                            g_regex_match_simple("/delete[^/]*/?$", route, G_REGEX_CASELESS, 0);
+    request->base.deletes = g_str_equal(request->method, "DELETE") || ends_with_delete(route);
 
     g_autoptr(Entry) entry =
         g_memdup2(&(Entry){request, .performance = racer_perform(traffic->finder->racer,
