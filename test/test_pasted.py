@@ -174,6 +174,18 @@ def test_short_heading_in_a_transcript(isolate, heading):
     assert steps_of(isolate, text)[-1] == ("T1", "commit;")
 
 
+@pytest.mark.parametrize("name", ["session", "t", "tx"])
+def test_prompts_that_name_sessions_are_tags(isolate, name):
+    text = (f"{name}1=# begin;\nBEGIN\n{name}2=# select\n{name}2-# 1; -- one\n ?column?\n----\n"
+            f" 1\n(1 row)\n\n{name}1=*# commit;\nCOMMIT\n")
+    assert steps_of(isolate, text) == [("T1", "begin;"), ("T2", "select\n1;"), ("T1", "commit;")]
+
+
+def test_prompt_outweighs_a_heading(isolate):
+    text = "-- Session 1\nsession1=# begin;\nsession2=# begin;\n"
+    assert steps_of(isolate, text) == [("T1", "begin;"), ("T2", "begin;")]
+
+
 def test_numbers_as_people_type_them(isolate):
     trace = trace_of(isolate, """
 variables: {a: 1e3, b: .5, c: +5, d: 5., e: -1.5E-1, code: 010, hash: 1e9999, dot: .}

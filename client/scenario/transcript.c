@@ -102,10 +102,14 @@ append_answer(GString *out, const char *answer)
         g_string_append_printf(out, "%s%s", i > 0 ? "\n" : "", is_kept[i] ? lines[i] : "");
 }
 
-/* Typing that is not whole statements is kept, for the reader to say what is wrong with it. */
+/*
+ * Typing that is not whole statements is kept, for the reader to say what is wrong with it.
+ * Sets *typed to the end of the last whole one, or NULL.
+ */
 static const char *
-find_answer(const char *turn, gboolean prompted)
+find_answer(const char *turn, gboolean prompted, const char **typed)
 {
+    *typed = NULL;
     if (prompted && matches(IDLE_TYPING, turn))
         return turn;
 
@@ -124,6 +128,7 @@ find_answer(const char *turn, gboolean prompted)
     }
     if (end == NULL)
         return prompted ? turn + strlen(turn) : turn;
+    *typed = end;
     return line_end(end);
 }
 
@@ -142,15 +147,45 @@ remove_prompt(const GMatchInfo *match, GString *out, gpointer data)
     return FALSE;
 }
 
+/* One such name may be a database's.  Two are sessions'. */
+static gboolean
+prompts_name_sessions(const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *first = NULL;
+
+    for (g_regex_match(compiled(FIRST_PROMPT), text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+    {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+
+        if (!tag_is_plain(name))
+            continue;
+        if (first == NULL)
+            first = g_steal_pointer(&name);
+        else if (strcmp(name, first) != 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* If "tags" is set, a prompt that names a session becomes its statement's tag. */
 static void
-append_turn(GString *out, const char *start, const char *end, gboolean prompted)
+append_turn(GString *out, const char *start, const char *end, gboolean prompted, gboolean tags)
 {
     g_autofree char *database = prompted ? NULL : g_strdup("");
     g_autofree char *turn = g_regex_replace_eval(compiled(ANY_PROMPT), start, end - start, 0, 0,
                                                  remove_prompt, &database, NULL);
-    const char *answer = find_answer(turn, prompted);
+    const char *typed;
+    const char *answer = find_answer(turn, prompted, &typed);
 
     g_string_append_len(out, turn, answer - turn);
+    if (tags && typed != NULL && database != NULL && tag_is_plain(database))
+    {
+        g_autofree char *tag = g_strdup_printf(" -- %s%s", database, typed < answer ? ":" : "");
+
+        g_string_insert(out, (gssize) out->len - (answer - typed), tag);
+    }
     append_answer(out, answer);
 }
 
@@ -161,8 +196,9 @@ continues_turn(const char *start, const char *end, const char *name)
     g_autofree char *database = NULL;
     g_autofree char *turn = g_regex_replace_eval(compiled(ANY_PROMPT), start, end - start, 0, 0,
                                                  remove_prompt, &database, NULL);
+    const char *typed;
 
-    if (g_strcmp0(name, database) == 0 || *find_answer(turn, TRUE) != '\0')
+    if (g_strcmp0(name, database) == 0 || *find_answer(turn, TRUE, &typed) != '\0')
         return FALSE;
 
     int line;
@@ -178,6 +214,7 @@ transcript_extract(const char *text)
     GString *out = g_string_new(NULL);
     int start = 0;
     gboolean prompted = FALSE;
+    gboolean tags = prompts_name_sessions(text);
 
     for (g_regex_match(compiled(FIRST_PROMPT), text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL))
@@ -197,12 +234,12 @@ transcript_extract(const char *text)
         }
         else if (continues_turn(text + start, text + next, name))
             continue;
-        append_turn(out, text + start, text + next, prompted);
+        append_turn(out, text + start, text + next, prompted, tags);
         start = next;
         prompted = TRUE;
     }
     if (prompted)
-        append_turn(out, text + start, text + strlen(text), TRUE);
+        append_turn(out, text + start, text + strlen(text), TRUE, tags);
     else
         g_string_append(out, text);
     return g_string_free(out, FALSE);
