@@ -23,6 +23,8 @@
 typedef enum Action
 {
     READ,
+    READ_EITHER,  /* goes on to the next cell, if this one is empty */
+    WRITE_UNLESS, /* likewise, but to write there */
     WRITE,
     TAKE_SNAPSHOT,
     READ_SNAPSHOT,
@@ -80,12 +82,26 @@ advance(Machine *machine, guint session)
     guint first = session * MAX_LENGTH;
     guint step = first + machine->next[session]++;
     guint cell = (instruction->cell + (instruction->depends ? machine->shift[session] : 0)) % CELLS;
+    guint other = (cell + 1) % CELLS;
 
     switch (instruction->action)
     {
         case READ:
             machine->seen[step] = machine->cells[cell];
             machine->reads[step] = 1U << cell;
+            break;
+        case READ_EITHER:
+            machine->seen[step] = machine->cells[machine->cells[cell] != 0 ? cell : other];
+            machine->reads[step] = 1U << cell | (machine->cells[cell] != 0 ? 0 : 1U << other);
+            break;
+        case WRITE_UNLESS:
+            machine->seen[step] = machine->cells[cell];
+            machine->reads[step] = 1U << cell;
+            if (machine->cells[cell] == 0)
+            {
+                machine->cells[other] = step + 1;
+                machine->writes[step] = 1U << other;
+            }
             break;
         case READ_SNAPSHOT:
             machine->seen[step] = machine->snapshots[session][cell];
@@ -302,7 +318,9 @@ random_model(guint32 seed)
 
         for (guint i = 0; i < model.length; i++)
         {
-            Action read = has_snapshot && g_rand_boolean(random) ? READ_SNAPSHOT : READ;
+            Action read = has_snapshot && g_rand_boolean(random) ? READ_SNAPSHOT
+                          : seed % 2 == 0                        ? READ
+                                          : (Action) g_rand_int_range(random, READ, WRITE);
 
             code[i].action = g_rand_boolean(random) ? WRITE : read;
             code[i].cell = g_rand_int_range(random, 0, CELLS);
