@@ -12,9 +12,10 @@
 typedef enum TurnMode
 {
     TURN_HOLDS = 1 << 0,
-    TURN_IMPATIENT = 1 << 1, /* the other side is waiting, so a wait may be a deadlock */
-    TURN_REAL = 1 << 2,      /* its writes are to stay, so nothing is refused */
-    TURN_ONE_ROW = 1 << 3    /* a message stops before its next row */
+    TURN_IMPATIENT = 1 << 1,  /* the other side is waiting, so a wait may be a deadlock */
+    TURN_REAL = 1 << 2,       /* its writes are to stay, so nothing is refused */
+    TURN_ONE_ROW = 1 << 3,    /* a message stops before its next row */
+    TURN_ALL_COMMITS = 1 << 4 /* even a lone statement on one row stops before its commit */
 } TurnMode;
 
 typedef enum EntryFlag

@@ -86,6 +86,37 @@ def test_lock_that_lasts_one_statement_can_be_met(app, policy):
         app.psql(f"SELECT id FROM wallet WHERE id = 1 FOR UPDATE {policy}"))) == "outcome"
 
 
+SEATS = """CREATE TABLE seat (id int) PARTITION BY LIST (id);
+    CREATE TABLE first PARTITION OF seat FOR VALUES IN (1);
+    CREATE TABLE card (wallet int REFERENCES wallet)"""
+REPEATABLE = "SET default_transaction_isolation = 'repeatable read'"
+PAY = "UPDATE wallet SET balance = balance - 1 WHERE id = 1"
+
+
+@pytest.mark.parametrize("requests, expected", [
+    ([["INSERT INTO seat SELECT 1 WHERE NOT EXISTS (SELECT FROM seat WHERE id = 1)"]], "outcome"),
+    ([["MERGE INTO card USING (VALUES (1)) v (id) ON wallet = id"
+       " WHEN NOT MATCHED THEN INSERT VALUES (id)"]], "outcome"),
+    ([["UPDATE wallet SET balance = 1 WHERE id = 1 OR balance = 2"],
+      ["UPDATE wallet SET balance = 2 WHERE id = 2 OR balance = 1"]], "outcome"),
+    ([["INSERT INTO card VALUES (1)"],
+      ["SELECT id FROM wallet FOR UPDATE SKIP LOCKED"]], "outcome"),
+    ([[REPEATABLE, PAY]], "outcome"),
+    ([[REPEATABLE, "INSERT INTO name VALUES ('c') ON CONFLICT DO NOTHING"]], "outcome"),
+    ([[PAY]], "safe"),
+], ids=["partition", "merge", "skew", "foreign key", "snapshot", "upsert", "plain"])
+def test_lone_statements_can_overlap_before_their_commits(app, requests, expected):
+    app.database.execute(SEATS)
+    assert verdict(app.race(*(app.psql(*request) for request in requests))) == expected
+
+
+def test_brief_lock_is_met_though_only_the_second_serial_order_shows_it(app):
+    assert verdict(app.race(
+        app.psql("UPDATE wallet SET balance = 1"
+                 " WHERE id = (SELECT id FROM wallet WHERE id = 1 FOR UPDATE NOWAIT)"),
+        app.psql("UPDATE wallet SET balance = 0 WHERE id = 1 AND balance = 100"))) == "outcome"
+
+
 def test_run_that_proves_whose_the_writes_are_also_confirms_the_race(app):
     app.serve()
     report = app.race(app.get("unhandled"))

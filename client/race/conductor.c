@@ -204,13 +204,16 @@ conductor_record(Connection *conductor, GError **error)
 }
 
 GStrv
-conductor_analyse(Connection *conductor, guint turns, GError **error)
+conductor_analyse(Connection *conductor, guint turns, gboolean *feels_commits, GError **error)
 {
     g_autofree char *argument = g_strdup_printf("%u", turns);
     g_autofree char *text =
         ask(conductor, "SELECT isolate_race.analyse($1) || chr(10)", argument, error);
 
-    return text != NULL ? g_strsplit(text, "\n", -1) : NULL;
+    if (text == NULL)
+        return NULL;
+    *feels_commits = text[0] == '1';
+    return g_strsplit(text + 1, "\n", -1);
 }
 
 static void

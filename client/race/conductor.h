@@ -92,7 +92,8 @@ extern GArray *conductor_read_draws(Connection *conductor, GError **error);
 
 /* The second ends the recording, and returns the lines of isolate_race_analyse(). */
 extern gboolean conductor_record(Connection *conductor, GError **error);
-extern GStrv conductor_analyse(Connection *conductor, guint turns, GError **error);
+extern GStrv conductor_analyse(Connection *conductor, guint turns, gboolean *feels_commits,
+                               GError **error);
 
 /* "mark", "move away", "rewind" or "restore"; see extension/race/sequence.h. */
 extern gboolean conductor_sequences(Connection *conductor, const char *action, GError **error);

@@ -43,6 +43,16 @@ learn_parallel(GHashTable *shapes, const Play *play)
     return any;
 }
 
+/* Says if runs have more turns from now on, so that no earlier order can be repeated. */
+static gboolean
+learn_commits(Pair *pair, const Play *play)
+{
+    gboolean is_new = play->feels_commits && !pair->plan.all_commits;
+
+    pair->plan.all_commits |= is_new;
+    return is_new;
+}
+
 /*
  * A has just been sent in the state in which it was sent for real.  If it fared otherwise, the
  * runs would only test its refusal; and what it keeps outside the database may suffer from them.
@@ -87,6 +97,7 @@ warm_up(Pair *pair, GError **error)
         return cold != NULL;
 
     learn_parallel(pair->plan.parallel, cold);
+    learn_commits(pair, cold);
 
     const Play *warm = pair->serial[0].rehearsal = trial_run_serial(pair, 0, FALSE, error);
 
@@ -165,7 +176,8 @@ rehearsal_of(const Pair *pair, const Route *route)
     Play *play = pair->serial[route->choices->len > 0 ? route->choices->data[0] : 0].rehearsal;
 
     return route->choices->len <= 1 && !play->is_mirror && play->execution.conflicts == NULL &&
-                   pair->plan.parallel != NULL && !occasional_is_in(pair->plan.occasional, play)
+                   pair->plan.parallel != NULL && !occasional_is_in(pair->plan.occasional, play) &&
+                   play->all_commits == pair->plan.all_commits
                ? play
                : NULL;
 }
@@ -218,7 +230,7 @@ search(Pair *pair, gboolean *unsteady, GError **error)
         if (play == NULL || (fresh != NULL && !verdict_judge(pair, fresh, error)))
             return FALSE;
         *unsteady |= pair->plan.parallel != NULL && learn_parallel(pair->plan.parallel, play);
-        *unsteady |= occasional_is_felt(pair->plan.occasional, play);
+        *unsteady |= learn_commits(pair, play) || occasional_is_felt(pair->plan.occasional, play);
         row_turns_find(pair->row_turns, play);
         if (!is_whole && !pair->over && !*unsteady)
             add_trouble(pair, play);
@@ -307,6 +319,7 @@ race(Pair *pair, GError **error)
     if (pair->over)
         return owners_check_pollers(pair->owners, NULL, error);
     owners_find_occasional(pair->owners, pair->plan.occasional);
+    learn_commits(pair, pair->serial[1].rehearsal);
     if (!(pair->options->order != NULL ? run_given_order : search_until_steady)(pair, error))
         return FALSE;
 

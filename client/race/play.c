@@ -325,8 +325,9 @@ take_turn(Player *player, SessionSet options, GError **error)
     Runner *other = &player->runners[1 - side];
     guint64 last_shape = runner->last_shape;
     gboolean other_waits = player->census.blocked[1 - side] > 0;
-    guint mode =
-        TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0) | (chosen & ONE_ROW ? TURN_ONE_ROW : 0);
+    guint mode = TURN_HOLDS | (other_waits ? TURN_IMPATIENT : 0) |
+                 (chosen & ONE_ROW ? TURN_ONE_ROW : 0) |
+                 (player->plan->all_commits ? TURN_ALL_COMMITS : 0);
     Choice choice = {.options = options, .chosen = side};
     Turn turn = {.choice = index, .session = side, .after = runner->needs};
 
@@ -457,7 +458,8 @@ static gboolean
 read_outcome(Connection *conductor, const RunPlan *plan, Play *play, GError **error)
 {
     return (!plan->takes_turns ||
-            (play->analysis = conductor_analyse(conductor, play->order->len, error)) != NULL) &&
+            (play->analysis = conductor_analyse(conductor, play->order->len, &play->feels_commits,
+                                                error)) != NULL) &&
            (play->rows = conductor_read_rows(conductor, error)) != NULL &&
            (play->draws = conductor_read_draws(conductor, error)) != NULL &&
            (plan->check == NULL || play->cut_short || run_check(conductor, plan, play, error)) &&
@@ -476,6 +478,7 @@ play_run(Connection *conductor, const RunPlan *plan, guint run, GError **error)
                      .time_left = plan->timeout};
 
     play->run = run;
+    play->all_commits = plan->all_commits;
     play->began = g_get_monotonic_time();
     play->order = g_byte_array_new();
     play->execution.choices = g_array_new(FALSE, FALSE, sizeof(Choice));

@@ -22,6 +22,7 @@ typedef struct RunPlan
     gboolean is_serial;     /* that is so even if they do */
     gboolean is_alone;      /* the route's first is the only real request */
     gboolean moves_away;    /* its sequences serve numbers that nothing else has */
+    gboolean all_commits;   /* even a lone statement on one row pauses before its commit */
     GTimeSpan settle;       /* of quiet after a step, lest a parallel statement follow */
     GHashTable *parallel;   /* if not NULL, only steps of these shapes need that */
     GHashTable *settled;    /* if not NULL, it learns the paths after which none followed */
@@ -52,6 +53,8 @@ typedef struct Play
     const char *trouble;             /* why it did not; or NULL */
     gboolean cut_short;
     gboolean stalled;
+    gboolean all_commits;   /* as in its plan */
+    gboolean feels_commits; /* it showed a need for that */
     gboolean is_mirror; /* another serial run with A and B exchanged; it owns only its entries */
     GTimeSpan lateness; /* the longest quiet before work that followed a response; else 0 */
     GTimeSpan spread;   /* likewise before a step of a request that was held already */

@@ -4,12 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/builtins.h"
 
 #include "compat.h"
 #include "edges/analysis.h"
 #include "edges/edges.h"
 #include "edges/probe.h"
+#include "history/locking.h"
 #include "log/coverage.h"
 #include "log/reader.h"
 #include "log/recording.h"
@@ -81,26 +83,75 @@ put_conflicts(StringInfo out, int turns)
     appendStringInfoString(out, folded.kinds);
 }
 
-/* Could NOWAIT or SKIP LOCKED have met a row that another wrote and committed in one part? */
+static bool
+commits_by_itself(const Statement *statement)
+{
+    return statement->step == statement->transaction->last_statement->step;
+}
+
+static bool
+is_rivals_brief_work(const Statement *statement, const Read *scan)
+{
+    return statement->transaction->session != scan->statement->transaction->session &&
+           commits_by_itself(statement);
+}
+
+/* Such a statement gets a 40001 after a wait, and none if it comes second. */
+static bool
+takes_lasting_snapshot(const Statement *statement)
+{
+    return statement->event->isolation >= XACT_REPEATABLE_READ &&
+           statement == statement->transaction->first_snapshot;
+}
+
+/* NOWAIT and SKIP LOCKED can also tell the two apart. */
 static bool
 could_meet_brief_lock(const Read *scan)
 {
+    if (!scan->event->impatient && !takes_lasting_snapshot(scan->statement))
+        return false;
     vector_foreach(const Row, row, scan->table->rows)
         vector_foreach(const Write, write, row->writes)
-            if (write->transaction->session != scan->statement->transaction->session &&
-                write->first->statement->step == write->transaction->last_statement->step &&
+            if (is_rivals_brief_work(write->first->statement, scan) &&
                 predicate_matches(&scan->probe->predicate, write_before(write)) != TRUTH_NO)
+                return true;
+    vector_foreach(const Transaction, transaction, history->transactions)
+        vector_foreach(const RowLock, lock, transaction->row_locks)
+            if (map_get(&history->tables, lock->event->table, 0) == scan->table &&
+                is_rivals_brief_work(lock->statement, scan))
                 return true;
     return false;
 }
 
-static void
-learn_impatience(void)
+/* A scan waits for no row that has yet to match, so two statements can each miss the other's. */
+static bool
+could_miss_new_match(const Read *scan)
+{
+    if (!commits_by_itself(scan->statement) || scan_is_by_key(scan))
+        return false;
+    vector_foreach(const Watch, watch, scan->probe->watches)
+        vector_foreach(const Effect, effect, watch->committed)
+            if (effect->write->transaction->session != scan->statement->transaction->session &&
+                effect->before != TRUTH_YES)
+                return true;
+    return false;
+}
+
+/* Does the run show that a pause between a lone statement and its commit could matter? */
+static bool
+feels_commits(void)
 {
     vector_foreach(const Statement, statement, history->statements)
+    {
+        vector_foreach(const Sighting, sighting, statement->sightings)
+            if (sighting->met && takes_lasting_snapshot(statement))
+                return true;
         vector_foreach(const Read, scan, statement->reads)
-            if (scan->event->impatient && could_meet_brief_lock(scan))
-                board->feels_brief_locks = true;
+            if (scan->event->locking != LOCKING_NONE &&
+                (could_meet_brief_lock(scan) || could_miss_new_match(scan)))
+                return true;
+    }
+    return false;
 }
 
 /* A lost update if there is one, since that alone can stand for an outcome. */
@@ -127,8 +178,9 @@ best_cycle(void)
 }
 
 /*
- * (turns int) ends a run's recording.  It returns lines: the conflicts, or nothing if there is a
- * gap; and then, of any cycle, whether it is a lost update, and each edge's turns, kind and table.
+ * (turns int) ends a run's recording.  It returns a digit, which is 1 if the pair needs
+ * TURN_ALL_COMMITS.  Lines follow: the conflicts, or nothing if there is a gap; and then, of any
+ * cycle, whether it is a lost update, and each edge's turns, kind and table.
  */
 Datum
 isolate_race_analyse(PG_FUNCTION_ARGS)
@@ -161,9 +213,9 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
 
     bool is_whole = analysis_known_gaps() == NIL && has_turns();
 
+    appendStringInfoChar(&out, feels_commits() ? '1' : '0');
     if (is_whole)
         put_conflicts(&out, Max(1, Min(PG_GETARG_INT32(0), MAX_PARTS)));
-    learn_impatience();
     appendStringInfoString(&out, edges.data);
     if (is_whole && history->ended.count == history->transactions.count &&
         pg_atomic_read_u64(&recording->spilled_bytes) == 0)

@@ -36,10 +36,7 @@ isolate_race_sequences(PG_FUNCTION_ARGS)
     if (strcmp(action, "rewind") != 0)
         recording_discard();
     if (strcmp(action, "mark") == 0)
-    {
-        board->feels_brief_locks = false;
         sequences_mark();
-    }
     else if (strcmp(action, "move away") == 0)
         sequences_move_away();
     else

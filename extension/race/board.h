@@ -101,7 +101,6 @@ typedef struct Board
     volatile int command_groups[ALL_SIDES]; /* of the latest commands */
     volatile uint64 probed_shape; /* a poller's, whose transactions are held at their ends */
     volatile TimestampTz probe_end;
-    volatile bool feels_brief_locks; /* a request of the pair can tell that a row is locked */
     volatile TimestampTz marked_at;
     volatile int nmarks;
     Mark marks[MAX_SEQUENCES];

@@ -6,8 +6,8 @@
  *
  * A message can be more than one step, since it pauses at some of the points that
  * search/pause.c counts.  It does so after each statement of a function, a string or a
- * pipeline; before an implicit commit, unless all that it did was to write one row that no NOWAIT
- * or SKIP LOCKED could meet; and, in a turn that asks for it, between rows.
+ * pipeline; before an implicit commit, unless all that it did was to lock or write one row, and no
+ * run has shown that the other could feel that; and, in a turn that asks for it, between rows.
  *
  * The server flushes an error before ReadyForQuery, and some drivers act on it at once.
  * So that flush is dropped, unless the client may be waiting for it before it sends Sync.
@@ -226,7 +226,7 @@ commit_could_be_felt(const RunningStatement *statement)
 {
     return (!IsTransactionBlock() || statement->location > 0) && transaction_has_effect() &&
            (message.scans > 1 || (entry.flags & ENTRY_MANY_ROWS) ||
-            (message.scans > 0 && (transaction.has_lock || board->feels_brief_locks)));
+            (message.scans > 0 && (transaction.has_lock || (board->mode & TURN_ALL_COMMITS))));
 }
 
 static int32

@@ -145,6 +145,13 @@ is_users_table(const RangeTblEntry *table)
            table->relkind != RELKIND_COMPOSITE_TYPE && table->relkind != RELKIND_VIEW;
 }
 
+/* Its partitions are listed too, which those of an INSERT's target are not. */
+static bool
+is_expanded(const RangeTblEntry *table)
+{
+    return table->relkind == RELKIND_PARTITIONED_TABLE && table->inh;
+}
+
 static UNUSUAL void
 note_plan(const PlannedStmt *plan)
 {
@@ -157,9 +164,11 @@ note_plan(const PlannedStmt *plan)
             add_table(&entry.read, lfirst_node(RangeTblEntry, cell)->relid);
             note_step();
             (void) is_from_stranger();
-            message.scans += !InNoForceRLSOperation() &&
-                             lfirst_node(RangeTblEntry, cell)->relkind != RELKIND_PARTITIONED_TABLE;
+            message.scans += !InNoForceRLSOperation() && !is_expanded(lfirst(cell));
         }
+
+    /* It looks for a row in the table to which it may then add one. */
+    message.scans += plan->commandType == CMD_MERGE;
     foreach(cell, plan->resultRelations)
         if (((RangeTblEntry *) list_nth(plan->rtable, lfirst_int(cell) - 1))->relkind ==
             RELKIND_FOREIGN_TABLE)
