@@ -30,6 +30,7 @@ def test_an_empty_recording_names_the_databases_that_were_busy(isolate, database
 @pytest.mark.parametrize("steps, cause", [
     ([f"a: {READ}", f"a: {WRITE}", f"b: {READ}", f"b: {WRITE}"], "no two transactions overlapped"),
     (["a: BEGIN; SELECT 1", f"b: {WRITE}", "a: COMMIT"], "no two transactions overlapped"),
+    ([f"a: {WRITE}", f"b: {WRITE}", f"a: {WRITE}"], "no two transactions overlapped"),
     (["a: SET isolate.unit = u", f"a: {READ}", f"a: {WRITE}", f"b: {OTHER}"], "no two"),
     ([f"a: BEGIN; {WRITE}", f"b: BEGIN; {OTHER}", "a: ROLLBACK", "b: ROLLBACK"], "2 wrote and"),
     ([f"a: BEGIN; {READ}; COMMIT; BEGIN; {WRITE}; COMMIT"], "no two"),
@@ -43,6 +44,11 @@ def test_it_passes_only_if_something_could_have_raced(record, steps, cause):
     report = record.json("--", *scripted(*steps))
     assert (report["status"], report["gaps"]) == (3 if cause else 0, [])
     assert [cause in doubt for doubt in report["doubts"]] == [True] * bool(cause)
+
+
+def test_a_note_that_is_filtered_out_does_not_pass_a_serial_recording(record):
+    steps = scripted(f"a: {WRITE}", f"b: {WRITE}", f"a: {WRITE}")
+    assert record("--exclude-table=t", "--", *steps).returncode == 3
 
 
 def test_a_statement_overlaps_another_while_it_is_parsed(record, database):

@@ -166,7 +166,20 @@ needs_units(const RecordResult *result)
     return FALSE;
 }
 
-/* Any finding shows that there was something to find. */
+/*
+ * Connections that take turns make cycles by session, with no race.  One with an autocommit read
+ * is different: here it has been accepted, as two requests that did meet.
+ */
+static gboolean
+has_concurrent_finding(const RecordResult *result)
+{
+    ptr_array_foreach(const Pattern, pattern, result->patterns)
+        if (!member_is_true(pattern->row, "by_session") ||
+            member_is_true(pattern->row, "needs_unit"))
+            return TRUE;
+    return FALSE;
+}
+
 void
 substance_judge(const Substance *substance, const Bystanders *bystanders, RecordResult *result)
 {
@@ -179,7 +192,7 @@ substance_judge(const Substance *substance, const Bystanders *bystanders, Record
                                         substance->has_units
                                             ? "some statements are in no unit of work"
                                             : "no units of work were named"));
-    else if (result->patterns->len > 0 || result->filtered > 0)
+    else if (has_concurrent_finding(result))
         return;
     else if (result->committed + result->aborted == 0)
         g_ptr_array_add(result->doubts, doubt_emptiness(bystanders));
