@@ -126,6 +126,8 @@ CASES = {
         "UPDATE stock SET n = 7")),
     "locks the row that it had joined, and writes elsewhere": ("anomaly", "", joined(
         "INSERT INTO log VALUES ('5 left')")),
+    "writes, checks by a join, and locks only one of its rows": ("anomaly", "", [
+        "A: BEGIN", LOGS, *[step for step in joined() if step != "A: BEGIN"]]),
     "turned away, reloads and retries": ("note", "read the row again", [
         *STALE, REFUSED, STALE[0], RETRIED]),
     "turned away in a transaction that rolls back": ("note", "turned away", [

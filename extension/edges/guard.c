@@ -519,6 +519,17 @@ guard_of_joined(const Edge *edge, const Read *scan)
                              : (Guard){.read_again = guard.read_again, .joined = found->row};
 }
 
+/* It never sees the stale row again, so even the choice to keep an earlier write rests on that. */
+static bool
+request_kept_write(const Transaction *reader)
+{
+    /* A session is many requests. */
+    for (int i = history->by_session ? reader->index : 0; i <= reader->index; i++)
+        if (first_kept_after(reader->unit ? reader->unit->transactions.items[i] : reader, 0))
+            return true;
+    return false;
+}
+
 Guard
 guard_of(const Edge *edge)
 {
@@ -536,7 +547,7 @@ guard_of(const Edge *edge)
         Guard joined = guard_of_joined(edge, scan);
 
         if (guard_exists(joined))
-            return joined;
+            return request_kept_write(edge->from) ? guard : joined;
     }
     return guard;
 }
