@@ -39,6 +39,30 @@ def test_one_place_is_one_finding_whoever_got_in_and_whatever_its_values(record)
     assert (anomaly["code"], anomaly["count"]) == ("P4", 2)
 
 
+def test_the_name_of_a_cursor_or_prepared_statement_is_no_part_of_a_place(record):
+    def by_cursor(name):
+        return lost(f"FETCH 1 FROM {name}", f"UPDATE wallet SET views = 7 WHERE CURRENT OF {name}",
+                    read=f"DECLARE {name} CURSOR FOR {READ}")
+
+    def prepared(name, read=READ):
+        return [f"a: PREPARE {name} AS {read}", *lost(PAY, read=f"EXECUTE {name}")]
+
+    found = anomalies(record, *by_cursor('"_django_curs_14_sync_1"'), *by_cursor("c2"),
+                      *prepared("p1"), *prepared("p2"), *prepared("p3", f"{READ} AND views > 0"))
+    assert [one["count"] for one in found] == [2, 2, 1]
+
+
+def test_a_bulk_update_is_one_place_however_many_rows_it_has(record):
+    def bulk(*tests):
+        arms = " ".join(f"WHEN ({test}) THEN 7" for test in tests)
+        return lost(f"UPDATE wallet SET balance = (CASE {arms} ELSE NULL END)::int,"
+                    f" views = CASE {arms} END WHERE id = 1")
+
+    found = anomalies(record, *bulk("id = 1"), *bulk("id = 1", "id = 2"),
+                      *bulk("id = 1", "id = 2", "id = 30"), *bulk("id = 1", "id > 2"))
+    assert [one["count"] for one in found] == [3, 1]
+
+
 def test_a_line_may_move_but_another_function_is_another_place(record):
     def tagged(tags):
         return lost(PAY, read=f"{READ} /*{tags}*/")

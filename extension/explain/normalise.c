@@ -36,7 +36,7 @@ typedef struct Normaliser
 {
     const char *sql;
     bool standard_strings;
-    bool loose; /* a null is a value too, and a value's cast is dropped */
+    bool loose; /* a null is a value too; what varies with the values or the call is dropped */
     int cast;   /* how many tokens of that have been; -1 unless a value came last */
     bool takes_lock;
     bool whole; /* it was read to its end */
@@ -51,6 +51,8 @@ typedef struct Normaliser
         bool list; /* it follows IN or ARRAY, and holds only values so far */
         int last;  /* where the last group inside it, if any, begins and ends */
         int last_end;
+        int arm; /* where its open WHEN begins, and the one before that; else 0 */
+        int last_arm;
     } levels[MAX_DEPTH];
 } Normaliser;
 
@@ -60,11 +62,25 @@ follows(const Normaliser *n, const char *word)
     return pg_strcasecmp(n->out.data + n->previous, word) == 0;
 }
 
+/* Drivers number their cursors and prepared statements, or name them after a thread. */
+static bool
+expects_handle(const Normaliser *n)
+{
+    const int length = strlen("current of");
+
+    if (n->previous == 0)
+        return follows(n, "declare") || follows(n, "prepare");
+    return n->out.len > length &&
+           pg_strcasecmp(n->out.data + n->out.len - length, "current of") == 0;
+}
+
 static bool
 is_value(const Normaliser *n, const char *token)
 {
     char last = token[strlen(token) - 1];
 
+    if (n->loose && expects_handle(n))
+        return true;
     if (pg_strcasecmp(token, "true") == 0 || pg_strcasecmp(token, "false") == 0 ||
         (n->loose && pg_strcasecmp(token, "null") == 0))
         return !follows(n, "is") && !follows(n, "not");
@@ -106,6 +122,26 @@ close_group(Normaliser *n, char bracket)
     n->previous = n->out.len - 1;
 }
 
+/* An ORM's bulk update has a WHEN for each row. */
+static void
+close_arm(Normaliser *n, bool opens_another)
+{
+    struct Level *level = &n->levels[n->depth];
+    int length = n->out.len - level->arm;
+
+    if (level->last_arm > 0 && level->arm - level->last_arm == length &&
+        memcmp(n->out.data + level->last_arm, n->out.data + level->arm, length) == 0)
+    {
+        cut(n, level->arm);
+        level->last = level->last_end = 0;
+    }
+    else
+        level->last_arm = level->arm;
+    level->arm = opens_another ? n->out.len : 0;
+    if (!opens_another)
+        level->last_arm = 0;
+}
+
 static void
 put_token(Normaliser *n, const char *token, bool spaced, bool is_keyword)
 {
@@ -114,7 +150,11 @@ put_token(Normaliser *n, const char *token, bool spaced, bool is_keyword)
     bool closes = token[0] == ')' || token[0] == ']';
     bool opens_list = opens && (follows(n, "in") || follows(n, "array"));
     bool is_sign = strcmp(token, "-") == 0 && !n->after_operand;
+    bool is_when = is_keyword && pg_strcasecmp(token, "when") == 0;
 
+    if (n->loose && n->depth < MAX_DEPTH && is_keyword &&
+        (is_when || pg_strcasecmp(token, "else") == 0 || pg_strcasecmp(token, "end") == 0))
+        close_arm(n, is_when);
     if (value && n->sign >= 0)
         cut(n, n->sign);
     else if (spaced && n->out.len > 0)
