@@ -124,6 +124,36 @@ def test_a_replay_that_lacks_rows_refutes_nothing(export, database, seats, last)
     assert report["status"] == 1 and "lacks rows" in anomaly["export"]["problem"]
 
 
+def overbooking(has_room, between=(), after=()):
+    book = "INSERT INTO line (n) VALUES (1); COMMIT"
+    return [f"a: BEGIN; SELECT {has_room} FROM line", *between,
+            f"b: BEGIN; SELECT {has_room} FROM line", f"a: {book}", f"b: {book}", *after]
+
+
+@pytest.mark.parametrize("limit, between, after, status", [
+    (10, ["c: UPDATE stock SET n = 1 WHERE id = 1"], [], 1),
+    (1, [], ["c: UPDATE stock SET n = 10 WHERE id = 1"], 1),
+    (10, ["c: UPDATE stock SET n = 1 WHERE id = 2"], [], 0)])
+def test_a_replay_with_another_version_of_a_row_refutes_nothing(
+        export, database, limit, between, after, status):
+    database.execute(f"ALTER DATABASE {database.name} SET isolate.max_whole_transactions = 0;"
+                     f"UPDATE stock SET n = {limit}")
+    report = export(*overbooking(f"count(*) < ({READ})", between, after))
+    assert report["status"] == status
+    assert ["lacks rows" in one["export"]["problem"] for one in report["anomalies"]] == [
+        True] * status
+
+
+@pytest.mark.parametrize("setting, limit", [
+    ("app.Cap = 1", "current_setting('APP.cap', true)::int"),
+    ("timezone = 'Asia/Tokyo'", "extract(hour FROM timestamptz '2020-01-01 16:00Z')")])
+def test_an_export_carries_the_settings_that_the_database_gives(export, database, setting, limit):
+    database.execute(f"ALTER DATABASE {database.name} SET {setting};"
+                     f"ALTER DATABASE {database.name} SET app.secret = 'hush'")
+    [anomaly] = export(*overbooking(f"count(*) < {limit}"))["anomalies"]
+    assert "hush" not in text_of(anomaly)
+
+
 def test_a_replay_at_the_recorded_time_refutes_a_finding_that_reads_the_clock(export):
     report = export(*[step.replace("n > 0", "n > 0 AND now() > '2000-01-01'") for step in IN_STOCK])
     assert (report["status"], [note["refuted"] for note in report["notes"]]) == (0, [True])

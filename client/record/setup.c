@@ -14,10 +14,25 @@ static const char dropped_tables[] =
     "WITH " MET " SELECT string_agg(DISTINCT table_name, ', '), $2::text FROM met"
     " WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_oid)";
 
+/* A row that the history does not know is taken as it is now, which may not be as it was read. */
 static const char missing_rows[] =
     "WITH " MET " SELECT string_agg(DISTINCT table_name, ', '), $2::text FROM met"
-    " WHERE CASE state WHEN 'unwritten' THEN isolate.row_at(table_oid, location, created_by) IS NULL"
-    "  ELSE state = 'omitted' END";
+    " WHERE CASE WHEN state <> 'unwritten' THEN state = 'omitted'"
+    "  WHEN isolate.row_at(table_oid, location, created_by) IS NULL THEN true"
+    "  ELSE currtid2(table_oid::regclass::text, location) <> location END";
+
+/* The time zone and the application's own settings that the roles ($2, as JSON) start with. */
+static const char initial_settings[] =
+    "SELECT name, value, $1::text FROM (SELECT DISTINCT ON (1) lower(name), value FROM ("
+    "  SELECT split_part(item, '=', 1), substr(item, strpos(item, '=') + 1),"
+    "   2 * (setrole <> 0)::int + (setdatabase <> 0)::int"
+    "  FROM pg_db_role_setting, unnest(setconfig) item"
+    "  WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))"
+    "   AND (setrole = 0 OR $2::jsonb ? pg_get_userbyid(setrole))"
+    "  UNION ALL SELECT 'timezone', current_setting('timezone'), -1) s (name, value, rank)"
+    "  ORDER BY 1, rank DESC, 2) s (name, value)"
+    " WHERE name = 'timezone' AND value NOT IN ('UTC', 'Etc/UTC', 'GMT')"
+    "  OR name LIKE '%.%' AND name NOT SIMILAR TO 'isolate(|_record|_race).%'";
 
 /*
  * The tables that were used, whatever has one of the names ($2, as JSON), and from there whatever
@@ -241,6 +256,38 @@ copy_tables(const Builder *builder, GError **error)
     return copiers != NULL;
 }
 
+static gboolean
+mentions(const Sql *sql, const char *lower_name)
+{
+    g_autofree char *text = g_ascii_strdown(sql->text, -1);
+
+    return strstr(text, lower_name) != NULL;
+}
+
+/* An application's setting may be a secret, so one that nothing here can read is left out. */
+static gboolean
+add_settings(const Builder *builder, const Pattern *pattern, GError **error)
+{
+    Scenario *scenario = builder->scenario;
+    g_autofree char *roles = json_dumps(json_object_get(pattern->row, "roles"), 0);
+    g_autoptr(Reply) reply = query(builder, initial_settings, roles, error);
+
+    for (guint i = 0; reply != NULL && i < reply_result(reply)->rows->len; i++)
+    {
+        const char *name = result_value(reply_result(reply), i, 0);
+        gboolean needed = strchr(name, '.') == NULL;
+
+        ptr_array_foreach(const Step, step, scenario->steps)
+            needed = needed || mentions(&step->sql, name);
+        ptr_array_foreach(const Sql, sql, scenario->setup)
+            needed = needed || mentions(sql, name);
+        if (needed)
+            profile_add_setting(&scenario->common, name, result_value(reply_result(reply), i, 1),
+                                0);
+    }
+    return reply != NULL;
+}
+
 /* Triggers are in the second section, so they do not fire for the rows. */
 gboolean
 setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer, const Dump *dump,
@@ -261,5 +308,6 @@ setup_add(Scenario *scenario, const Pattern *pattern, Connection *observer, cons
            (new_rows == NULL ||
             add_statements(&builder, raced_sequence_positions, new_rows, error)) &&
            dump_add_section(dump, objects, "post-data", scenario, error) &&
-           add_statements(&builder, foreign_keys, relations->str, error);
+           add_statements(&builder, foreign_keys, relations->str, error) &&
+           add_settings(&builder, pattern, error);
 }

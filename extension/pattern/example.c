@@ -96,7 +96,7 @@ work_out(Example *example, const Occurrence *occurrence, List *cast)
     if (occurrence->diagnosis)
         example->failure = failure_summary(occurrence->diagnosis);
     example->steps = replay_steps(cast, occurrence->moment);
-    example->rows = replay_rows(cast);
+    example->rows = replay_rows(cast, occurrence->finding && occurrence->kind == PATTERN_ANOMALY);
     describe_redacts = true;
     example->redacted = occurrence_explain(occurrence, &example->name);
 }

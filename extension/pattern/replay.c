@@ -9,10 +9,12 @@
 #include "access/xact.h"
 #include "mb/pg_wchar.h"
 
+#include "common/graph.h"
 #include "compat.h"
 #include "history/chains.h"
 #include "explain/describe.h"
 #include "edges/findings.h"
+#include "edges/lookup.h"
 #include "edges/sight.h"
 #include "pattern/replay.h"
 
@@ -155,7 +157,8 @@ typedef struct Stock
     List *transactions;
     List *tables;
     List *meetings;
-    List *cut; /* the tables of which they met more rows than these */
+    List *scans;
+    List *cut; /* the tables of which they met more rows, or versions, than these */
 } Stock;
 
 static bool
@@ -211,6 +214,7 @@ meet_reads(Stock *stock, const Statement *statement)
     vector_foreach(const Read, scan, statement->reads)
     {
         stock->tables = list_append_unique_ptr(stock->tables, scan->table);
+        stock->scans = lappend(stock->scans, unconstify(Read *, scan));
         if (lacks_rows(scan))
             stock->cut = list_append_unique_ptr(stock->cut, scan->table);
         vector_foreach(const VersionId, id, scan->listed)
@@ -221,6 +225,46 @@ meet_reads(Stock *stock, const Statement *statement)
         VersionId id = (sighting->met ? sighting->met : sighting->passed)->found;
 
         meet(stock, sighting->row->table, chains_find(sighting->row->table, id), id);
+    }
+}
+
+static bool
+matches(const Read *scan, const Image *image)
+{
+    return image_exists(image) && predicate_matches(&scan->probe->predicate, image) != TRUTH_NO;
+}
+
+/* Among very many scans, one is taken to. */
+static bool
+any_scan_sees(const Stock *stock, const Write *write)
+{
+    if (list_length(stock->scans) > MAX_EXAMPLE_ROWS)
+        return true;
+    foreach_ptr(const Read, scan, stock->scans)
+        if (scan->table == write->row->table && scan->kind == READ_SCAN && scan->probe &&
+            (!scan->probe->row || scan->probe->row == write->row) &&
+            sight_of(scan, write->row).position >= write->position &&
+            (matches(scan, write_before(write)) || matches(scan, write_after(write))))
+            return true;
+    return false;
+}
+
+/* No set-up can stand in for an outsider's write that one of their reads missed and another saw. */
+static void
+note_outsiders(Stock *stock, const Transaction *transaction)
+{
+    int count;
+    const Arc *const *arcs = graph_edges_from(history->graph, findings_node(transaction), &count);
+
+    for (int i = 0; i < count; i++)
+    {
+        const Edge *edge = (const Edge *) arcs[i];
+
+        CHECK_FOR_INTERRUPTS();
+        if (edge->arc.kind == EDGE_RW && edge->arc.certain && is_committed(edge->to) &&
+            !list_member_ptr(stock->cut, edge->write->row->table) &&
+            !list_member_ptr(stock->transactions, edge->to) && any_scan_sees(stock, edge->write))
+            stock->cut = lappend(stock->cut, edge->write->row->table);
     }
 }
 
@@ -259,7 +303,7 @@ row_met(const Stock *stock, const Meeting *meeting)
 }
 
 List *
-replay_rows(List *transactions)
+replay_rows(List *transactions, bool on_cycle)
 {
     Stock stock = {transactions};
     List *rows = NIL;
@@ -272,6 +316,9 @@ replay_rows(List *transactions)
     foreach_ptr(const Transaction, transaction, transactions)
         vector_foreach(const Statement, statement, transaction->statements)
             meet_reads(&stock, statement);
+    foreach_ptr(const Transaction, transaction, on_cycle ? transactions : NIL)
+        if (transaction->index == 0)
+            note_outsiders(&stock, transaction);
     foreach_ptr(const Table, table, stock.tables)
         rows = lappend(rows, row_of(table, table->shape, "table"));
     foreach_ptr(const Table, table, stock.cut)

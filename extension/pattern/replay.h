@@ -36,9 +36,10 @@ typedef struct ExampleRow
 
 /*
  * Of ExampleStep and of ExampleRow.  A unit's transactions must be together, and in order.
- * The moment is that of the deadlock to be replayed, or 0.
+ * The moment is that of the deadlock to be replayed, or 0. Only for transactions on a cycle is
+ * an outsider's write between their reads looked for.
  */
 extern List *replay_steps(List *transactions, Moment deadlock);
-extern List *replay_rows(List *transactions);
+extern List *replay_rows(List *transactions, bool on_cycle);
 
 #endif
