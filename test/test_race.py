@@ -101,10 +101,11 @@ PAY = "UPDATE wallet SET balance = balance - 1 WHERE id = 1"
       ["UPDATE wallet SET balance = 2 WHERE id = 2 OR balance = 1"]], "outcome"),
     ([["INSERT INTO card VALUES (1)"],
       ["SELECT id FROM wallet FOR UPDATE SKIP LOCKED"]], "outcome"),
+    ([[PAY], ["BEGIN", "LOCK wallet NOWAIT", "SELECT 1", "COMMIT"]], "outcome"),
     ([[REPEATABLE, PAY]], "outcome"),
     ([[REPEATABLE, "INSERT INTO name VALUES ('c') ON CONFLICT DO NOTHING"]], "outcome"),
     ([[PAY]], "safe"),
-], ids=["partition", "merge", "skew", "foreign key", "snapshot", "upsert", "plain"])
+], ids=["partition", "merge", "skew", "foreign key", "table", "snapshot", "upsert", "plain"])
 def test_lone_statements_can_overlap_before_their_commits(app, requests, expected):
     app.database.execute(SEATS)
     assert verdict(app.race(*(app.psql(*request) for request in requests))) == expected

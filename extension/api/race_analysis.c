@@ -141,6 +141,9 @@ could_miss_new_match(const Read *scan)
 static bool
 feels_commits(void)
 {
+    vector_foreach(const EffectEvent, event, history->effects)
+        if ((event->effects & EFFECT_OPAQUE) && event->step > 0)
+            return true; /* such as LOCK with NOWAIT */
     vector_foreach(const Statement, statement, history->statements)
     {
         vector_foreach(const Sighting, sighting, statement->sightings)
