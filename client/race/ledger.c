@@ -388,7 +388,8 @@ redo_in_place_of_runs(Connection *conductor)
     return connection_execute(conductor, NULL,
                               "INSERT INTO isolate_race.fates VALUES (%d, true);"
                               "WITH records AS (UPDATE isolate_race.kept SET batch = %d"
-                              " WHERE batch = 0 RETURNING *)" APPLY("-") ";" REDO,
+                              " WHERE batch = 0 AND (client, shape) IN (SELECT client, shape FROM "
+                              "isolate_race.kept WHERE undone) RETURNING *)" APPLY("-") ";" REDO,
                               DISPLACED, DISPLACED);
 }
 

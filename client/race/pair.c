@@ -66,7 +66,7 @@ check_repeat(Pair *pair, const Play *play)
     if (request->real_status == 0 || request->real_status == status)
         return;
     request->is_spent = pair->over = TRUE;
-    race_result_add(request == pair->plan.requests[1] ? pair->result->gaps : pair->result->notes,
+    race_result_add(pair->result->gaps,
                     "a request got the status %d, but %d when its rows were undone and it was sent "
                     "again, so it was raced no further; it may depend on a file, a cache or a code "
                     "that is spent: %s",
@@ -295,13 +295,19 @@ static gboolean
 run_given_order(Pair *pair, GError **error)
 {
     g_autoptr(GByteArray) order = order_parse(pair->options->order, error);
-    g_autoptr(Play) play =
-        order != NULL ? trial_run_route(pair, &(Route){.choices = order}, error) : NULL;
 
-    if (play == NULL || !verdict_judge(pair, play, error))
-        return FALSE;
-    if (!pair->over && play->trouble != NULL)
-        trial_give_up(pair, "%s", play->trouble);
+    /* The search that named it may have learnt only late that commits need turns of their own. */
+    for (gboolean again = TRUE; again && !pair->over;)
+    {
+        g_autoptr(Play) play =
+            order != NULL ? trial_run_route(pair, &(Route){.choices = order}, error) : NULL;
+
+        if (play == NULL || !verdict_judge(pair, play, error))
+            return FALSE;
+        if (!pair->over && play->trouble != NULL)
+            trial_give_up(pair, "%s", play->trouble);
+        again = learn_commits(pair, play);
+    }
     race_result_add(pair->result->notes, "only the order %s was tried", pair->options->order);
     return TRUE;
 }
