@@ -117,22 +117,35 @@ could_meet_brief_lock(const Read *scan)
                 return true;
     vector_foreach(const Transaction, transaction, history->transactions)
         vector_foreach(const RowLock, lock, transaction->row_locks)
-            if (map_get(&history->tables, lock->event->table, 0) == scan->table &&
+            if (lock->event->granted &&
+                map_get(&history->tables, lock->event->table, 0) == scan->table &&
                 is_rivals_brief_work(lock->statement, scan))
                 return true;
     return false;
 }
 
-/* A scan waits for no row that has yet to match, so two statements can each miss the other's. */
+/* A scan that locks waits for a row that matches, but for none that has yet to. */
 static bool
-could_miss_new_match(const Read *scan)
+could_miss(const Read *scan, const Transaction *writer)
 {
-    if (!commits_by_itself(scan->statement) || scan_is_by_key(scan))
-        return false;
     vector_foreach(const Watch, watch, scan->probe->watches)
         vector_foreach(const Effect, effect, watch->committed)
-            if (effect->write->transaction->session != scan->statement->transaction->session &&
-                effect->before != TRUTH_YES)
+            if ((!writer || effect->write->transaction == writer) &&
+                effect->write->transaction->session != scan->statement->transaction->session &&
+                (scan->event->locking == LOCKING_NONE || effect->before != TRUTH_YES))
+                return true;
+    return false;
+}
+
+/* Unless each can miss the other's write, the statement and its commit come first or last. */
+static bool
+could_miss_each_other(const Read *scan)
+{
+    if (!commits_by_itself(scan->statement) || scan_is_by_key(scan) || !could_miss(scan, NULL))
+        return false;
+    vector_foreach(const Statement, statement, history->statements)
+        vector_foreach(const Read, rivals, statement->reads)
+            if (could_miss(rivals, scan->statement->transaction))
                 return true;
     return false;
 }
@@ -151,7 +164,7 @@ feels_commits(void)
                 return true;
         vector_foreach(const Read, scan, statement->reads)
             if (scan->event->locking != LOCKING_NONE &&
-                (could_meet_brief_lock(scan) || could_miss_new_match(scan)))
+                (could_meet_brief_lock(scan) || could_miss_each_other(scan)))
                 return true;
     }
     return false;
@@ -216,9 +229,13 @@ isolate_race_analyse(PG_FUNCTION_ARGS)
 
     bool is_whole = analysis_known_gaps() == NIL && has_turns();
 
-    appendStringInfoChar(&out, feels_commits() ? '1' : '0');
+    appendStringInfoChar(&out, '0');
     if (is_whole)
         put_conflicts(&out, Max(1, Min(PG_GETARG_INT32(0), MAX_PARTS)));
+
+    /* Only now is a commit that had a turn of its own told from its statement. */
+    if (feels_commits())
+        out.data[0] = '1';
     appendStringInfoString(&out, edges.data);
     if (is_whole && history->ended.count == history->transactions.count &&
         pg_atomic_read_u64(&recording->spilled_bytes) == 0)
