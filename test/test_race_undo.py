@@ -419,3 +419,14 @@ def test_the_log_outlives_the_server(isolate, make_server, tmp_path, monkeypatch
         assert notes(app) != []
         assert isolate("race", "-d", app.database.conninfo, "--cleanup").returncode == 0
         assert notes(app) == [] and "'mine'" in app.saved()
+
+
+@pytest.mark.parametrize("calls", [2, 5])
+def test_sweep_that_begins_to_find_rows_is_undone(app, tmp_path, calls):
+    """As when an old token expires during the race, and the request deletes all that have."""
+    app.database.execute("INSERT INTO name VALUES ('old')")
+    count = tmp_path / "count"
+    request = app.psql("DELETE FROM name WHERE $n > 0", NOTE).replace("$n", "'$n'")
+    report = app.race(f"echo >> {count}; n=$(($(wc -l < {count}) > {calls})); {request}")
+    assert "may have expired" in verdict(report)
+    assert app.database.execute("SELECT name FROM name") == [("old",)]

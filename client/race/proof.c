@@ -191,10 +191,10 @@ account(Owners *owners, Run *run, const Run *other, GError **error)
 {
     g_auto(Surplus) first = run_surplus(run, other);
 
-    if (run->is_closed || (first.foreign->len + first.unsure->len == 0 && !first.has_stamps))
+    if (run->is_closed || (first.foreign->len + first.unsure->len == 0 && !first.has_timed))
         return TRUE;
 
-    /* Whether a row is stamped depends on the clock, and is no part of an outcome. */
+    /* Whether a row is stamped or swept depends on the clock.  The write is the request's. */
     if (first.foreign->len + first.unsure->len == 0)
         return doubt(owners, run, NULL, error);
     if (first.is_alike && (first.suspect || first.unsure->len > 0) &&

@@ -216,6 +216,8 @@ run_surplus(const Run *run, const Run *other)
     g_autoptr(GHashTable) ours = count_shapes(run, entry_is_write, NULL);
     g_autoptr(GHashTable) theirs = count_shapes(other, entry_is_write, NULL);
     g_autoptr(GHashTable) outsiders = count_shapes(run, entry_is_write, clients);
+    g_autoptr(GHashTable) sent = count_shapes(run, names_table, NULL);
+    g_autoptr(GHashTable) sent_again = count_shapes(other, names_table, NULL);
 
     ptr_array_foreach(Entry, entry, run->play.entries)
     {
@@ -227,8 +229,12 @@ run_surplus(const Run *run, const Run *other)
 
         gboolean is_clear = count_of(outsiders, entry) == count_of(ours, entry) - repeated;
 
-        if (!is_outsider && g_hash_table_contains(pids, KEY(entry->pid)) && only_stamps(run, entry))
-            surplus.has_stamps = TRUE;
+        /* A statement may come in both runs, and find rows in one, as a sweep of old tokens does.
+         */
+        if (!is_outsider &&
+            (count_of(sent, entry) == count_of(sent_again, entry) ||
+             (g_hash_table_contains(pids, KEY(entry->pid)) && only_stamps(run, entry))))
+            surplus.has_timed = TRUE;
         else if (repeated == 0 ? is_outsider || surplus.is_alike : is_outsider && is_clear)
         {
             g_ptr_array_add(surplus.foreign, entry);

@@ -52,7 +52,7 @@ typedef struct Surplus
     gboolean is_alike;    /* its requests used the database, and answered as in the other */
     GPtrArray *foreign;   /* those that can be picked out as another session's */
     const Entry *suspect; /* one of them that a request's own connection sent; or NULL */
-    gboolean has_stamps;  /* of a request's connection, which are in neither array */
+    gboolean has_timed;   /* of a request's connection, which are in neither array */
     GPtrArray *unsure;    /* those among which a request's may be */
 } Surplus;
 
